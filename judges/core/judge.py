@@ -1,0 +1,58 @@
+"""The one shape that everything which scores has."""
+
+import time
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ConfigDict
+
+from judges.core.attempt import Attempt
+from judges.core.outcome import Outcome, Verdict
+
+if TYPE_CHECKING:
+    from judges.core.llm.client import ModelClient
+    from judges.core.sql.sandbox import Sandbox
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What judges share while they work. `grader` serves those that name no model."""
+
+    sandbox: "Sandbox"
+    models: "ModelClient"
+    grader: str = ""
+
+
+class Judge(BaseModel):
+    """A validated definition that can score. A kind sets `kind` and implements `assess`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    kind: str
+    name: str = ""
+    description: str = ""
+    negate: bool = False
+
+    @abstractmethod
+    async def assess(self, attempt: Attempt, services: Services) -> Outcome:
+        """Decide. Expected failures are returned as outcomes; only `Halt` is raised."""
+
+    async def judge(self, attempt: Attempt, services: Services) -> Outcome:
+        """Assess, and return the outcome named, timed, negated if asked and with its trail."""
+        started = time.perf_counter()
+        outcome = await self.assess(attempt, services)
+        if self.negate and outcome.decided:
+            outcome = _negated(outcome)
+        seconds = time.perf_counter() - started
+        outcome = replace(outcome, step=outcome.step or self.name or self.kind, seconds=seconds)
+        return outcome if outcome.trail else replace(outcome, trail=(outcome,))
+
+
+def _negated(outcome: Outcome) -> Outcome:
+    return replace(
+        outcome,
+        verdict=Verdict.FAIL if outcome.verdict is Verdict.PASS else Verdict.PASS,
+        score=None if outcome.score is None else 1 - outcome.score,
+        explanation=f"Negated: {outcome.explanation}",
+    )

@@ -1,0 +1,36 @@
+"""What the model client needs from the program that runs it."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from judges.core.outcome import Call
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """How to reach a model. Prices are US dollars per million tokens; `name` is an endpoint's."""
+
+    model: str
+    base_url: str = ""
+    key_variable: str = ""
+    input_price: float | None = None
+    output_price: float | None = None
+    name: str = ""
+
+
+class Host(Protocol):
+    def route(self, model: str) -> Route:
+        """The endpoint of that name, or else the litellm model of that id."""
+
+    def turn(self, route: Route) -> AbstractAsyncContextManager[None]:
+        """Held around each request. Waits for the limits; raises `Halt` once work must stop."""
+
+    def spent(self, call: Call) -> None:
+        """Told of every request that a provider answered, readable or not."""
+
+    async def recall(self, key: str) -> Call | None:
+        """The reply that was kept under this key."""
+
+    def remember(self, key: str, call: Call) -> None:
+        """Keep a reply that was read successfully."""

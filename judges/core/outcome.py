@@ -1,0 +1,96 @@
+"""What a judge returns."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Basis(StrEnum):
+    PROVEN = "proven"
+    OBSERVED = "observed"
+    JUDGED = "judged"
+    HUMAN = "human"
+
+
+class Fault(StrEnum):
+    """A failure that is not the answer's. It ends a cascade and is never reused."""
+
+    OUTAGE = "outage"
+    UNREADABLE = "unreadable"
+    BROKEN_GOLD = "broken-gold"
+    NO_DATABASE = "no-database"
+    LIMIT = "limit"
+    CRASH = "crash"
+
+    @property
+    def retryable(self) -> bool:
+        """Whether trying again could help, so that the case needs no person yet."""
+        return self in (Fault.OUTAGE, Fault.UNREADABLE, Fault.NO_DATABASE, Fault.CRASH)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One exchange with a model. Unknown tokens or cost are None, never zero."""
+
+    model: str
+    messages: list[dict[str, str]]
+    reply: str | None = None
+    finish_reason: str | None = None
+    sent: dict[str, Any] = field(default_factory=dict)
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    seconds: float = 0.0
+    cached: bool = False
+    scripted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A verdict with its rationale.
+
+    An inconclusive outcome has no basis and no score. `step` names the judge that decided, and
+    `trail` lists every judge that ran, in order, each with an empty trail of its own. Evidence
+    and calls are found on the trail's entries.
+    """
+
+    verdict: Verdict
+    explanation: str
+    basis: Basis | None = None
+    score: float | None = None
+    category: str | None = None
+    flags: tuple[str, ...] = ()
+    doubted: bool = False
+    fault: Fault | None = None
+    reusable: bool = True
+    evidence: dict[str, Any] = field(default_factory=dict)
+    call: Call | None = None
+    step: str = ""
+    seconds: float = 0.0
+    trail: tuple["Outcome", ...] = ()
+
+    @property
+    def decided(self) -> bool:
+        return self.verdict is not Verdict.INCONCLUSIVE
+
+
+def decide(passed: bool, basis: Basis, explanation: str, **details: Any) -> Outcome:
+    """A pass or a fail, scored 1 or 0 unless `details` gives a score."""
+    details.setdefault("score", float(passed))
+    return Outcome(Verdict.PASS if passed else Verdict.FAIL, explanation, basis, **details)
+
+
+def abstain(explanation: str, **details: Any) -> Outcome:
+    """This judge cannot decide; the next step of a cascade may."""
+    return Outcome(Verdict.INCONCLUSIVE, explanation, **details)
+
+
+def faulted(fault: Fault, explanation: str, **details: Any) -> Outcome:
+    """Something other than the answer went wrong; no later step may rule."""
+    return abstain(explanation, fault=fault, reusable=False, **details)
