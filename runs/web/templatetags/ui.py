@@ -1,0 +1,170 @@
+"""The small parts that every page uses: badges, bars, figures and the sections of the site."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.template.context import RequestContext
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+
+from judges.core.outcome import Verdict
+
+register = template.Library()
+
+# Label, address, and the other paths that belong to the section.
+SECTIONS = (
+    ("Runs", "/", ("/runs/", "/results/", "/compare/")),
+    ("Review", "/review/", ("/audits/",)),
+    ("Suites", "/suites/", ()),
+    ("Judges", "/judges/", ("/playground/",)),
+    ("Status", "/status/", ()),
+    ("Admin", "/admin/", ()),
+)
+
+FLAGS = {
+    "fragile": "The rows match here, but the two queries differ on other data.",
+    "empty-match": "Both results are empty, and the two queries differ on other data.",
+    "empty-gold": "The gold query returns no rows.",
+    "duplicates": "The results differ only in duplicate rows.",
+    "extra-columns": "The output returns the expected columns and more.",
+    "missing-columns": "The output returns only some of the expected columns.",
+    "tie": "The difference comes from a LIMIT that cuts through a tie.",
+    "gold-tie": "The gold query's LIMIT cuts through a tie.",
+    "broken-gold": "The gold query does not run.",
+    "clock": "The result depends on today's date or time.",
+    "transpiled": "The queries were translated to another dialect in order to run.",
+    "scripted": "This came from a script, not from a model.",
+}
+
+BASES = {
+    "proven": "True on every database that fits the schema",
+    "observed": "Seen on data, or by a deterministic check",
+    "judged": "A grader model's opinion",
+    "human": "A reviewer's decision",
+}
+
+
+@register.simple_tag(takes_context=True)
+def sections(context: RequestContext) -> list[dict[str, Any]]:
+    path = context.request.path
+    return [
+        {
+            "label": label,
+            "url": url,
+            "current": path == url or path.startswith(others if url == "/" else (url, *others)),
+        }
+        for label, url, others in SECTIONS
+        if label != "Admin" or context["user"].is_staff
+    ]
+
+
+@register.simple_tag
+def verdict(value: str | None) -> SafeString:
+    """A verdict as a sign, a word and a colour. No verdict yet reads "Pending"."""
+    name = value or "pending"
+    return format_html('<span class="badge verdict {}">{}</span>', name, name.capitalize())
+
+
+@register.simple_tag
+def basis(value: str | None) -> str:
+    if not value:
+        return ""
+    return format_html('<span class="tag" title="{}">{}</span>', BASES.get(value, ""), value)
+
+
+@register.simple_tag
+def flag(name: str) -> SafeString:
+    kind = "scripted" if name == "scripted" else "flag"
+    return format_html('<span class="tag {}" title="{}">{}</span>', kind, FLAGS.get(name, ""), name)
+
+
+@register.simple_tag
+def scripted(when: object = True) -> str:
+    return flag("scripted") if when else ""
+
+
+@register.simple_tag
+def bar(counts: Mapping[str, int], total: int = 0) -> SafeString:
+    """Passes, undecided cases and failures in proportion; the rest of `total` stays empty."""
+    order = (Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL)
+    parts = [(name, counts.get(name, 0)) for name in order]
+    whole = max(total, sum(count for _, count in parts), 1)
+    rectangles, start = [], 0
+    for name, count in parts:
+        if count:
+            rectangles.append((name, start, count))
+        start += count
+    return format_html(
+        '<svg class="bar" viewBox="0 0 {} 1" preserveAspectRatio="none" role="img">'
+        "<title>{}</title>{}</svg>",
+        whole,
+        ", ".join(f"{count:,} {name}" for name, count in parts),
+        format_html_join("", '<rect class="fill-{}" x="{}" width="{}" height="1"/>', rectangles),
+    )
+
+
+@register.simple_tag
+def meter(part: float, whole: float = 1) -> SafeString:
+    """A plain bar to stand beside a figure that says the same."""
+    return format_html(
+        '<svg class="bar" aria-hidden="true"><rect class="fill-accent" width="{}%" height="100%"/>'
+        "</svg>",
+        f"{100 * part / whole if whole else 0:.1f}",
+    )
+
+
+@register.filter
+def number(value: int | None) -> str:
+    return f"{value:,}" if isinstance(value, int) else "–"
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return f"{share:.1%}" if isinstance(share, int | float) else "–"
+
+
+@register.filter
+def score(value: float | None) -> str:
+    return f"{value:.2f}" if isinstance(value, int | float) else "–"
+
+
+@register.filter
+def money(dollars: float | Decimal | None) -> str:
+    """An amount in dollars. No amount is "unknown", which is never the same as nothing spent."""
+    if dollars is None:
+        return "unknown"
+    if 0 < dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
+
+
+@register.filter
+def duration(span: float | timedelta | None) -> str:
+    if span is None:
+        return "–"
+    seconds = span.total_seconds() if isinstance(span, timedelta) else span
+    if seconds < 0.001:
+        return "<1 ms"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if not moment:
+        return "–"
+    recent = timezone.now() - moment < timedelta(minutes=1)
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>',
+        moment.isoformat(timespec="seconds"),
+        f"{moment:%Y-%m-%d %H:%M %Z}",
+        "just now" if recent else f"{timesince(moment, depth=1)} ago",
+    )

@@ -1,0 +1,106 @@
+"""A real Chromium for tests. Import the fixtures `browser` and `page`, or list this as a plugin."""
+
+import asyncio
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+from playwright.sync_api import sync_playwright
+
+from tests.support.needs import missing
+
+DESKTOP = {"width": 1440, "height": 900}
+PHONE = {"width": 390, "height": 844}
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+
+@contextmanager
+def chromium():
+    """The system's browser, which can reach nothing but loopback."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("EVALSITE_TEST_BROWSER") or next(
+        filter(None, map(shutil.which, names)), None
+    )
+    if not path:
+        missing("Chromium, on the PATH or named by EVALSITE_TEST_BROWSER")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture(scope="session")
+def _browser():
+    with chromium() as launched:
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield launched, loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture
+def browser(_browser, monkeypatch):
+    """One browser for the whole test process.
+
+    Playwright leaves its event loop marked as running in this thread. That would stop
+    `asyncio.run` and Django's queries in every later test, so the mark is lifted between tests.
+    """
+    launched, loop = _browser
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+    asyncio._set_running_loop(loop)
+    yield launched
+    asyncio._set_running_loop(None)
+
+
+@pytest.fixture
+def page(browser):
+    """A fresh tab. The test fails on any error in its console, a breach of the CSP included.
+
+    A test that provokes an error clears `page.errors` afterwards.
+    """
+    context = browser.new_context(viewport=DESKTOP)
+    context.set_default_timeout(20_000)
+    tab = context.new_page()
+    tab.errors = []
+    tab.on("pageerror", lambda error: tab.errors.append(str(error)))
+    tab.on(
+        "console",
+        lambda line: line.type == "error" and tab.errors.append(f"{tab.url}: {line.text}"),
+    )
+    yield tab
+    context.close()
+    assert tab.errors == []
+
+
+def sign_in(page, client, address):
+    """Give the tab the session of a Django test client that has signed in."""
+    cookies = client.cookies.items()
+    page.context.add_cookies([{"name": n, "value": c.value, "url": address} for n, c in cookies])
+
+
+def serious_findings(page):
+    """What axe-core finds serious or critical on the page as it stands, in light and in dark."""
+    page.evaluate(AXE_SCRIPT)
+    findings = []
+    # The two schemes differ only in colour, so the second needs only the rules about colour.
+    for scheme, rules in (("dark", {"runOnly": ["cat.color"]}), ("light", {})):
+        page.emulate_media(color_scheme=scheme)
+        options = {"resultTypes": ["violations"], "preload": False, **rules}
+        if rules:
+            options["rules"] = {"color-contrast-enhanced": {"enabled": False}}
+        violations = page.evaluate("o => axe.run(o).then(found => found.violations)", options)
+        findings += [
+            f"{page.url} ({scheme}) {violation['id']}: {node['html'][:160]}"
+            for violation in violations
+            if violation["impact"] in ("serious", "critical")
+            for node in violation["nodes"][:3]
+        ]
+    return findings
