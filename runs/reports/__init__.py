@@ -1,0 +1,1 @@
+"""Read-only views of runs: statistics, comparisons, agreement and export."""

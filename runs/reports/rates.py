@@ -1,0 +1,66 @@
+"""A pass rate, which is never shown without its denominator and its undecided share."""
+
+from dataclasses import dataclass
+
+from judges.core.outcome import Verdict
+from runs.reports.statistics.intervals import Interval, wilson
+
+
+def percent(share: float) -> str:
+    """To one decimal, but never rounded to none or all when it is neither."""
+    if 0 < share < 1:
+        share = min(max(share, 0.001), 0.999)
+    return f"{share:.1%}"
+
+
+def span(interval: Interval) -> str:
+    return f"{percent(interval.low)} to {percent(interval.high)}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """Results that are inconclusive or not yet scored are undecided, and stay in the total."""
+
+    passed: int
+    failed: int
+    undecided: int
+    # Given where the results are not independent: repeated trials, or clustered cases.
+    adjusted: Interval | None = None
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.undecided
+
+    @property
+    def value(self) -> float:
+        return self.passed / self.total if self.total else 0.0
+
+    @property
+    def most(self) -> float:
+        """The rate if every undecided result were to pass."""
+        return (self.passed + self.undecided) / self.total if self.total else 0.0
+
+    @property
+    def interval(self) -> Interval:
+        return self.adjusted or wilson(self.passed, self.total)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {
+            Verdict.PASS.value: self.passed,
+            Verdict.FAIL.value: self.failed,
+            Verdict.INCONCLUSIVE.value: self.undecided,
+        }
+
+    @property
+    def sentence(self) -> str:
+        if not self.total:
+            return "No results"
+        known = f"{percent(self.value)} pass ({self.passed:,} of {self.total:,})"
+        if not self.undecided:
+            return known
+        return f"{known}; {self.undecided:,} undecided, so up to {percent(self.most)}"

@@ -1,0 +1,121 @@
+"""Whether two runs differ, judged on the same cases."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from math import ceil, floor, log10, sqrt
+
+from runs.reports.statistics.distributions import ALPHA, NORMAL, Z, boundary, fair_coin_tail
+from runs.reports.statistics.intervals import Groups, Interval, grouped_mean, mean_interval
+
+POWER = 0.8
+# Past this much work, the sum of the flipped signs is close enough to normal.
+EXACT_FLIP_STEPS = 30_000
+# Sums that agree to this many decimals are the same sum.
+DECIMALS = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """How much higher the second rate is than the first, over `size` cases."""
+
+    size: int
+    value: float
+    interval: Interval
+    p_value: float
+    # What one case adds to the variance of the difference, for planning a larger comparison.
+    noise: float = 0.0
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value < ALPHA and not self.interval.holds(0.0)
+
+    @property
+    def cases_needed(self) -> int | None:
+        """About how many cases would show a true difference of this size four times in five."""
+        if abs(self.value) < 10**-DECIMALS:
+            return None
+        under_null = Z * sqrt(self.noise + self.value**2)
+        needed = ((under_null + NORMAL.inv_cdf(POWER) * sqrt(self.noise)) / self.value) ** 2
+        # The formula is a large-sample one; the exact test needs six changed cases at the least.
+        needed = max(needed, 6 / abs(self.value), self.size + 1)
+        step = 10 ** max(floor(log10(needed)) - 1, 0)
+        return int(ceil(needed / step) * step)
+
+
+def mcnemar(wins: int, losses: int) -> float:
+    """The exact two-sided p-value."""
+    return min(1.0, 2 * fair_coin_tail(min(wins, losses), wins + losses))
+
+
+def tango(wins: float, losses: float, size: float) -> Interval:
+    """Tango's score interval for the difference between two paired rates."""
+
+    def plausible(delta: float) -> bool:
+        # The share of losses that is most likely if the true difference is delta.
+        linear = (2 * size - wins + losses) * delta - wins - losses
+        constant = -losses * delta * (1 - delta)
+        lost = (sqrt(max(linear**2 - 8 * size * constant, 0)) - linear) / (4 * size)
+        variance = size * (2 * lost + delta * (1 - delta))
+        return (wins - losses - size * delta) ** 2 <= Z**2 * variance
+
+    seen = (wins - losses) / size
+    return Interval(boundary(plausible, seen, -1.0), boundary(plausible, seen, 1.0))
+
+
+def sign_flip(groups: Groups) -> float:
+    """The two-sided p-value of flipping each group's sign at random.
+
+    When every group is one won, lost or tied case, this is McNemar's exact test.
+    """
+    signed: Counter[float] = Counter()
+    for (total, _), times in groups.items():
+        signed[round(total, DECIMALS + 3)] += times
+    del signed[0]
+    if len({abs(total) for total in signed}) <= 1:
+        wins = sum(times for total, times in signed.items() if total > 0)
+        return mcnemar(wins, signed.total() - wins)
+    seen = abs(sum(total * times for total, times in signed.items()))
+    if chances := _flipped_sums(signed):
+        return min(1.0, sum(p for total, p in chances.items() if abs(total) >= seen - 1e-6))
+    spread = sqrt(sum(total**2 * times for total, times in signed.items()))
+    half_step = min(abs(total) for total in signed)
+    return min(1.0, 2 * NORMAL.cdf((half_step - seen) / spread))
+
+
+def _flipped_sums(signed: Counter[float]) -> dict[float, float] | None:
+    """The chance of each sum under random signs, or None where there are too many."""
+    if signed.total() ** 2 > 2 * EXACT_FLIP_STEPS:
+        return None
+    chances, steps = {0.0: 1.0}, 0
+    for amount in signed.elements():
+        steps += len(chances)
+        if steps > EXACT_FLIP_STEPS:
+            return None
+        following: dict[float, float] = defaultdict(float)
+        for total, chance in chances.items():
+            following[round(total + amount, DECIMALS)] += chance / 2
+            following[round(total - amount, DECIMALS)] += chance / 2
+        chances = following
+    return chances
+
+
+def difference(groups: Groups) -> Difference:
+    """Test and bound the mean of per-case differences in pass rate, summed within each group."""
+    size = round(sum(members * times for (_, members), times in groups.items()))
+    if not size:
+        return Difference(0, 0.0, Interval(-1.0, 1.0), 1.0)
+    value = sum(total * times for (total, _), times in groups.items()) / size
+    count = groups.total()
+    variance = grouped_mean(groups)[1] if count > 1 else 0.0
+    if groups.keys() <= {(1, 1), (0, 1), (-1, 1)}:
+        interval = tango(groups[1, 1], groups[-1, 1], size)
+    elif variance < 1e-18:
+        # Groups that all agree show no variance, which does not mean that there is none.
+        interval = tango(max(value, 0) * count, max(-value, 0) * count, count)
+    else:
+        interval = mean_interval(groups)
+    p_value = sign_flip(groups)
+    if p_value >= ALPHA:
+        # The exact test is the stricter of the two, and the interval must not contradict it.
+        interval = Interval(min(interval.low, 0.0), max(interval.high, 0.0))
+    return Difference(size, value, interval, p_value, variance * size * (count - 1) / count)
