@@ -1,0 +1,77 @@
+"""What every engine offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from judges.core.sql.errors import Rejected
+from judges.core.sql.guard import deadline
+from judges.core.sql.limits import DEFAULT_LIMITS, Limits, out_of_memory
+from judges.core.sql.rows import Row, Rows
+from judges.core.sql.schema import Table
+
+NOT_A_QUERY = "only a single query that reads is allowed"
+
+
+class Runner(Protocol):
+    """Anything that answers queries written in its dialect."""
+
+    @property
+    def dialect(self) -> str: ...
+
+    def run(self, sql: str) -> Rows: ...
+
+
+class Engine(ABC):
+    """A read-only connection. No query can change what a later one sees, or touch a file."""
+
+    dialect: str
+    # Whether the engine itself keeps the rows true to every constraint that `tables` reports.
+    enforces_constraints = True
+
+    def run(self, sql: str, limits: Limits = DEFAULT_LIMITS) -> Rows:
+        """The whole result, or a `SqlError`: never a part."""
+        if "\0" in sql:
+            raise Rejected("it contains a NUL character")
+        try:
+            sql.encode()
+            with deadline(limits.seconds):
+                return self._run(sql, limits)
+        except UnicodeEncodeError as error:
+            raise Rejected("it contains an invalid character") from error
+        except MemoryError as error:
+            raise out_of_memory() from error
+
+    def check(self, sql: str) -> None:
+        """Raise what `run` would for a query that cannot be compiled, without running it."""
+        self.run(f"EXPLAIN {sql}")
+
+    def version(self) -> str:
+        """Changes when the rows may have. Empty for data that stays as it was opened."""
+        return ""
+
+    @abstractmethod
+    def _run(self, sql: str, limits: Limits) -> Rows: ...
+
+    @abstractmethod
+    def tables(self) -> list[Table]:
+        """Tables and views, with their constraints as declared."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def fetch_within(fetch: Callable[[int], Sequence[Row]], width: int, limits: Limits) -> list[Row]:
+    most = limits.most_rows(width)
+    rows = list(fetch(most + 1))
+    if len(rows) > most:
+        raise limits.too_many(width)
+    return rows
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def qualified(table: Table) -> str:
+    return f"{quote(table.namespace)}.{quote(table.name)}" if table.namespace else quote(table.name)

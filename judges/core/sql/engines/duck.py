@@ -1,0 +1,203 @@
+"""DuckDB files, scripts, and folders of CSV or Parquet tables."""
+
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import orjson
+
+from judges.core.sql.engines.base import NOT_A_QUERY, Engine, fetch_within, quote
+from judges.core.sql.engines.duck_catalog import read_tables
+from judges.core.sql.errors import Rejected, SqlError, Unavailable
+from judges.core.sql.guard import deadline, memory_allowance
+from judges.core.sql.limits import DEFAULT_LIMITS, LOAD_LIMITS, Limits, out_of_memory
+from judges.core.sql.rows import Rows
+from judges.core.sql.schema import Table
+
+Connection = duckdb.DuckDBPyConnection
+
+MOST_THREADS = 4
+READERS = {
+    ".csv": "read_csv(?, header = true, sample_size = -1)",
+    ".tsv": "read_csv(?, header = true, sample_size = -1, delim = '\t')",
+    ".parquet": "read_parquet(?)",
+}
+# Some table functions change the session even in a read-only transaction, and `query` can call
+# any of them by a computed name.
+STATEFUL = re.compile(
+    r"(en|dis)able_\w+|\w+_grammar_extension|\w+_external_resource\w*|truncate_duckdb_logs"
+    r"|\w*checkpoint|query|json_execute_serialized_sql|\w+_scan\w*|python_map_function"
+)
+SUSPECT = re.compile(
+    r"able_|_grammar_|_external_|truncate_|checkpoint|query|json_execute|_scan|python_|u&"
+)
+
+
+class Duck(Engine):
+    dialect = "duckdb"
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Duck":
+        # Attached to an instance of its own: a second connection to a path would share the first.
+        connection = connect()
+        with translated(LOAD_LIMITS):
+            location = str(path.resolve()).replace("'", "''")
+            name = quote(
+                path.stem if path.stem not in ("memory", "system", "temp", "main") else "db"
+            )
+            connection.execute(f"ATTACH '{location}' AS {name} (TYPE duckdb, READ_ONLY)")
+            connection.execute(f"USE {name}")
+        return cls(lock(connection))
+
+    @classmethod
+    def from_script(cls, statements: Iterable[str]) -> "Duck":
+        connection = lock(connect())
+        with deadline(LOAD_LIMITS.seconds), interrupted(connection, LOAD_LIMITS):
+            for statement in statements:
+                connection.execute(statement)
+            connection.commit()
+        return cls(connection)
+
+    @classmethod
+    def from_folder(cls, folder: Path) -> "Duck":
+        """Copies the tables to a file that has no name once open, so size costs no memory."""
+        files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS]
+        files = [path for path in files if not path.name.startswith(".")]
+        if not files:
+            raise Unavailable("the folder holds no CSV or Parquet file")
+        with tempfile.TemporaryDirectory(prefix="evalsite-") as scratch:
+            copy = Path(scratch, "tables.duckdb")
+            with connect(str(copy)) as connection:
+                for path in files:
+                    _copy_table(connection, path)
+            return cls.from_file(copy)
+
+    def check(self, sql: str) -> None:
+        with self._reading(sql, DEFAULT_LIMITS):
+            self._connection.sql(sql)
+
+    def _run(self, sql: str, limits: Limits) -> Rows:
+        with self._reading(sql, limits):
+            return query(self._connection, sql, limits)
+
+    @contextmanager
+    def _reading(self, sql: str, limits: Limits) -> Iterator[None]:
+        with interrupted(self._connection, limits):
+            kinds = [statement.type for statement in self._connection.extract_statements(sql)]
+            if kinds != [duckdb.StatementType.SELECT] or self._changes_session(sql):
+                raise Rejected(NOT_A_QUERY)
+            self._connection.execute("BEGIN TRANSACTION READ ONLY")
+            try:
+                yield
+            finally:
+                with suppress(duckdb.Error):
+                    self._connection.rollback()
+
+    def _changes_session(self, sql: str) -> bool:
+        if not SUSPECT.search(sql.lower()):
+            return False
+        [(tree,)] = self._connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
+        return any(STATEFUL.fullmatch(name) for name in _table_functions(orjson.loads(tree)))
+
+    def tables(self) -> list[Table]:
+        return read_tables(self)
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def connect(path: str = ":memory:", threads: int = MOST_THREADS) -> Connection:
+    connection = duckdb.connect(
+        path,
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_persistent_secrets": False,
+            "python_enable_replacements": False,
+            "memory_limit": f"{memory_allowance() // 2}MiB",
+            "temp_directory": "",
+            "threads": min(threads, os.cpu_count() or 1),
+        },
+    )
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    return connection
+
+
+def lock(connection: Connection) -> Connection:
+    """Shut out every file but those already open, for good."""
+    connection.execute(
+        "SET enable_external_access = false;"
+        "SET disabled_filesystems = 'LocalFileSystem';"
+        "SET lock_configuration = true"
+    )
+    return connection
+
+
+def query(connection: Connection, sql: str, limits: Limits) -> Rows:
+    described = connection.execute(sql).description
+    rows = fetch_within(connection.fetchmany, len(described), limits)
+    return Rows(tuple(c[0] for c in described), rows, tuple(str(c[1]) for c in described))
+
+
+@contextmanager
+def interrupted(connection: Connection, limits: Limits) -> Iterator[None]:
+    """Stop the engine at the time limit, and raise its errors as `SqlError`."""
+    timer = threading.Timer(limits.seconds, connection.interrupt)
+    timer.daemon = True
+    timer.start()
+    try:
+        with translated(limits):
+            yield
+    finally:
+        timer.cancel()
+
+
+@contextmanager
+def translated(limits: Limits) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise _translate(error, limits) from error
+
+
+def _translate(error: duckdb.Error, limits: Limits) -> SqlError:
+    message = re.split(r"\n\s*\n|\nLINE \d", str(error))[0].strip()
+    if isinstance(error, duckdb.InterruptException) or "INTERRUPT Error" in message:
+        return limits.too_slow()
+    if isinstance(error, duckdb.OutOfMemoryException) or re.search(
+        "Out of Memory|bad_alloc", message
+    ):
+        return out_of_memory()
+    if isinstance(error, duckdb.FatalException | duckdb.InternalException | duckdb.IOException):
+        return Unavailable(message)
+    return Rejected(message)
+
+
+def _copy_table(connection: Connection, path: Path) -> None:
+    statement = f"CREATE TABLE {quote(path.stem)} AS FROM {READERS[path.suffix.lower()]}"
+    try:
+        with deadline(LOAD_LIMITS.seconds), interrupted(connection, LOAD_LIMITS):
+            connection.execute(statement, [re.sub(r"([*?\[])", r"[\1]", str(path))])
+    except SqlError as error:
+        raise Unavailable(f"{path.name}: {error}") from error
+
+
+def _table_functions(tree: Any) -> Iterator[str]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, dict):
+            if node.get("type") == "TABLE_FUNCTION":
+                yield node["function"]["function_name"].lower()
+            pending += node.values()

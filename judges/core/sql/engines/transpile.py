@@ -1,0 +1,112 @@
+"""Queries in a dialect that the engine at hand does not speak."""
+
+import re
+from functools import lru_cache
+
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from judges.core.sql.engines.base import Engine
+from judges.core.sql.errors import NotAQuery, Rejected, Unparsable, Untranslatable
+from judges.core.sql.limits import DEFAULT_LIMITS, Limits
+from judges.core.sql.parse import parse
+from judges.core.sql.rows import Rows
+from judges.core.sql.schema import Table
+
+# Refusals that no translation can have caused.
+UNKNOWN_NAME = re.compile(
+    r"(?:Table with name|Referenced column|does not have a column named|no such (?:table|column):)"
+    r' "?(?:\w+\.)*(\w+)'
+)
+
+
+class Transpiling(Engine):
+    def __init__(self, engine: Engine, dialect: str, namespaces: frozenset[str]) -> None:
+        self.dialect = dialect
+        self._engine = engine
+        self._namespaces = namespaces
+
+    def check(self, sql: str) -> None:
+        try:
+            self._engine.check(self._translate(sql))
+        except Rejected as error:
+            raise self._blame(error, sql) from error
+
+    def _run(self, sql: str, limits: Limits = DEFAULT_LIMITS) -> Rows:
+        try:
+            return self._engine.run(self._translate(sql), limits)
+        except Rejected as error:
+            raise self._blame(error, sql) from error
+
+    def _translate(self, sql: str) -> str:
+        return transpile(sql, self.dialect, self._engine.dialect, self._namespaces)
+
+    def _blame(self, error: Rejected, sql: str) -> Rejected | Untranslatable:
+        if isinstance(error.__cause__, NotAQuery):
+            return error
+        unknown = UNKNOWN_NAME.search(str(error))
+        if unknown and _names(sql, self.dialect, unknown[1]):
+            return error
+        return Untranslatable(f"{self._engine.dialect} cannot run its translation: {error}")
+
+    def version(self) -> str:
+        return self._engine.version()
+
+    def tables(self) -> list[Table]:
+        return self._engine.tables()
+
+    def close(self) -> None:
+        self._engine.close()
+
+
+@lru_cache(maxsize=2_048)
+def transpile(sql: str, dialect: str, to: str, namespaces: frozenset[str] = frozenset()) -> str:
+    """Drops catalog names, and schema names other than `namespaces` (given in lower case)."""
+    try:
+        tree = parse(sql, dialect).copy()
+    except NotAQuery as error:
+        raise Rejected(str(error)) from error
+    except Unparsable as error:
+        raise Untranslatable(f"it cannot be read as {dialect}: {error}") from error
+    return render(localised(tree, namespaces), to)
+
+
+def localised(tree: exp.Expr, namespaces: frozenset[str]) -> exp.Expr:
+    for node in tree.find_all(exp.Table, exp.Column):
+        node.set("catalog", None)
+        if node.text("db").lower() not in namespaces:
+            node.set("db", None)
+    return tree
+
+
+def render(tree: exp.Expr, dialect: str) -> str:
+    try:
+        return tree.sql(dialect, identify=False, unsupported_level=ErrorLevel.RAISE)
+    except (SqlglotError, ValueError, TypeError, LookupError, AttributeError) as error:
+        raise Untranslatable(f"it has no translation to {dialect}: {error}") from error
+
+
+def duck_type(declared: exp.DataType) -> exp.DataType:
+    """The type that holds another dialect's column in DuckDB."""
+    if declared.is_type("serial", "smallserial", "bigserial"):
+        return exp.DataType.build("bigint")
+    if declared.this in (exp.DType.USERDEFINED, exp.DType.ENUM, exp.DType.SET):
+        return exp.DataType.build("text")
+    if declared.is_type("decimal") and not declared.expressions:
+        # DuckDB's own default keeps only three places.
+        return exp.DataType.build("decimal(28, 10)")
+    return declared
+
+
+def _names(sql: str, dialect: str, name: str) -> bool:
+    """Whether the query uses the name as a plain table or column, in no dialect's own feature."""
+    tree = parse(sql, dialect)
+    if tree.find(exp.Lateral, exp.Unnest, exp.Pivot, exp.Connect):
+        return False
+    uses = [n for n in tree.find_all(exp.Table, exp.Column) if n.name.lower() == name.lower()]
+    return (
+        name.lower() not in ("dual", "rowid", "rownum", "sysdate")
+        and not name.startswith("_")
+        and bool(uses)
+        and not any(isinstance(node.parent, exp.Anonymous) for node in uses)
+    )
