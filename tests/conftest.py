@@ -2,9 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
+from django.test import Client
 from hypothesis import HealthCheck, settings
 
+from runs.accounts.models import Role, User
 from tests.support.needs import missing
+
+pytest_plugins = ["tests.support.browser"]
 
 settings.register_profile(
     "seeded",
@@ -24,3 +28,26 @@ def shared_data():
     if not folder or not Path(folder).is_dir():
         missing("the public test data, in the folder that EVALSITE_TEST_DATA names")
     return Path(folder).resolve()
+
+
+def _person(role):
+    @pytest.fixture(name=role)
+    def person(db):
+        return User.objects.create_user(role, role=Role[role.upper()])
+
+    return person
+
+
+_admin, _editor, _reviewer, _viewer = map(_person, ["admin", "editor", "reviewer", "viewer"])
+
+
+@pytest.fixture
+def client_of():
+    """Makes a test client that is signed in as a person."""
+
+    def signed_in(user):
+        client = Client()
+        client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return signed_in

@@ -25,6 +25,7 @@ class Fault(StrEnum):
     UNREADABLE = "unreadable"
     BROKEN_GOLD = "broken-gold"
     NO_DATABASE = "no-database"
+    NO_OUTPUT = "no-output"
     LIMIT = "limit"
     CRASH = "crash"
 

@@ -1,0 +1,112 @@
+"""Starting Django, and bringing the database up to this release on first use."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import django
+from django.apps import apps
+from django.conf import settings
+from django.db import DatabaseError, connection
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+
+_LOCK = int.from_bytes(b"migrates")
+
+
+def set_up_django() -> None:
+    if not apps.ready:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
+        django.setup()
+
+
+def prepare() -> None:
+    """Make the installation ready for use. When it already is, this costs one query."""
+    set_up_django()
+    release = _release()
+    connection.ensure_connection()
+    if _installed(release):
+        return
+    with _alone():
+        if not _installed(release):
+            _install(release)
+
+
+def _release() -> str:
+    folders = [Path(app.path) for app in apps.get_app_configs()]
+    migrations = [path.name for app in folders for path in sorted(app.glob("migrations/0*.py"))]
+    builtins = [path.read_text() for app in folders for path in sorted(app.glob("builtin/*.yaml"))]
+    return digest(migrations, builtins)
+
+
+def _installed(release: str) -> bool:
+    try:
+        return bool(apps.get_model("evalsite.Release").objects.filter(digest=release).exists())
+    except DatabaseError:
+        return False
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Keep out other processes that start at the same time, on this host or another."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
+            try:
+                yield
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [_LOCK])
+    else:
+        with (settings.HOME / "migrate.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+def _install(release: str) -> None:
+    # These need Django set up, and are needed only once for each release.
+    from judges.library.catalog import install_builtins
+
+    from evalsite.models import Release
+
+    if connection.introspection.table_names():
+        _migrate()
+    else:
+        _create_tables()
+    install_builtins()
+    Release.objects.update_or_create(pk=1, defaults={"digest": release})
+
+
+def _migrate() -> None:
+    from django.core.management import call_command
+    from django.db.migrations.loader import MigrationLoader
+
+    loader = MigrationLoader(connection)
+    if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
+        raise BadInput(
+            f"This database was written by a later release of Evalsite (migration "
+            f"{'.'.join(unknown[0])}). Upgrade Evalsite to open it."
+        )
+    call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _create_tables() -> None:
+    """Build an empty database from the models: a tenth of the time that migrating it takes."""
+    from django.db.migrations.recorder import MigrationRecorder
+
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
+            cursor.execute("PRAGMA journal_mode=WAL")
+    applied = MigrationRecorder.Migration
+    with connection.schema_editor() as editor:
+        for model in (applied, *apps.get_models()):
+            if model._meta.managed and not model._meta.proxy:
+                editor.create_model(model)
+        applied.objects.bulk_create(  # type: ignore[attr-defined]
+            applied(app=app.label, name=path.stem)
+            for app in apps.get_app_configs()
+            for path in sorted(Path(app.path).glob("migrations/0*.py"))
+        )

@@ -1,0 +1,50 @@
+"""Outcomes and calls as JSON."""
+
+from typing import Any
+
+import orjson
+
+from judges.core.outcome import Basis, Call, Fault, Outcome, Verdict
+
+_BLANK = Outcome(Verdict.INCONCLUSIVE, "")
+_OPTIONAL = (
+    "basis", "score", "category", "flags", "doubted", "fault", "reusable", "evidence", "call",
+    "step", "seconds",
+)  # fmt: skip
+
+
+def dump_outcome(outcome: Outcome) -> str:
+    """Evidence and calls are kept once, on the trail."""
+    fields = _fields(outcome)
+    if outcome.trail:
+        fields.pop("evidence", None)
+        fields.pop("call", None)
+        fields["trail"] = [_fields(step) for step in outcome.trail]
+    return orjson.dumps(fields, default=str).decode()
+
+
+def load_outcome(data: str) -> Outcome:
+    return _outcome(orjson.loads(data))
+
+
+def _fields(outcome: Outcome) -> dict[str, Any]:
+    fields: dict[str, Any] = {"verdict": outcome.verdict, "explanation": outcome.explanation}
+    for name in _OPTIONAL:
+        if (value := getattr(outcome, name)) != getattr(_BLANK, name):
+            fields[name] = value
+    return fields
+
+
+def _outcome(fields: dict[str, Any]) -> Outcome:
+    typed = {name: read(fields[name]) for name, read in _READERS.items() if name in fields}
+    return Outcome(**(fields | typed))
+
+
+_READERS: dict[str, Any] = {
+    "verdict": Verdict,
+    "basis": Basis,
+    "fault": Fault,
+    "flags": tuple,
+    "call": lambda fields: Call(**fields),
+    "trail": lambda steps: tuple(map(_outcome, steps)),
+}

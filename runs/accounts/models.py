@@ -1,0 +1,48 @@
+from typing import Any
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+
+class Role(models.IntegerChoices):
+    """Each role may do all that the ones before it may."""
+
+    VIEWER = 1
+    REVIEWER = 2
+    EDITOR = 3
+    ADMIN = 4
+
+
+class User(AbstractUser):
+    role = models.PositiveSmallIntegerField(choices=Role, default=Role.VIEWER)
+
+    class Meta:
+        verbose_name = "person"
+        verbose_name_plural = "people"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        # `createsuperuser` knows nothing of roles.
+        if self._state.adding and self.is_superuser:
+            self.role = Role.ADMIN
+        self.is_staff = self.is_superuser = self.can_admin
+        super().save(*args, **kwargs)
+
+    @property
+    def can_review(self) -> bool:
+        return self.role >= Role.REVIEWER
+
+    @property
+    def can_edit(self) -> bool:
+        return self.role >= Role.EDITOR
+
+    @property
+    def can_admin(self) -> bool:
+        return self.role >= Role.ADMIN
+
+
+class SignInLink(models.Model):
+    """Signs one person in, once. Only the token's hash is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=32, unique=True)
+    expires = models.DateTimeField()

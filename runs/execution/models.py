@@ -1,0 +1,59 @@
+from django.db import models
+
+from runs.results.models import Run
+
+
+class Worker(models.Model):
+    """A live worker process. Its leases on results last as long as it renews `seen`.
+
+    A `private` worker belongs to one command or script and scores only the runs reserved for it.
+    """
+
+    host = models.CharField(max_length=300)
+    pid = models.PositiveIntegerField()
+    born = models.FloatField(help_text="When the process began; ids of processes are reused")
+    private = models.BooleanField(default=False)
+    started = models.DateTimeField(auto_now_add=True)
+    seen = models.DateTimeField()
+    trouble = models.TextField(blank=True, help_text="Why it cannot work, if it cannot")
+
+
+class Share(models.Model):
+    """How many of a pool's calls in flight one worker may make."""
+
+    pool = models.CharField(max_length=250)
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="+")
+    slots = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["pool", "worker"], name="share_once")]
+
+
+class Pace(models.Model):
+    """When an endpoint with a rate limit may next be called, in seconds since the epoch."""
+
+    endpoint = models.CharField(max_length=200, primary_key=True)
+    next_call = models.FloatField(default=0.0)
+
+
+class Reply(models.Model):
+    """A model's reply that was read successfully, kept as long as the run that paid for it."""
+
+    key = models.CharField(max_length=64)
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
+    data = models.TextField()
+
+    class Meta:
+        # A request that was already answered.
+        indexes = [models.Index(fields=["key"], name="reply_key")]
+
+
+class Job(models.Model):
+    """One-off work that a page waits for. `response` is null until it is done."""
+
+    kind = models.CharField(max_length=20)
+    request = models.JSONField()
+    response = models.JSONField(null=True)
+    error = models.TextField(blank=True)
+    worker = models.ForeignKey(Worker, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)

@@ -1,0 +1,90 @@
+"""Making a run and its unscored results."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from judges.core.digest import digest
+from judges.core.outcome import Call, Fault
+from judges.core.text import storable
+from judges.library.models import JudgeVersion
+from runs.results.models import Allowance, Answer, Result, Run, RunJudge
+from runs.suites import bulk
+from runs.suites.models import Case, SuiteVersion
+
+
+class Output(NamedTuple):
+    """What a solver wrote, or with a `fault`, the `error` that kept it from writing."""
+
+    text: str
+    fault: Fault | None = None
+    error: str = ""
+    cost: float | None = None
+    seconds: float | None = None
+    call: Call | None = None
+
+
+class Entry(NamedTuple):
+    """A result to be. `answer` is an output, a stored answer's id, or None for the solver."""
+
+    case: int
+    answer: Output | int | None = None
+    trial: int = 1
+
+
+class Seat(NamedTuple):
+    """A judge's place on a run."""
+
+    name: str
+    spec: dict[str, Any]
+    version: JudgeVersion | None = None
+    required: bool = True
+
+
+@transaction.atomic
+def create_run(name: str, suite_version: SuiteVersion, seats: Sequence[Seat], **fields: Any) -> Run:
+    """A run with no results yet. `fields` are its other columns."""
+    if "allowance" not in fields:
+        fields["allowance"] = Allowance.objects.create()
+    run = Run.objects.create(name=storable(name)[:200], suite_version=suite_version, **fields)
+    RunJudge.objects.bulk_create(
+        RunJudge(run=run, digest=digest(seat.spec), **seat._asdict()) for seat in seats
+    )
+    return run
+
+
+@transaction.atomic
+def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
+    """Append unscored results to a run, and return their ids."""
+    run.total = Run.objects.select_for_update().values_list("total", flat=True).get(pk=run.pk)
+    ids: list[int] = []
+    for batch in bulk.batches(entries):
+        keys = dict(Case.objects.filter(pk__in=[e.case for e in batch]).values_list("pk", "key"))
+        new = iter(store_answers(e.answer for e in batch if isinstance(e.answer, Output)))
+        answers = [next(new) if isinstance(e.answer, Output) else e.answer for e in batch]
+        rows = [
+            (run.pk, position, entry.case, keys[entry.case], entry.trial, answer)
+            for position, (entry, answer) in enumerate(zip(batch, answers, strict=True), run.total)
+        ]
+        ids += bulk.insert(
+            Result, ("run_id", "position", "case_id", "key", "trial", "answer_id"), rows
+        )
+        run.total += len(batch)
+    run.save(update_fields=["total"])
+    return ids
+
+
+def store_answers(outputs: Iterable[Output]) -> list[int]:
+    rows = (
+        (
+            storable(output.text),
+            str(output.fault or ""),
+            storable(output.error),
+            output.cost,
+            output.seconds,
+            output.call and bulk.as_json(output.call).replace("\\u0000", "\\ufffd"),
+        )
+        for output in outputs
+    )
+    return bulk.insert(Answer, ("text", "fault", "error", "cost", "seconds", "call"), rows)

@@ -1,0 +1,131 @@
+"""Runs and their counts."""
+
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+
+from judges.core.outcome import Verdict
+from judges.library.models import JudgeVersion
+from runs.solvers.models import SolverVersion
+from runs.suites.models import SuiteVersion
+
+DEFAULT_CONCURRENCY = 16
+
+
+class State(models.TextChoices):
+    RUNNING = "running"
+    PAUSED = "paused"
+    CANCELLED = "cancelled"
+    DONE = "done"
+
+
+class Allowance(models.Model):
+    """The model calls in flight and the US dollars that runs launched together share."""
+
+    concurrency = models.PositiveIntegerField(default=DEFAULT_CONCURRENCY)
+    budget = models.FloatField(null=True)
+
+
+class Run(models.Model):
+    """A suite version, outputs for its cases, and the judges that score them.
+
+    `tally` holds the counts, as `runs.results.tally` describes, and `revision` rises whenever a
+    verdict changes. `spent` is what providers charged for this run, in US dollars, not counting
+    the `unpriced` calls. An `open` run takes more outputs and is not done until it is closed.
+    """
+
+    name = models.CharField(max_length=200)
+    suite_version = models.ForeignKey(SuiteVersion, models.PROTECT, related_name="runs")
+    solver_version = models.ForeignKey(SolverVersion, models.PROTECT, null=True, related_name="+")
+    source = models.CharField(max_length=200, blank=True, help_text="Where outputs came from")
+    rescored_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    grader = models.CharField(max_length=1000, blank=True)
+    tags = models.JSONField(default=dict)
+    trials = models.PositiveSmallIntegerField(default=1)
+    use_cache = models.BooleanField(default=True)
+    allowance = models.ForeignKey(Allowance, models.PROTECT, related_name="runs")
+    scripted_outputs = models.BooleanField(default=False)
+    scripted_grader = models.BooleanField(default=False)
+    baseline = models.BooleanField(default=False, help_text="Pinned as its suite's baseline")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    created = models.DateTimeField(auto_now_add=True)
+
+    state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
+    reason = models.TextField(blank=True, help_text="Why it is paused")
+    open = models.BooleanField(default=False)
+    reserved_for = models.BigIntegerField(null=True, help_text="The only worker that may score it")
+    finished = models.DateTimeField(null=True)
+
+    total = models.PositiveIntegerField(default=0)
+    tally = models.JSONField(default=dict)
+    revision = models.PositiveIntegerField(default=0)
+    calls = models.PositiveIntegerField(default=0)
+    unpriced = models.PositiveIntegerField(default=0)
+    spent = models.FloatField(default=0.0)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/runs/{self.pk}/"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Results by verdict, after review."""
+        return by_verdict(self.tally.get("counts", {}))
+
+    @property
+    def machine_counts(self) -> dict[str, int]:
+        return by_verdict(self.tally.get("machine_counts", {}))
+
+    @property
+    def scored(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def pending(self) -> int:
+        return self.total - self.scored
+
+    @property
+    def awaiting(self) -> int:
+        """Results that need a person."""
+        return sum(self.tally.get("attention", {}).values())
+
+    @property
+    def errors(self) -> int:
+        """Results with a fault that trying again could mend."""
+        return int(self.tally.get("errors", 0))
+
+
+def by_verdict(counts: dict[str, Any]) -> dict[str, int]:
+    return {verdict.value: counts.get(verdict, 0) for verdict in Verdict}
+
+
+class RunJudge(models.Model):
+    """A judge as a run used it: `spec` has every judge that it lists written out in full.
+
+    A score imported from another tool has no version.
+    """
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="judges", db_index=False)
+    version = models.ForeignKey(JudgeVersion, models.PROTECT, null=True, related_name="uses")
+    name = models.CharField(max_length=200)
+    required = models.BooleanField(default=True)
+    spec = models.JSONField()
+    digest = models.CharField(max_length=32)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["run", "name"], name="run_judge_once")]
+
+
+class Block(models.Model):
+    """The tally of one stretch of a run's results."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    number = models.PositiveIntegerField()
+    tally = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="block_once")]

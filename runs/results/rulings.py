@@ -1,0 +1,94 @@
+"""How an outcome and a decision make a judge's verdict, and judges' verdicts make a case's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from judges.core.outcome import Basis, Outcome, Verdict
+from runs.results.models import Attention, Decision, join_flags
+
+
+class Ruling(NamedTuple):
+    """The columns that a result and a judgement have in common."""
+
+    verdict: str
+    basis: str
+    score: float | None
+    machine_verdict: str
+    machine_basis: str
+    machine_score: float | None
+    step: str
+    flags: str
+    attention: int
+    retryable: bool
+
+
+class Judged(NamedTuple):
+    judge: int
+    required: bool
+    ruling: Ruling
+
+
+def machine_ruling(outcome: Outcome) -> Ruling:
+    said = (outcome.verdict.value, str(outcome.basis or ""), outcome.score)
+    retryable = bool(outcome.fault and outcome.fault.retryable)
+    attention = Attention.NONE if retryable else _attention(outcome)
+    return Ruling(*said, *said, outcome.step, join_flags(outcome.flags), attention.value, retryable)
+
+
+def _attention(outcome: Outcome) -> Attention:
+    if not outcome.decided:
+        return Attention.INCONCLUSIVE
+    if outcome.doubted:
+        return Attention.DOUBTED
+    if "split" in outcome.flags:
+        return Attention.SPLIT
+    if "near-threshold" in outcome.flags:
+        return Attention.NEAR_THRESHOLD
+    return Attention.NONE
+
+
+def reviewed(ruling: Ruling, decision: Decision) -> Ruling:
+    """A person's verdict in the machine's place.
+
+    Without a score of their own, agreeing keeps the machine's and disagreeing gives 1 or 0.
+    """
+    if decision.verdict == Verdict.INCONCLUSIVE:
+        return ruling._replace(verdict=decision.verdict, basis="", score=None, attention=0)
+    score = decision.score
+    if score is None and decision.verdict == ruling.machine_verdict:
+        score = ruling.machine_score
+    if score is None:
+        score = float(decision.verdict == Verdict.PASS)
+    return ruling._replace(
+        verdict=decision.verdict, basis=Basis.HUMAN.value, score=score, attention=0
+    )
+
+
+_SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
+_CERTAINTY = {"human": 0, "judged": 1, "observed": 2, "proven": 3, "": 4}
+
+
+def combine(judged: Sequence[Judged]) -> tuple[int, Ruling]:
+    """The case's ruling, and the judge that speaks for it.
+
+    A case fails if a required judge fails it and passes if all do. Among judges that agree, the
+    least certain speaks: a case is proven only when each of its verdicts is.
+    """
+    if len(judged) == 1:
+        return judged[0].judge, judged[0].ruling
+    required = [each for each in judged if each.required]
+    speaker = min(required, key=lambda j: (_SEVERITY[j.ruling.verdict], _CERTAINTY[j.ruling.basis]))
+    rulings = [each.ruling for each in required]
+    machine = min(
+        rulings, key=lambda r: (_SEVERITY[r.machine_verdict], _CERTAINTY[r.machine_basis])
+    )
+    settled = any(r.verdict == Verdict.FAIL and not r.attention for r in rulings)
+    return speaker.judge, speaker.ruling._replace(
+        machine_verdict=machine.machine_verdict,
+        machine_basis=machine.machine_basis,
+        machine_score=machine.machine_score,
+        step=machine.step,
+        flags=join_flags(flag for each in judged for flag in each.ruling.flags.split(",") if flag),
+        attention=0 if settled else min((r.attention for r in rulings if r.attention), default=0),
+        retryable=any(each.ruling.retryable for each in judged),
+    )

@@ -1,0 +1,126 @@
+"""A run's counts, always recounted from its rows.
+
+A change recounts only the blocks of results that it touched, so it costs the same in a run of
+any size. `Run.tally` is the sum of the blocks; a key whose count is zero is absent:
+
+    counts, machine_counts   {verdict: n}, after and before review
+    bases, flags             {name: n}, after review
+    steps                    {step: {machine verdict: n}}
+    attention                {"1": n, ...}, by `Attention`
+    errors                   results with a retryable fault
+    solver                   {calls, priced, cost, seconds}
+    judges                   {name: {counts, machine_counts, scored, sum, machine_scored,
+                              machine_sum, bins: {"0" to "9": n}, categories: {name: n}}}
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+from django.db import connection
+from django.db.models import F
+from django.utils import timezone
+
+from runs.results.models import Block, Run, RunJudge, State
+
+BLOCK = 512
+BINS = 10
+
+Tally = dict[str, Any]
+
+_RESULTS = """
+    SELECT r.verdict, r.machine_verdict, r.basis, r.step, r.flags, r.attention, r.retryable,
+           COUNT(*), COUNT(a.seconds), COUNT(a.cost), SUM(a.cost), SUM(a.seconds)
+    FROM results_result r LEFT JOIN results_answer a ON a.id = r.answer_id
+    WHERE r.run_id = %s AND r.position >= %s AND r.position < %s AND r.machine_verdict <> ''
+    GROUP BY 1, 2, 3, 4, 5, 6, 7
+"""
+_JUDGEMENTS = """
+    SELECT j.judge_id, j.verdict, j.machine_verdict, j.score, j.machine_score, j.category, COUNT(*)
+    FROM results_result r JOIN results_judgement j ON j.result_id = r.id
+    WHERE r.run_id = %s AND r.position >= %s AND r.position < %s
+    GROUP BY 1, 2, 3, 4, 5, 6
+"""
+
+
+def recount(run_id: int, positions: Iterable[int]) -> None:
+    """Bring a run's tally and state up to date after the results at these positions changed."""
+    names = dict(RunJudge.objects.filter(run=run_id).values_list("pk", "name"))
+    blocks = [
+        Block(run_id=run_id, number=number, tally=_count(run_id, number, names))
+        for number in {position // BLOCK for position in positions}
+    ]
+    Block.objects.bulk_create(
+        blocks, update_conflicts=True, unique_fields=["run", "number"], update_fields=["tally"]
+    )
+    tally: Tally = {}
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT CAST(tally AS TEXT) FROM results_block WHERE run_id = %s ORDER BY number",
+            [run_id],
+        )
+        for (block,) in cursor.fetchall():
+            _merge(tally, orjson.loads(block))
+    run = Run.objects.filter(pk=run_id)
+    run.update(tally=tally, revision=F("revision") + 1)
+    scored = sum(tally.get("counts", {}).values())
+    run.filter(state__in=[State.RUNNING, State.PAUSED], open=False, total=scored).update(
+        state=State.DONE, reason="", finished=timezone.now()
+    )
+
+
+def _count(run_id: int, number: int, names: dict[int, str]) -> Tally:
+    tally: Tally = {}
+    stretch = [run_id, number * BLOCK, (number + 1) * BLOCK]
+    with connection.cursor() as cursor:
+        cursor.execute(_RESULTS, stretch)
+        for row in cursor.fetchall():
+            _count_results(tally, row)
+        cursor.execute(_JUDGEMENTS, stretch)
+        for judge, *row in cursor.fetchall():
+            _count_judgements(tally.setdefault("judges", {}).setdefault(names[judge], {}), row)
+    return tally
+
+
+def _count_results(tally: Tally, row: Any) -> None:
+    verdict, machine, basis, step, flags, attention, retryable, count, *solver = row
+    _add(tally, count, "counts", verdict)
+    _add(tally, count, "machine_counts", machine)
+    _add(tally, count, "bases", basis)
+    _add(tally, count, "steps", step, machine)
+    _add(tally, count, "attention", str(attention or ""))
+    _add(tally, count if retryable else 0, "errors")
+    for flag in flags.split(","):
+        _add(tally, count, "flags", flag)
+    for name, amount in zip(("calls", "priced", "cost", "seconds"), solver, strict=True):
+        _add(tally, amount, "solver", name)
+
+
+def _count_judgements(tally: Tally, row: Any) -> None:
+    verdict, machine, score, machine_score, category, count = row
+    _add(tally, count, "counts", verdict)
+    _add(tally, count, "machine_counts", machine)
+    _add(tally, count, "categories", category)
+    if score is not None:
+        _add(tally, count, "scored")
+        _add(tally, count * score, "sum")
+        _add(tally, count, "bins", str(min(int(score * BINS), BINS - 1)))
+    if machine_score is not None:
+        _add(tally, count, "machine_scored")
+        _add(tally, count * machine_score, "machine_sum")
+
+
+def _add(tally: Tally, amount: float | None, *path: str) -> None:
+    if not amount or not all(path):
+        return
+    for key in path[:-1]:
+        tally = tally.setdefault(key, {})
+    tally[path[-1]] = tally.get(path[-1], 0) + amount
+
+
+def _merge(total: Tally, part: Tally) -> None:
+    for key, value in part.items():
+        if isinstance(value, dict):
+            _merge(total.setdefault(key, {}), value)
+        else:
+            total[key] = total.get(key, 0) + value

@@ -1,0 +1,5 @@
+from runs.web import sign_in
+
+urlpatterns = [
+    *sign_in.urlpatterns,
+]

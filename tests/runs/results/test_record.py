@@ -1,0 +1,72 @@
+import pytest
+
+from judges.core.outcome import Basis, Fault, decide, faulted
+from runs.results import record, tally
+from runs.results.models import Attention, Decision, Judgement
+from tests.support.runs import make_run
+
+pytestmark = pytest.mark.django_db
+
+
+def decide_on(run, position, verdict, **fields):
+    judgement = Judgement.objects.filter(result__run=run, result__position=position).first()
+    record.stand([Decision(subject=judgement.subject, verdict=verdict, run=run, **fields)])
+    run.refresh_from_db()
+    return judgement.subject
+
+
+def test_a_run_is_done_and_counted_once_every_result_is_scored():
+    run = make_run("ppfi")
+    assert (run.state, run.total, run.awaiting) == ("done", 4, 1)
+    assert run.counts == {"pass": 2, "fail": 1, "inconclusive": 1}
+
+
+def test_required_judges_make_the_verdict_and_advisory_ones_are_only_reported():
+    run = make_run({"a": "pppfi", "b": "pfiii", "c": "fffff"}, advisory=["c"])
+    results = list(run.results.order_by("position"))
+    assert "".join(result.verdict[0] for result in results) == "pfifi"
+    assert [result.attention for result in results] == [0, 0, 1, 0, 1]
+    assert run.tally["judges"]["c"]["counts"] == {"fail": 5}
+
+
+def test_withdrawing_a_decision_brings_back_the_score_and_every_total():
+    run = make_run([0.9, 0.2])
+    before = run.tally
+    subject = decide_on(run, 0, "fail")
+    result = run.results.get(position=0)
+    assert (result.verdict, result.basis, result.score) == ("fail", "human", 0.0)
+    assert (result.machine_verdict, result.machine_score) == ("pass", 0.9)
+    record.withdraw([subject])
+    run.refresh_from_db()
+    assert run.tally == before
+
+
+def test_a_decision_holds_for_the_same_output_in_past_and_future_runs():
+    past = make_run("i", outputs=["same"])
+    decide_on(make_run("i", outputs=["same"]), 0, "pass")
+    past.refresh_from_db()
+    assert past.counts["pass"] == 1
+    assert make_run("i", outputs=["same"]).counts["pass"] == 1
+    assert make_run("i", outputs=["changed"]).counts["pass"] == 0
+
+
+def test_counts_span_blocks(monkeypatch):
+    monkeypatch.setattr(tally, "BLOCK", 3)
+    run = make_run("ppfipffp")
+    decide_on(run, 3, "pass")
+    assert run.counts == {"pass": 5, "fail": 3, "inconclusive": 0}
+    assert run.machine_counts == {"pass": 4, "fail": 3, "inconclusive": 1}
+
+
+def test_an_outage_asks_for_a_retry_and_a_doubt_for_a_person():
+    doubted = decide(True, Basis.OBSERVED, "Rows match.", doubted=True, flags=("fragile",))
+    run = make_run([faulted(Fault.OUTAGE, "503"), doubted])
+    assert [r.attention for r in run.results.order_by("position")] == [0, Attention.DOUBTED]
+    assert (run.errors, run.tally["flags"]) == (1, {"fragile": 1})
+
+
+def test_reopening_errors_keeps_every_other_verdict():
+    run = make_run({"a": "pp", "b": [faulted(Fault.OUTAGE, "503"), "f"]})
+    assert record.reopen_errors(run) == 1
+    run.refresh_from_db()
+    assert (run.pending, run.errors, Judgement.objects.count()) == (1, 0, 3)
