@@ -1,0 +1,19 @@
+"""The most that a file may hold. docs/formats.md states each of these."""
+
+MEGABYTE = 1_000_000
+
+UPLOAD_BYTES = 2_000 * MEGABYTE
+TABLE_BYTES = 250 * MEGABYTE
+EXPANDED_BYTES = 4_000 * MEGABYTE
+EXPANDED_TABLE_BYTES = 1_000 * MEGABYTE
+ARCHIVE_MEMBERS = 200_000
+ROWS = 1_000_000
+COLUMNS = 1_000
+CELL_CHARACTERS = 1_000_000
+NESTING = 50
+NAME_CHARACTERS = 200
+ACCEPTED_QUERIES = 500
+
+
+def megabytes(size: int) -> str:
+    return f"{size / MEGABYTE:,.0f} MB"

@@ -1,0 +1,90 @@
+"""A file that is being read: its name in messages, its text, and its rows."""
+
+import logging
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from judges.core.errors import BadInput
+from runs.suites import limits
+
+logger = logging.getLogger(__name__)
+
+
+class Row(NamedTuple):
+    """One record, and the line (or sheet row) on which it starts."""
+
+    line: int
+    cells: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """`name` stands for the file in messages, which never show where an upload is kept."""
+
+    path: Path
+    name: str
+    unit: str = "line"
+
+    @classmethod
+    def at(cls, location: str | Path) -> "Source":
+        """The file at this path. Refuses one that is absent or empty."""
+        path = Path(location).expanduser()
+        if not path.is_file():
+            cause = "is a folder, not a file" if path.is_dir() else "does not exist"
+            raise BadInput(f"{location} {cause}.")
+        source = cls(path, path.name)
+        if not path.stat().st_size:
+            raise source.refusal("the file is empty.")
+        return source
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    def refusal(self, cause: str, line: int | None = None) -> BadInput:
+        place = f"{self.name}, {self.unit} {line}" if line else self.name
+        return BadInput(f"{place}: {cause}")
+
+    def repeated(self, key: str, first: int, second: int) -> BadInput:
+        return self.refusal(f"the id {key!r} appears twice, on {self.unit}s {first} and {second}.")
+
+    def note(self, remark: str) -> None:
+        """Tell the user of a choice that was made in reading."""
+        logger.warning("%s: %s", self.name, remark)
+
+    def check_size(self) -> None:
+        if self.path.stat().st_size > limits.TABLE_BYTES:
+            raise self.refusal(f"the file is over {limits.megabytes(limits.TABLE_BYTES)}.")
+
+    def open_text(self, newline: str | None = None) -> TextIO:
+        """The file as text: by its byte-order mark, else as UTF-8, else as Windows-1252."""
+        from bs4.dammit import UnicodeDammit
+
+        self.check_size()
+        # Detectors that weigh the text itself take some valid UTF-8 for another encoding.
+        encoding = UnicodeDammit(
+            self.path.read_bytes(), user_encodings=["utf-8", "windows-1252"]
+        ).original_encoding
+        if not (encoding or "").startswith("utf"):
+            self.note(f"not UTF-8, so read as {encoding}. If letters look wrong, save it as UTF-8.")
+        # Only these codecs, which name no byte order, drop the mark.
+        codec = {"utf-8": "utf-8-sig"}.get(encoding or "", encoding or "").removesuffix("le")
+        return self.path.open(encoding=codec.removesuffix("be"), newline=newline)
+
+    def open_archive(self, most_bytes: int) -> zipfile.ZipFile:
+        """The file as a zip archive. Reading a member stops at the size that is checked here."""
+        try:
+            archive = zipfile.ZipFile(self.path)
+        except zipfile.BadZipFile:
+            raise self.refusal(f"this is not a {self.suffix} file, or it is damaged.") from None
+        members = archive.infolist()
+        if len(members) > limits.ARCHIVE_MEMBERS:
+            cause = f"it holds more than {limits.ARCHIVE_MEMBERS:,} files."
+        elif sum(member.file_size for member in members) > most_bytes:
+            cause = f"it expands to more than {limits.megabytes(most_bytes)}."
+        else:
+            return archive
+        archive.close()
+        raise self.refusal(cause)

@@ -1,0 +1,86 @@
+"""Cells as plain JSON values that every database can store."""
+
+import datetime
+import json
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from judges.core.errors import BadInput
+from runs.suites import limits
+
+TOO_DEEP = f"a value is nested more than {limits.NESTING} levels deep."
+TOO_LONG = f"a cell is longer than {limits.CELL_CHARACTERS:,} characters."
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Number(float):
+    """A number that remembers how its file spelled it, so that 1.10 can stay "1.10"."""
+
+    __slots__ = ("spelling",)
+    spelling: str
+
+    def __new__(cls, spelling: str) -> "Number":
+        number = super().__new__(cls, spelling)
+        number.spelling = spelling
+        return number
+
+
+def column_key(header: str) -> str:
+    """The form in which headers are matched."""
+    return "_".join(header.lower().split())
+
+
+def is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def as_text(value: Any) -> str:
+    """A cell as text. Nothing is empty text, and a list or a mapping is JSON."""
+    if isinstance(value, Number):
+        return value.spelling
+    value = as_plain(value)
+    if isinstance(value, str):
+        return value
+    return "" if value is None else _bounded(json.dumps(value, ensure_ascii=False))
+
+
+def as_plain(value: Any, depth: int = 0) -> Any:
+    """A cell as JSON. NaN, which is how data frames mark a gap, becomes None."""
+    if isinstance(value, str):
+        return _bounded(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return value if abs(value) < 2**63 else str(value)
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if depth >= limits.NESTING:
+        raise BadInput(TOO_DEEP)
+    if isinstance(value, Mapping):
+        return {as_text(key): as_plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_plain(item, depth + 1) for item in value]
+    return as_plain(_simplified(value), depth + 1)
+
+
+def _simplified(value: Any) -> Any:
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(sep=" ")
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    # NumPy's arrays and scalars, which come with the rows of a data frame.
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _bounded(text: str) -> str:
+    if len(text) > limits.CELL_CHARACTERS:
+        raise BadInput(TOO_LONG)
+    if text.isascii() and "\0" not in text:
+        return text
+    return _UNSTORABLE.sub("\ufffd", text)
