@@ -1,0 +1,5 @@
+"""Counterexamples: small, valid databases on which two queries give different results."""
+
+from judges.core.sql.generate.search import Finding, find_counterexample
+
+__all__ = ["Finding", "find_counterexample"]

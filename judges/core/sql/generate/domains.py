@@ -1,0 +1,198 @@
+"""The values that a column's type allows."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from judges.core.sql.schema import Column, Kind
+
+Value = Any
+
+NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+FIRST_MOMENT = datetime(2020, 3, 14, 9, 30)
+
+_NUMBER = re.compile(r"-?\d{1,18}(\.\d{1,18})?")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_WORDS = ("ash", "birch", "cypress", "dogwood", "elm", "fir", "ginkgo", "hazel", "ivy", "juniper")
+# Uneven steps, so that dates which are next to each other differ in day, month or year.
+_DAYS = (0, 1, 400, 45, -300, 365, 7, -20)
+_INTEGER_BITS = {"tiny": 8, "small": 16, "int2": 16, "medium": 24, "big": 64, "int8": 64}
+_SQLITE_NAMES = {
+    "datetime": Kind.TIMESTAMP,
+    "timestamp": Kind.TIMESTAMP,
+    "date": Kind.DATE,
+    "time": Kind.TIME,
+    "bool": Kind.BOOLEAN,
+}
+
+
+def as_number(value: Value) -> int | float | None:
+    if isinstance(value, str):
+        if not _NUMBER.fullmatch(value):
+            return None
+        return float(value) if "." in value else int(value)
+    return value if isinstance(value, int | float) and math.isfinite(value) else None
+
+
+def as_moment(value: Value) -> datetime | None:
+    if not isinstance(value, str) or not ISO_DATE.match(value):
+        return None
+    try:
+        return datetime.fromisoformat(value).replace(tzinfo=None)
+    except ValueError:
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Domain:
+    """Dates and times are ISO text. `verbatim` keeps their spelling, which SQLite compares."""
+
+    kind: Kind
+    length: int = 1000
+    low: float = -1e15
+    high: float = 1e15
+    scale: int = 6
+    choices: tuple[Value, ...] = ()
+    uuid: bool = False
+    verbatim: bool = False
+
+    def fit(self, value: Value) -> Value:
+        """The value as such a column holds it, or None if it cannot."""
+        if self.choices:
+            return value if value in self.choices else None
+        if self.kind in NUMBERS:
+            return self._fit_number(as_number(value))
+        if self.kind is Kind.BOOLEAN:
+            return bool(value) if value in (0, 1) else None
+        if self.kind in MOMENTS:
+            return self._fit_moment(value)
+        if self.kind is Kind.TIME:
+            return _fit_time(value)
+        text = str(value)
+        if len(text) > self.length or "\0" in text or (self.uuid and not _UUID.fullmatch(text)):
+            return None
+        return text
+
+    def nth(self, n: int) -> Value:
+        """An ordinary value; each `n` gives another until the type runs out."""
+        if self.choices:
+            return self.choices[n % len(self.choices)]
+        if self.kind in NUMBERS:
+            return self.fit(n + 1) or self.fit((n + 1) / 10**self.scale % self.high) or 0
+        if self.kind is Kind.BOOLEAN:
+            return n % 2 == 0
+        if self.kind in MOMENTS:
+            days = _DAYS[n] if n < len(_DAYS) else 400 + n
+            return self.spell(FIRST_MOMENT + timedelta(days=days, hours=n % 5))
+        if self.kind is Kind.TIME:
+            return (FIRST_MOMENT + timedelta(seconds=n * 4001)).time().isoformat()
+        if self.uuid:
+            return f"00000000-0000-4000-8000-{n + 1:012x}"
+        lap, word = divmod(n, len(_WORDS))
+        return self.fit(f"{_WORDS[word]}{lap or ''}") or _letters(n)[: self.length]
+
+    def spell(self, moment: datetime) -> str:
+        return moment.date().isoformat() if self.kind is Kind.DATE else moment.isoformat(" ")
+
+    def _fit_number(self, number: float | None) -> int | float | None:
+        if number is None or not self.low <= number <= self.high:
+            return None
+        if number == int(number):
+            return int(number)
+        return (
+            number
+            if self.kind is not Kind.INTEGER and round(number, self.scale) == number
+            else None
+        )
+
+    def _fit_moment(self, value: Value) -> str | None:
+        moment = as_moment(value)
+        if moment is None:
+            return None
+        return value if self.verbatim and self.kind is Kind.TIMESTAMP else self.spell(moment)
+
+
+def _fit_time(value: Value) -> str | None:
+    try:
+        return time.fromisoformat(value).isoformat() if ":" in str(value) else None
+    except ValueError:
+        return None
+
+
+def _letters(n: int) -> str:
+    rest, letter = divmod(n, 26)
+    return chr(ord("a") + letter) + (_letters(rest) if rest else "")
+
+
+def samples(column: Column) -> list[Value]:
+    """The column's sampled real values, in the forms that domains use."""
+    return [
+        value if isinstance(value, str | int | float) else str(value)
+        for value in column.seen_values
+        if value is not None and not isinstance(value, bytes | list | tuple | dict)
+    ]
+
+
+def domain_of(column: Column, dialect: str) -> Domain:
+    declared = column.type.lower()
+    sizes = [int(size) for size in re.findall(r"[(,]\s*(\d+)", declared)]
+    if dialect == "sqlite":
+        return _sqlite_domain(column, declared, sizes)
+    if declared.startswith("enum("):
+        labels = re.findall(r"'((?:[^']|'')*)'", column.type)
+        return Domain(Kind.TEXT, choices=tuple(label.replace("''", "'") for label in labels))
+    if declared == "uuid":
+        return Domain(Kind.TEXT, uuid=True)
+    if column.kind is Kind.OTHER:
+        return Domain(Kind.OTHER, choices=_other_choices(column, declared, dialect))
+    return _sized(column.kind, declared, sizes)
+
+
+def _sized(kind: Kind, declared: str, sizes: list[int]) -> Domain:
+    if kind is Kind.TEXT:
+        return Domain(kind, length=sizes[0]) if sizes else Domain(kind)
+    if kind is Kind.INTEGER:
+        bits = next((bits for name, bits in _INTEGER_BITS.items() if name in declared), 32)
+        high = 2 ** (bits - 1) - 1
+        unsigned = declared.startswith("u") or "unsigned" in declared
+        return Domain(kind, low=0 if unsigned else -high, high=high)
+    if kind is Kind.DECIMAL and sizes:
+        scale = sizes[1] if len(sizes) > 1 else 0
+        high = 10 ** min(sizes[0] - scale, 15) - 10.0**-scale
+        return Domain(kind, low=-high, high=high, scale=min(scale, 6))
+    return Domain(kind, scale=3 if kind is Kind.DECIMAL else 6)
+
+
+def _sqlite_domain(column: Column, declared: str, sizes: list[int]) -> Domain:
+    """SQLite enforces no type, so what the real rows hold outranks what the type's name says."""
+    seen = samples(column)
+    kind = next((kind for name, kind in _SQLITE_NAMES.items() if name in declared), column.kind)
+    if seen and all(as_moment(value) for value in seen):
+        kind = (
+            Kind.DATE if all(len(value) == len(str(date.min)) for value in seen) else Kind.TIMESTAMP
+        )
+    elif seen and all(isinstance(value, str) for value in seen):
+        return Domain(Kind.TEXT)
+    elif seen and kind not in (*NUMBERS, Kind.BOOLEAN):
+        kind = Kind.FLOAT
+    if kind is Kind.BOOLEAN and set(seen) <= {0, 1}:
+        return Domain(Kind.INTEGER, choices=(1, 0))
+    if kind in (Kind.INTEGER, Kind.BOOLEAN):
+        return Domain(Kind.INTEGER, low=-(2**62), high=2**62)
+    if kind is Kind.OTHER or (seen and kind is Kind.DECIMAL):
+        return Domain(Kind.TEXT if kind is Kind.OTHER else kind)
+    return replace(_sized(kind, declared, sizes), verbatim=True)
+
+
+def _other_choices(column: Column, declared: str, dialect: str) -> tuple[Value, ...]:
+    if declared.endswith("]") or declared.startswith("array"):
+        return ("{}", "{1}") if dialect == "postgres" else ("[]", "[1]")
+    if "json" in declared:
+        return ("{}", '{"a": 1}')
+    if "interval" in declared:
+        return ("1 day", "2 days", "40 days")
+    return tuple(samples(column))

@@ -1,0 +1,219 @@
+"""The tables and columns that matter to a pair of queries, with the constraints on them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from judges.core.sql.generate.clues import Clues
+from judges.core.sql.generate.domains import MOMENTS, Domain, Value, domain_of, samples
+from judges.core.sql.generate.lineage import Lineage, Place
+from judges.core.sql.parse import parse
+from judges.core.sql.rows import Row
+from judges.core.sql.schema import Column, Schema, Table
+
+Data = dict[str, list[Row]]
+"""Rows by table name."""
+
+
+@dataclass(slots=True, eq=False)
+class Field:
+    """A column that matters, at `index` in its table's rows."""
+
+    place: Place
+    index: int
+    column: Column
+    domain: Domain
+    nullable: bool
+    _fitted: dict[Value, Value] = field(default_factory=lambda: {None: None})
+
+    def fit(self, value: Value) -> Value:
+        if value not in self._fitted:
+            self._fitted[value] = self.domain.fit(value)
+        return self._fitted[value]
+
+
+class Link(NamedTuple):
+    """A foreign key."""
+
+    child: "Shape"
+    columns: tuple[Field, ...]
+    parent: "Shape"
+    references: tuple[Field, ...]
+
+    def missing(self, data: Data) -> list[Row]:
+        """The parent keys that children name and no parent has."""
+        children = data[self.child.name]
+        if not children:
+            return []
+        have = {tuple([row[f.index] for f in self.references]) for row in data[self.parent.name]}
+        return [key for row in children if (key := self.key(row)) is not None and key not in have]
+
+    def key(self, row: Row) -> Row | None:
+        """The parent key that a child row names, as the parent's columns would hold it."""
+        key = []
+        for column, reference in zip(self.columns, self.references, strict=True):
+            if row[column.index] is None:
+                return None
+            key.append(reference.fit(row[column.index]))
+        return tuple(key)
+
+
+class Check(NamedTuple):
+    """`sql` selects the rows that break a CHECK constraint on `fields`.
+
+    If it has the form `column = expression`, that column is `derived` and `formula` selects that.
+    """
+
+    sql: str
+    fields: tuple[Field, ...]
+    derived: Field | None = None
+    formula: str = ""
+
+
+@dataclass(slots=True, eq=False)
+class Shape:
+    """A table cut down to its fields."""
+
+    table: Table
+    name: str
+    fields: list[Field]
+    keys: list[tuple[int, ...]]
+    checks: list[Check] = field(default_factory=list)
+
+
+class Layout:
+    """Holds the columns that the queries use and all that constraints tie to them.
+
+    With `observed`, what the real rows show counts as a constraint too.
+    """
+
+    def __init__(self, schema: Schema, dialect: str, queries: list[Clues], observed: bool) -> None:
+        self.dialect = dialect
+        self._observed = observed
+        self._tables = {table.name: table for table in schema.tables if not table.view}
+        self._checks: dict[str, list[tuple[str, Clues]]] = {}
+        self._active: dict[str, set[str]] = defaultdict(set)
+        self.views = list(dict.fromkeys(v for clues in queries for v in clues.lineage.views))
+        read = {m.table.name: m.table for clues in queries for m in clues.lineage.mentions}
+        self._tables |= read
+        self.read = list(read)
+        used = {place for clues in queries for place in clues.used}
+        # A name that is not understood, such as a whole row, could read any column.
+        if any(clues.unbound or exp.Columns in clues.kinds for clues in queries):
+            used |= {(name, c.name) for name, table in read.items() for c in table.columns}
+        for name, table in read.items():
+            self._activate(table, {column for owner, column in used if owner == name})
+        self.shapes = {name: self._shape(self._tables[name]) for name in self._active}
+        self.fields = {f.place: f for shape in self.shapes.values() for f in shape.fields}
+        self.check_clues = [clues for checks in self._checks.values() for _, clues in checks]
+        self.links = [link for shape in self.shapes.values() for link in self._links(shape)]
+        for name, checks in self._checks.items():
+            self.shapes[name].checks = [self._check(*check) for check in checks]
+        self.computes_dates = any(
+            self.fields[place].domain.kind in MOMENTS
+            for clues in queries
+            for place in clues.dates | clues.numbers
+        )
+
+    def narrow_schema(self) -> Schema:
+        tables = [
+            Table(s.name, tuple(f.column for f in s.fields), namespace=s.table.namespace)
+            for s in self.shapes.values()
+        ]
+        return Schema((*tables, *self.views))
+
+    def widen(self, data: Data) -> Data:
+        """The rows with every column: NULL where that is allowed, else values that differ."""
+        wide = {}
+        for name, rows in data.items():
+            shape = self.shapes[name]
+            columns = [self._column(shape, column, rows) for column in shape.table.columns]
+            wide[name] = list(zip(*columns, strict=True))
+        return wide
+
+    def _column(self, shape: Shape, column: Column, rows: list[Row]) -> list[Value]:
+        if known := self.fields.get((shape.name, column.name)):
+            return [row[known.index] for row in rows]
+        if not rows or self._nullable(column):
+            return [None] * len(rows)
+        domain = domain_of(column, self.dialect)
+        seen = dict.fromkeys(v for v in map(domain.fit, samples(column)) if v is not None)
+        return (
+            list(seen)[: len(rows)]
+            if len(seen) >= len(rows)
+            else [*map(domain.nth, range(len(rows)))]
+        )
+
+    def _nullable(self, column: Column) -> bool:
+        return not (column.not_null or (self._observed and column.seen_not_null))
+
+    def _activate(self, table: Table, names: set[str]) -> None:
+        active = self._active[table.name]
+        if active and names <= active:
+            return
+        active |= names | {c for _, clues in self._checks_of(table) for _, c in clues.used}
+        required = {column.name for column in table.columns if not self._nullable(column)}
+        groups = [*table.keys, *(key.columns for key in table.foreign_keys)]
+        active.update(*(k.columns for k in table.foreign_keys if required.intersection(k.columns)))
+        if not active:
+            active.add(table.columns[0].name)
+        while grown := [g for g in groups if active.intersection(g) and not active.issuperset(g)]:
+            active.update(*grown)
+        for key in table.foreign_keys:
+            if active.issuperset(key.columns) and key.table in self._tables:
+                self._activate(self._tables[key.table], set(key.references))
+
+    def _checks_of(self, table: Table) -> list[tuple[str, Clues]]:
+        """For each CHECK, a query for the rows that break it and the clues of those that do not."""
+        if table.name not in self._checks:
+            name = table_sql(table, self.dialect)
+            checks = self._checks[table.name] = []
+            for check in table.checks:
+                kept = parse(f"SELECT 1 FROM {name} WHERE {check}", self.dialect)
+                clues = Clues(Lineage(kept, Schema((table,)), self.dialect))
+                checks.append((f"SELECT 1 FROM {name} WHERE NOT ({check})", clues))
+        return self._checks[table.name]
+
+    def _check(self, sql: str, clues: Clues) -> Check:
+        fields = tuple(self.fields[place] for place in sorted(clues.used))
+        select = clues.lineage.trees[0]
+        condition = select.args["where"].this.unnest()
+        if isinstance(condition, exp.EQ | exp.NullSafeEQ | exp.Is):
+            target = clues.lineage.trace(condition.this)
+            if target.plain:
+                formula = select.select(condition.expression.copy(), append=False)  # type: ignore[attr-defined]
+                formula.set("where", None)
+                derived = self.fields[target.cells[0].place]
+                return Check(sql, fields, derived, formula.sql(self.dialect))
+        return Check(sql, fields)
+
+    def _shape(self, table: Table) -> Shape:
+        columns = [column for column in table.columns if column.name in self._active[table.name]]
+        fields = [
+            Field((table.name, c.name), i, c, domain_of(c, self.dialect), self._nullable(c))
+            for i, c in enumerate(columns)
+        ]
+        index = {column.name: i for i, column in enumerate(columns)}
+        keys = [*table.keys, *((c.name,) for c in columns if self._observed and c.seen_unique)]
+        kept = [tuple(index[name] for name in key) for key in keys if index.keys() >= set(key)]
+        return Shape(table, table.name, fields, list(dict.fromkeys(kept)))
+
+    def _links(self, shape: Shape) -> list[Link]:
+        links = []
+        for key in shape.table.foreign_keys:
+            columns = [(shape.name, name) for name in key.columns]
+            references = [(key.table, name) for name in key.references]
+            if len(columns) == len(references) and self.fields.keys() >= {*columns, *references}:
+                ends = [tuple(self.fields[p] for p in places) for places in (columns, references)]
+                links.append(Link(shape, ends[0], self.shapes[key.table], ends[1]))
+        return links
+
+
+def quoted(name: str, dialect: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect, copy=False)
+
+
+def table_sql(table: Table, dialect: str) -> str:
+    return ".".join(quoted(part, dialect) for part in (table.namespace, table.name) if part)

@@ -1,0 +1,143 @@
+"""Values on and around the boundary that a query's literals draw."""
+
+import math
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from judges.core.sql.generate.domains import (
+    FIRST_MOMENT,
+    MOMENTS,
+    Domain,
+    Value,
+    as_moment,
+    as_number,
+)
+from judges.core.sql.schema import Kind
+
+_PERIOD = re.compile(r"(?<!\d)(\d{4})(?:[-/]?(\d\d?)(?:[-/]?(\d\d?))?)?(?!\d)")
+_LONGEST_TEXT = 300
+
+
+class Hint(NamedTuple):
+    """The literals of one condition. `indirect` means that a function or sum hides the column."""
+
+    literals: tuple[Value, ...]
+    pattern: bool = False
+    indirect: bool = False
+
+
+def neighbours(hint: Hint, domain: Domain, *, cased: bool) -> Iterator[Value]:
+    """Candidates, the literals first; the caller drops those that do not fit the column."""
+    if not hint.pattern:
+        yield from hint.literals
+    for literal in hint.literals:
+        if domain.kind in MOMENTS:
+            yield from map(domain.spell, _moments(literal, hint))
+        elif domain.kind is Kind.TIME:
+            yield from _times(literal)
+        elif hint.pattern:
+            yield from _matches(str(literal), cased)
+        elif (number := as_number(literal)) is not None:
+            yield from _numbers(number, hint, domain)
+        else:
+            yield from _texts(literal, cased)
+    if hint.indirect and domain.kind is Kind.TEXT:
+        yield from _embedded(hint)
+
+
+def _numbers(number: float, hint: Hint, domain: Domain) -> Iterator[float]:
+    centres = [number]
+    if hint.indirect:
+        others = [n for n in map(as_number, hint.literals[:4]) if n and n != number]
+        for other in others or [2]:
+            centres += [number - other, number + other, number * other, number / other]
+    for centre in centres:
+        whole = math.floor(centre)
+        yield from (round(centre, 6), whole, whole + 1, math.ceil(centre) - 1)
+    yield from (math.floor(number) + 10, math.floor(number) - 2)
+    if domain.kind in (Kind.DECIMAL, Kind.FLOAT):
+        step = 0.5 if number == int(number) else 0.01
+        yield from (round(number + step, 6), round(number - step, 6))
+
+
+def _texts(text: str, cased: bool) -> Iterator[str]:
+    yield from (f"{text}x", f"x{text}")
+    if cased:
+        yield from (text.lower(), text.upper(), text.title())
+
+
+def _matches(pattern: str, cased: bool) -> Iterator[str]:
+    """Text that a LIKE, GLOB or simple regular expression matches, and text it nearly does."""
+    pattern = pattern.strip("^$").replace(".*", "%").replace("*", "%").replace("?", "_")
+    pattern = re.sub(r"\[(\w)[^]]*]", r"\1", pattern)
+    shortest = pattern.replace("%", "")
+    yield shortest
+    for filler in "x1":
+        tight = shortest.replace("_", filler)
+        yield from (tight, pattern.replace("%", filler).replace("_", filler))
+        yield from (tight + filler, filler + tight, filler + tight + filler)
+    yield from _texts(shortest, cased)
+
+
+def _embedded(hint: Hint) -> Iterator[str]:
+    """Text for conditions on SUBSTR, LENGTH and INSTR, whose numbers are positions or lengths."""
+    sizes = [n for n in hint.literals if isinstance(n, int) and 0 < abs(n) < _LONGEST_TEXT]
+    texts = [text for text in hint.literals if isinstance(text, str)]
+    for size in sizes[:4]:
+        for text in texts[:4]:
+            yield "0" * (size - 1) + text
+            yield "0" * (size - 1) + text + "01"
+        if not texts:
+            yield from ("x" * (size + step) for step in (-1, 0, 1))
+    if len(texts) > 1:
+        yield "1" + "2".join(dict.fromkeys(texts)) + "3"
+
+
+def _times(literal: Value) -> Iterator[str]:
+    moment = as_moment(f"2020-01-01 {literal}")
+    for seconds in (-1, 0, 1) if moment else ():
+        yield (moment + timedelta(seconds=seconds)).time().isoformat()  # type: ignore[operator]
+
+
+def _moments(literal: Value, hint: Hint) -> Iterator[datetime]:
+    try:
+        yield from _around(literal)
+        number = as_number(literal)
+        if hint.indirect and number is not None:
+            yield from _parts(int(number), hint)
+    except (ValueError, OverflowError):
+        return  # It only looked like a date, or lies at the end of the calendar.
+
+
+def _around(literal: Value) -> Iterator[datetime]:
+    """Both ends of the year, month or day that a literal names, from inside and outside."""
+    second, day = timedelta(seconds=1), timedelta(days=1)
+    if exact := as_moment(literal):
+        yield from (exact, exact - second, exact + second)
+    if not (found := _PERIOD.search(str(literal))) or int(found[1]) < 1800:
+        return
+    year, month = int(found[1]), int(found[2] or 1)
+    start = datetime(year, month, int(found[3] or 1))
+    if found[3]:
+        end = start + day
+    else:
+        end = (start + day * (32 if found[2] else 367)).replace(day=1)
+    yield from (start, start - second, start + (end - start) / 2, end - second, end, end + 40 * day)
+
+
+def _parts(number: int, hint: Hint) -> Iterator[datetime]:
+    """Moments for a number that may be a month, a day, an hour, a span of days or an age."""
+    years = [y for y in map(as_number, hint.literals) if isinstance(y, int) and 1800 < y < 2200]
+    for near in (number, number - 1, number + 1):
+        if 1 <= near <= 12:
+            yield FIRST_MOMENT.replace(month=near)
+        if 1 <= near <= 31:
+            yield FIRST_MOMENT.replace(day=near)
+        if 0 <= near <= 23 and near == number:
+            yield FIRST_MOMENT.replace(hour=near)
+        if abs(near) < 1000:
+            yield FIRST_MOMENT + timedelta(days=near)
+        if 0 < near < 150:
+            yield FIRST_MOMENT.replace(year=(years or [FIRST_MOMENT.year])[0] - near)

@@ -1,0 +1,39 @@
+"""Pairs for which a difference on made-up rows would mean nothing."""
+
+from sqlglot import exp
+
+from judges.core.sql.generate.clues import Clues
+from judges.core.sql.generate.pools import CASELESS
+from judges.core.sql.parse import uses_chance, uses_clock
+from judges.core.sql.schema import Schema
+
+_ROW_ADDRESSES = {"rowid", "_rowid_", "oid", "ctid"}
+
+
+def obstacle(queries: list[Clues], schema: Schema) -> str:
+    """Why there can be no search, or nothing."""
+    lineages = [clues.lineage for clues in queries]
+    if any(uses_chance(tree) for lineage in lineages for tree in lineage.trees):
+        return "a query gives random results"
+    if any(uses_clock(view) for lineage in lineages for view in lineage.trees[1:]):
+        return "a view reads the clock"
+    if len({uses_clock(lineage.trees[0]) for lineage in lineages}) > 1:
+        return "only one of the queries reads the clock"
+    if unknown := [name for lineage in lineages for name in lineage.unknown_tables]:
+        return f"the schema has no table named {unknown[0]}"
+    if any(_ROW_ADDRESSES & clues.unbound for clues in queries):
+        return "a query depends on where rows are stored"
+    names = [table.name for table in schema.tables]
+    for lineage in lineages:
+        for mention in lineage.mentions:
+            if names.count(mention.table.name) > 1:
+                return f"several tables are named {mention.table.name}"
+    if lineages[0].dialect in CASELESS and _differ_in_case(queries):
+        return "the outcome hangs on whether the collation heeds case"
+    return ""
+
+
+def _differ_in_case(queries: list[Clues]) -> bool:
+    nodes = [node for clues in queries for node in clues.lineage.nodes]
+    texts = {n.name.strip("%") for n in nodes if isinstance(n, exp.Literal) and n.is_string}
+    return len({text.casefold() for text in texts}) < len(texts)

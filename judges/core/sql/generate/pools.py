@@ -1,0 +1,177 @@
+"""The few values that each column draws from."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from judges.core.sql.errors import SqlError
+from judges.core.sql.generate.bench import Bench
+from judges.core.sql.generate.clues import Clues, Filter
+from judges.core.sql.generate.domains import MOMENTS, Domain, Value, as_moment, as_number, samples
+from judges.core.sql.generate.layout import Field, Layout, table_sql
+from judges.core.sql.generate.neighbours import Hint, neighbours
+from judges.core.sql.generate.partition import Partition
+from judges.core.sql.schema import Kind
+
+# Dialects whose usual collation ignores case, which the engine that stands in for them heeds.
+CASELESS = ("mysql", "tsql", "fabric", "singlestore")
+_MOST_VALUES = 120
+_MOST_FILTERS = 60
+_TEXT_TRAPS: dict[type[exp.Expr], tuple[str, ...]] = {
+    exp.Lower: ("Ash",),
+    exp.Upper: ("Ash",),
+    exp.Collate: ("Ash", "Birch"),
+    exp.Trim: (" ash",),
+    exp.Length: ("elm",),
+}
+_NUMBER_TRAPS: dict[type[exp.Expr], tuple[float, ...]] = {
+    exp.Abs: (-2,),
+    exp.Mod: (-3, 4),
+    exp.Round: (1.23456, 2.75),
+    exp.Coalesce: (-1,),
+    exp.Div: (7,),
+}
+
+
+@dataclass(slots=True, eq=False)
+class Pool:
+    """Shared by the columns that are joined, compared or linked by a foreign key."""
+
+    domain: Domain
+    values: list[Value]
+
+
+class Pools:
+    """Knows each field's values, and which of them pass each filter."""
+
+    def __init__(self, layout: Layout, queries: list[Clues], clock: bool) -> None:
+        self._layout = layout
+        self._clues = [*queries, *layout.check_clues]
+        self._kinds = {kind for clues in queries for kind in clues.kinds}
+        self._clock = clock
+        self.of: dict[Field, Pool] = {}
+        self.choices: dict[Field, list[Value]] = {}
+        self.passing: dict[Filter, set[Value]] = {}
+        related = Partition(layout.fields.values())
+        for clues in self._clues:
+            for left, right in clues.compared:
+                if _comparable(layout.fields[left].domain, layout.fields[right].domain):
+                    related.merge(layout.fields[left], layout.fields[right])
+        for link in layout.links:
+            for column, reference in zip(link.columns, link.references, strict=True):
+                related.merge(column, reference)
+        for fields in related.classes():
+            self.of |= dict.fromkeys(fields, self._pool(fields))
+
+    def weigh(self, bench: Bench) -> None:
+        """Run the filters on the values, and make each combination of outcomes equally likely."""
+        filters = defaultdict(list)
+        for clues in self._clues:
+            for each in clues.filters:
+                filters[each.cell.place].append(each)
+        for field, pool in self.of.items():
+            values = [value for value in pool.values if field.fit(value) is not None]
+            own = filters[field.place][:_MOST_FILTERS]
+            if own:
+                self._run(bench, field, [*values, None], own)
+            outcomes = defaultdict(list)
+            for value in values:
+                outcomes[tuple(value in self.passing.get(f, ()) for f in own)].append(value)
+            most = max(map(len, outcomes.values()), default=0)
+            self.choices[field] = [v for vs in outcomes.values() for v in vs * (most // len(vs))]
+            if not values:
+                self.choices[field] = [field.domain.nth(0)]
+
+    def _run(self, bench: Bench, field: Field, values: list[Value], filters: list[Filter]) -> None:
+        layout = self._layout
+        shape = layout.shapes[field.place[0]]
+        rows = [tuple(field.fit(v) if f is field else None for f in shape.fields) for v in values]
+        tests = [self._test(each, field) for each in filters]
+        distinct = list(dict.fromkeys(tests))
+        try:
+            bench.load({shape.name: rows})
+            sql = f"SELECT {', '.join(distinct)} FROM {table_sql(shape.table, layout.dialect)}"
+            results = bench.run(sql).rows
+        except SqlError:
+            return  # The values are then drawn blindly.
+        for each, test in zip(filters, tests, strict=True):
+            index = distinct.index(test)
+            self.passing[each] = {v for v, row in zip(values, results, strict=False) if row[index]}
+
+    def _test(self, filter_: Filter, field: Field) -> str:
+        condition = filter_.condition.copy()
+        for column in condition.find_all(exp.Column):
+            if column.name.lower() in filter_.names:
+                column.set("table", None)
+                column.set("db", None)
+                column.set("this", exp.to_identifier(field.column.name, quoted=True))
+        sql = condition.sql(self._layout.dialect, copy=False)
+        return f"CASE WHEN {'' if filter_.wanted else 'NOT '}({sql}) THEN 1 ELSE 0 END"
+
+    def _pool(self, fields: list[Field]) -> Pool:
+        hints = [h for clues in self._clues for f in fields for h in clues.hints.get(f.place, ())]
+        hints = list(dict.fromkeys(hints))
+        domain = self._domain(fields, hints)
+        cased = self._layout.dialect not in CASELESS and not any(f.column.collation for f in fields)
+        seen = [v for f in fields for v in samples(f.column) if domain.fit(v) is not None]
+        values = list(dict.fromkeys([*seen[:3], *map(domain.nth, range(3))]))[:3]
+        values += self._traps(domain, fields, cased)
+        suggested = [list(neighbours(hint, domain, cased=cased)) for hint in hints]
+        room = max(_MOST_VALUES // max(len(hints), 1), 4)
+        for candidates in suggested:
+            fitted = dict.fromkeys(self._fit(v, domain, fields) for v in candidates)
+            values += list(fitted)[:room]
+        # Where case is ignored, a second spelling would repeat a key or leave DISTINCT a choice.
+        distinct = {v if cased else str(v).casefold(): v for v in values if v is not None}
+        return Pool(domain, list(distinct.values()))
+
+    def _fit(self, value: Value, domain: Domain, fields: list[Field]) -> Value:
+        """Text that stands for dates holds only dates; a literal may suit just one of the fields."""
+        if domain.kind in MOMENTS:
+            return domain.fit(value)
+        return next((v for field in fields if (v := field.fit(value)) is not None), None)
+
+    def _domain(self, fields: list[Field], hints: list[Hint]) -> Domain:
+        """The narrowest type among the fields; for text, what the queries treat it as."""
+        domain = min((field.domain for field in fields), key=_breadth)
+        if domain.kind is not Kind.TEXT or domain.choices or domain.uuid:
+            return domain
+        places = {field.place for field in fields}
+        if any(places & clues.dates for clues in self._clues) or any(
+            as_moment(literal) for hint in hints for literal in hint.literals
+        ):
+            timed = any(":" in str(v) for f in fields for v in samples(f.column))
+            timed |= any(":" in str(literal) for hint in hints for literal in hint.literals)
+            if domain.length >= len("2020-01-01 00:00:00") or not timed:
+                return Domain(Kind.TIMESTAMP if timed else Kind.DATE, verbatim=True)
+        direct = [literal for hint in hints if not hint.indirect for literal in hint.literals]
+        if any(places & clues.numbers for clues in self._clues) or (
+            direct and all(as_number(literal) is not None for literal in direct)
+        ):
+            return replace(domain, kind=Kind.INTEGER, low=0, high=10 ** min(domain.length, 15) - 1)
+        return domain
+
+    def _traps(self, domain: Domain, fields: list[Field], cased: bool) -> list[Value]:
+        """Values that tell a function in either query from its absence."""
+        if domain.kind in MOMENTS:
+            # Only dates far from any clock can show a difference that is not the clock's doing.
+            distant = ["1850-06-15", "2190-06-15"] if self._clock else []
+            return [domain.fit(value) for value in distant] + [domain.nth(3)]
+        if domain.kind is Kind.TEXT:
+            words = [v for kind, vs in _TEXT_TRAPS.items() if kind in self._kinds for v in vs]
+            return [domain.fit(word) for word in words if cased or word.islower()]
+        if not any(f.place in clues.numbers for clues in self._clues for f in fields):
+            return [domain.fit(1.5)] if domain.kind in (Kind.DECIMAL, Kind.FLOAT) else []
+        numbers = [v for kind, vs in _NUMBER_TRAPS.items() if kind in self._kinds for v in vs]
+        return [domain.fit(number) for number in (0, 10, 2.5, *numbers)]
+
+
+def _breadth(domain: Domain) -> tuple[bool, bool, int, float]:
+    free = domain.kind is Kind.TEXT and not domain.choices and not domain.uuid
+    return free, domain.kind not in (Kind.INTEGER, Kind.DATE), domain.length, domain.high
+
+
+def _comparable(a: Domain, b: Domain) -> bool:
+    """A date and a number meet in one condition only through a function, so share no values."""
+    return (a.kind in MOMENTS) == (b.kind in MOMENTS) or Kind.TEXT in (a.kind, b.kind)

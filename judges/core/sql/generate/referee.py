@@ -1,0 +1,150 @@
+"""Whether two queries differ on one database, however the engine breaks ties."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from judges.core.sql.compare import Match, compare
+from judges.core.sql.errors import SqlError
+from judges.core.sql.generate.bench import Bench
+from judges.core.sql.generate.choices import Fixed, Probe, choice_probes, outermost, tie_probe
+from judges.core.sql.generate.clock import MOMENTS, at_moment
+from judges.core.sql.generate.layout import Data
+from judges.core.sql.generate.lineage import Lineage
+from judges.core.sql.rows import Rows
+from judges.core.sql.settings import Comparison
+
+
+@dataclass
+class Query:
+    sql: str
+    lineage: Lineage
+    reads_clock: bool
+
+    @cached_property
+    def ordered(self) -> bool:
+        return bool(outermost(self.lineage.trees[0]).args.get("order"))
+
+    @cached_property
+    def choices(self) -> list[Probe]:
+        return choice_probes(self.lineage)
+
+    @cached_property
+    def ties(self) -> Probe:
+        return tie_probe(self.lineage)
+
+    @cached_property
+    def stopped(self) -> list[str]:
+        return [at_moment(self.lineage.trees[0], at, self.lineage.dialect) for at in MOMENTS]
+
+
+class Ruling(NamedTuple):
+    """A difference is `certain` if it shows whatever the engine chooses."""
+
+    match: Match
+    certain: bool
+    expected: Rows
+    actual: Rows
+
+    @property
+    def weight(self) -> int:
+        return UNCERTAIN if not self.certain else LENIENT if self.match.lenient else DECISIVE
+
+
+UNCERTAIN, LENIENT, DECISIVE = 1, 2, 3
+
+
+class Referee:
+    def __init__(self, gold: Query, output: Query, settings: Comparison, bench: Bench) -> None:
+        self.bench = bench
+        self._gold = gold
+        self._output = output
+        self._settings = settings
+        self._ordered = settings.order == "exact" or (settings.order == "auto" and gold.ordered)
+
+    def results(self, data: Data) -> tuple[Rows, Rows]:
+        self.bench.load(data)
+        return self.bench.run(self._gold.sql), self.bench.run(self._output.sql)
+
+    def runs(self) -> bool:
+        try:
+            self.results({})
+        except SqlError:
+            return False
+        return True
+
+    def rule(self, data: Data, least: int) -> Ruling | None:
+        """The difference on these rows, if it weighs at least so much. An error is no difference."""
+        try:
+            ruling = self._rule(data, least)
+        except SqlError:
+            return None
+        return ruling if ruling and ruling.weight >= least else None
+
+    def _rule(self, data: Data, least: int) -> Ruling | None:
+        expected, actual = self.results({name: data[name] for name in self.bench.read})
+        match = self._match(expected, actual)
+        if match is Match.SAME or (match.lenient and least == DECISIVE):
+            return None
+        if self._gold.reads_clock and not self._timeless(match):
+            return None
+        fixed, cut = self._choices()
+        certain = True
+        if fixed < Fixed.EVERYTHING:
+            if fixed < Fixed.COLUMNS or not self._columns_differ(expected, actual):
+                counted = fixed >= Fixed.COUNT and self._settings.duplicates == "count"
+                match, certain = Match.TIE, counted and len(expected.rows) != len(actual.rows)
+        elif match is Match.ORDER and not self._order_is_settled(data):
+            match, certain = Match.TIE, False
+        elif match is Match.DUPLICATES and cut:
+            match = Match.TIE
+        return Ruling(match, certain, expected, actual)
+
+    def _match(self, expected: Rows, actual: Rows) -> Match:
+        if expected.rows == actual.rows and (self._settings.columns != "name" or not actual.rows):
+            return Match.SAME
+        match = compare(expected, actual, self._settings)
+        if match is Match.SAME and self._ordered:
+            return compare(expected, actual, self._settings, range(len(expected.rows)))
+        return match
+
+    def _timeless(self, match: Match) -> bool:
+        for gold, output in zip(self._gold.stopped, self._output.stopped, strict=True):
+            if self._match(self.bench.run(gold), self.bench.run(output)) is not match:
+                return False
+        return True
+
+    def _choices(self) -> tuple[Fixed, bool]:
+        """How much of both results is beyond the engine's choice, and whether a tie is cut."""
+        fixed, cut = Fixed.EVERYTHING, False
+        for probe in (*self._gold.choices, *self._output.choices):
+            ways = self._ways(probe)
+            cut |= ways > 0
+            if ways > 1:
+                fixed = min(fixed, probe.fixed)
+        return fixed, cut
+
+    def _ways(self, probe: Probe) -> int:
+        return max((row[0] for row in self.bench.run(probe.sql).rows), default=0)  # type: ignore[no-any-return]
+
+    def _columns_differ(self, expected: Rows, actual: Rows) -> bool:
+        """Whether no way of pairing values into rows could make the results alike."""
+        if len(expected.columns) != len(actual.columns):
+            return False
+        return any(
+            all(
+                compare(expected.project([ours]), actual.project([theirs]), self._settings)
+                is Match.ROWS
+                for theirs in range(len(actual.columns))
+            )
+            for ours in range(len(expected.columns))
+        )
+
+    def _order_is_settled(self, data: Data) -> bool:
+        """An output that asks for no order is held to the one it gets, from rows loaded both ways."""
+        if self._ways(self._gold.ties) > 1:
+            return False
+        if self._output.ordered:
+            return self._ways(self._output.ties) <= 1
+        backwards = {name: rows[::-1] for name, rows in data.items()}
+        return self._match(*self.results(backwards)) is Match.ORDER

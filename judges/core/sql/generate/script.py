@@ -1,0 +1,122 @@
+"""A counterexample as tables to show and as SQL that builds it."""
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from judges.core.evidence import CounterexampleEvidence
+from judges.core.sql.generate.domains import Value
+from judges.core.sql.generate.layout import Data, Layout, Shape, quoted, table_sql
+from judges.core.sql.generate.referee import Ruling
+from judges.core.sql.rows import Rows, grid
+from judges.core.sql.schema import Column, Kind, Table
+
+# Past this width, a table leaves out the columns that play no part and are NULL throughout.
+_NARROW = 12
+_ENFORCE_CONSTRAINTS = ("sqlite", "duckdb", "postgres", "mysql")
+
+
+def evidence(layout: Layout, data: Data, ruling: Ruling) -> CounterexampleEvidence:
+    wide = layout.widen(data)
+    shapes = [s for s in _parents_first(layout) if data[s.name] or s.name in layout.read]
+    tables = {shape.name: _shown(shape, wide[shape.name]) for shape in shapes}
+    return {
+        "tables": {name: grid(rows) for name, rows in tables.items()},
+        "expected": grid(ruling.expected),
+        "actual": grid(ruling.actual),
+        "sql": _script([shape.table for shape in shapes], tables, layout),
+    }
+
+
+def _parents_first(layout: Layout) -> list[Shape]:
+    """As far as cycles allow."""
+    met: set[Shape] = set()
+    ordered = []
+
+    def visit(shape: Shape) -> None:
+        if shape not in met:
+            met.add(shape)
+            for link in layout.links:
+                if link.child is shape:
+                    visit(link.parent)
+            ordered.append(shape)
+
+    for shape in layout.shapes.values():
+        visit(shape)
+    return ordered
+
+
+def _shown(shape: Shape, rows: list[tuple[Value, ...]]) -> Rows:
+    names = tuple(column.name for column in shape.table.columns)
+    matter = {field.column.name for field in shape.fields}
+    kept = [
+        at
+        for at, name in enumerate(names)
+        if len(names) <= _NARROW or name in matter or any(row[at] is not None for row in rows)
+    ]
+    return Rows(names, rows).project(kept)
+
+
+def _script(tables: list[Table], contents: dict[str, Rows], layout: Layout) -> str:
+    """Foreign keys hold, but are not declared: some engines could not load a cycle of them."""
+    dialect = layout.dialect
+    namespaces = dict.fromkeys(t.namespace for t in (*tables, *layout.views) if t.namespace)
+    statements = [f"CREATE SCHEMA IF NOT EXISTS {quoted(name, dialect)}" for name in namespaces]
+    statements += [_create(table, dialect) for table in tables]
+    for view in layout.views:
+        columns = _names([column.name for column in view.columns], dialect)
+        statements.append(f"CREATE VIEW {table_sql(view, dialect)} ({columns}) AS {view.view}\n")
+    statements += [_insert(t, contents[t.name], dialect) for t in tables if contents[t.name].rows]
+    if dialect == "postgres":
+        # Pasted into the real database, it then fails at the first table and inserts nothing.
+        statements = ["BEGIN", *statements, "COMMIT"]
+    return "-- Run this in an empty database.\n" + "".join(f"{each};\n" for each in statements)
+
+
+def _create(table: Table, dialect: str) -> str:
+    lines = [_define(column, dialect) for column in table.columns]
+    if dialect in _ENFORCE_CONSTRAINTS:
+        required = {column.name for column in table.columns if column.not_null}
+        for number, key in enumerate(table.keys):
+            kind = "PRIMARY KEY" if number == 0 and required.issuperset(key) else "UNIQUE"
+            lines.append(f"{kind} ({_names(key, dialect)})")
+        lines += [f"CHECK ({check})" for check in table.checks]
+    return f"CREATE TABLE {table_sql(table, dialect)} (\n  " + ",\n  ".join(lines) + "\n)"
+
+
+def _define(column: Column, dialect: str) -> str:
+    collation = column.collation
+    if collation and dialect == "postgres":
+        collation = quoted(collation, dialect)
+    parts = [quoted(column.name, dialect), _type(column, dialect)]
+    parts += [collation and f"COLLATE {collation}", "NOT NULL" if column.not_null else ""]
+    return " ".join(filter(None, parts))
+
+
+def _type(column: Column, dialect: str) -> str:
+    """An empty PostgreSQL database lacks the suite's own types."""
+    if dialect != "postgres":
+        return column.type
+    try:
+        if not exp.DataType.build(column.type, dialect).is_type(exp.DType.USERDEFINED):
+            return column.type
+    except (SqlglotError, ValueError):
+        pass
+    return "text" if column.kind is Kind.OTHER else column.kind.value
+
+
+def _insert(table: Table, content: Rows, dialect: str) -> str:
+    rows = [f"({', '.join(_literal(value, dialect) for value in row)})" for row in content.rows]
+    into = f"{table_sql(table, dialect)} ({_names(content.columns, dialect)})"
+    return f"INSERT INTO {into} VALUES\n  " + ",\n  ".join(rows)
+
+
+def _literal(value: Value, dialect: str) -> str:
+    if value is None:
+        return "NULL"
+    return (
+        exp.convert(value).sql(dialect, copy=False) if isinstance(value, str | bool) else str(value)
+    )
+
+
+def _names(names: list[str] | tuple[str, ...], dialect: str) -> str:
+    return ", ".join(quoted(name, dialect) for name in names)
