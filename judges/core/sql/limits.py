@@ -11,6 +11,8 @@ VALUES_PER_ROW = 5
 MEMORY_MB = 2_048
 LOAD_SECONDS = 120.0
 REASONING_SECONDS = 10.0
+# For everything in one job but running its queries and loading its database.
+JOB_SECONDS = 60.0
 
 
 @dataclass(frozen=True, slots=True)

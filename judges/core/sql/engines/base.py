@@ -1,6 +1,7 @@
 """What every engine offers."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -67,6 +68,14 @@ def fetch_within(fetch: Callable[[int], Sequence[Row]], width: int, limits: Limi
     if len(rows) > most:
         raise limits.too_many(width)
     return rows
+
+
+def by_table(engine: Engine, question: str) -> dict[object, list[Row]]:
+    """The rows of a catalogue query, filed under their first column. Any other key gives none."""
+    found = defaultdict(list)
+    for row in engine.run(question).rows:
+        found[row[0]].append(row[1:])
+    return found
 
 
 def quote(name: str) -> str:

@@ -38,11 +38,15 @@ class Database:
         self.engine = Transpiling(native, self.dialect, namespaces) if self.transpiled else native
 
     @cached_property
+    def declared(self) -> list[Table]:
+        """With every constraint that is declared, true or not."""
+        own = with_resolved_references(self.tables)
+        return with_resolved_references(with_declarations(own, self._declared))
+
+    @cached_property
     def schema(self) -> Schema:
         """With the declared constraints that the rows satisfy."""
-        own = with_resolved_references(self.tables)
-        tables = with_resolved_references(with_declarations(own, self._declared))
-        tables = borne_out(self.native, tables, own)
+        tables = borne_out(self.native, self.declared, with_resolved_references(self.tables))
         return Schema(tuple(map(self._in_dialect, tables) if self.transpiled else tables))
 
     @cached_property

@@ -14,6 +14,7 @@ import orjson
 
 from judges.core.sql.engines.base import NOT_A_QUERY, Engine, fetch_within, quote
 from judges.core.sql.engines.duck_catalog import read_tables
+from judges.core.sql.engines.literals import literal
 from judges.core.sql.errors import Rejected, SqlError, Unavailable
 from judges.core.sql.guard import deadline, memory_allowance
 from judges.core.sql.limits import DEFAULT_LIMITS, LOAD_LIMITS, Limits, out_of_memory
@@ -24,9 +25,9 @@ Connection = duckdb.DuckDBPyConnection
 
 MOST_THREADS = 4
 READERS = {
-    ".csv": "read_csv(?, header = true, sample_size = -1)",
-    ".tsv": "read_csv(?, header = true, sample_size = -1, delim = '\t')",
-    ".parquet": "read_parquet(?)",
+    ".csv": "read_csv({}, header = true, sample_size = -1)",
+    ".tsv": "read_csv({}, header = true, sample_size = -1, delim = '\t')",
+    ".parquet": "read_parquet({})",
 }
 # Some table functions change the session even in a read-only transaction, and `query` can call
 # any of them by a computed name.
@@ -50,11 +51,12 @@ class Duck(Engine):
         # Attached to an instance of its own: a second connection to a path would share the first.
         connection = connect()
         with translated(LOAD_LIMITS):
-            location = str(path.resolve()).replace("'", "''")
             name = quote(
                 path.stem if path.stem not in ("memory", "system", "temp", "main") else "db"
             )
-            connection.execute(f"ATTACH '{location}' AS {name} (TYPE duckdb, READ_ONLY)")
+            connection.execute(
+                f"ATTACH {literal(path.resolve())} AS {name} (TYPE duckdb, READ_ONLY)"
+            )
             connection.execute(f"USE {name}")
         return cls(lock(connection))
 
@@ -105,7 +107,9 @@ class Duck(Engine):
     def _changes_session(self, sql: str) -> bool:
         if not SUSPECT.search(sql.lower()):
             return False
-        [(tree,)] = self._connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
+        [(tree,)] = self._connection.execute(
+            f"SELECT json_serialize_sql({literal(sql)})"
+        ).fetchall()
         return any(STATEFUL.fullmatch(name) for name in _table_functions(orjson.loads(tree)))
 
     def tables(self) -> list[Table]:
@@ -183,10 +187,11 @@ def _translate(error: duckdb.Error, limits: Limits) -> SqlError:
 
 
 def _copy_table(connection: Connection, path: Path) -> None:
-    statement = f"CREATE TABLE {quote(path.stem)} AS FROM {READERS[path.suffix.lower()]}"
+    pattern = literal(re.sub(r"([*?\[])", r"[\1]", str(path)))
+    reader = READERS[path.suffix.lower()].format(pattern)
     try:
         with deadline(LOAD_LIMITS.seconds), interrupted(connection, LOAD_LIMITS):
-            connection.execute(statement, [re.sub(r"([*?\[])", r"[\1]", str(path))])
+            connection.execute(f"CREATE TABLE {quote(path.stem)} AS FROM {reader}")
     except SqlError as error:
         raise Unavailable(f"{path.name}: {error}") from error
 

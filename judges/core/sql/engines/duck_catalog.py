@@ -1,11 +1,8 @@
 """What a DuckDB database declares."""
 
-from collections import defaultdict
-
-from judges.core.sql.engines.base import Engine
+from judges.core.sql.engines.base import Engine, by_table
 from judges.core.sql.engines.clauses import Clauses, table_clauses, view_query
 from judges.core.sql.engines.kinds import kind_of
-from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, ForeignKey, Table
 
 OURS = "WHERE database_name = current_database()"
@@ -28,7 +25,7 @@ INDEXES = f"SELECT table_oid, expressions::VARCHAR FROM duckdb_indexes() {OURS} 
 
 
 def read_tables(engine: Engine) -> list[Table]:
-    columns, constraints, indexes = (_by_table(engine, q) for q in (COLUMNS, CONSTRAINTS, INDEXES))
+    columns, constraints, indexes = (by_table(engine, q) for q in (COLUMNS, CONSTRAINTS, INDEXES))
     tables = []
     for oid, namespace, name, ddl, view in engine.run(OBJECTS).rows:
         clauses = Clauses() if view else table_clauses(ddl)
@@ -57,10 +54,3 @@ def read_tables(engine: Engine) -> list[Table]:
 def _column(name: str, declared: str, nullable: bool, *, clauses: Clauses) -> Column:
     collation = clauses.collations.get(name.lower(), "")
     return Column(name, declared, kind_of(declared), not nullable, collation)
-
-
-def _by_table(engine: Engine, question: str) -> dict[int, list[Row]]:
-    found = defaultdict(list)
-    for row in engine.run(question).rows:
-        found[row[0]].append(row[1:])
-    return found

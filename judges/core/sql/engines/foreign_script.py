@@ -12,21 +12,19 @@ from sqlglot import exp
 from sqlglot.tokens import Token, TokenType
 
 from judges.core.sql.engines.base import quote
-from judges.core.sql.engines.transpile import duck_type, localised, render
+from judges.core.sql.engines.transpile import SERIALS, duck_type, localised, render
 from judges.core.sql.errors import SqlError, Untranslatable
 from judges.core.sql.parse import statements, tokenize
 from judges.core.sql.schema import Column, ForeignKey, Kind, Table
 
 DEFAULT_NAMESPACES = {"", "public", "main", "dbo", "default"}
 CHANGES = {"INSERT", "UPDATE", "DELETE", "TRUNCATE", "COPY", "MERGE", "REPLACE"}
-Type = exp.DataType.Type
-SERIALS = {Type.SERIAL, Type.SMALLSERIAL, Type.BIGSERIAL}
 NUMBERED = (exp.AutoIncrementColumnConstraint, exp.GeneratedAsIdentityColumnConstraint)
 
 
 @dataclass
 class Script:
-    """`statements` are DuckDB's. In `declared`, a column is listed once for each thing said of it."""
+    """`statements` are DuckDB's. `declared` lists a column once for each thing said of it."""
 
     dialect: str
     statements: list[str] = field(default_factory=list)

@@ -5,6 +5,7 @@ from itertools import groupby
 from judges.core.sql.engines.base import Engine
 from judges.core.sql.engines.clauses import Clauses, table_clauses, view_query
 from judges.core.sql.engines.kinds import affinity_of
+from judges.core.sql.engines.literals import literal
 from judges.core.sql.errors import Rejected
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, ForeignKey, Table
@@ -33,7 +34,7 @@ def read_tables(engine: Engine) -> list[Table]:
 
 def _table(engine: Engine, name: str, ddl: str, *, view: bool) -> Table:
     def ask(question: str) -> list[Row]:
-        return engine.run(question.format("'" + name.replace("'", "''") + "'")).rows
+        return engine.run(question.format(literal(name))).rows
 
     described = ask(COLUMNS)
     clauses = Clauses() if view else table_clauses(ddl)

@@ -18,6 +18,7 @@ UNKNOWN_NAME = re.compile(
     r"(?:Table with name|Referenced column|does not have a column named|no such (?:table|column):)"
     r' "?(?:\w+\.)*(\w+)'
 )
+SERIALS = {exp.DType.SERIAL, exp.DType.SMALLSERIAL, exp.DType.BIGSERIAL}
 
 
 class Transpiling(Engine):
@@ -88,7 +89,7 @@ def render(tree: exp.Expr, dialect: str) -> str:
 
 def duck_type(declared: exp.DataType) -> exp.DataType:
     """The type that holds another dialect's column in DuckDB."""
-    if declared.is_type("serial", "smallserial", "bigserial"):
+    if declared.this in SERIALS:
         return exp.DataType.build("bigint")
     if declared.this in (exp.DType.USERDEFINED, exp.DType.ENUM, exp.DType.SET):
         return exp.DataType.build("text")

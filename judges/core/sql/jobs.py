@@ -1,0 +1,57 @@
+"""What the sandbox can be asked to do."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from judges.core.attempt import Target
+from judges.core.sql.limits import Limits
+from judges.core.sql.settings import Comparison
+
+Benchmark = Literal["spider", "bird"]
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """An output, as the model wrote it, and what is expected of it."""
+
+    target: Target
+    expected: Any
+    output: str
+    limits: Limits
+
+
+@dataclass(frozen=True, slots=True)
+class Prove(Pair):
+    execute: bool = True
+    any_column_order: bool = True
+    ignore_added_order: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Execute(Pair):
+    comparison: Comparison
+    challenge: bool = False
+    strict: bool = False
+    doubt_mismatch: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Measure(Pair):
+    benchmark: Benchmark
+
+
+@dataclass(frozen=True, slots=True)
+class Describe:
+    target: Target
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """`schema_text` is DDL, for a prompt. Both it and `dialect` are empty when unknown."""
+
+    dialect: str
+    schema_text: str
+    tables: int
+
+
+Job = Pair | Describe

@@ -1,0 +1,169 @@
+"""The pool of child processes."""
+
+import asyncio
+import logging
+import os
+import signal
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from judges.core.attempt import Target
+from judges.core.errors import BadInput
+from judges.core.outcome import Basis, Fault, Outcome, Verdict, faulted
+from judges.core.sql.jobs import Describe, Description, Job, Pair
+from judges.core.sql.limits import MEMORY_MB
+from judges.core.sql.sandbox.backlog import Backlog, Request, case_of
+from judges.core.sql.sandbox.process import Child, Ended
+
+IDLE_SECONDS = 120.0
+MOST_CHILDREN = 8
+# A child is kept this far ahead in work: enough never to wait, little to strand behind a runaway.
+AHEAD_SECONDS = 0.03
+MOST_AHEAD = 32
+# A child ends itself at its time limits. This is for one that has been stopped or subverted.
+PATIENCE_SECONDS = 3_600.0
+
+logger = logging.getLogger(__name__)
+
+
+class Sandbox:
+    """Children start on first need and end when idle. Use it from one event loop at a time."""
+
+    def __init__(
+        self, size: int = 0, *, memory_mb: int = MEMORY_MB, idle_seconds: float = IDLE_SECONDS
+    ) -> None:
+        self._size = size or min(os.cpu_count() or 1, MOST_CHILDREN)
+        self._memory_mb = memory_mb
+        self._idle_seconds = idle_seconds
+        self._backlog = Backlog(self._size)
+        self._tenders: dict[int, asyncio.Task[None]] = {}
+        self._resting: dict[int, asyncio.Event] = {}
+
+    async def decide(self, job: Pair) -> Outcome:
+        """A crash or a runaway comes back as a fault, and costs no other job anything."""
+        reply = await self._ask(job)
+        if "failure" in reply:
+            return faulted(Fault(reply["fault"]), reply["failure"])
+        return Outcome(
+            Verdict(reply["verdict"]),
+            reply["explanation"],
+            basis=reply["basis"] and Basis(reply["basis"]),
+            score=reply["score"],
+            flags=tuple(reply["flags"]),
+            doubted=reply["doubted"],
+            fault=reply["fault"] and Fault(reply["fault"]),
+            reusable=reply["reusable"],
+            evidence=reply["evidence"],
+        )
+
+    async def describe(self, target: Target) -> Description:
+        """Raises `BadInput`, naming the cause, if the target cannot be opened."""
+        reply = await self._ask(Describe(target))
+        if "failure" in reply:
+            raise BadInput(reply["failure"])
+        return Description(**reply)
+
+    async def close(self) -> None:
+        """End every child, and cancel whatever still waits for one."""
+        tenders = list(self._tenders.values())
+        for tender in tenders:
+            tender.cancel()
+        await asyncio.gather(*tenders, return_exceptions=True)
+        self._tenders.clear()
+        while self._backlog:
+            for request in self._backlog.take(0, MOST_AHEAD, idle=True):
+                request.reply.cancel()
+
+    def _ask(self, job: Job) -> "asyncio.Future[dict[str, Any]]":
+        request = Request(job, asyncio.get_running_loop().create_future(), case_of(job))
+        self._backlog.add(request)
+        self._summon()
+        return request.reply
+
+    def _summon(self) -> None:
+        if self._resting:
+            self._resting.pop(min(self._resting)).set()
+        elif len(self._tenders) < self._size:
+            slot = min(set(range(self._size)) - set(self._tenders))
+            self._tenders[slot] = asyncio.create_task(self._tend(slot))
+
+    async def _tend(self, slot: int) -> None:
+        """Keep a child at work, replacing it when it ends, until there has long been none."""
+        sent: deque[Request] = deque()
+        try:
+            while self._backlog:
+                sent += self._backlog.take(slot, 1, idle=True)
+                try:
+                    await self._use_child(slot, sent)
+                except Ended as ended:
+                    self._account_for(sent.popleft(), ended.status)
+                except OSError as error:
+                    _fail(sent.popleft(), Fault.CRASH, f"The SQL sandbox cannot start: {error}.")
+                while sent:
+                    self._backlog.add(sent.popleft())
+        finally:
+            del self._tenders[slot]
+            for request in sent:
+                request.reply.cancel()
+
+    async def _use_child(self, slot: int, sent: deque[Request]) -> None:
+        child = await Child.start(self._memory_mb)
+        try:
+            child.send(request.job for request in sent)
+            ahead, pace = 1, AHEAD_SECONDS
+            while sent or self._backlog or await self._rest(slot):
+                if len(sent) <= ahead // 2:
+                    batch = self._backlog.take(slot, ahead - len(sent), idle=not sent)
+                    if batch := [request for request in batch if not request.reply.done()]:
+                        sent += batch
+                        child.send(request.job for request in batch)
+                    if self._backlog:
+                        self._summon()
+                if not sent:
+                    continue
+                started = time.monotonic()
+                reply = await child.receive(PATIENCE_SECONDS)
+                pace = 0.7 * pace + 0.3 * min(time.monotonic() - started, 2 * AHEAD_SECONDS)
+                ahead = int(min(MOST_AHEAD, 1 + AHEAD_SECONDS / max(pace, 1e-6)))
+                if "traceback" in reply:
+                    logger.error("The SQL sandbox met an error:\n%s", reply["traceback"])
+                _answer(sent.popleft(), reply)
+                if reply.pop("spent", False):
+                    return
+        finally:
+            child.end()
+
+    async def _rest(self, slot: int) -> bool:
+        """Whether more work came before the child had been idle too long."""
+        wake = self._resting[slot] = asyncio.Event()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._idle_seconds):
+                    await wake.wait()
+        finally:
+            self._resting.pop(slot, None)
+        return wake.is_set()
+
+    def _account_for(self, request: Request, status: int) -> None:
+        if status == -signal.SIGALRM:
+            seconds = (
+                f" of {request.job.limits.seconds:g} s" if isinstance(request.job, Pair) else ""
+            )
+            _fail(request, Fault.LIMIT, f"The SQL was stopped at the time limit{seconds}.")
+        elif request.crashed:
+            _fail(request, Fault.CRASH, f"The SQL crashed its process twice (status {status}).")
+        else:
+            # The cause may have been an earlier job, or a signal from outside.
+            request.crashed = True
+            self._backlog.add(request)
+
+
+def _fail(request: Request, fault: Fault, explanation: str) -> None:
+    _answer(request, {"failure": explanation, "fault": fault})
+
+
+def _answer(request: Request, reply: dict[str, Any]) -> None:
+    if not request.reply.done():
+        request.reply.set_result(reply)

@@ -1,0 +1,138 @@
+"""The verdict of `sql-execute`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from judges.core import expected
+from judges.core.outcome import Basis, Fault, Outcome, Verdict, abstain, decide, faulted
+from judges.core.sql.answer import extract_sql
+from judges.core.sql.compare import Match, compare
+from judges.core.sql.contrast import relate
+from judges.core.sql.engines.database import dialect_named
+from judges.core.sql.errors import LimitReached, NotAQuery, Rejected, Unparsable, Untranslatable
+from judges.core.sql.jobs import Execute
+from judges.core.sql.limits import check_length
+from judges.core.sql.parse import parse
+from judges.core.sql.rows import Rows, grid
+from judges.core.sql.verdicts import challenge
+from judges.core.sql.verdicts.expectations import by_expectations
+from judges.core.sql.verdicts.expected_rows import by_expected_rows
+from judges.core.sql.verdicts.gold import Gold, flagged, sentence, try_gold
+from judges.core.sql.verdicts.observed import observed, rows_shown, unusable_key
+from judges.core.sql.verdicts.proving import DEFAULT_DIALECT
+from judges.core.sql.verdicts.workspace import Session
+
+EMPTY_ANSWER = "The output is empty."
+
+
+def by_execution(job: Execute, session: Session | None) -> Outcome:
+    output = extract_sql(job.output)
+    if session is None:
+        return _without_engine(output, dialect_named(job.target.dialect) or DEFAULT_DIALECT)
+    golds = [try_gold(sql, session) for sql in map(extract_sql, expected.accepted(job.expected))]
+    faults = [gold for gold in golds if gold.error and gold.failure().fault]
+    if golds and len(faults) == len(golds):
+        outcome = golds[0].failure()
+    else:
+        outcome = _judge_output(job, output, golds, session)
+    flags = [flag for gold in golds for flag in gold.flags]
+    return flagged(outcome, [*flags, "transpiled"] if session.database.transpiled else flags)
+
+
+def _without_engine(output: str, dialect: str) -> Outcome:
+    if not output:
+        return decide(False, Basis.OBSERVED, EMPTY_ANSWER)
+    try:
+        parse(output, dialect)
+    except NotAQuery as error:
+        return decide(False, Basis.OBSERVED, f"The output is refused: {sentence(error)}")
+    except (Unparsable, LimitReached):
+        pass
+    return abstain("The suite names no database or schema, so the queries were not run.")
+
+
+def _judge_output(job: Execute, output: str, golds: list[Gold], session: Session) -> Outcome:
+    if not output:
+        return decide(False, Basis.OBSERVED, EMPTY_ANSWER)
+    try:
+        check_length(output)
+        actual = session.run(output)
+        if golds:
+            return _kindest(_against_each(job, output, actual, golds, session))
+        return _without_gold(job, actual, session)
+    except Rejected as error:
+        return decide(False, Basis.OBSERVED, f"The engine rejects the output: {sentence(error)}")
+    except Untranslatable as error:
+        return abstain(f"The output was not run: {sentence(error)}")
+    except LimitReached as error:
+        return faulted(Fault.LIMIT, f"The output reached a limit: {sentence(error)}")
+
+
+def _without_gold(job: Execute, actual: Rows, session: Session) -> Outcome:
+    rows, conditions = expected.rows(job.expected), expected.expectations(job.expected)
+    evidence = {"rows": {"actual": grid(actual)}}
+    if rows is None and conditions is None:
+        return abstain("The output runs, but the case has no expected result.", evidence=evidence)
+    if not job.target.database:
+        return abstain("The output runs, but with only a schema it has no rows to check.")
+    outcomes = [] if rows is None else [by_expected_rows(job, actual)]
+    if conditions is not None:
+        outcomes.append(replace(by_expectations(conditions, actual), evidence=evidence))
+    return max(outcomes, key=lambda outcome: (outcome.fault is not None, _severity(outcome)))
+
+
+def _against_each(
+    job: Execute, output: str, actual: Rows, golds: list[Gold], session: Session
+) -> Iterator[Outcome]:
+    for gold in golds:
+        if gold.result is None:
+            yield gold.failure()
+        elif problem := unusable_key(job, gold.result):
+            yield problem
+        elif not session.database.has_rows:
+            yield challenge.on_schema_alone(job, gold.sql, output, session.database)
+        else:
+            yield _on_rows(job, gold, gold.result, output, actual, session)
+
+
+def _on_rows(
+    job: Execute, gold: Gold, rows: Rows, output: str, actual: Rows, session: Session
+) -> Outcome:
+    match = relate(session, gold.sql, output, rows, actual, job.comparison)
+    if match is not Match.SAME and _unrepeatable(job, gold, rows, session):
+        explanation = "The results differ, but the gold query's own result changes from run to run."
+        return abstain(explanation, evidence=rows_shown(rows, actual))
+    if actual.rows and not rows.rows and not job.strict:
+        explanation = "The gold query returns no rows and the output does: the gold may be wrong."
+        return abstain(explanation, evidence=rows_shown(rows, actual))
+    outcome = observed(job, match, rows, actual)
+    undecided_tie = job.strict and not outcome.decided
+    if undecided_tie or (match is Match.SAME and (job.challenge or job.strict)):
+        return challenge.beside_rows(job, gold.sql, output, session.database, outcome)
+    return outcome
+
+
+def _unrepeatable(job: Execute, gold: Gold, rows: Rows, session: Session) -> bool:
+    """Whether chance, the clock or a write to a live database may have made the difference."""
+    if "random" in gold.flags:
+        return True
+    if "clock" not in gold.flags and session.database.native.version() == session.version:
+        return False
+    again = session.database.engine.run(gold.sql, session.limits)
+    return compare(rows, again, replace(job.comparison, nulls="equal")) is not Match.SAME
+
+
+def _kindest(outcomes: Iterator[Outcome]) -> Outcome:
+    """Any gold is a right answer, so the output fails only if it fails against every one."""
+    seen = []
+    for outcome in outcomes:
+        if not _severity(outcome):
+            return outcome
+        seen.append(outcome)
+    return min(seen, key=_severity)
+
+
+def _severity(outcome: Outcome) -> int:
+    if outcome.verdict is Verdict.PASS:
+        return int(outcome.doubted)
+    return 4 if outcome.decided else 2 if outcome.fault else 3

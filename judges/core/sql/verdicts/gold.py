@@ -1,0 +1,114 @@
+"""A gold query, and what it says about the health of its suite."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from sqlglot import exp
+
+from judges.core.outcome import Fault, Outcome, abstain, faulted
+from judges.core.sql.engines.database import Database
+from judges.core.sql.errors import (
+    LimitReached,
+    Rejected,
+    SqlError,
+    Unavailable,
+    Unparsable,
+    Untranslatable,
+)
+from judges.core.sql.limits import Limits, check_length
+from judges.core.sql.parse import parse, uses_chance, uses_clock
+from judges.core.sql.rows import Rows
+from judges.core.sql.ties import cut_tie, hangs_on_inner_tie
+from judges.core.sql.verdicts.workspace import Session
+
+UNSTEADY = {"clock", "random"}
+
+
+@dataclass(frozen=True, slots=True)
+class Gold:
+    """Has a `result` or an `error` if it was run."""
+
+    sql: str
+    flags: tuple[str, ...] = ()
+    result: Rows | None = None
+    error: SqlError | None = None
+
+    def failure(self) -> Outcome:
+        """What its error means for the case."""
+        if isinstance(self.error, Untranslatable):
+            return abstain(f"The gold query was not run: {sentence(self.error)}")
+        if isinstance(self.error, LimitReached):
+            return faulted(Fault.LIMIT, f"The gold query reached a limit: {sentence(self.error)}")
+        return faulted(Fault.BROKEN_GOLD, f"The gold query fails: {sentence(self.error)}")
+
+
+def read_gold(sql: str, dialect: str, database: Database | None = None) -> Gold:
+    """What can be told without running it."""
+    try:
+        check_length(sql)
+        flags = unsteadiness(sql, dialect, database)
+    except LimitReached as error:
+        return Gold(sql, error=error)
+    return Gold(sql, flags)
+
+
+def try_gold(sql: str, session: Session, *, execute: bool = True) -> Gold:
+    """Run it, or without `execute` only compile it."""
+    gold = read_gold(sql, session.dialect, session.database)
+    if gold.error:
+        return gold
+    if gold.flags:
+        session.remember = False
+    try:
+        if not execute:
+            session.database.engine.check(sql)
+            return gold
+        result = session.run(sql)
+    except Unavailable:
+        raise
+    except SqlError as error:
+        broken = ("broken-gold",) if isinstance(error, Rejected) else ()
+        return Gold(sql, gold.flags + broken, error=error)
+    flags = gold.flags
+    if session.database.has_rows and not result.rows:
+        flags += ("empty-gold",)
+    elif result.rows and "random" not in flags:
+        flags += _ties(sql, session.database, session.limits, session.version)
+    return Gold(sql, flags, result)
+
+
+def flagged(outcome: Outcome, flags: Iterable[str]) -> Outcome:
+    """With these flags too. What depends on the clock or on chance is not reused."""
+    merged = tuple(dict.fromkeys((*outcome.flags, *flags)))
+    if merged == outcome.flags:
+        return outcome
+    return replace(outcome, flags=merged, reusable=outcome.reusable and UNSTEADY.isdisjoint(merged))
+
+
+def sentence(error: object) -> str:
+    return str(error).rstrip(".") + ("" if str(error).endswith(("!", "?")) else ".")
+
+
+@lru_cache(maxsize=4_096)
+def unsteadiness(sql: str, dialect: str, database: Database | None) -> tuple[str, ...]:
+    """The flags of a query that reads the clock or draws at random, itself or through views."""
+    views = {t.name.lower(): t.view for t in database.tables if t.view} if database else {}
+    pending, flags = [(sql, dialect)], set()
+    while pending:
+        try:
+            tree = parse(*pending.pop())
+        except Unparsable:
+            continue
+        flags |= {"clock"} if uses_clock(tree) else set()
+        flags |= {"random"} if uses_chance(tree) else set()
+        for table in tree.find_all(exp.Table) if database and views else ():
+            if database and (view := views.pop(table.name.lower(), None)):
+                pending.append((view, database.native.dialect))
+    return tuple(sorted(flags))
+
+
+@lru_cache(maxsize=4_096)
+def _ties(sql: str, database: Database, limits: Limits, version: str) -> tuple[str, ...]:
+    session = Session(database, limits, version)
+    return ("gold-tie",) if cut_tie(session, sql) or hangs_on_inner_tie(session, sql) else ()

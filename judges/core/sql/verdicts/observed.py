@@ -1,0 +1,54 @@
+"""What a comparison of real rows means for a case."""
+
+from typing import Any
+
+from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
+from judges.core.sql.compare import Match
+from judges.core.sql.difference import row_evidence, summary
+from judges.core.sql.jobs import Execute
+from judges.core.sql.rows import Rows, counted, grid
+
+
+def observed(job: Execute, match: Match, expected: Rows, actual: Rows) -> Outcome:
+    rows = row_evidence(expected, actual, match, job.comparison)
+    evidence = {"rows": rows}
+    if match is Match.SAME:
+        size = counted(len(expected.rows), "row")
+        text = f"The results match: {size}." if expected.rows else "Both results are empty."
+        return decide(True, Basis.OBSERVED, text, evidence=evidence)
+    explanation = summary(match, rows)
+    flags = (match.value,) if match.lenient else ()
+    # Two picks from one tie say nothing about the queries; a part of it against the whole does.
+    mere_choice = match is Match.TIE and len(expected.rows) == len(actual.rows)
+    if match.lenient and (mere_choice or not job.strict):
+        return abstain(explanation, flags=flags, evidence=evidence)
+    return mismatch(job, explanation, evidence, flags)
+
+
+def mismatch(
+    job: Execute, explanation: str, evidence: dict[str, Any], flags: tuple[str, ...] = ()
+) -> Outcome:
+    """A fail, which a later step may overturn if the judge allows appeals."""
+    flags += ("mismatch",) if job.doubt_mismatch else ()
+    return decide(
+        False,
+        Basis.OBSERVED,
+        explanation,
+        evidence=evidence,
+        flags=flags,
+        doubted=job.doubt_mismatch,
+    )
+
+
+def rows_shown(expected: Rows, actual: Rows) -> dict[str, Any]:
+    return {"rows": {"expected": grid(expected), "actual": grid(actual)}}
+
+
+def unusable_key(job: Execute, expected: Rows) -> Outcome | None:
+    for name in job.comparison.key:
+        if expected.position(name) is None:
+            explanation = (
+                f"The expected result has no column {name!r}, which the judge's key names."
+            )
+            return faulted(Fault.BROKEN_GOLD, explanation)
+    return None

@@ -1,0 +1,67 @@
+"""The verdict of `sql-prove`."""
+
+from judges.core import expected
+from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
+from judges.core.sql.answer import extract_sql
+from judges.core.sql.engines.database import dialect_named
+from judges.core.sql.errors import LimitReached, Rejected, TooManyRows, Untranslatable
+from judges.core.sql.guard import Overrun, effort
+from judges.core.sql.jobs import Prove
+from judges.core.sql.limits import REASONING_SECONDS, check_length
+from judges.core.sql.prove import Proof, prove
+from judges.core.sql.verdicts.gold import Gold, flagged, read_gold, sentence, try_gold
+from judges.core.sql.verdicts.workspace import Session
+
+DEFAULT_DIALECT = "duckdb"
+
+
+def by_proof(job: Prove, session: Session | None) -> Outcome:
+    dialect = session.dialect if session else dialect_named(job.target.dialect) or DEFAULT_DIALECT
+    golds = [
+        try_gold(sql, session, execute=job.execute) if session else read_gold(sql, dialect)
+        for sql in map(extract_sql, expected.accepted(job.expected))
+    ]
+    if not golds:
+        return abstain("The case has no gold query to reason about.")
+    # A proof needs neither the rows of a result that is too long nor an engine for the dialect.
+    usable = [g for g in golds if isinstance(g.error, TooManyRows | Untranslatable | None)]
+    outcome = _attempt(job, usable, session, dialect) if usable else golds[0].failure()
+    return flagged(outcome, (flag for gold in golds for flag in gold.flags))
+
+
+def _attempt(job: Prove, golds: list[Gold], session: Session | None, dialect: str) -> Outcome:
+    output = extract_sql(job.output)
+    if not output:
+        return abstain("The output is empty.")
+    try:
+        check_length(output)
+    except LimitReached as error:
+        return faulted(Fault.LIMIT, f"The output reached a limit: {sentence(error)}")
+    schema = session.database.schema if session else None
+    proofs: list[Proof] = []
+    try:
+        with effort(REASONING_SECONDS):
+            for gold in golds:
+                proofs.append(prove(gold.sql, output, schema, dialect))
+                if proofs[-1].proven:
+                    break
+    except (Overrun, RecursionError, LimitReached):
+        return abstain("The queries are too complex to reason about.")
+    if not proofs[-1].proven:
+        return abstain(proofs[0].reason)
+    if refusal := session and _refusal(output, session, execute=job.execute):
+        return abstain(f"The engine rejects the output: {sentence(refusal)}")
+    return decide(True, Basis.PROVEN, proofs[-1].reason, evidence={"rules": proofs[-1].rules})
+
+
+def _refusal(output: str, session: Session, *, execute: bool) -> Rejected | None:
+    try:
+        if execute:
+            session.run(output)
+        else:
+            session.database.engine.check(output)
+    except Rejected as error:
+        return error
+    except (LimitReached, Untranslatable):
+        pass
+    return None
