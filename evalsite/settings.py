@@ -111,6 +111,16 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = HOME / "files"
+# On PostgreSQL, workers may be on hosts that share no disk.
+_storage = (
+    "django.core.files.storage.FileSystemStorage"
+    if _database["ENGINE"].endswith("sqlite3")
+    else "runs.suites.databases.storage.DatabaseStorage"
+)
+STORAGES = {
+    "default": {"BACKEND": _storage},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 CACHES = {
     "default": {

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
+from judges.core.digest import digest
 from judges.core.errors import BadInput
 from runs.suites import limits
 from runs.suites.alternatives import accepted_queries
@@ -18,6 +19,8 @@ from runs.suites.columns import HEADERS, match_columns
 from runs.suites.readers import Table, read_table
 from runs.suites.readers.flat import JSON_CELLS
 from runs.suites.readers.values import TOO_LONG, as_plain, as_text, column_key, is_blank
+
+T = TypeVar("T")
 
 _SHAPED = re.compile(r'\s*\{\s*"(?:kind|rows|schema|expectations)"\s*:')
 _LISTED = re.compile(r"""\[\s*["'].*["']\s*\]""", re.DOTALL)
@@ -36,6 +39,23 @@ class Draft:
     context: str = ""
     messages: list[dict[str, str]] | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def stamp(self) -> str:
+        """Changes when any field does."""
+        return digest(self.as_record())
+
+    def as_record(self) -> dict[str, Any]:
+        """The case as a file gives it."""
+        return {
+            "id": self.key,
+            "input": self.messages or self.input,
+            "expected": self.expected,
+            "output": self.output,
+            "database": self.database,
+            "context": self.context,
+            "metadata": self.metadata,
+        }
 
 
 def open_cases(path: str | Path, mapping: Mapping[str, str] | None = None) -> Table:
@@ -70,6 +90,14 @@ def read_cases(
             "an expected answer looks like a list, but was read as text. For a list of accepted "
             f"answers, add a column {JSON_CELLS} that holds the name of that column."
         )
+
+
+def case_from(record: Mapping[str, Any], *, sql: bool, number: int = 1) -> Draft:
+    """One record as a case. `number` is its id if it has none."""
+    try:
+        return _draft(number, dict(record), _layout(record, {}, sql), sql)
+    except BadInput as error:
+        raise BadInput(f"The case cannot be saved: {error}") from None
 
 
 def case_key(value: Any) -> str:
@@ -186,7 +214,7 @@ def _metadata(cells: dict[str, Any]) -> dict[str, Any]:
         del cells["metadata"]
         cells = {**nested, **{key: cell for key, cell in cells.items() if not is_blank(cell)}}
     metadata = as_plain(cells)
-    return _sized({key: value for key, value in metadata.items() if not is_blank(value)})  # type: ignore[no-any-return]
+    return _sized({key: value for key, value in metadata.items() if not is_blank(value)})
 
 
 def _mapping(cell: Any) -> Mapping[str, Any] | None:
@@ -209,7 +237,7 @@ def _short(name: str, what: str) -> str:
     return name
 
 
-def _sized(value: Any) -> Any:
+def _sized(value: T) -> T:
     if len(orjson.dumps(value)) > 4 * limits.CELL_CHARACTERS:
         raise BadInput(TOO_LONG)
     return value

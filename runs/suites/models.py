@@ -3,22 +3,69 @@ from django.db import models
 from judges.library.versioned import Head, Version
 
 
+class Database(models.Model):
+    """Databases or schemas that suites run on.
+
+    Either `location` is a path on the server or a PostgreSQL URL, with the URL's `password` kept
+    apart so that nothing shows it; or `files` gives the SHA-256 of each stored file by its
+    relative path, and `main` names the file that is the database, unless they are a folder.
+    """
+
+    name = models.CharField(max_length=200, unique=True)
+    location = models.TextField(blank=True)
+    password = models.TextField(blank=True)
+    files = models.JSONField(default=dict)
+    main = models.TextField(blank=True)
+    digest = models.CharField(max_length=32, db_index=True)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Chunk(models.Model):
+    """A piece of a file that `DatabaseStorage` holds."""
+
+    name = models.CharField(max_length=255)
+    number = models.PositiveIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "number"], name="chunk_once")]
+
+
 class Suite(Head):
+    """`source` is the path of the file that it was last read from by a command."""
+
     current = models.ForeignKey("SuiteVersion", models.SET_NULL, null=True, related_name="+")
+    source = models.TextField(blank=True)
 
 
 class SuiteVersion(Version):
+    """`questions` stands for the cases' ids and what they ask, whatever their outputs."""
+
     head = models.ForeignKey(Suite, models.CASCADE, related_name="versions")
+    questions = models.CharField(max_length=32, blank=True, db_index=True)
+    database = models.ForeignKey(Database, models.PROTECT, null=True, related_name="+")
+    schema = models.ForeignKey(Database, models.PROTECT, null=True, related_name="+")
     is_sql = models.BooleanField(default=False)
     dialect = models.CharField(max_length=40, blank=True)
     size = models.PositiveIntegerField(default=0)
+    has_outputs = models.BooleanField(default=False)
     metadata_fields = models.JSONField(default=list)
+
+    def ordered_cases(self) -> "models.QuerySet[Case]":
+        return self.cases.order_by("position")
 
 
 class Case(models.Model):
     """`key` is the case's id, which it keeps across versions.
 
     `digest` stands for what is asked: the input, expected answer, context and database name.
+    Where the input is a chat, `messages` holds it and `input` is its transcript.
     """
 
     version = models.ForeignKey(SuiteVersion, models.CASCADE, related_name="cases", db_index=False)
@@ -28,6 +75,7 @@ class Case(models.Model):
     database = models.CharField(max_length=200, blank=True)
     metadata = models.JSONField(default=dict)
     input = models.TextField()
+    messages = models.JSONField(null=True)
     expected = models.JSONField(null=True)
     context = models.TextField(blank=True)
     output = models.TextField(null=True)  # noqa: DJ001 - an empty output is an output

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
-from runs.results.imports.log import Answer, Log, LoggedRun
+from judges.core.outcome import Basis, Outcome, abstain, decide
+from runs.results.imports.log import Answer, Log, LoggedRun, grader_error
 from runs.suites import limits
 from runs.suites.cases import case_key, message_text
 from runs.suites.readers import Source
@@ -118,8 +118,6 @@ def _answer(sample: dict[str, Any]) -> Answer:
         output=None if content is None else _text(content, sample),
         error=as_text((sample.get("error") or {}).get("message") or output.get("error")),
         outcomes=dict(_outcomes(sample.get("scores") or {})),
-        input_tokens=usage.get("input_tokens"),
-        output_tokens=usage.get("output_tokens"),
         cost=usage.get("total_cost"),
         seconds=output.get("time"),
     )
@@ -144,7 +142,7 @@ def _outcomes(scores: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:
 def _outcome(scorer: str, grade: Any, score: dict[str, Any]) -> Outcome:
     explanation = as_text(score.get("explanation"))
     if explanation.startswith(_NO_GRADE) or score.get("reason") == "grader_failed":
-        return faulted(Fault.UNREADABLE, explanation or "Inspect's grader gave no grade.")
+        return grader_error(explanation or "It gave no grade.")
     number = _number(grade)
     if math.isnan(number) and not isinstance(grade, str | list):
         return abstain(f"Inspect left this unscored. {explanation}".strip())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from judges.core.outcome import Outcome
+from judges.core.outcome import Outcome, abstain
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,8 +15,6 @@ class Answer:
     outcomes: dict[str, Outcome]
     error: str = ""
     trial: int = 1
-    input_tokens: int | None = None
-    output_tokens: int | None = None
     cost: float | None = None
     seconds: float | None = None
 
@@ -38,3 +36,8 @@ class Log:
     suite: str
     cases: list[dict[str, Any]]
     runs: list[LoggedRun]
+
+
+def grader_error(cause: str, step: str = "") -> Outcome:
+    """Not a `Fault`: no retry here could mend it, so it goes to a person."""
+    return abstain(f"The grader failed: {cause}", flags=("grader-error",), step=step)

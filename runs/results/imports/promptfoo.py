@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from judges.core.outcome import Basis, Fault, Outcome, Verdict, abstain, decide, faulted
-from runs.results.imports.log import Answer, Log, LoggedRun
+from judges.core.outcome import Basis, Outcome, Verdict, abstain, decide
+from runs.results.imports.log import Answer, Log, LoggedRun, grader_error
 from runs.suites.columns import ALIASES
 from runs.suites.readers.values import as_text, column_key, is_blank
 
@@ -93,7 +93,6 @@ def _take(variables: dict[str, Any], field: str, *aliases: str) -> Any:
 
 def _answer(row: dict[str, Any], place: int) -> Answer:
     response = row.get("response") or {}
-    usage = response.get("tokenUsage") or {}
     output = response.get("output")
     broke = row.get("failureReason") == _ERROR or (
         row.get("error") and not row.get("gradingResult")
@@ -104,8 +103,6 @@ def _answer(row: dict[str, Any], place: int) -> Answer:
         output=None if output is None else as_text(output),
         error=error,
         outcomes={} if broke else {JUDGE: _outcome(row)},
-        input_tokens=usage.get("prompt"),
-        output_tokens=usage.get("completion"),
         cost=row.get("cost") or None,
         seconds=row["latencyMs"] / 1000 if row.get("latencyMs") else None,
     )
@@ -120,7 +117,7 @@ def _outcome(row: dict[str, Any]) -> Outcome:
         part for part in grading.get("componentResults") or [] if "componentResults" not in part
     ]
     trail = tuple(map(_step, parts or [grading]))
-    faults = [step for step in trail if step.fault]
+    faults = [step for step in trail if not step.decided]
     failures = [step for step in trail if step.verdict is Verdict.FAIL]
     passed = bool(row["success"])
     # Under a threshold a lost grade counts as nothing: a pass stands, but a failure may not.
@@ -144,7 +141,7 @@ def _step(part: dict[str, Any]) -> Outcome:
     judged = bool(_MODEL_GRADED.search(kind))
     unmarked = (judged or not kind) and _GRADER_ERROR.match(reason)
     if (part.get("metadata") or {}).get("graderError") or unmarked:
-        return faulted(Fault.UNREADABLE, f"promptfoo's grader failed: {reason}", step=name)
+        return grader_error(reason, step=name)
     passed = bool(part.get("pass"))
     basis = Basis.JUDGED if judged else Basis.OBSERVED
     return decide(passed, basis, reason, score=_score(part, passed), step=name)

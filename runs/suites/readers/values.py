@@ -3,18 +3,16 @@
 import datetime
 import json
 import math
-import re
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 from judges.core.errors import BadInput
+from judges.core.text import storable
 from runs.suites import limits
 
 TOO_DEEP = f"a value is nested more than {limits.NESTING} levels deep."
 TOO_LONG = f"a cell is longer than {limits.CELL_CHARACTERS:,} characters."
-
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Number(float):
@@ -81,6 +79,4 @@ def _simplified(value: Any) -> Any:
 def _bounded(text: str) -> str:
     if len(text) > limits.CELL_CHARACTERS:
         raise BadInput(TOO_LONG)
-    if text.isascii() and "\0" not in text:
-        return text
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else storable(text)

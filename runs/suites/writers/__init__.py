@@ -11,8 +11,9 @@ from typing import Any
 import orjson
 
 from judges.core.errors import BadInput
+from runs.suites.bulk import batches
 from runs.suites.readers import flat
-from runs.suites.writers.shape import Columns, Record, batches, flat_rows, header
+from runs.suites.writers.shape import Columns, Record, flat_rows, header
 
 FORMATS = {
     "jsonl": "application/jsonl",
@@ -28,7 +29,8 @@ FORMATS = {
 def format_of(path: str | Path) -> str:
     """The format that a file's name asks for. Refuses a file that could not be written."""
     path = Path(path)
-    name = path.suffix.lower().removeprefix(".").replace("yml", "yaml")
+    name = path.suffix.lower().removeprefix(".")
+    name = "yaml" if name == "yml" else name
     if name not in FORMATS:
         endings = ", ".join(f".{name}" for name in FORMATS)
         raise BadInput(f"Cannot write {path}: its name must end in one of {endings}.")

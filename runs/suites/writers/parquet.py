@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import pyarrow
 import pyarrow.parquet
 
-from runs.suites.writers.shape import Columns, Record, Spout, batches, flat_rows, header
+from runs.suites.bulk import batches
+from runs.suites.writers.shape import Columns, Record, Spout, flat_rows, header
 
 _TYPES = {int: pyarrow.int64(), float: pyarrow.float64(), str: pyarrow.large_string()}
 

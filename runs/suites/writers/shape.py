@@ -1,23 +1,14 @@
-"""What the writers share: records as flat rows, in batches, and a file that is only a buffer."""
+"""What the writers share: records as flat rows, and a file that is only a buffer."""
 
 import io
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from runs.suites.readers import flat
 
 Record = Mapping[str, Any]
 # A column of `int` or `float` holds numbers or nothing. One of `str` may hold any JSON value.
 Columns = Mapping[str, type]
-
-T = TypeVar("T")
-
-
-def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    items = iter(items)
-    while batch := list(islice(items, size)):
-        yield batch
 
 
 def header(columns: Columns) -> list[str]:

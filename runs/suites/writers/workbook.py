@@ -9,7 +9,8 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from judges.core.errors import BadInput
-from runs.suites.writers.shape import Columns, Record, Spout, batches, flat_rows, header
+from runs.suites.bulk import batches
+from runs.suites.writers.shape import Columns, Record, Spout, flat_rows, header
 
 _CELL_LENGTH = 32_767
 _SHEET_ROWS = 1_048_576

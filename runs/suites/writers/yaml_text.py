@@ -6,7 +6,8 @@ from typing import Any
 
 import orjson
 
-from runs.suites.writers.shape import Record, batches
+from runs.suites.bulk import batches
+from runs.suites.writers.shape import Record
 
 # JSON leaves these as they are, but YAML forbids them or takes them for line breaks.
 _NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")

@@ -1,0 +1,157 @@
+"""Runs' results as records and files: each verdict before and after review, with its reasons."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from runs.results.models import Judgement, Result, Run
+from runs.suites import bulk, writers
+
+COLUMNS: dict[str, type] = {
+    "run": int,
+    "run_name": str,
+    "id": str,
+    "trial": int,
+    "input": str,
+    "expected": str,
+    "output": str,
+    "verdict": str,
+    "machine_verdict": str,
+    "basis": str,
+    "score": float,
+    "flags": str,
+    "explanation": str,
+    "override_reason": str,
+    "override_by": str,
+    "database": str,
+    "context": str,
+    "metadata": str,
+    "judges": str,
+    "counterexample": str,
+}
+
+_RESULT = (
+    "pk", "judge", "key", "trial", "case__input", "expected_json", "answer__text", "answer__fault",
+    "verdict", "machine_verdict", "basis", "score", "flags", "case__database", "case__context",
+    "metadata_json",
+)  # fmt: skip
+_JUDGEMENT = (
+    "result", "judge", "verdict", "machine_verdict", "basis", "score", "machine_score", "category",
+    "explanation", "trail__data", "decision__verdict", "decision__reason",
+    "decision__author__username", "decision__made", "decision__run", "decision__run_name",
+)  # fmt: skip
+
+
+def write(runs: Sequence[Run], path: str | Path) -> None:
+    """Write the runs' results in the format that the file's name asks for."""
+    writers.save(stream(records(runs), writers.format_of(path)), path)
+
+
+def stream(results: Iterable[dict[str, Any]], format: str) -> Iterator[bytes]:
+    return writers.stream(results, COLUMNS, format, may_cut=True)
+
+
+def records(runs: Iterable[Run]) -> Iterator[dict[str, Any]]:
+    """One record for each result, in order. One that is not scored yet has null verdicts."""
+    for run in runs:
+        yield from records_of(run, run.results.all())
+
+
+def records_of(run: Run, results: QuerySet[Result]) -> Iterator[dict[str, Any]]:
+    """The records of some of a run's results. No cursor stays open between batches."""
+    names = dict(run.judges.values_list("pk", "name"))
+    chosen = list(results.order_by("position").values_list("pk", flat=True))
+    for batch in bulk.batches(chosen):
+        judged = defaultdict(list)
+        judgements = Judgement.objects.filter(result__in=batch).order_by("result_id", "judge_id")
+        for judgement in judgements.values_list(*_JUDGEMENT, named=True):
+            judged[judgement.result].append(judgement)
+        # orjson reads these several times faster than Django's own converter.
+        rows = Result.objects.filter(pk__in=batch).annotate(
+            expected_json=Cast("case__expected", TextField()),
+            metadata_json=Cast("case__metadata", TextField()),
+        )
+        for result in rows.order_by("position").values_list(*_RESULT, named=True):
+            yield _record(run, result, judged[result.pk], names)
+
+
+def _record(run: Run, result: Any, judgements: list[Any], names: dict[int, str]) -> dict[str, Any]:
+    judges = {}
+    speaking: dict[str, Any] = {}
+    counterexample = None
+    for judgement in judgements:
+        outcome = orjson.loads(judgement.trail__data)
+        steps = outcome.get("trail") or [outcome]
+        judges[names[judgement.judge]] = said = _judge(run, judgement, steps, names)
+        counterexample = counterexample or _counterexample(steps)
+        if judgement.judge == result.judge:
+            speaking = said
+    override = speaking.get("override") or {}
+    return {
+        "run": run.pk,
+        "run_name": run.name,
+        "id": result.key,
+        "trial": result.trial,
+        "input": result.case__input,
+        "expected": orjson.loads(result.expected_json or "null"),
+        "output": None if result.answer__fault else result.answer__text,
+        "verdict": result.verdict or None,
+        "machine_verdict": result.machine_verdict or None,
+        "basis": result.basis or None,
+        "score": result.score,
+        "flags": [flag for flag in result.flags.split(",") if flag],
+        "explanation": speaking.get("explanation", ""),
+        "override_reason": override.get("reason", ""),
+        "override_by": override.get("by") or "",
+        "database": result.case__database,
+        "context": result.case__context,
+        "metadata": orjson.loads(result.metadata_json),
+        "judges": judges,
+        "counterexample": counterexample,
+    }
+
+
+def _judge(run: Run, judgement: Any, steps: list[Any], names: dict[int, str]) -> dict[str, Any]:
+    said = {
+        "verdict": judgement.verdict,
+        "machine_verdict": judgement.machine_verdict,
+        "basis": judgement.basis or None,
+        "score": judgement.score,
+        "explanation": judgement.explanation,
+        "trail": [
+            {
+                "step": step.get("step") or names[judgement.judge],
+                "verdict": step["verdict"],
+                "explanation": step["explanation"],
+            }
+            for step in steps
+        ],
+    }
+    if judgement.category:
+        said["category"] = judgement.category
+    if judgement.decision__verdict:
+        said["machine_score"] = judgement.machine_score
+        carried = judgement.decision__run != run.pk
+        said["override"] = {
+            "verdict": judgement.decision__verdict,
+            "reason": judgement.decision__reason,
+            "by": judgement.decision__author__username,
+            "at": judgement.decision__made.isoformat(timespec="seconds"),
+            "carried_from": judgement.decision__run_name if carried else None,
+        }
+    return said
+
+
+def _counterexample(steps: list[Any]) -> dict[str, list[dict[str, Any]]] | None:
+    for step in steps:
+        if found := step.get("evidence", {}).get("counterexample"):
+            return {
+                name: [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
+                for name, table in found["tables"].items()
+            }
+    return None

@@ -1,0 +1,104 @@
+"""Other tools' results as runs, ready to review, compare and re-score."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from judges.core.errors import BadInput
+from judges.core.outcome import Fault, Outcome, abstain
+from runs.results.create import Entry, Output, Seat, add_results, create_run
+from runs.results.imports import inspect_ai, promptfoo
+from runs.results.imports.log import Answer, Log, LoggedRun
+from runs.results.models import Run
+from runs.results.record import Scored, record, subject_of
+from runs.results.writing import writing
+from runs.suites import bulk
+from runs.suites.databases.files import file_hash
+from runs.suites.models import SuiteVersion
+from runs.suites.readers import Source, documents
+from runs.suites.store import store_cases
+from runs.suites.targets import Targets
+
+ARCHIVE_SUFFIX = ".eval"
+
+
+def read_log(path: str | Path) -> Log | None:
+    """The results in an Inspect log or promptfoo's JSON; None if the file is neither."""
+    source = Source.at(path)
+    try:
+        log = _read(source)
+    except BadInput:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"a record lacks {error}" if isinstance(error, KeyError) else error
+        raise source.refusal(f"the log is not in the form that its tool writes: {cause}.") from None
+    if log and not log.cases:
+        raise source.refusal("the log holds no samples.")
+    return log
+
+
+def import_log(
+    log: Log, path: str | Path, *, name: str = "", author: Any = None, **binding: Any
+) -> list[Run]:
+    """Store the log's runs; `name` is their suite's. The same file again gives the same runs."""
+    source = Source.at(path)
+    tags = {"imported": log.tool, "log": file_hash(source.path)[:16]}
+    with writing():
+        version = store_cases(name, log.cases, fallback_name=log.suite, author=author, **binding)
+        if known := list(version.runs.filter(tags__log=tags["log"], rescored_from=None)):
+            return sorted(known, key=lambda run: run.pk)
+        details = {"source": source.name[:200], "tags": tags, "author": author}
+        return [_store(logged, log.tool, version, details) for logged in log.runs]
+
+
+def _read(source: Source) -> Log | None:
+    if source.suffix == ARCHIVE_SUFFIX:
+        return inspect_ai.read_archive(source)
+    if source.suffix != ".json":
+        return None
+    _, document = next(documents(source), (0, None))
+    if isinstance(document, dict) and inspect_ai.is_log(document):
+        return inspect_ai.read_document(document)
+    if isinstance(document, dict) and promptfoo.is_log(document):
+        return promptfoo.read_document(document, source.path.stem)
+    return None
+
+
+def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[str, Any]) -> Run:
+    seats = [
+        Seat(judge[:200], {"kind": "imported", "name": judge, "tool": tool}, required=not place)
+        for place, judge in enumerate(logged.judges)
+    ]
+    trials = max(answer.trial for answer in logged.answers)
+    run = create_run(logged.name, version, seats, trials=trials, **details)
+    judges = list(zip(logged.judges, run.judges.all(), strict=True))
+    rows = version.cases.values_list("key", "pk", "position", "digest", "database", named=True)
+    cases = {case.key: case for case in rows}
+    answers = sorted(logged.answers, key=lambda answer: (cases[answer.case].position, answer.trial))
+    entries = (Entry(cases[a.case].pk, _output(a), a.trial) for a in answers)
+    targets = Targets(version)
+    for batch in bulk.batches(zip(add_results(run, entries), answers, strict=True), 5_000):
+        scored = []
+        for result, answer in batch:
+            case = cases[answer.case]
+            database = target.fingerprint if (target := targets.of(case.database)) else ""
+            for name, judge in judges:
+                subject = subject_of(case.digest, database, judge.name, answer.output or "")
+                scored.append(Scored(result, judge, subject, _outcome(answer, name, tool)))
+        record(scored)
+    run.refresh_from_db()
+    return run
+
+
+def _output(answer: Answer) -> Output:
+    if answer.output is None:
+        return Output("", Fault.OUTAGE, answer.error or "The log holds no output for this case.")
+    return Output(answer.output, cost=answer.cost, seconds=answer.seconds)
+
+
+def _outcome(answer: Answer, judge: str, tool: str) -> Outcome:
+    outcome = answer.outcomes.get(judge) or abstain(
+        f"{tool} reported an error: {answer.error}" if answer.error else f"{tool} gave no score."
+    )
+    outcome = replace(outcome, step=(outcome.step or judge)[:200])
+    return outcome if outcome.trail else replace(outcome, trail=(outcome,))

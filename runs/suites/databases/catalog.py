@@ -1,0 +1,129 @@
+"""Making a `Database` from a place that an admin names, or from files that anyone uploads."""
+
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from django.db import connection
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from runs.suites import limits
+from runs.suites.databases import addresses, files
+from runs.suites.databases.layout import TABLE_SUFFIXES, Layout, is_journal, list_files
+from runs.suites.models import Database
+from runs.suites.naming import unused_name
+from runs.suites.readers import Source
+
+_FORMS = "a SQLite or DuckDB file, a .sql script, or CSV or Parquet tables"
+
+
+def database_at(location: str | Path, *, schema: bool = False, copy: bool = False) -> Database:
+    """The database at a path or URL. Only a local command or an admin may name one.
+
+    Files are read where they are, unless `copy` is set or workers may be on other hosts.
+    """
+    if addresses.is_url(str(location)):
+        if schema:
+            raise BadInput("A schema is a file of DDL or a folder of them, not a URL.")
+        url, password = addresses.split_password(str(location))
+        database = _saved(addresses.database_name(url).strip("{}"), location=url)
+        if password and password != database.password:
+            database.password = password
+            database.save(update_fields=["password"])
+        return database
+    path = checked_path(location, schema=schema)
+    needs_folder = path.is_file() and path.suffix.lower() in (".zip", *TABLE_SUFFIXES)
+    if not (copy or needs_folder or connection.vendor != "sqlite"):
+        return _saved(path.name, location=str(path))
+    if path.is_dir():
+        return _stored(path.name, list_files(path), schema)
+    return uploaded_database(list_files(path), schema=schema)
+
+
+def checked_path(location: str | Path, *, schema: bool = False) -> Path:
+    """The absolute path, if there is something at it that could be a database."""
+    path = Path(location).expanduser().resolve()
+    if not path.exists():
+        raise BadInput(f"The {'schema' if schema else 'database'} {location} does not exist.")
+    addresses.check_not_own(path)
+    if path.is_dir():
+        _layout(path.name, list_files(path), schema)
+    return path
+
+
+def uploaded_database(uploads: Mapping[str, Path], *, schema: bool = False) -> Database:
+    """Stores files, by name: one database, several, tables, or a zip archive of any of these.
+
+    Nothing here opens a database or runs a script.
+    """
+    names = [name for name in uploads if not is_journal(name)] or list(uploads)
+    first = names[0]
+    if len(names) == 1 and first.lower().endswith(".zip"):
+        with tempfile.TemporaryDirectory() as folder:
+            unpacked = _unpack(Source(uploads[first], first), Path(folder))
+            return _stored(first[: -len(".zip")], unpacked, schema)
+    if len(names) == 1 and not first.lower().endswith(TABLE_SUFFIXES):
+        return _saved(first, files=_hashes(uploads), main=first)
+    name = first if len(names) == 1 else f"{first} and {len(names) - 1} more"
+    return _stored(name, uploads, schema)
+
+
+def identity(database: Database) -> str:
+    return digest(database.location, database.files, database.main)
+
+
+def _stored(name: str, paths: Mapping[str, Path], schema: bool) -> Database:
+    layout = _layout(name, paths, schema)
+    used = {
+        file: paths[file] for entry in layout.entries.values() for file in layout.files_of(entry)
+    }
+    return _saved(name, files=_hashes(used))
+
+
+def _layout(name: str, paths: Mapping[str, Path], schema: bool) -> Layout:
+    layout = Layout(paths, schemas=schema)
+    if not layout.entries:
+        wanted = "schema: a file NAME.sql" if schema else f"database: {_FORMS}"
+        raise BadInput(f"{name} holds no {wanted}.")
+    return layout
+
+
+def _hashes(paths: Mapping[str, Path]) -> dict[str, str]:
+    for path in paths.values():
+        addresses.check_not_own(path)
+    return {name: files.store(path) for name, path in paths.items()}
+
+
+def _saved(name: str, **fields: Any) -> Database:
+    database = Database(**fields)
+    database.digest = identity(database)
+    if known := Database.objects.filter(digest=database.digest).first():
+        return known
+    database.name = unused_name(Database, name)
+    database.save()
+    return database
+
+
+def _unpack(source: Source, folder: Path) -> dict[str, Path]:
+    """Members are written under numbers, so no name in the archive decides where a file goes."""
+    unpacked = {}
+    with source.open_archive(limits.EXPANDED_BYTES) as archive:
+        for number, member in enumerate(archive.infolist()):
+            parts = PurePosixPath(member.filename.replace("\\", "/")).parts
+            if member.is_dir() or any(part.startswith((".", "/", "__MACOSX")) for part in parts):
+                continue
+            unpacked[parts] = folder / str(number)
+            try:
+                with archive.open(member) as packed, unpacked[parts].open("wb") as file:
+                    shutil.copyfileobj(packed, file)
+            except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+                raise source.refusal(f"it cannot be unpacked: {error}.") from None
+    # A zipped folder has that folder's name before every path.
+    while len({parts[0] for parts in unpacked}) == 1 and min(map(len, unpacked)) > 1:
+        unpacked = {parts[1:]: path for parts, path in unpacked.items()}
+    return {"/".join(parts): path for parts, path in unpacked.items()}

@@ -1,0 +1,70 @@
+"""Which of a folder's files make up the database, or the schema, that a case names."""
+
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".duckdb", ".ddb", ".db", ".sql")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+# Recent writes to a SQLite or DuckDB file wait in these until a checkpoint.
+JOURNALS = ("-wal", ".wal")
+
+
+class Layout:
+    """The databases among files, which are named by relative paths with forward slashes.
+
+    `entries` maps a database's name to its file or to its folder of tables. The name is empty
+    where the folder itself is the one database.
+    """
+
+    def __init__(self, files: Iterable[str], *, schemas: bool = False) -> None:
+        self._files = sorted(files)
+        paths = [PurePosixPath(file) for file in self._files]
+        suffixes = (".sql",) if schemas else DATABASE_SUFFIXES
+        self.entries: dict[str, str] = {}
+        for suffix in suffixes:
+            for path in (path for path in paths if path.suffix.lower() == suffix):
+                if len(path.parts) == 1:
+                    self.entries.setdefault(path.stem, str(path))
+                elif len(path.parts) == 2 and path.stem in (path.parts[0], "schema"):
+                    self.entries.setdefault(path.parts[0], str(path))
+        tables = [] if schemas else [p for p in paths if p.suffix.lower() in TABLE_SUFFIXES]
+        for path in (path for path in tables if len(path.parts) == 2):
+            self.entries.setdefault(path.parts[0], path.parts[0])
+        if any(len(path.parts) == 1 for path in tables):
+            self.entries[""] = "."
+
+    def find(self, name: str) -> str | None:
+        """The entry for a case's database. One that is alone serves cases that name none."""
+        if name in self.entries:
+            return self.entries[name]
+        alike = [entry for key, entry in self.entries.items() if key.lower() == name.lower()]
+        if len(alike) == 1:
+            return alike[0]
+        if len(self.entries) == 1 and (not name or "" in self.entries):
+            return next(iter(self.entries.values()))
+        return None
+
+    def files_of(self, entry: str) -> list[str]:
+        if entry in self._files:
+            return [name for end in ("", *JOURNALS) if (name := entry + end) in self._files]
+        return [
+            file
+            for file in self._files
+            if str(PurePosixPath(file).parent) == entry and file.lower().endswith(TABLE_SUFFIXES)
+        ]
+
+
+def list_files(location: Path) -> dict[str, Path]:
+    """A folder's files, two levels deep, by relative path; or one file with its journal."""
+    if location.is_dir():
+        root, paths = location, [*location.glob("*"), *location.glob("*/*")]
+    else:
+        root, paths = location.parent, [Path(f"{location}{end}") for end in ("", *JOURNALS)]
+    named = {path.relative_to(root).as_posix(): path for path in paths if path.is_file()}
+    if root != location:
+        return named
+    return {name: path for name, path in named.items() if "/." not in f"/{name}"}
+
+
+def is_journal(name: str) -> bool:
+    return name.endswith(JOURNALS)

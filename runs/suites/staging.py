@@ -1,0 +1,72 @@
+"""Cases that have all been read and checked, waiting on disk to be stored.
+
+Reading first keeps memory flat and the database's write lock short.
+"""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+import orjson
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from runs.suites import bulk, limits
+from runs.suites.cases import Draft
+from runs.suites.models import Case, SuiteVersion
+
+_COLUMNS = (
+    "version_id", "position", "key", "digest", "database", "input", "context", "output",
+    "metadata", "expected", "messages",
+)  # fmt: skip
+
+
+@dataclass(slots=True)
+class Staged:
+    """`questions` stands for the ids and what they ask; `content`, for everything."""
+
+    spool: IO[bytes]
+    size: int = 0
+    questions: str = ""
+    content: str = ""
+    has_outputs: bool = False
+    metadata_fields: dict[str, None] = field(default_factory=dict)
+
+    def insert(self, version: SuiteVersion) -> None:
+        self.spool.seek(0)
+        rows = ((version.pk, n, *orjson.loads(line)) for n, line in enumerate(self.spool))
+        bulk.insert(Case, _COLUMNS, rows)
+
+
+@contextmanager
+def staged(drafts: Iterable[Draft]) -> Iterator[Staged]:
+    questions, content = hashlib.blake2b(digest_size=16), hashlib.blake2b(digest_size=16)
+    with tempfile.SpooledTemporaryFile(8 * limits.MEGABYTE) as spool:
+        cases = Staged(spool)
+        for draft in drafts:
+            asked = digest(
+                draft.messages or draft.input, draft.expected, draft.context, draft.database
+            )
+            line = orjson.dumps(_row(draft, asked), option=orjson.OPT_APPEND_NEWLINE)
+            spool.write(line)
+            content.update(line)
+            questions.update(f"{asked}{draft.key}\0".encode())
+            cases.size += 1
+            cases.has_outputs |= draft.output is not None
+            cases.metadata_fields.update(dict.fromkeys(draft.metadata))
+            if spool.tell() > limits.EXPANDED_TABLE_BYTES:
+                most = limits.megabytes(limits.EXPANDED_TABLE_BYTES)
+                raise BadInput(f"The cases come to more than {most}.")
+        cases.questions, cases.content = questions.hexdigest(), content.hexdigest()
+        yield cases
+
+
+def _row(draft: Draft, asked: str) -> list[Any]:
+    values = (draft.metadata, draft.expected, draft.messages)
+    return [draft.key, asked, draft.database, draft.input, draft.context, draft.output] + [
+        None if value is None else orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+        for value in values
+    ]

@@ -1,0 +1,172 @@
+"""Storing cases as a version of a suite. On any error, nothing is stored."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from django.db import IntegrityError, transaction
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from judges.core.text import storable
+from judges.library.versioned import publish
+from runs.suites import bulk, limits
+from runs.suites.alternatives import accepted_queries
+from runs.suites.binding import Binding, Place
+from runs.suites.cases import Draft, open_cases, read_cases
+from runs.suites.models import Suite, SuiteVersion
+from runs.suites.naming import unused_name
+from runs.suites.readers import SUFFIXES, Table, table_of
+from runs.suites.staging import Staged, staged
+
+
+def import_suite(
+    path: str | Path,
+    *,
+    name: str = "",
+    database: Place = None,
+    schema: Place = None,
+    dialect: str | None = "",
+    mapping: Mapping[str, str] | None = None,
+    author: Any = None,
+    uploaded: bool = False,
+    inherit: bool = False,
+) -> SuiteVersion:
+    """A file's cases, as a version of the suite with this `name`.
+
+    With no name, they join the suite that came from the same path (unless the file was
+    `uploaded`), else one that asks the same questions, else a new one named after the file.
+    With `inherit`, the suite keeps the database, schema and dialect that are not given.
+    """
+    table = open_cases(path, mapping)
+    file = table.source.path.resolve()
+    wishes = (file.stem,) if uploaded else (file.stem, f"{file.parent.name}-{file.stem}")
+    origin = _Origin(name, wishes, "" if uploaded else storable(str(file)), inherit)
+    return _store_table(table, origin, (database, schema, dialect), mapping, author)
+
+
+def store_cases(
+    name: str,
+    rows: Iterable[Mapping[str, Any]],
+    *,
+    database: Place = None,
+    schema: Place = None,
+    dialect: str | None = "",
+    mapping: Mapping[str, str] | None = None,
+    author: Any = None,
+    fallback_name: str = "cases",
+) -> SuiteVersion:
+    """As `import_suite`, for records in memory. An empty `name` finds or makes a suite."""
+    table = table_of(rows, name or fallback_name)
+    origin = _Origin(name, (fallback_name,))
+    return _store_table(table, origin, (database, schema, dialect), mapping, author)
+
+
+def open_suite(reference: str | Path, **options: Any) -> SuiteVersion:
+    """What a user typed: a file, with the options of `import_suite`, or a stored suite's name."""
+    path = Path(reference).expanduser()
+    suite = None
+    with suppress(OSError):
+        if not path.is_file():
+            suite = (
+                Suite.objects.filter(name=storable(str(reference))).exclude(current=None).first()
+            )
+    if suite and suite.current:
+        binding = Binding.to(*(options.get(part) for part in ("database", "schema", "dialect")))
+        return rebind(suite.current, binding, options.get("author"))
+    if path.suffix.lower() not in SUFFIXES and not path.exists():
+        raise BadInput(f"{reference} is neither a file nor the name of a stored suite.")
+    return import_suite(reference, **options)
+
+
+def rebind(version: SuiteVersion, binding: Binding, author: Any = None) -> SuiteVersion:
+    """The version's cases on another database, schema or dialect; the rest is kept."""
+    binding = binding.over(Binding.of(version))
+    if binding == Binding.of(version):
+        return version
+    drafts = (
+        replace(draft, expected=accepted_queries(draft.expected))
+        if isinstance(draft.expected, str)
+        else draft
+        for draft in drafts_of(version)
+    )
+    with staged(drafts) as cases:
+        return add_version(version.head, cases, binding, author)
+
+
+def drafts_of(version: SuiteVersion, **conditions: Any) -> Iterator[Draft]:
+    columns = [field.name for field in fields(Draft)]
+    rows = version.ordered_cases().filter(**conditions).values_list(*columns)
+    return (Draft(*row) for row in rows.iterator(bulk.BATCH))
+
+
+@transaction.atomic
+def add_version(suite: Suite, cases: Staged, binding: Binding, author: Any) -> SuiteVersion:
+    """Make this content the suite's current version. Content that it had before is reused."""
+    places = [place and place.pk for place in (binding.database, binding.schema)]
+    content = digest(cases.content, places, binding.dialect)
+    Suite.objects.select_for_update().get(pk=suite.pk)
+    suite.current = suite.versions.filter(digest=content).first()
+    if suite.current is None:
+        publish(
+            suite,
+            content,
+            author=author,
+            questions=cases.questions,
+            size=cases.size,
+            has_outputs=cases.has_outputs,
+            metadata_fields=list(cases.metadata_fields)[: limits.COLUMNS],
+            database=binding.database,
+            schema=binding.schema,
+            dialect=binding.dialect,
+            is_sql=binding.is_sql,
+        )
+        assert suite.current
+        cases.insert(suite.current)
+    suite.archived = False
+    suite.save()
+    return suite.current
+
+
+class _Origin(NamedTuple):
+    """Where cases came from, which decides the suite that they join."""
+
+    name: str
+    wishes: tuple[str, ...]
+    source: str = ""
+    inherit: bool = False
+
+
+def _store_table(
+    table: Table,
+    origin: _Origin,
+    places: tuple[Place, Place, str | None],
+    mapping: Mapping[str, str] | None,
+    author: Any,
+) -> SuiteVersion:
+    with staged(read_cases(table, mapping, sql=any(places))) as cases, transaction.atomic():
+        binding = Binding.to(*places)
+        suite = _suite_for(origin, cases)
+        if origin.inherit and suite.current:
+            binding = binding.over(Binding.of(suite.current))
+        return add_version(suite, cases, binding, author)
+
+
+def _suite_for(origin: _Origin, cases: Staged) -> Suite:
+    if name := storable(origin.name).strip():
+        if len(name) > limits.NAME_CHARACTERS:
+            raise BadInput(f"A suite's name may have {limits.NAME_CHARACTERS} characters.")
+        return Suite.objects.get_or_create(name=name, defaults={"source": origin.source})[0]
+    while True:
+        suites = Suite.objects.order_by("pk")
+        known = suites.filter(source=origin.source).first() if origin.source else None
+        if known := known or suites.filter(versions__questions=cases.questions).first():
+            known.source = known.source or origin.source
+            return known
+        # If another process takes the name first, it may well have stored the same file.
+        with suppress(IntegrityError), transaction.atomic():
+            return Suite.objects.create(
+                name=unused_name(Suite, *origin.wishes), source=origin.source
+            )
