@@ -2,6 +2,7 @@
 
 import time
 from abc import abstractmethod
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -38,12 +39,19 @@ class Judge(BaseModel):
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:
         """Decide. Expected failures are returned as outcomes; only `Halt` is raised."""
 
+    def most_calls(self) -> Counter[str]:
+        """The most model calls that one case can cost, by model; "" is the run's grader."""
+        return Counter()
+
     async def judge(self, attempt: Attempt, services: Services) -> Outcome:
         """Assess, and return the outcome named, timed, negated if asked and with its trail."""
         started = time.perf_counter()
         outcome = await self.assess(attempt, services)
         if self.negate and outcome.decided:
             outcome = _negated(outcome)
+        if not type(self).__module__.startswith("judges.core."):
+            # A user's own code can change while its definition stays the same.
+            outcome = replace(outcome, reusable=False)
         seconds = time.perf_counter() - started
         outcome = replace(outcome, step=outcome.step or self.name or self.kind, seconds=seconds)
         return outcome if outcome.trail else replace(outcome, trail=(outcome,))

@@ -1,0 +1,47 @@
+"""The parts of a case's `expected`, whichever of its shapes it has."""
+
+from typing import Any
+
+import orjson
+
+
+def accepted(expected: Any) -> list[str]:
+    """The accepted answers; in a SQL suite, the gold queries. Blank ones do not count."""
+    if isinstance(expected, dict):
+        if "rows" in expected or "expectations" in expected:
+            return []
+        expected = expected.get("sql", expected)
+    answers = expected if isinstance(expected, list) else [expected]
+    texts = (_text(answer) for answer in answers if answer is not None)
+    return [text for text in texts if text.strip()]
+
+
+def rows(expected: Any) -> list[Any] | None:
+    """The rows that a query should return. An empty list is an answer; None is the lack of one."""
+    return _listed(expected, "rows")
+
+
+def columns(expected: Any) -> list[Any] | None:
+    """The `schema` that goes with the expected rows."""
+    return _listed(expected, "schema")
+
+
+def expectations(expected: Any) -> list[Any] | None:
+    """The conditions that a query's result should meet."""
+    return _listed(expected, "expectations")
+
+
+def display(expected: Any) -> str:
+    """Text for a person or a grader: one accepted answer to a line, or else JSON."""
+    if rows(expected) is not None or expectations(expected) is not None:
+        return _text(expected)
+    return "\n".join(accepted(expected))
+
+
+def _listed(expected: Any, key: str) -> list[Any] | None:
+    value = expected.get(key) if isinstance(expected, dict) else None
+    return value if isinstance(value, list) else None
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()

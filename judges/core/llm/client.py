@@ -1,0 +1,108 @@
+"""The one way to a model, for solvers and graders alike."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache as memoize
+from typing import Any
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput, Halt
+from judges.core.llm.errors import ModelError
+from judges.core.llm.host import Host, Route
+from judges.core.llm.identity import identity
+from judges.core.llm.line import PROVIDER, Line
+from judges.core.llm.scripted import Script, is_scripted, script_path
+from judges.core.outcome import Call
+
+__all__ = ["ModelClient", "ModelError", "disconnect"]
+
+DEFAULT_TIMEOUT = 120.0
+
+
+def _is_whole(call: Call) -> bool:
+    return bool(call.reply) and call.finish_reason not in ("length", "content_filter")
+
+
+class ModelClient:
+    """Serves one stretch of work on one event loop.
+
+    It remembers what each model refuses, and once a model has halted it stays halted, so work
+    that is resumed needs a new client. Connections outlive it: see `disconnect`.
+    """
+
+    def __init__(self, host: Host, cache: bool = True, retries: int = 2) -> None:
+        self._host = host
+        self._cache = cache
+        self._in_flight: dict[str, asyncio.Task[Call]] = {}
+        self._identity = memoize(identity)
+        self._line = memoize(lambda route: Line(host, route, retries))
+        self._script = memoize(Script)
+
+    async def complete(
+        self,
+        model: str,
+        messages: list[dict[str, str]],
+        *,
+        temperature: float | None = 0,
+        timeout: float | None = None,
+        trial: int = 1,
+        schema: dict[str, Any] | None = None,
+        usable: Callable[[Call], bool] = _is_whole,
+    ) -> Call:
+        """A reply, which may be empty or cut short. Only a `usable` one is cached.
+
+        `schema` asks for JSON of that shape, where the model can oblige. Raises ModelError if
+        this call failed, and Halt if every call will.
+        """
+        route = self._host.route(model)
+        if is_scripted(route.model):
+            return self._scripted(route, messages)
+        parameters = _parameters(temperature, schema)
+        key = digest(self._identity(route), messages, parameters, trial)
+
+        async def fetch() -> Call:
+            if self._cache and (kept := await self._host.recall(key)) and usable(kept):
+                return replace(kept, messages=messages, cached=True)
+            call = await self._line(route).call(messages, parameters, timeout or DEFAULT_TIMEOUT)
+            if self._cache and usable(call):
+                self._host.remember(key, call)
+            return call
+
+        while (shared := self._in_flight.get(key)) and not shared.done():
+            await asyncio.wait([shared])
+            if not shared.cancelled():
+                return replace(shared.result(), cached=True)
+        task = self._in_flight[key] = asyncio.create_task(fetch())
+        try:
+            return await task
+        finally:
+            if self._in_flight.get(key) is task:
+                del self._in_flight[key]
+
+    def _scripted(self, route: Route, messages: list[dict[str, str]]) -> Call:
+        path = script_path(route.model)
+        try:
+            script = self._script(path)
+        except BadInput as error:
+            raise Halt(str(error)) from None
+        reply = script.reply("\n".join(message["content"] for message in messages))
+        call = Call(route.name or route.model, messages, reply, cost=0.0, scripted=True)
+        if reply is None:
+            raise ModelError(f"No scripted reply in {path.name} fits this prompt.", call)
+        return replace(call, finish_reason="stop")
+
+
+async def disconnect() -> None:
+    """Close the running loop's connections to providers, before the loop ends."""
+    if provider := sys.modules.get(PROVIDER):
+        await provider.disconnect()
+
+
+def _parameters(temperature: float | None, schema: dict[str, Any] | None) -> dict[str, Any]:
+    parameters: dict[str, Any] = {} if temperature is None else {"temperature": float(temperature)}
+    if schema:
+        shape = {"name": "reply", "strict": True, "schema": schema}
+        parameters["response_format"] = {"type": "json_schema", "json_schema": shape}
+    return parameters

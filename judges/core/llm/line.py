@@ -1,0 +1,139 @@
+"""Getting one reply from one route: retries, back-off and what the model turns out to refuse."""
+
+import asyncio
+import contextlib
+import random
+import time
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
+
+from judges.core.errors import Halt
+from judges.core.llm.errors import ModelError, RequestFailed
+from judges.core.llm.host import Host, Route
+from judges.core.llm.secrets import Secrets
+from judges.core.outcome import Call, Fault
+from judges.core.text import storable
+
+PROVIDER = "judges.core.llm.provider"
+FIRST_BACK_OFF = 0.5
+LONGEST_WAIT = 120.0
+HEAD_START = 1.0
+ERROR_LENGTH = 600
+
+
+class Line:
+    """The first request goes alone, so that a bad key or model costs one call, not one a case."""
+
+    def __init__(self, host: Host, route: Route, retries: int) -> None:
+        self._host, self._route, self._retries = host, route, retries
+        self._name = route.name or route.model
+        self._secrets = Secrets(route)
+        self._refused: set[str] = set()
+        self._halt = ""
+        self._quiet_until = 0.0
+        self._tried = False
+        self._open = asyncio.Event()
+
+    async def call(
+        self, messages: list[dict[str, str]], parameters: dict[str, Any], timeout: float
+    ) -> Call:
+        """Raises ModelError if this call failed, and Halt if every call will."""
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(lambda e: isinstance(e, RequestFailed) and e.transient),
+            stop=self._exhausted,
+            wait=_back_off,
+            reraise=True,
+        )
+        try:
+            return await retrying(self._negotiate, messages, parameters, timeout)
+        except RequestFailed as failure:
+            call = Call(self._route.model, messages, sent=self._accepted(parameters))
+            fault = Fault.LIMIT if failure.too_long else Fault.OUTAGE
+            raise ModelError(self._explain(failure), call, fault) from None
+
+    def _exhausted(self, state: RetryCallState) -> bool:
+        """A rate limit is certain to lift, so it is given three times the retries."""
+        failure = _failure(state)
+        allowed = self._retries * (3 if failure.status == 429 else 1)
+        return state.attempt_number > allowed or (failure.retry_after or 0) > LONGEST_WAIT
+
+    async def _negotiate(
+        self, messages: list[dict[str, str]], parameters: dict[str, Any], timeout: float
+    ) -> Call:
+        """Drop what the model refuses. That is remembered only once doing without has worked."""
+        dropped: set[str] = set()
+        while True:
+            wanted = {name: value for name, value in parameters.items() if name not in dropped}
+            try:
+                call = await self._request(messages, wanted, timeout)
+            except _Refused as refusal:
+                dropped.add(refusal.args[0])
+            else:
+                self._refused |= dropped
+                return call
+
+    async def _request(
+        self, messages: list[dict[str, str]], parameters: dict[str, Any], timeout: float
+    ) -> Call:
+        key = self._secrets.key()
+        provider = import_module(PROVIDER)
+        await self._wait_until_welcome()
+        async with self._host.turn(self._route):
+            if self._halt:
+                raise Halt(self._halt)
+            sent = self._accepted(parameters)
+            try:
+                call: Call = await provider.send(self._route, key, messages, sent, timeout)
+            except RequestFailed as failure:
+                self._learn(failure)
+                if refused := failure.refused(set(sent)):
+                    raise _Refused(refused) from None
+                raise
+            finally:
+                self._open.set()
+            reply = call.reply and storable(self._secrets.hidden_in_reply(call.reply))
+            call = replace(call, model=self._name, reply=reply)
+            self._host.spent(call)
+            return call
+
+    async def _wait_until_welcome(self) -> None:
+        if not self._tried:
+            self._tried = True
+        elif not self._open.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._open.wait(), HEAD_START)
+        if (pause := self._quiet_until - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
+
+    def _learn(self, failure: RequestFailed) -> None:
+        if failure.permanent:
+            self._halt = self._explain(failure)
+            raise Halt(self._halt) from None
+        if failure.retry_after and failure.retry_after <= LONGEST_WAIT:
+            self._quiet_until = max(self._quiet_until, time.monotonic() + failure.retry_after)
+
+    def _accepted(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in parameters.items() if name not in self._refused}
+
+    def _explain(self, failure: RequestFailed) -> str:
+        detail = " ".join(self._secrets.hidden_in_error(failure.message).split())
+        status = f" ({failure.status})" if failure.status else ""
+        return storable(f"The call to {self._name} failed{status}: {detail[:ERROR_LENGTH]}")
+
+
+class _Refused(Exception):
+    """Carries the name of the parameter to leave out."""
+
+
+def _failure(state: RetryCallState) -> RequestFailed:
+    failure = state.outcome and state.outcome.exception()
+    assert isinstance(failure, RequestFailed)
+    return failure
+
+
+def _back_off(state: RetryCallState) -> float:
+    doubled = FIRST_BACK_OFF * 2.0 ** (state.attempt_number - 1)
+    return min(_failure(state).retry_after or doubled * random.uniform(0.75, 1.25), LONGEST_WAIT)

@@ -1,0 +1,104 @@
+"""Where plain text states a verdict, as opposed to merely mentioning a value."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from judges.core.llm.scales import Scale
+
+_OPEN = r"""["'“‘(\[]{0,2}"""
+_CLOSE = r"""["'”’)\]]{0,2}"""
+# A value stands alone if its clause ends there. "3-4", "3, 4", "0,8" and "yes?" do not.
+_HEDGE = r" ?(?:(?:or|maybe|perhaps|possibly) )*(?:an? )?[0-9]"
+_ALONE = (
+    rf"(?= ?$|[.!](?: |$)|(?:[,;:]| ?[–—]| -+ )(?!{_HEDGE})| \((?!(?:or|maybe) )| ?\}}| because )"
+)
+_SENTENCE_START = r"(?:^|(?<=[.!?] ))(?:[-+•] |[0-9][.)] )?"
+_CLAUSE_START = rf"(?:{_SENTENCE_START}|(?<=[,;] )|(?<=[{{(,])|(?<=[-–—{{] ))"
+_QUALIFIER = r"(?:(?:my|the) )?(?:(?:final|overall) )?"
+_VERDICT = r"(?:score|verdict|rating|grade|judge?ment|final answer)"
+# These also introduce the answer to the case's own question, so any text may follow them.
+_MAYBE_VERDICT = r"(?:answer|result|decision|category|label|classification|conclusion)"
+_SEPARATOR = r"""["']? ?[:=] ?\n{0,2}"""
+_CONCLUSION = r"(?:(?:so|therefore|thus|hence|overall|in conclusion),? )?"
+_LIST_MARKER = re.compile(r"^[0-9]{1,2}[.)] (?=\S)", re.M)
+
+
+class Patterns:
+    def __init__(self, scale: Scale) -> None:
+        value = rf"{_OPEN}(?P<value>{scale.pattern}){_CLOSE}"
+        label = rf"""{_CLAUSE_START}["']?{_QUALIFIER}"""
+        self.labelled = [
+            re.compile(pattern, re.M)
+            for pattern in (
+                rf"{label}{_VERDICT}{_SEPARATOR}(?:{value}{_ALONE}|(?P<other>[^\n]{{1,80}}))",
+                rf"{label}{_MAYBE_VERDICT}{_SEPARATOR}{value}{_ALONE}",
+                rf"^{_QUALIFIER}{_VERDICT}\n{{1,2}}{value}\.?$",
+                rf"{_SENTENCE_START}{_CONCLUSION}{_QUALIFIER}{_VERDICT} is:? {value}{_ALONE}",
+                rf"{_SENTENCE_START}{_CONCLUSION}i(?: would|'d)? (?:rate|give|score|grade) "
+                rf"(?:it|this|(?:the|this) \w+) (?:as )?(?:an? )?(?:\w+ of )?{value}{_ALONE}",
+            )
+        ]
+        self.leading = re.compile(value + _ALONE, re.M)
+        self.closing = re.compile(rf"(?:\n|[.!] ){_CONCLUSION}{value}[.!]?\Z")
+        self.sole = re.compile(rf"(?:the )?(?P<subject>\w+)(?: score| rating)?(?::| is) {value}\.?")
+        self.sentence = re.compile(rf"{_SENTENCE_START}{value}(?=[.!](?: |$)|$)", re.M)
+        self.clause = re.compile(
+            rf"(?:{_CLAUSE_START}|\b(?:actually|rather|or|also|maybe|perhaps) ){value}{_ALONE}",
+            re.M,
+        )
+
+
+patterns = lru_cache(maxsize=128)(Patterns)
+
+
+def labelled_values(text: str, scale: Scale, output: str) -> list[str]:
+    """What follows "Score:" and the like, unless the graded output has those very words."""
+    return [
+        match["value"] or match["other"]
+        for pattern in patterns(scale).labelled
+        for match in pattern.finditer(text)
+        if not _is_quoted(match, text, output)
+    ]
+
+
+def leading_value(text: str, scale: Scale) -> list[str]:
+    """A value that opens the reply. The "1." of a numbered list is not one."""
+    if (marker := _LIST_MARKER.match(text)) and (
+        text.startswith("1") or _LIST_MARKER.search(text, marker.end())
+    ):
+        return []
+    match = patterns(scale).leading.match(text)
+    return [match["value"]] if match else []
+
+
+def bare_values(text: str, scale: Scale, output: str, task: str) -> list[str]:
+    """A value that opens or closes the reply, and with it any other that stands alone."""
+    found = patterns(scale)
+    values = leading_value(text, scale)
+    if (closing := found.closing.search(text)) and not _is_quoted(closing, text, output, "value"):
+        values.append(closing["value"])
+    if values:
+        return values + list(_rivals(_LIST_MARKER.sub("", text), found, scale))
+    # "Tone: friendly" answers a task about tone. "Errors: no" could mean either verdict.
+    sole = found.sole.fullmatch(text)
+    if sole and sole["subject"] not in ("answer", "verdict"):
+        is_truth = sole["value"] in ("yes", "no", "true", "false")
+        return [sole["value"]] if not is_truth and sole["subject"] in task else []
+    return [sole["value"]] if sole else []
+
+
+def _rivals(text: str, found: Patterns, scale: Scale) -> Iterator[str]:
+    """Reasons are full of numbers, so a number counts only as a sentence of its own."""
+    for pattern in (found.sentence, found.clause):
+        for match in pattern.finditer(text):
+            value = match["value"]
+            if scale.grade(value) and (pattern is found.sentence or value[0].isalpha()):
+                yield value
+
+
+def _is_quoted(match: re.Match[str], text: str, output: str, group: str | int = 0) -> bool:
+    words = match[group].strip("\"' ")
+    if words == text.rstrip(".") or words not in output:
+        return False
+    return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", output))

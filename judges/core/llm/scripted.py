@@ -1,0 +1,75 @@
+"""A stand-in model, `scripted:PATH`, that replies from a file and needs no key or network."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from judges.core.errors import BadInput
+from judges.core.yaml_text import load_yaml
+
+PREFIX = "scripted:"
+_CONDITIONS = ("when", "input", "output")
+
+
+def is_scripted(model: str) -> bool:
+    return model.startswith(PREFIX)
+
+
+def script_path(model: str) -> Path:
+    return Path(model.removeprefix(PREFIX)).expanduser()
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    phrases: tuple[str, ...]
+    reply: str
+
+
+class Script:
+    """Rules from a YAML or JSON list, or from JSON Lines. Raises BadInput for a faulty file."""
+
+    def __init__(self, path: Path) -> None:
+        rules = [_rule(entry, f"{path}, rule {n}") for n, entry in enumerate(_entries(path), 1)]
+        self._rules = sorted(rules, key=lambda rule: -sum(map(len, rule.phrases)))
+
+    def reply(self, prompt: str) -> str | None:
+        """The reply of the most specific rule whose phrases are all in the prompt."""
+        fitting = (rule for rule in self._rules if all(p in prompt for p in rule.phrases))
+        return next((rule.reply for rule in fitting), None)
+
+
+def _entries(path: Path) -> list[Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise BadInput(f"The scripted replies in {path} cannot be read: {error}") from None
+    if path.suffix == ".jsonl":
+        lines = enumerate(text.split("\n"), 1)
+        return [_json(line, f"{path}, line {number}") for number, line in lines if line.strip()]
+    documents = load_yaml(text, str(path))
+    if len(documents) != 1 or not isinstance(documents[0], list):
+        raise BadInput(f"{path} should hold one list of rules, each with a `reply`.")
+    return documents[0]
+
+
+def _json(line: str, place: str) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        raise BadInput(f"{place}: not JSON ({error.msg}).") from None
+
+
+def _rule(entry: Any, place: str) -> Rule:
+    if not isinstance(entry, dict) or "reply" not in entry:
+        raise BadInput(f"{place}: a rule needs a `reply`.")
+    if unknown := entry.keys() - {"reply", *_CONDITIONS}:
+        raise BadInput(f"{place}: `{unknown.pop()}` is none of when, input, output and reply.")
+    conditions = [entry[key] for key in _CONDITIONS if key in entry]
+    groups = (given if isinstance(given, list) else [given] for given in conditions)
+    return Rule(tuple(_text(p) for group in groups for p in group), _text(entry["reply"]))
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()

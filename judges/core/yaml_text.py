@@ -1,0 +1,73 @@
+"""YAML in which text stays text: `no`, `007`, `1.50` and `2024-01-01` are read as written."""
+
+from typing import Any
+
+import yaml
+from yaml.reader import ReaderError
+
+from judges.core.errors import BadInput
+
+MAX_CHARACTERS = 2_000_000
+
+_CORE = "tag:yaml.org,2002:"
+
+
+class _Loader(yaml.SafeLoader):
+    """Gives a plain scalar a type only if that can be turned back into the same text."""
+
+    def construct_lossless(self, node: yaml.ScalarNode) -> Any:
+        try:
+            value = yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        except ValueError:
+            return node.value
+        exact = isinstance(value, int | float) and str(value).lower() == node.value
+        return value if exact else node.value
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                problem = "a value that starts with a brace needs quotes around it"
+                raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is repeated", key.start_mark)
+            seen.add(key.value)
+            # Every key is text, `<<` included: merges can be nested to fill all memory.
+            key.tag = _CORE + "str"
+        return super().construct_mapping(node, deep)
+
+
+for _type in ("bool", "int", "float", "timestamp"):
+    _Loader.add_constructor(_CORE + _type, _Loader.construct_lossless)
+_Loader.add_constructor(_CORE + "value", _Loader.construct_yaml_str)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar(_CORE + "str", text, "|" if "\n" in text else None)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def load_yaml(text: str | bytes, source: str) -> list[Any]:
+    """The documents in the text, which as bytes is UTF-8 or UTF-16. `source` names it."""
+    if len(text) > MAX_CHARACTERS:
+        raise BadInput(f"{source} is longer than {MAX_CHARACTERS:,} characters.")
+    try:
+        return [document for document in yaml.load_all(text, _Loader) if document is not None]
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise BadInput(f"{source}{line}: {error.problem}.") from None
+    except ReaderError as error:
+        place = f"position {error.position}: {error.reason}"
+        raise BadInput(f"{source} is not text in UTF-8 ({place}).") from None
+    except RecursionError:
+        raise BadInput(f"{source} is nested too deeply.") from None
+
+
+def dump_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=96)

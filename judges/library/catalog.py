@@ -1,0 +1,142 @@
+"""The library of judges: finding, saving and installing them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from judges.core import judge as core
+from judges.core import registry
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from judges.library import definitions
+from judges.library.definitions import Definition
+from judges.library.endpoints import admit
+from judges.library.files import members_first, read_definitions, read_judge_file
+from judges.library.models import Judge, JudgeVersion
+from judges.library.versioned import publish
+
+__all__ = ["Resolved", "install_builtins", "read_judge_file", "resolve", "save", "save_all"]
+
+BUILT_IN = Path(__file__).with_name("builtin")
+
+
+@dataclass(frozen=True, slots=True)
+class Resolved:
+    version: JudgeVersion
+    name: str
+    spec: Definition
+
+
+def resolve(judge: str | Definition | core.Judge | JudgeVersion, author: Any = None) -> Resolved:
+    """What a run needs of a judge. Text is a name in the library, never a path.
+
+    A judge given by its definition is saved, but never over one that is built in or an admin's.
+    """
+    if isinstance(judge, str):
+        head = find(judge)
+        if head.archived:
+            raise BadInput(f"The judge '{judge}' is archived. An admin can bring it back.")
+        return Resolved(head.latest, head.name, head.latest.spec)
+    if isinstance(judge, core.Judge):
+        registry.register(type(judge))
+        judge = registry.spec_of(judge)
+    version = judge if isinstance(judge, JudgeVersion) else _save_ad_hoc(judge, author)
+    return Resolved(version, version.spec.get("name") or version.head.name, version.spec)
+
+
+def find(name: str) -> Judge:
+    if name.isprintable() and (head := Judge.objects.select_related("current").filter(name=name)):
+        return head[0]
+    names = list(Judge.objects.filter(archived=False).values_list("name", flat=True))
+    close = get_close_matches(name, names, n=1)
+    hint = f"Did you mean '{close[0]}'?" if close else f"The judges are {', '.join(names)}."
+    raise BadInput(f"There is no judge named {name!r}. {hint}")
+
+
+def spec_for(definition: Definition) -> Definition:
+    """The definition with the library's judges as they now are in place of their names."""
+    return definitions.inlined(definition, lambda name: find(name).latest.definition)
+
+
+def checked(definition: Definition, author: Any = None) -> Definition:
+    """The definition as it would be stored. Raises BadInput."""
+    definition = definitions.canonical(definition, registry.build(spec_for(definition)))
+    definitions.check_storable(definition)
+    for part in definitions.parts(definition):
+        if isinstance(part.get("model"), str):
+            part["model"] = admit(part["model"], author)
+    return definition
+
+
+@transaction.atomic
+def save(definition: Definition, author: Any = None) -> JudgeVersion:
+    """Make this the current version of the judge that it names. Those that contain it follow."""
+    definition = checked(definition, author)
+    head, _ = Judge.objects.get_or_create(name=definition["name"])
+    Judge.objects.filter(name__in=[head.name, *definitions.named(definition)]).update(ad_hoc=False)
+    _publish(head, definition, author)
+    return head.latest
+
+
+@transaction.atomic
+def save_all(listed: list[Definition], author: Any = None) -> list[JudgeVersion]:
+    """Save all of them or none. They may name each other in any order."""
+    return [save(definition, author) for definition in members_first(listed)]
+
+
+@transaction.atomic
+def install_builtins() -> None:
+    """Add or upgrade the judges that this release ships. One that was edited keeps its edit."""
+    shipped = [d for path in sorted(BUILT_IN.glob("*.yaml")) for d in read_definitions(path)]
+    for definition in members_first(shipped):
+        head = Judge.objects.select_related("current").filter(name=definition["name"]).first()
+        if not head:
+            head = Judge.objects.create(name=definition["name"], shipped=checked(definition))
+            _publish(head, head.shipped, None)
+            continue
+        # An admin's edits can make a new definition impossible, as by closing a loop.
+        with suppress(BadInput), transaction.atomic():
+            untouched = head.latest.definition == head.shipped
+            head.shipped, head.ad_hoc = checked(definition), False
+            head.save(update_fields=["shipped", "ad_hoc"])
+            if untouched:
+                _publish(head, head.shipped, None)
+
+
+def containing(name: str) -> list[Judge]:
+    """The judges that name this one as a member."""
+    combinations = Judge.objects.select_related("current").filter(
+        current__definition__has_key="judges"
+    )
+    return [head for head in combinations if name in definitions.named(head.latest.definition)]
+
+
+@transaction.atomic
+def _save_ad_hoc(definition: Definition, author: Any) -> JudgeVersion:
+    nameless = not definition.get("name")
+    definition = checked(definition | {"name": "unnamed"} if nameless else definition, author)
+    if nameless:
+        definition["name"] = f"{definition['kind']}-{digest(definition)[:6]}"
+    name = definition["name"]
+    while True:
+        head, _ = Judge.objects.get_or_create(name=name, defaults={"ad_hoc": True})
+        if head.ad_hoc:
+            _publish(head, definition, author)
+        if head.latest.definition == definition:
+            return head.latest
+        name = f"{name} (from a run)"
+
+
+def _publish(head: Judge, definition: Definition, author: Any) -> None:
+    spec = spec_for(definition)
+    registry.check_size(spec)
+    changed = publish(
+        head, digest(definition, spec), definition=definition, spec=spec, author=author
+    )
+    if changed and head.latest.number > 1:
+        for parent in containing(head.name):
+            _publish(parent, parent.latest.definition, author)

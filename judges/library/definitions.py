@@ -1,0 +1,87 @@
+"""A definition names the judges that it is made of; a spec holds them inline."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import orjson
+
+from judges.core import registry
+from judges.core.errors import BadInput
+from judges.core.judge import Judge
+
+Definition = dict[str, Any]
+Finder = Callable[[str], Definition | str]
+
+MAX_STEPS = 100
+MAX_NAME = 100
+
+
+def members(definition: Definition) -> list[Any]:
+    listed = definition.get("judges") if definition.get("kind") in ("cascade", "panel") else None
+    return list(listed) if isinstance(listed, list | tuple) else []
+
+
+def parts(definition: Definition) -> Iterator[Definition]:
+    """The definition, and each one that is written inside it."""
+    yield definition
+    for member in members(definition):
+        if isinstance(member, dict):
+            yield from parts(member)
+
+
+def named(definition: Definition) -> list[str]:
+    """The library's judges that it names."""
+    return [m for part in parts(definition) for m in members(part) if isinstance(m, str)]
+
+
+def inlined(definition: Definition, find: Finder) -> Definition:
+    """The spec: each name replaced by the definition that `find` gives for it, at any depth."""
+    registry.check_size(definition)
+    steps = 0
+
+    def expand(member: Any, path: list[str]) -> Any:
+        nonlocal steps
+        if (steps := steps + 1) > MAX_STEPS:
+            raise BadInput(f"A judge may be made of at most {MAX_STEPS} others.")
+        if isinstance(member, str):
+            if member in path:
+                raise loop_error([*path[path.index(member) :], member])
+            member, path = find(member), [*path, member]
+        if isinstance(member, dict) and members(member):
+            return member | {"judges": [expand(inner, path) for inner in members(member)]}
+        return member
+
+    spec: Definition = expand(definition, [definition.get("name", "")])
+    return spec
+
+
+def loop_error(names: list[str]) -> BadInput:
+    return BadInput(f"A judge cannot contain itself: {' → '.join(names)}.")
+
+
+def canonical(definition: Definition, judge: Judge) -> Definition:
+    """The shortest way to write the definition from which this judge was built."""
+    short = registry.spec_of(judge)
+    if written := members(definition):
+        pairs = zip(written, getattr(judge, "judges", ()), strict=True)
+        short["judges"] = [
+            given if isinstance(given, str) else canonical(_as_mapping(given), built)
+            for given, built in pairs
+        ]
+    return short
+
+
+def check_storable(definition: Definition) -> None:
+    name = definition.get("name", "")
+    if not name or name != name.strip() or not name.isprintable() or len(name) > MAX_NAME:
+        raise BadInput(f"A judge needs a name of one line and at most {MAX_NAME} characters.")
+    try:
+        text = orjson.dumps(definition)
+    except orjson.JSONEncodeError as error:
+        raise BadInput(f"Judge '{name}' cannot be stored: {error}.") from None
+    if b"\\u0000" in text.replace(b"\\\\", b""):
+        raise BadInput(f"Judge '{name}' holds a NUL character.")
+
+
+def _as_mapping(member: Any) -> Definition:
+    return member if isinstance(member, dict) else {}
