@@ -66,19 +66,19 @@ def store_cases(
 
 def open_suite(reference: str | Path, **options: Any) -> SuiteVersion:
     """What a user typed: a file, with the options of `import_suite`, or a stored suite's name."""
-    path = Path(reference).expanduser()
-    suite = None
-    with suppress(OSError):
-        if not path.is_file():
-            suite = (
-                Suite.objects.filter(name=storable(str(reference))).exclude(current=None).first()
-            )
-    if suite and suite.current:
+    is_file = Path(reference).expanduser().is_file()
+    if not is_file and (version := suite_named(str(reference))):
         binding = Binding.to(*(options.get(part) for part in ("database", "schema", "dialect")))
-        return rebind(suite.current, binding, options.get("author"))
-    if path.suffix.lower() not in SUFFIXES and not path.exists():
+        return rebind(version, binding, options.get("author"))
+    if not is_file and Path(reference).suffix.lower() not in SUFFIXES:
         raise BadInput(f"{reference} is neither a file nor the name of a stored suite.")
     return import_suite(reference, **options)
+
+
+def suite_named(name: str) -> SuiteVersion | None:
+    """The current version of the suite with this name."""
+    suite = Suite.objects.filter(name=storable(name)).first()
+    return suite.current if suite else None
 
 
 def rebind(version: SuiteVersion, binding: Binding, author: Any = None) -> SuiteVersion:

@@ -92,7 +92,7 @@ def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[st
 
 def _output(answer: Answer) -> Output:
     if answer.output is None:
-        return Output("", Fault.OUTAGE, answer.error or "The log holds no output for this case.")
+        return Output("", Fault.NO_OUTPUT, answer.error or "The log holds no output for this case.")
     return Output(answer.output, cost=answer.cost, seconds=answer.seconds)
 
 

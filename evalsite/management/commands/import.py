@@ -1,0 +1,68 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from evalsite.command import EvalsiteCommand
+from evalsite.suite_options import add_suite_options, suite_options
+from judges.core import registry
+from judges.library import catalog
+from judges.library.files import read_definitions
+from runs.reports.summary import run_rate, summarize
+from runs.results.imports import import_log, read_log
+from runs.results.imports.log import Log
+from runs.suites.columns import ALIASES
+from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, Source, documents
+from runs.suites.readers.values import column_key
+from runs.suites.store import import_suite
+
+
+class Command(EvalsiteCommand):
+    help = "Store a suite, a judge, or the results of Inspect or promptfoo"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE")
+        parser.add_argument("--name", default="", help="the suite to add a version to, or to make")
+        add_suite_options(parser)
+
+    def perform(self, **options: Any) -> None:
+        source = Source.at(options["file"])
+        if log := read_log(source.path):
+            self._runs(log, source.path, options)
+        elif not options["column"] and _holds_judges(source):
+            self._judges(source.path)
+        else:
+            self._suite(source.path, options)
+
+    def _runs(self, log: Log, path: Path, options: dict[str, Any]) -> None:
+        binding = {name: options[name] for name in ("database", "schema", "dialect")}
+        runs = import_log(log, path, name=options["name"], **binding)
+        lines = (f"Run {run.pk}, {run.name}: {run_rate(run).sentence}" for run in runs)
+        self.answer({"runs": [summarize(run) for run in runs]}, "\n".join(lines))
+
+    def _judges(self, path: Path) -> None:
+        versions = catalog.save_all(read_definitions(path))
+        self.answer(
+            {"judges": [{"name": each.head.name, "version": each.number} for each in versions]},
+            "\n".join(f"Judge {each.head.name}, version {each.number}" for each in versions),
+        )
+
+    def _suite(self, path: Path, options: dict[str, Any]) -> None:
+        version = import_suite(path, name=options["name"], inherit=True, **suite_options(options))
+        name, number, size = version.head.name, version.number, version.size
+        self.answer(
+            {"suite": {"id": version.head_id, "name": name, "version": number, "cases": size}},
+            f"Suite {name}, version {number}: {size:,} {'case' if size == 1 else 'cases'}",
+        )
+
+
+def _holds_judges(source: Source) -> bool:
+    """A case may have a column `kind` too, but a judge has no question."""
+    if source.suffix not in JSON_SUFFIXES + YAML_SUFFIXES:
+        return False
+    _, first = next(documents(source), (0, None))
+    keys = set(map(column_key, first)) if isinstance(first, dict) else set()
+    questions = {"input", "query", *ALIASES["input"]}
+    # A judge may have a prompt, and its kind is one that the library knows.
+    if "prompt" in keys and str(first.get("kind")) in registry.kinds():
+        questions.remove("prompt")
+    return "kind" in keys and not keys & questions

@@ -1,0 +1,156 @@
+import json
+import zipfile
+import zlib
+
+import pyarrow
+import pytest
+
+from judges.core.errors import BadInput
+from runs.reports.export import records
+from runs.results.imports import import_log, read_log
+from runs.results.models import Run
+
+pytestmark = pytest.mark.django_db
+
+HEADER = {"eval": {"task": "quiz", "model": "local/small"}}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(document):
+        path = tmp_path / "log.json"
+        path.write_text(json.dumps(document))
+        return import_log(read_log(path), path)
+
+    return load
+
+
+def column(run, name):
+    return [record[name] for record in records([run])]
+
+
+def sample(key, score, **more):
+    output = {"choices": [{"message": {"content": f"Output {key}"}}]}
+    scores = {"model_graded_qa": score} if score else None
+    return {
+        "id": key,
+        "input": f"Q{key}",
+        "target": "A",
+        "output": output,
+        "scores": scores,
+        **more,
+    }
+
+
+@pytest.mark.parametrize(("name", "passed", "failed"), [("json", 2, 1), ("eval", 8, 2)])
+def test_real_inspect_logs_keep_their_counts(shared_data, name, passed, failed):
+    path = shared_data / f"formats/inspect/popularity.{name}"
+    [run] = import_log(read_log(path), path)
+    assert run.counts == {"pass": passed, "fail": failed, "inconclusive": 0}
+    assert (run.name, run.state) == ("openai/gpt-4o-mini", "done")
+    assert column(run, "id") == [str(n + 1) for n in range(passed + failed)]
+    assert import_log(read_log(path), path) == [run]
+
+
+def test_inspects_grades_rationales_and_errors(load):
+    samples = [
+        sample(1, {"value": "C", "explanation": "Right."}),
+        sample(2, {"value": "P"}),
+        sample(3, {"value": "I", "explanation": "Grade not found in model output: hmm"}),
+        sample(4, {"value": float("nan")}),
+        sample(5, {"value": 7}),
+        sample(6, None, output={}, error={"message": "Timed out"}),
+    ]
+    [run] = load({**HEADER, "samples": samples})
+    assert column(run, "verdict") == ["pass", "fail"] + ["inconclusive"] * 4
+    assert column(run, "score")[:3] == [1.0, 0.5, None]
+    assert (column(run, "basis")[0], column(run, "explanation")[0]) == ("judged", "Right.")
+    assert "Timed out" in column(run, "explanation")[5]
+    assert (column(run, "output")[5], run.errors, run.awaiting) == (None, 0, 4)
+
+
+def test_inspects_epochs_are_trials_and_further_scores_advisory(load):
+    grade = {"value": {"right": "C", "brief": False}}
+    chat = [{"role": "user", "content": "attachment://ab"}]
+    samples = [sample(1, grade, epoch=n, input=chat, attachments={"ab": "Long"}) for n in (2, 1)]
+    [run] = load({**HEADER, "samples": samples})
+    assert (run.trials, column(run, "trial"), column(run, "input")) == (2, [1, 2], ["Long"] * 2)
+    assert column(run, "verdict") == ["pass", "pass"]
+    assert column(run, "judges")[0]["model_graded_qa.brief"]["verdict"] == "fail"
+
+
+def test_an_archive_packed_with_zstandard(tmp_path):
+    path = tmp_path / "log.eval"
+    members = {"header.json": HEADER, "samples/1_epoch_1.json": sample(1, {"value": "C"})}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, document in members.items():
+            text = json.dumps(document).encode()
+            frames = (pyarrow.compress(part, "zstd", asbytes=True) for part in (text[:9], text[9:]))
+            archive.writestr(name, b"".join(frames))
+            member = archive.getinfo(name)
+            member.compress_type, member.file_size, member.CRC = 93, len(text), zlib.crc32(text)
+    [run] = import_log(read_log(path), path)
+    assert column(run, "output") == ["Output 1"]
+
+
+def check(kind, passed, reason, **more):
+    return {
+        "pass": passed,
+        "score": int(passed),
+        "reason": reason,
+        "assertion": {"type": kind},
+        **more,
+    }
+
+
+def row(test, checks, provider="a", **more):
+    passed = all(each["pass"] for each in checks)
+    return {
+        "testIdx": test,
+        "promptIdx": "ab".index(provider),
+        "provider": {"id": provider},
+        "testCase": {
+            "vars": {"question": f"Q{test}", "lang": "fr"},
+            "assert": [{"type": "equals", "value": "A"}],
+        },
+        "response": {"output": "A"},
+        "success": passed,
+        "score": int(passed),
+        "gradingResult": {"pass": passed, "componentResults": checks},
+        **more,
+    }
+
+
+def test_promptfoos_providers_become_runs_and_its_grader_errors_inconclusive(load):
+    right, wrong = check("equals", True, "Equal."), check("equals", False, "Not equal.")
+    marked = check("llm-rubric", False, "HTTP 503", metadata={"graderError": True})
+    unmarked = check("llm-rubric", False, "Could not extract JSON from llm-rubric response")
+    outage = {"failureReason": 2, "error": "Timed out", "response": None, "gradingResult": None}
+    rows = [
+        row(1, [wrong, marked], error="Not equal.", failureReason=1),
+        row(0, [right, check("llm-rubric", True, "Polite.")]),
+        row(0, [wrong], "b"),
+        row(2, [right, marked]),
+        row(3, [unmarked]),
+        row(4, [wrong], **outage),
+    ]
+    first, second = load({"results": {"version": 3, "results": rows}})
+    assert column(first, "verdict") == ["pass", "fail"] + ["inconclusive"] * 3
+    assert (second.name, column(second, "verdict")) == ("b", ["fail"])
+    assert first.suite_version == second.suite_version
+    record = next(records([first]))
+    assert (record["input"], record["expected"], record["metadata"]) == ("Q0", "A", {"lang": "fr"})
+    trail = record["judges"]["assertions"]["trail"]
+    assert [(step["step"], step["explanation"]) for step in trail] == [
+        ("equals", "Equal."),
+        ("llm-rubric", "Polite."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"), [([], "holds no samples"), ([{"id": 1}], "a record lacks 'input'")]
+)
+def test_a_broken_log_stores_nothing(load, samples, message):
+    with pytest.raises(BadInput, match=f"log.json: .*{message}"):
+        load({**HEADER, "samples": samples})
+    assert not Run.objects.exists()

@@ -1,0 +1,91 @@
+import json
+
+import pytest
+
+from judges.core.errors import BadInput
+from runs.suites.outputs import read_outputs
+from runs.suites.store import import_suite, store_cases
+
+pytestmark = pytest.mark.django_db
+
+BIRD = "\t----- bird -----\t"
+
+
+@pytest.fixture
+def read(write):
+    rows = [{"id": key, "input": f"Q{key}", "db_id": "shop"} for key in ("2", "1", "x")]
+    version = store_cases("three", rows)
+
+    def read(name, content):
+        outputs = read_outputs(write(name, content), version)
+        return [outputs.get(case.pk) for case in version.ordered_cases()]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("o.txt", "a\nb\nc"),
+        ("o.sql", "a\tshop\r\nb\r\nc\r\n\r\n".encode("utf-16")),
+        ("o.csv", "Model A\n\nID;Prediction\nx;c\n1;b\n 2;a\n"),
+        ("o.csv", "question,output\nQ2,a\nQ1,b\nQx,c\n"),
+        (
+            "o.jsonl",
+            [{"id": 1, "answer": "b"}, {"id": 2, "answer": "a"}, {"id": "x", "answer": "c"}],
+        ),
+        ("o.json", json.dumps({"2": f"c{BIRD}shop", "0": f"a{BIRD}shop", "1": "b"})),
+        ("o.json", json.dumps({"x": "c", "1": "b", "2": "a"})),
+    ],
+)
+def test_each_output_finds_its_case(read, name, content):
+    assert read(name, content) == ["a", "b", "c"]
+
+
+def test_a_blank_line_is_an_empty_output_in_its_place(read):
+    assert read("o.txt", "a\n\nc\u2028d\x0ce\n") == ["a", "", "c\u2028d\x0ce"]
+
+
+def test_a_table_may_leave_cases_out(read, caplog):
+    assert read("o.jsonl", [{"id": "x", "output": ""}, {"id": 1, "output": None}]) == [
+        None,
+        None,
+        "",
+    ]
+    assert "no output for 2 of the suite's 3 cases" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("o.txt", "a\nc\n", "o.txt: it has 2 lines but the suite has 3"),
+        ("o.txt", "a\nc\n\n", "Blank lines at the end are not counted"),
+        ("o.txt", "a\n\nb\nc\n", "Line 2 is blank"),
+        ("o.csv", "output\na\n\nc\n", "it has 2 rows and no id column"),
+        ("o.csv", "input,output\nQ1,b\nQ2,a\nQx,c\n", "line 2: this row's question is not"),
+        ("o.csv", "id,output\n1,a\n3,b\n", "line 3: the suite has no case with the id '3'"),
+        ("o.csv", "id,output\n1,a\n1,b\n", "'1' appears twice, on lines 2 and 3"),
+        ("o.csv", "id,question,answer\n1,Q1,a\n2,Q2,b\n", "no output column among"),
+        ("o.json", '{"1": "a", "2": "b"}', "could be ids or positions"),
+        ("o.json", '{"0": "a", "3": "b"}', "the key '3' is not among"),
+        ("o.json", json.dumps({"0": f"a{BIRD}zoo"}), "is for the database zoo"),
+    ],
+)
+def test_outputs_that_could_be_shifted_are_refused(read, name, content, message):
+    with pytest.raises(BadInput, match=message):
+        read(name, content)
+
+
+@pytest.mark.parametrize(
+    ("suite", "folder", "files"),
+    [
+        ("spider/dev.json", "spider/predictions", 3),
+        ("bird/mini_dev_sqlite.json", "bird/predictions", 3),
+        ("nq301/cases.jsonl", "nq301/outputs", 4),
+    ],
+)
+def test_public_predictions_read_as_they_are(shared_data, suite, folder, files):
+    version = import_suite(shared_data / suite)
+    read = [read_outputs(path, version) for path in (shared_data / folder).iterdir()]
+    assert [len(outputs) for outputs in read] == [version.size] * files
+    assert not any(BIRD in output for outputs in read for output in outputs.values())
