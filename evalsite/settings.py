@@ -10,7 +10,9 @@ from evalsite.home import find_home, secret_key
 
 HOME = find_home()
 GRADER = os.environ.get("EVALSITE_GRADER", "")
+PUBLIC_URL = os.environ.get("EVALSITE_URL", "").rstrip("/")
 BROKER_URL = os.environ.get("EVALSITE_BROKER_URL", "")
+CELERY_APP = "evalsite.celery.app"
 
 DEBUG = False
 SECRET_KEY = os.environ.get("EVALSITE_SECRET_KEY") or secret_key(HOME)
@@ -69,6 +71,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "runs.web.refusals.RefusalMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
 

@@ -31,6 +31,16 @@
     }
   });
 
+  // A part that refreshes itself holds still while someone is using it or the tab is hidden.
+  for (const name of ["htmx:beforeRequest", "htmx:beforeSwap"]) {
+    document.addEventListener(name, (event) => {
+      const source = event.detail.requestConfig.elt;
+      if (!source.matches("[data-live]")) return;
+      const inUse = source.querySelector("[open], :focus-visible, :checked:not([hx-preserve], option)");
+      if (inUse || document.hidden) event.preventDefault();
+    });
+  }
+
   async function copy(button) {
     const source = document.getElementById(button.dataset.copy);
     // Browsers offer the clipboard only over HTTPS and on loopback.

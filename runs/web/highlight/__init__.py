@@ -32,6 +32,14 @@ def side_by_side(left: str, right: str, sql: bool = True) -> tuple[SafeString, S
     return _html(ours, left, "expected"), _html(theirs, right, "")
 
 
+def plain(text: str) -> SafeString:
+    """A text as it is, or its opening and the length of the rest."""
+    if len(text) <= SHOWN:
+        return mark_safe(escape(text))
+    rest = f"… and {len(text) - SHOWN:,} more characters"
+    return mark_safe(f'{escape(text[:SHOWN])}\n<span class="c">{rest}</span>')
+
+
 def line(text: str, sql: bool = True) -> SafeString:
     """The opening of a text, for a table cell."""
     opening = " ".join(text[: 4 * LINE].split())[:LINE]
@@ -66,11 +74,8 @@ def _mark(left: list[Piece], right: list[Piece], least_shared: float) -> None:
 
 
 def _html(pieces: list[Piece], text: str, side: str) -> SafeString:
-    if len(text) > SHOWN:
-        rest = f"… and {len(text) - SHOWN:,} more characters"
-        return mark_safe(f'{escape(text[:SHOWN])}\n<span class="c">{rest}</span>')
     if not pieces:
-        return mark_safe(escape(text))
+        return plain(text)
     return mark_safe("".join(_marked(part, side) for part in _stretches(pieces)))
 
 

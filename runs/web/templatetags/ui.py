@@ -1,6 +1,6 @@
 """The small parts that every page uses: badges, bars, figures and the sections of the site."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from judges.core.outcome import Verdict
+from runs.reports import rates
 
 register = template.Library()
 
@@ -38,6 +39,10 @@ FLAGS = {
     "broken-gold": "The gold query does not run.",
     "clock": "The result depends on today's date or time.",
     "transpiled": "The queries were translated to another dialect in order to run.",
+    "random": "The result depends on chance.",
+    "mismatch": "The rows differ, and a grader is asked whether that matters.",
+    "split": "The judges on the panel disagreed.",
+    "near-threshold": "The score is close to the judge's threshold.",
     "scripted": "This came from a script, not from a model.",
 }
 
@@ -118,6 +123,28 @@ def meter(part: float, whole: float = 1) -> SafeString:
     )
 
 
+@register.simple_tag
+def histogram(bins: Sequence[tuple[str, int]]) -> SafeString:
+    tallest = max((size for _, size in bins), default=0) or 1
+    # An empty bin keeps a sliver, and one with anything in it stands clear of that.
+    heights = [round(2 + 34 * size / tallest, 1) if size else 1 for _, size in bins]
+    return format_html(
+        '<svg class="histogram" viewBox="0 0 {} 36" preserveAspectRatio="none" role="img" '
+        'aria-label="{}">{}</svg>',
+        10 * len(bins) - 1,
+        "; ".join(f"{label}: {size:,}" for label, size in bins if size) or "No scores",
+        format_html_join(
+            "",
+            '<rect class="fill-{}" x="{}" y="{}" width="9" height="{}">'
+            "<title>{}: {}</title></rect>",
+            (
+                ("accent" if size else "muted", 10 * n, 36 - height, height, label, f"{size:,}")
+                for n, ((label, size), height) in enumerate(zip(bins, heights, strict=True))
+            ),
+        ),
+    )
+
+
 @register.filter
 def number(value: int | None) -> str:
     return f"{value:,}" if isinstance(value, int) else "–"
@@ -125,7 +152,7 @@ def number(value: int | None) -> str:
 
 @register.filter
 def percent(share: float | None) -> str:
-    return f"{share:.1%}" if isinstance(share, int | float) else "–"
+    return rates.percent(share) if isinstance(share, int | float) else "–"
 
 
 @register.filter
@@ -168,3 +195,9 @@ def ago(moment: datetime | None) -> str:
         f"{moment:%Y-%m-%d %H:%M %Z}",
         "just now" if recent else f"{timesince(moment, depth=1)} ago",
     )
+
+
+@register.filter
+def pairs(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """A template's `mapping.items` would find a key named "items" before the method."""
+    return list(mapping.items()) if mapping else []

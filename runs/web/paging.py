@@ -1,0 +1,58 @@
+"""Pages of a list that are found by key, so that the last costs no more than the first."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+SIZE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """`previous` and `next` are query strings, empty where there is no such page."""
+
+    rows: list[Any]
+    previous: str
+    next: str
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.previous or self.next)
+
+
+def page_of(request: HttpRequest, rows: QuerySet[Any], order: str) -> Page:
+    """The rows after the key `after`, or before the key `before`. `order` is a unique integer."""
+    key, descending = order.removeprefix("-"), order.startswith("-")
+    after, before = _cursor(request, "after"), _cursor(request, "before")
+    backward = before is not None
+    cursor = before if backward else after
+    downward = descending != backward
+    if cursor is not None:
+        rows = rows.filter(**{f"{key}__{'lt' if downward else 'gt'}": cursor})
+    found = list(rows.order_by(f"-{key}" if downward else key)[: SIZE + 1])
+    more, found = len(found) > SIZE, found[:SIZE]
+    if not found:
+        return Page([], "" if cursor is None else _link(request), "")
+    if backward:
+        found.reverse()
+    has_previous, has_next = (more, True) if backward else (cursor is not None, more)
+    return Page(
+        found,
+        _link(request, before=getattr(found[0], key)) if has_previous else "",
+        _link(request, after=getattr(found[-1], key)) if has_next else "",
+    )
+
+
+def _cursor(request: HttpRequest, name: str) -> int | None:
+    text = request.GET.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
+def _link(request: HttpRequest, **cursor: int) -> str:
+    query = request.GET.copy()
+    for name in ("after", "before"):
+        query.pop(name, None)
+    query.update({name: str(value) for name, value in cursor.items()})
+    return f"?{query.urlencode()}"

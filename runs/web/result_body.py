@@ -1,0 +1,89 @@
+"""What results/body.html shows of one result, on its own page and in the review queue."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from judges.core import expected as expected_parts
+from judges.core.evidence import Grid
+from judges.core.sql.answer import extract_sql
+from runs.results.models import Judgement, Result
+from runs.web import highlight
+
+# What `body` reads through a result, for `select_related`.
+RELATED = ("run__suite_version__head", "case", "answer")
+MOST_LISTED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """`written` is the whole output, where only the SQL within it was scored."""
+
+    result: Result
+    blind: bool
+    sql: bool
+    expected: SafeString | None
+    also_accepted: list[SafeString]
+    unlisted: int
+    expected_rows: Grid | None
+    output: SafeString
+    written: str
+    judgements: list[Judgement]
+
+
+def body(result: Result, blind: bool = False) -> dict[str, Body]:
+    """The template's context. A `blind` one holds nothing that a judge said."""
+    sql = result.run.suite_version.is_sql
+    text = result.answer.text if result.answer else ""
+    scored = extract_sql(text) if sql else text
+    expected = result.case.expected
+    accepted = expected_parts.accepted(expected)
+    if accepted:
+        left, right = highlight.side_by_side(accepted[0], scored, sql)
+    else:
+        left, right = _expectations(expected), highlight.one(scored, sql)
+    return {
+        "body": Body(
+            result=result,
+            blind=blind,
+            sql=sql,
+            expected=left or None,
+            also_accepted=[highlight.one(other, sql) for other in accepted[1:MOST_LISTED]],
+            unlisted=max(len(accepted) - MOST_LISTED, 0),
+            expected_rows=_expected_rows(expected),
+            output=right,
+            written=text if scored != text.strip().rstrip("; \t\r\n") and sql else "",
+            judgements=[] if blind else judgements(result),
+        )
+    }
+
+
+def judgements(result: Result) -> list[Judgement]:
+    """Each judge's verdict with its trail; the one that speaks for the case comes first."""
+    found = result.judgements.select_related("judge__version", "trail", "decision__author")
+    return sorted(found, key=lambda each: (each.judge_id != result.judge_id, each.judge_id))
+
+
+def _expectations(expected: Any) -> SafeString:
+    lines = [
+        ", ".join(f"{name}: {value}" for name, value in each.items())
+        if isinstance(each, dict)
+        else str(each)
+        for each in expected_parts.expectations(expected) or []
+    ]
+    return highlight.plain("\n".join(lines))
+
+
+def _expected_rows(expected: Any) -> Grid | None:
+    rows = expected_parts.rows(expected)
+    if rows is None:
+        return None
+    shown = rows[:MOST_LISTED]
+    if all(isinstance(row, dict) for row in shown):
+        names = list(dict.fromkeys(name for row in shown for name in row))
+        cells = [[row.get(name) for name in names] for row in shown]
+    else:
+        cells = [row if isinstance(row, list) else [row] for row in shown]
+        names = [f"Column {number}" for number in range(1, max(map(len, cells)) + 1)]
+    return {"columns": names, "rows": cells, "count": len(rows)}

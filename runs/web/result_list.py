@@ -1,0 +1,137 @@
+"""The list of a run's results: a page of rows, and the controls that filter it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import orjson
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast, Left
+from django.http import HttpRequest
+from django.utils.safestring import SafeString
+
+from judges.core import expected as expected_parts
+from judges.core.outcome import Verdict
+from judges.core.sql.answer import extract_sql
+from runs.results import filters
+from runs.results.filters import ResultFilter
+from runs.results.models import Judgement, Result, Run
+from runs.web import highlight
+from runs.web.paging import page_of
+
+# Characters read of each text: enough to find the SQL in a reply, however long the rest is.
+OPENING = 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`ruling` is the case's, or that of the judge that the filter names."""
+
+    result: Result
+    url: str
+    ruling: Result | Judgement
+    question: str
+    why: str
+    output: SafeString
+    expected: SafeString
+
+
+class Choice(NamedTuple):
+    name: str
+    label: str
+    chosen: str
+    options: dict[str, str]
+
+
+def listing(request: HttpRequest, run: Run, chosen: ResultFilter) -> dict[str, Any]:
+    page = page_of(request, chosen.apply(Result.objects.filter(run=run)), "position")
+    return {
+        "page": page,
+        "rows": _rows(run, page.rows, chosen),
+        "count": len(page.rows) if page.is_whole else _tallied(run, chosen),
+        "filter": chosen,
+        "query": chosen.query(),
+    }
+
+
+def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
+    """A menu for each condition that this run offers a choice of, and a chip for any other."""
+    judges = [judge.name for judge in run.judges.all()]
+    offered = {
+        "basis": ("Basis", {name: name for name in run.tally.get("bases", {})}),
+        "flag": ("Flag", {name: name for name in sorted(run.tally.get("flags", {}))}),
+        "judge": ("Judge", {name: name for name in judges} if len(judges) > 1 else {}),
+        "reviewed": ("Review", {name: words for name, (words, _) in filters.REVIEWED.items()}),
+    }
+    given = chosen.parameters()
+    given.pop("verdict", None)
+    given.pop("q", None)
+    menus = []
+    for name, (label, options) in offered.items():
+        if value := given.pop(name, ""):
+            options.setdefault(value, value)
+        if options:
+            menus.append(Choice(name, label, value, options))
+    return {
+        "verdicts": list(Verdict),
+        "menus": menus,
+        "chips": [(name, value, filters.wording(name, value)) for name, value in given.items()],
+    }
+
+
+def _tallied(run: Run, chosen: ResultFilter) -> int | None:
+    """How many results match, if the run's counts say."""
+    if replace(chosen, verdict=""):
+        return None
+    return run.counts[chosen.verdict] if chosen.verdict else run.total
+
+
+def _rows(run: Run, results: list[Result], chosen: ResultFilter) -> list[Row]:
+    judge, query = chosen.judge, f"?{chosen.query()}" if chosen else ""
+    texts = _texts(Result.objects.filter(pk__in=[result.pk for result in results]))
+    speakers = {result.pk: result.judge_id for result in results}
+    judgements = {
+        each.result_id: each
+        for each in _judgements(results, judge)
+        if judge or each.judge_id == speakers[each.result_id]
+    }
+    sql = run.suite_version.is_sql
+    rows = []
+    for result in results:
+        question, output, expected = texts[result.pk]
+        judgement = judgements.get(result.pk)
+        rows.append(
+            Row(
+                result=result,
+                url=result.get_absolute_url() + query,
+                ruling=judgement if judge and judgement else result,
+                question=question,
+                why=(judgement.reason or judgement.opening) if judgement else "",
+                output=highlight.line(extract_sql(output) if sql else output, sql),
+                expected=highlight.line(expected, sql=False),
+            )
+        )
+    return rows
+
+
+def _texts(results: QuerySet[Result]) -> dict[int, tuple[str, str, str]]:
+    found = results.values_list(
+        "pk",
+        Left("case__input", highlight.LINE),
+        Left("answer__text", OPENING),
+        Left(Cast("case__expected", TextField()), OPENING),
+    )
+    return {pk: (asked, output or "", _expected(gold)) for pk, asked, output, gold in found}
+
+
+def _expected(json: str | None) -> str:
+    if json and len(json) == OPENING:
+        return json.lstrip('"')
+    expected = orjson.loads(json or "null")
+    return " | ".join(expected_parts.accepted(expected)) or expected_parts.display(expected)
+
+
+def _judgements(results: list[Result], judge: str) -> QuerySet[Any]:
+    found = Judgement.objects.filter(result__in=results).defer("explanation")
+    return (found.filter(judge__name=judge) if judge else found).annotate(
+        opening=Left("explanation", highlight.LINE), reason=Left("decision__reason", highlight.LINE)
+    )

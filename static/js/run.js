@@ -1,0 +1,49 @@
+// Ticking runs to compare, and filtering a run's results in place.
+
+(() => {
+  const compare = document.getElementById("compare");
+  if (compare) {
+    const ticked = () => [...document.querySelectorAll("[form=compare]:checked")];
+    const update = () => {
+      const button = compare.querySelector("button");
+      button.disabled = ticked().length < 2;
+      button.textContent = button.disabled ? "Compare" : `Compare ${ticked().length} runs`;
+    };
+    document.addEventListener("change", update);
+    addEventListener("pageshow", update);
+    // The list has the newest run first, and a comparison starts from the oldest.
+    compare.addEventListener("formdata", ({ formData }) => {
+      formData.delete("run");
+      for (const box of ticked().reverse()) formData.append("run", box.value);
+    });
+  }
+
+  const filters = document.getElementById("filters");
+  if (!filters) return;
+  const by = document.getElementById("by");
+
+  let typing;
+  filters.addEventListener("input", ({ target }) => {
+    clearTimeout(typing);
+    typing = setTimeout(() => filters.requestSubmit(), target.type === "search" ? 250 : 0);
+  });
+
+  // The address names only what is in force. An empty metadata value is a condition.
+  filters.addEventListener("htmx:configRequest", ({ detail: { formData } }) => {
+    for (const [name, value] of [...formData]) {
+      if (!value && !name.startsWith("meta.")) formData.delete(name);
+    }
+    if (by?.selectedIndex) formData.set("by", by.value);
+  });
+
+  by?.addEventListener("change", () => {
+    const address = new URL(location);
+    address.searchParams.set("by", by.value);
+    history.replaceState(history.state, "", address);
+  });
+
+  document.addEventListener("change", ({ target }) => {
+    if (!target.matches("[data-tick-all]")) return;
+    for (const box of document.querySelectorAll("#list td.tick input")) box.checked = target.checked;
+  });
+})();
