@@ -1,18 +1,9 @@
-"""Proves that two queries return the same result on every database that fits a schema."""
+"""Proves that two queries return the same result on every database that fits a schema.
 
-from dataclasses import dataclass
+Each query is read into a small tree, rewritten by named rules, and written as canonical text.
+Equal text is a proof; different text says nothing.
+"""
 
-from judges.core.sql.schema import Schema
+from judges.core.sql.prove.proof import Proof, prove
 
-
-@dataclass(frozen=True, slots=True)
-class Proof:
-    """`rules` names the rules behind a proof; `reason` is a sentence for the explanation."""
-
-    proven: bool
-    rules: tuple[str, ...]
-    reason: str
-
-
-def prove(gold: str, output: str, schema: Schema | None, dialect: str) -> Proof:
-    return Proof(False, (), "No rule relates the two queries.")
+__all__ = ["Proof", "prove"]

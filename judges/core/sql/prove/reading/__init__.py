@@ -1,0 +1,1 @@
+"""From SQL text to the prover's own trees. Whatever is not recognised here raises `Abstain`."""

@@ -1,0 +1,149 @@
+"""Reads the joins of a FROM clause."""
+
+from sqlglot import exp
+
+from judges.core.sql.prove.reading import conversions
+from judges.core.sql.prove.reading.context import Field, allow_only, unmodelled
+from judges.core.sql.prove.reading.expressions import read_condition
+from judges.core.sql.prove.reading.scope import Scope
+from judges.core.sql.prove.reading.tables import derived_source, read_table
+from judges.core.sql.prove.relations import Block, Role, Source
+from judges.core.sql.prove.terms import Term, column, operands
+from judges.core.sql.prove.work import Abstain
+
+# In place of a wide field's column, once USING has taken some of its table's columns away.
+UNKNOWN_COLUMNS = Term("unknown")
+
+
+class From:
+    """Builds a block's sources and join conditions, and fills `scope` with their names."""
+
+    def __init__(self, scope: Scope, joins: list[exp.Join]) -> None:
+        self.scope = scope
+        self.joins = joins
+        self.context = scope.context
+        self.sources: list[Source] = []
+        self.where: list[Term] = []
+        # In SQLite, an inner join's condition can name tables that come after it.
+        self._postpones = scope.context.traits.dynamic and all(
+            j.side in ("", "LEFT") for j in joins
+        )
+        self._postponed: list[exp.Expr] = []
+        self._unplaced: set[str] = set()
+
+    def read(self, first: exp.Expr) -> None:
+        self.sources.append(self._item(first))
+        chain = self
+        for join in self.joins:
+            allow_only(join, "this", "on", "using", "side", "kind", "method")
+            if join.kind not in ("", "INNER", "OUTER", "CROSS") or join.method not in (
+                "",
+                "NATURAL",
+            ):
+                raise unmodelled(f"{join.kind or join.method} JOIN")
+            if not any(value for key, value in join.args.items() if key != "this"):
+                # A comma binds less tightly than JOIN, so what follows cannot see what came before.
+                self._adopt(chain)
+                chain = From(self.scope.seal().child(), [])
+                chain.sources.append(chain._item(join.this))
+            else:
+                chain._join(join)
+        self._adopt(chain)
+
+    def _adopt(self, chain: "From") -> None:
+        chain.where += [read_condition(node, chain.scope) for node in chain._postponed]
+        chain._postponed.clear()
+        if chain is not self:
+            self.sources += chain.sources
+            self.where += chain.where
+            for alias, fields in chain.scope.tables:
+                self._declare(alias, fields)
+            self.scope.fields += chain.scope.fields
+
+    def _join(self, join: exp.Join) -> None:
+        side, on, using = join.side, join.args.get("on"), join.args.get("using")
+        shares = bool(using or join.method)
+        if (join.kind == "OUTER") > bool(side) or (side and join.kind in ("INNER", "CROSS")):
+            raise unmodelled("this form of JOIN")
+        if join.kind == "CROSS" and (on or shares):
+            self.context.risks.add("CROSS JOIN with a condition")
+        if side in ("RIGHT", "FULL"):
+            self._enclose()
+        left = list(self.scope.fields)
+        source = self._item(join.this)
+        conditions = self._shared_columns(join, left) if shares else []
+        if on and self._postpones and not side:
+            self._postponed.append(on)
+        elif on:
+            conditions += operands("and", self._condition(on))
+        if side == "LEFT":
+            self.sources.append(source._replace(role=Role.LEFT, on=tuple(conditions)))
+        elif side == "RIGHT":
+            self.sources = [source, self.sources[0]._replace(role=Role.LEFT, on=tuple(conditions))]
+        elif side == "FULL":
+            both = (self.sources[0], source)
+            self.sources = [item._replace(role=Role.FULL, on=tuple(conditions)) for item in both]
+            self._enclose()
+        else:
+            self.sources.append(source)
+            self.where += conditions
+
+    def _condition(self, node: exp.Expr) -> Term:
+        """Read now, with only the tables joined so far, though SQLite would try later ones too."""
+        if self.context.traits.dynamic:
+            known = {item.name for item in self.scope.fields} | {a for a, _ in self.scope.tables}
+            names = (c.args.get("table") or c.this for c in node.find_all(exp.Column))
+            self._unplaced |= {
+                self.context.name(name) for name in names if name.name != "*"
+            } - known
+        return read_condition(node, self.scope)
+
+    def _shared_columns(self, join: exp.Join, left: list[Field]) -> list[Term]:
+        """The conditions of USING or NATURAL, whose columns then appear once."""
+        context, right = self.context, self.scope.fields[len(left) :]
+        names = [context.name(name) for name in join.args.get("using") or ()]
+        if join.side == "FULL" or (join.method and not all(f.name for f in left + right)):
+            raise unmodelled("this form of USING or NATURAL")
+        if join.method:
+            names = [item.name for item in left if any(item.name == f.name for f in right)]
+        conditions, kept = [], []
+        for name in names:
+            found = [[item for item in side if item.name == name] for side in (left, right)]
+            if any(len(items) != 1 for items in found):
+                raise Abstain(f"joins on a column, {name[:60]}, that is missing or ambiguous")
+            one, other = found[0][0], found[1][0]
+            if one.term.type != other.term.type and (join.side or not context.traits.dynamic):
+                raise unmodelled("USING on columns of different types")
+            pair = context.use(one), context.use(other)
+            conditions.append(conversions.comparison("eq", *pair, context))
+            kept.append(other if join.side == "RIGHT" else one)
+            left = [kept[-1] if item is one else item for item in left]
+            right = [item for item in right if item is not other]
+        if context.traits.name not in ("sqlite", "duckdb"):
+            left = kept + [item for item in left if item.name not in names]
+        self.scope.fields[:] = [f.at(UNKNOWN_COLUMNS) if f.wide else f for f in left + right]
+        return conditions
+
+    def _enclose(self) -> None:
+        """Make everything joined so far one source."""
+        if len(self.sources) == 1 and not self.where:
+            return
+        fields = [item for _, fields in self.scope.tables for item in fields]
+        block = Block(tuple(self.sources), tuple(self.where), tuple(f.term for f in fields))
+        source = derived_source(block, self.context)
+        for position, item in enumerate(fields):
+            item.term = column(source.id, position, item.term.type)
+        self.sources, self.where = [source], []
+
+    def _item(self, node: exp.Expr) -> Source:
+        source, alias, fields = read_table(node, self.scope)
+        if self._unplaced.intersection([alias, *(item.name for item in fields)]):
+            raise unmodelled("a join condition that names a later table")
+        self._declare(alias, fields)
+        self.scope.fields += fields
+        return source
+
+    def _declare(self, alias: str, fields: list[Field]) -> None:
+        if alias and any(alias == taken for taken, _ in self.scope.tables):
+            raise Abstain(f"gives two tables the name {alias[:60]}")
+        self.scope.tables.append((alias, fields))

@@ -1,0 +1,215 @@
+"""Reads a whole query: its CTEs, set operations and VALUES lists."""
+
+import re
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from judges.core.sql.parse import parse, uses_clock
+from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.prove.reading import conversions, keys
+from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, catalog_of
+from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
+from judges.core.sql.prove.reading.expressions import read
+from judges.core.sql.prove.reading.scope import Scope
+from judges.core.sql.prove.reading.selects import read_select
+from judges.core.sql.prove.reading.spelling import read_spelling
+from judges.core.sql.prove.reading.tables import derived_source, renamed
+from judges.core.sql.prove.reading.vocabulary import SEQUENTIAL_AGGREGATES
+from judges.core.sql.prove.relations import UNION_ALL, Block, Compound, Query, select_all
+from judges.core.sql.prove.terms import NULL, Term, contains
+from judges.core.sql.prove.work import Abstain, Work
+from judges.core.sql.schema import Schema
+
+_MODIFIERS = ("order", "limit", "offset")
+_TIME_UNIT = re.compile(r"(\d+ )?(year|quarter|month|week|day|hour|minute|second)s?", re.I)
+
+
+class Reading(NamedTuple):
+    """`rewritten` lists the strings that the parser altered: two queries must agree on them."""
+
+    query: Query
+    ordered: bool
+    verbatim: bool
+    sequenced: bool
+    risks: frozenset[Hashable]
+    rewritten: tuple[str, ...]
+    rules: frozenset[str]
+    ids: int
+
+
+def read_sql(sql: str, schema: Schema | None, traits: Traits) -> Reading:
+    work = Work(traits)
+    catalog = catalog_of(schema, traits) if schema else None
+    context = Context(work, traits, catalog, _read_query, _read_text, not traits.modelled)
+    query = _read_text(sql, context).query
+    return Reading(
+        query,
+        isinstance(query, Block) and bool(query.order),
+        context.verbatim,
+        context.sequenced,
+        frozenset(context.risks),
+        tuple(context.rewritten),
+        frozenset(work.rules),
+        work.new_id(),
+    )
+
+
+def _read_text(sql: str, context: Context) -> Result:
+    """A query, or the definition of a view that it uses."""
+    tree = parse(sql, context.traits.name)
+    spelling = read_spelling(sql, tree, context.traits)
+    functions = spelling.calls - {"avg", "count", "max", "min", "sum"}
+    if functions and uses_clock(tree):
+        raise Abstain("depends on the clock")
+    context.calls |= spelling.calls
+    context.risks |= spelling.unusual
+    context.verbatim |= not spelling.calls.isdisjoint(SEQUENTIAL_AGGREGATES)
+    if not context.catalog:
+        context.risks |= functions
+        names = (n.args.get("using") or [n.this] for n in tree.find_all(exp.Column, exp.Join))
+        found = (name for group in names for name in group if isinstance(name, exp.Identifier))
+        context.mentioned = sorted(set(map(context.name, found)))
+    result = _read_query(tree, Scope(context))
+    altered = (text for text in spelling.strings if text not in context.strings)
+    context.rewritten += [t.lower() if _TIME_UNIT.fullmatch(t) else t for t in altered]
+    return result
+
+
+def _read_query(node: exp.Expr, scope: Scope) -> Result:
+    if ctes := node.args.get("with_"):
+        scope = _with_ctes(ctes, scope)
+    if isinstance(node, exp.Select):
+        return read_select(node, scope)
+    if isinstance(node, exp.Subquery):
+        allow_only(node, "this", "alias", "with_", *_MODIFIERS)
+        result = _read_query(node.this, scope)
+        if any(map(node.args.get, _MODIFIERS)) and any(map(node.unnest().args.get, _MODIFIERS)):
+            raise unmodelled("ORDER BY or LIMIT on both sides of a parenthesis")
+    elif isinstance(node, exp.SetOperation):
+        allow_only(node, "this", "expression", "distinct", "with_", *_MODIFIERS)
+        result = _set_operation(node, scope)
+    elif isinstance(node, exp.Values):
+        allow_only(node, "expressions", "alias")
+        result = _values(node, scope)
+    else:
+        raise unmodelled(f"{node.key} in place of a query")
+    return _modified(result, node, scope) if any(map(node.args.get, _MODIFIERS)) else result
+
+
+def _with_ctes(node: exp.With, outer: Scope) -> Scope:
+    """Each use of a CTE reads it afresh, as a derived table."""
+    allow_only(node, "expressions", "recursive")
+    context = outer.context
+    names = [context.name(cte.args["alias"].this) for cte in node.expressions]
+    if len(set(names)) < len(names):
+        raise Abstain("gives two CTEs one name")
+    ctes = dict(outer.ctes) | dict.fromkeys(names, _recursion)
+    for name, cte in zip(names, node.expressions, strict=True):
+        allow_only(cte, "this", "alias", "materialized")
+        ctes[name] = _cte_reader(cte, dict(ctes))
+        # An engine may check a CTE that nothing uses.
+        if not any(context.name(t.this) == name for t in node.root().find_all(exp.Table)):
+            ctes[name](outer)
+    context.work.rules.add("cte")
+    return Scope(context, outer, ctes, sealed=outer.sealed)
+
+
+def _recursion(scope: Scope) -> Result:
+    raise unmodelled("a CTE that refers to itself or to a later one")
+
+
+def _cte_reader(
+    cte: exp.CTE, ctes: dict[str, Callable[[Scope], Result]]
+) -> Callable[[Scope], Result]:
+    def read_cte(user: Scope) -> Result:
+        # Engines differ on whether a CTE sees the columns around its definition or its use.
+        around = Scope(user.context, None, ctes, sealed=True)
+        scope = user.parent
+        while scope:
+            around.tables += scope.tables
+            around.fields += scope.fields
+            scope = scope.parent
+        query, fields = _read_query(cte.this, around)
+        return Result(query, renamed(fields, cte.args["alias"], user.context))
+
+    return read_cte
+
+
+def _set_operation(node: exp.SetOperation, scope: Scope) -> Result:
+    context, distinct = scope.context, node.args.get("distinct")
+    arms = [_read_query(part, scope.child()) for part in (node.this, node.expression)]
+    op = node.key if distinct else f"{node.key} all"
+    if op == "union" and not context.verbatim:
+        block = _select_all(_compound(UNION_ALL, arms, node, context), context)
+        return Result(block._replace(group=block.outputs), arms[0].fields)
+    return Result(_compound(op, arms, node, context), arms[0].fields)
+
+
+def _values(node: exp.Values, scope: Scope) -> Result:
+    rows = []
+    for row in node.expressions:
+        cells = tuple(read(cell, scope.child()) for cell in row.expressions)
+        if not isinstance(row, exp.Tuple) or not cells or contains(cells, "aggregate", "window"):
+            raise unmodelled("this form of VALUES")
+        rows.append(Result(Block((), (), cells), [Field("", cell) for cell in cells]))
+    if len(rows) == 1:
+        return rows[0]
+    return Result(_compound(UNION_ALL, rows, node, scope.context), rows[0].fields)
+
+
+def _compound(op: str, arms: list[Result], node: exp.Expr, context: Context) -> Compound:
+    """Where the arms' types differ, the conversion to a common type is made explicit."""
+    wide = any(arm.is_wide for arm in arms)
+    layouts = {tuple(item.wide for item in arm.fields) for arm in arms}
+    if len(layouts) > 1 or (wide and len(arms[0].fields) > 1):
+        raise Abstain("combines queries whose columns the prover cannot pair")
+    if context.traits.dynamic:
+        compound = Compound(op, tuple(arm.query for arm in arms))
+        # Outside the top level, SQLite may give such a column the affinity of any arm.
+        if node.find_ancestor(exp.Select, exp.CTE):
+            context.verbatim |= ANY_AFFINITY in context.output_affinities(compound)
+        return compound
+    blocks = [_as_block(arm.query, context) for arm in arms]
+    across = zip(*(block.outputs for block in blocks), strict=True)
+    mixtures = [_mixture(terms, context) for terms in across]
+    if not any(mixtures):
+        return Compound(op, tuple(arm.query for arm in arms))
+
+    def converted(block: Block) -> Block:
+        pairs = zip(block.outputs, mixtures, strict=True)
+        return block._replace(outputs=tuple(Term("coerce", (t,), m) if m else t for t, m in pairs))
+
+    return Compound(op, tuple(map(converted, blocks)))
+
+
+def _mixture(terms: tuple[Term, ...], context: Context) -> tuple[str, ...]:
+    if conversions.shared_type(terms, context) or all(term == NULL for term in terms):
+        return ()
+    return tuple(sorted({term.type for term in terms}))
+
+
+def _select_all(query: Query, context: Context) -> Block:
+    return select_all(derived_source(query, context).id, query)
+
+
+def _as_block(query: Query, context: Context) -> Block:
+    return query if isinstance(query, Block) else _select_all(query, context)
+
+
+def _modified(result: Result, node: exp.Expr, scope: Scope) -> Result:
+    """ORDER BY and LIMIT after a set operation or a parenthesis, where only outputs have names."""
+    context = scope.context
+    block = _select_all(result.query, context)
+    fields = [item.at(term) for item, term in zip(result.fields, block.outputs, strict=True)]
+    own = Scope(context, None, scope.ctes, fields=fields)
+    for key in node.args["order"].expressions if node.args.get("order") else ():
+        if not isinstance(key.this, exp.Column | exp.Literal) or key.this.args.get("table"):
+            raise unmodelled("ORDER BY an expression after a set operation")
+        if isinstance(key.this, exp.Column) and all(
+            context.name(key.this.this) != f.name for f in fields
+        ):
+            raise unmodelled("ORDER BY a name that only a later arm has")
+    block = block._replace(order=keys.read_order(node, fields, own))
+    return Result(keys.with_limit(block, node, context), fields)

@@ -1,0 +1,123 @@
+"""Finds the column that a name refers to, or abstains where engines could disagree."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only
+from judges.core.sql.prove.reading.vocabulary import BARE_FUNCTIONS
+from judges.core.sql.prove.terms import Term, contains, string, walk
+from judges.core.sql.prove.work import Abstain
+
+_SQLITE_ROW_IDS = ("rowid", "oid", "_rowid_")
+
+
+@dataclass(slots=True)
+class Scope:
+    """The names of one SELECT.
+
+    `fields` is what `*` and unqualified names see. `aliases` has no terms for an alias that is yet
+    to be read. A name that reaches a column of a `sealed` scope makes the prover abstain.
+    """
+
+    context: Context
+    parent: "Scope | None" = None
+    ctes: Mapping[str, Callable[["Scope"], Result]] = field(default_factory=dict)
+    tables: list[tuple[str, list[Field]]] = field(default_factory=list)
+    fields: list[Field] = field(default_factory=list)
+    aliases: dict[str, list[Term]] = field(default_factory=dict)
+    clause: str = "on"
+    sealed: bool = False
+
+    def child(self) -> "Scope":
+        return Scope(self.context, self, self.ctes)
+
+    def seal(self) -> "Scope":
+        """For a derived table, which some engines let refer to its siblings."""
+        return Scope(self.context, self.parent, self.ctes, self.tables, self.fields, sealed=True)
+
+    def fields_of(self, table: str) -> list[Field]:
+        return [item for alias, fields in self.tables if alias == table for item in fields]
+
+    def resolve(self, node: exp.Expr) -> Term:
+        """Without a schema, the result may be one term that stands for several candidates."""
+        allow_only(node, "this", "table")
+        context = self.context
+        name = context.name(node.this)
+        table = context.name(node.args["table"]) if node.args.get("table") else ""
+        candidates: list[Term] = []
+        certain = self._search(table, name, candidates)
+        if not certain and not table:
+            if context.traits.dynamic and node.this.quoted and name not in _SQLITE_ROW_IDS:
+                if name == "now" and not isinstance(node.parent, exp.Predicate):
+                    raise Abstain("may depend on the clock")
+                context.strings.add(node.name)
+                context.work.rules.add("quoted-string")
+                candidates.append(string(node.name))
+            elif name.lower() in BARE_FUNCTIONS and not context.traits.dynamic:
+                raise Abstain(f"uses {name}, which may not depend on the data alone")
+        if not candidates or not name:
+            raise Abstain(f"names a column, {node.name[:60]}, that is not in scope")
+        candidates = list(dict.fromkeys(candidates))
+        return candidates[0] if len(candidates) == 1 else Term("nearest", tuple(candidates))
+
+    def _search(self, table: str, name: str, candidates: list[Term]) -> bool:
+        """Add candidates from the inside out, and say whether the last surely exists."""
+        scope: Scope | None = self
+        tried: set[str] = set()
+        while scope:
+            fields = scope.fields_of(table) if table else scope.fields
+            self.context.work.spend(1 + len(fields) // 32)
+            found = [item for item in fields if item.name == name and item.guessed not in tried]
+            known = [item for item in found if not item.guessed]
+            if len(known) > 1 or (known and scope.sealed):
+                raise Abstain(f"names a column, {name[:60]}, that is ambiguous")
+            if found and not scope.sealed:
+                candidates.append(scope._choose(found, known, bool(table)))
+                tried.update(item.guessed for item in found if item.guessed)
+            if not table and name in scope.aliases:
+                alias = scope._alias(name, found, inner=scope is self)
+                if alias:
+                    candidates.append(alias)
+                    return True
+            if known:
+                return True
+            if fields and not found and (table or any(not (f.name or f.wide) for f in fields)):
+                # The engine may have invented this very name, or look further out, or refuse.
+                if not any(item.guessed for item in fields):
+                    raise Abstain(f"names a column, {name[:60]}, that the prover cannot place")
+            scope = scope.parent
+        return False
+
+    def _choose(self, found: list[Field], known: list[Field], qualified: bool) -> Term:
+        terms = tuple(map(self.context.use, found))
+        if len(terms) == 1:
+            return terms[0]
+        # Within one table the first column of a name may win; across tables only one can exist.
+        sources = [term.value[0] for term in terms]
+        ordered = known or qualified or len(set(sources)) < len(sources)
+        return Term("nearest" if ordered else "either", terms)
+
+    def _alias(self, name: str, found: list[Field], inner: bool) -> Term | None:
+        """The output that the name may stand for; None where only a column can be meant."""
+        traits, terms = self.context.traits, self.aliases[name]
+        clause = self.clause.removesuffix(" key")
+        if any(not item.guessed for item in found):
+            columns_win = clause not in ("group", "having", "order") or traits.name in (
+                ("sqlite", "postgres", "duckdb") if clause == "group" else ("sqlite", "postgres")
+            )
+            if columns_win or all(term == found[0].term for term in terms):
+                return None
+            raise Abstain(f"uses {name[:60]}, which names both a column and an output")
+        visible = clause in traits.alias_clauses or self.clause == "group key"
+        if clause == "aggregate":
+            visible = traits.dynamic or bool(found)
+        early = not inner or clause in ("where", "group", "aggregate")
+        usable = visible and terms and not (early and contains(terms, "aggregate", "window"))
+        if found and not usable:
+            return None
+        if not usable or len(set(terms)) > 1 or not (inner or found):
+            raise Abstain(f"uses the alias {name[:60]} where engines treat it differently")
+        self.context.work.weigh(walk(terms))
+        return terms[0]

@@ -1,0 +1,132 @@
+"""Reads one SELECT."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from judges.core.sql.prove.reading import keys
+from judges.core.sql.prove.reading.context import Field, Result, allow_only, unmodelled
+from judges.core.sql.prove.reading.expressions import read, read_condition
+from judges.core.sql.prove.reading.grouping import grouped
+from judges.core.sql.prove.reading.joins import UNKNOWN_COLUMNS, From
+from judges.core.sql.prove.reading.scope import Scope
+from judges.core.sql.prove.reading.tables import derived_source
+from judges.core.sql.prove.relations import Block, select_all
+from judges.core.sql.prove.terms import Term, operands
+from judges.core.sql.prove.work import Abstain
+
+_CLAUSES = (
+    "expressions", "from_", "joins", "where", "group", "having", "qualify", "distinct", "order",
+    "limit", "offset", "with_",
+)  # fmt: skip
+
+
+def read_select(node: exp.Select, outer: Scope) -> Result:
+    allow_only(node, *_CLAUSES)
+    scope, context = outer.child(), outer.context
+    aliased = (item for item in node.expressions if isinstance(item, exp.Alias))
+    scope.aliases = {context.name(item.args["alias"]): [] for item in aliased}
+    joined = From(scope, node.args.get("joins") or [])
+    if source := node.args.get("from_"):
+        joined.read(source.this)
+    elif joined.joins:
+        raise unmodelled("JOIN without FROM")
+    scope.clause = "select"
+    fields = [item for output in node.expressions for item in _outputs(output, scope)]
+    visible = [item for item in fields if not item.guessed]
+    if not visible:
+        raise Abstain("selects nothing")
+    block = Block(
+        tuple(joined.sources),
+        (
+            *(c for term in joined.where for c in operands("and", term)),
+            *_clause(node, "where", scope),
+        ),
+        tuple(item.term for item in visible),
+        keys.read_group(node, visible, scope),
+        _clause(node, "having", scope),
+        keys.read_order(node, visible, scope),
+    )
+    qualify = _clause(node, "qualify", scope)
+    block = grouped(block._replace(outputs=block.outputs + qualify), context)
+    if qualify:
+        block = _qualified(block, len(visible), scope)
+    if distinct := node.args.get("distinct"):
+        allow_only(distinct)
+        block = _distinct(block, scope)
+    elif len(visible) < len(fields) and outer.sealed and block.group is None and not qualify:
+        # The enclosing query may name any column that * stands for.
+        block, visible = block._replace(outputs=tuple(item.term for item in fields)), fields
+    return Result(keys.with_limit(block, node, context), visible)
+
+
+def _clause(node: exp.Select, name: str, scope: Scope) -> tuple[Term, ...]:
+    clause = node.args.get(name)
+    scope.clause = "having" if name == "qualify" else name
+    return operands("and", read_condition(clause.this, scope)) if clause else ()
+
+
+def _outputs(node: exp.Expr, scope: Scope) -> Iterator[Field]:
+    context = scope.context
+    if isinstance(node, exp.Star) or (
+        isinstance(node, exp.Column) and isinstance(node.this, exp.Star)
+    ):
+        yield from _star(node, scope)
+    elif isinstance(node, exp.Alias):
+        name, term = context.name(node.args["alias"]), read(node.this, scope)
+        scope.aliases[name].append(term)
+        yield Field(name, term)
+    else:
+        named = isinstance(node, exp.Column)
+        yield Field(context.name(node.this) if named else "", read(node, scope))
+
+
+def _star(node: exp.Expr, scope: Scope) -> Iterator[Field]:
+    fields = scope.fields
+    if isinstance(node, exp.Column):
+        allow_only(node, "this", "table")
+        fields, node = scope.fields_of(scope.context.name(node.args.get("table"))), node.this
+    allow_only(node)
+    if not fields or any(item.term is UNKNOWN_COLUMNS for item in fields):
+        raise Abstain("uses * for columns that the prover cannot list")
+    scope.context.work.spend(len(fields))
+    for item in fields:
+        scope.context.verbatim |= item.collated
+        yield item.at(item.term)
+
+
+def _lifted(block: Block, scope: Scope) -> Block:
+    """The same rows and order, with the block itself as the one source."""
+    inner = block._replace(outputs=block.outputs + tuple(k.args[0] for k in block.order), order=())
+    outer = select_all(derived_source(inner, scope.context).id, inner)
+    width = len(block.outputs)
+    pairs = zip(block.order, outer.outputs[width:], strict=True)
+    order = tuple(key.with_args([term]) for key, term in pairs)
+    return outer._replace(outputs=outer.outputs[:width], order=order)
+
+
+def _qualified(block: Block, width: int, scope: Scope) -> Block:
+    """Filter by the outputs past `width`, after the windows are computed."""
+    if not block.has_window:
+        raise unmodelled("QUALIFY without a window")
+    outer = _lifted(block, scope)
+    return outer._replace(outputs=outer.outputs[:width], where=outer.outputs[width:])
+
+
+def _distinct(block: Block, scope: Scope) -> Block:
+    """SQLite sorts by an unselected key as it would by a bare column; other engines refuse."""
+    context = scope.context
+    positions = {term: position for position, term in enumerate(block.outputs)}
+    selected = [positions.get(key.args[0]) for key in block.order]
+    if block.group is not None or block.has_window:
+        block = _lifted(block, scope)
+    order = []
+    for key, position in zip(block.order, selected, strict=True):
+        if position is not None:
+            order.append(key.with_args([block.outputs[position]]))
+        elif context.traits.dynamic:
+            context.sequenced = True
+            order.append(key.with_args([Term("aggregate", key.args, "bare", key.args[0].type)]))
+        else:
+            raise Abstain("orders by something that its DISTINCT does not select")
+    return block._replace(group=block.outputs, order=tuple(order))

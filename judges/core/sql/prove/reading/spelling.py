@@ -1,0 +1,141 @@
+"""What the text says and the syntax tree forgets.
+
+The parser accepts more than any engine, maps different spellings to one node, and rewrites format
+strings. So the tokens are read too.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from sqlglot import exp
+from sqlglot.tokens import Token
+from sqlglot.tokens import TokenType as T
+
+from judges.core.sql.parse import tokenize
+from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.prove.reading import vocabulary
+from judges.core.sql.prove.work import Abstain
+
+_PORTABLE = {
+    T.ALIAS, T.ALL, T.AND, T.ANY, T.ASC, T.BETWEEN, T.CASE, T.COMMA, T.CROSS, T.DASH, T.DESC,
+    T.DISTINCT, T.DOT, T.ELSE, T.END, T.EXCEPT, T.EXISTS, T.FALSE, T.FROM, T.GROUP_BY, T.GT, T.GTE,
+    T.HAVING, T.IDENTIFIER, T.IN, T.INNER, T.INTERSECT, T.IS, T.JOIN, T.L_PAREN, T.LEFT, T.LIKE,
+    T.LT, T.LTE, T.NEQ, T.NULL, T.NUMBER, T.ON, T.OR, T.ORDER_BY, T.OUTER, T.PLUS, T.R_PAREN,
+    T.RIGHT, T.SELECT, T.SEMICOLON, T.SLASH, T.STAR, T.STRING, T.THEN, T.TRUE, T.UNION, T.USING,
+    T.VALUES, T.VAR, T.WHEN, T.WHERE, T.WITH,
+}  # fmt: skip
+_PORTABLE_WORDS = {
+    "=", "not", "avg", "cast", "coalesce", "count", "date", "integer", "max", "min", "natural",
+    "offset", "sum",
+}  # fmt: skip
+_POSTGRES_WORDS = _PORTABLE_WORDS | {
+    "::", "bigint", "decimal", "double precision", "fetch", "filter", "first", "float", "int",
+    "limit", "next", "numeric", "only", "row", "rows", "substr", "substring", "text", "varchar",
+}  # fmt: skip
+_SAFE_WORDS = {
+    "postgres": _POSTGRES_WORDS,
+    "duckdb": _POSTGRES_WORDS | {"double", "if", "ifnull", "qualify"},
+    "mysql": _PORTABLE_WORDS | {"if", "ifnull", "limit", "substr", "substring"},
+    "snowflake": _POSTGRES_WORDS - {"filter"} | {"iff", "ifnull", "nvl", "qualify"},
+    "bigquery": _PORTABLE_WORDS | {"if", "ifnull", "limit", "qualify", "substr", "substring"},
+}
+_CLAUSES = {
+    T.SELECT: 1, T.FROM: 2, T.JOIN: 2, T.WHERE: 3, T.GROUP_BY: 4, T.HAVING: 5, T.QUALIFY: 6,
+    T.ORDER_BY: 7, T.LIMIT: 8, T.OFFSET: 8, T.FETCH: 8,
+}  # fmt: skip
+_SET_OPERATORS = {T.UNION, T.INTERSECT, T.EXCEPT}
+_ENDS_A_LIST = {*_CLAUSES, *_SET_OPERATORS, T.R_PAREN, T.COMMA, T.SEMICOLON, T.END}
+_NEEDS_MORE = {T.COMMA, T.ALIAS, T.ON, T.GROUP_BY, T.ORDER_BY, T.SELECT, T.ELSE}
+_JOIN_BALANCE = {T.JOIN: 1, T.CROSS: -1, T.NATURAL: -1, T.ON: -1, T.USING: -1}
+_EXECUTABLE_COMMENT = re.compile(r"/\*M?!|/\*\s*sqlglot", re.IGNORECASE)
+
+
+class Spelling(NamedTuple):
+    """`unusual` holds what not every engine of the dialect is sure to accept."""
+
+    strings: list[str]
+    calls: set[str]
+    unusual: set[str]
+
+
+def read_spelling(sql: str, tree: exp.Expr, traits: Traits) -> Spelling:
+    if _EXECUTABLE_COMMENT.search(sql) or (traits.name == "mysql" and re.search(r"--\S", sql)):
+        raise Abstain("holds a comment that the engine may read as SQL")
+    tokens = tokenize(sql, traits.name)
+    calls = set()
+    for token, after in pairwise(tokens):
+        kind = token.token_type
+        if after.token_type is T.L_PAREN:
+            calls.update(_called(token, tree))
+        elif kind is after.token_type is T.STRING or (kind is T.NUMBER and _touch(token, after)):
+            raise Abstain("holds a literal that engines read in different ways")
+        elif kind is T.ALIAS and traits.dynamic:
+            _check_sqlite_type(after, tree)
+    # Escapes differ between engines, so such a string is known only by its spelling.
+    raw = ((t, sql[t.start : t.end + 1]) for t in tokens if t.token_type is T.STRING)
+    strings = [text if "\\" in text and not traits.dynamic else t.text for t, text in raw]
+    if traits.dynamic:
+        return Spelling(strings, calls, set())
+    safe = _SAFE_WORDS.get(traits.name, _PORTABLE_WORDS)
+    return Spelling(strings, calls, (calls | set(_oddities(sql, tokens))) - safe)
+
+
+def _touch(number: Token, after: Token) -> bool:
+    return after.start == number.end + 1 and after.token_type is T.VAR
+
+
+def _called(token: Token, tree: exp.Expr) -> Iterator[str]:
+    word = token.text.lower()
+    quoted = token.token_type is T.IDENTIFIER
+    if word in vocabulary.FUNCTIONS and not quoted:
+        yield word
+    elif quoted or (word[:1].isidentifier() and word.split()[-1] not in vocabulary.GRAMMAR):
+        aliases = (alias.this for alias in tree.find_all(exp.TableAlias) if alias.this)
+        if all(name.meta_get("start") != token.start for name in aliases):
+            raise Abstain(f"calls {word[:40]}(), which may not depend on the data alone")
+
+
+def _check_sqlite_type(token: Token, tree: exp.Expr) -> None:
+    """CAST(x AS STRING) makes a number in SQLite, but parses just as CAST(x AS TEXT) does."""
+    if token.token_type in (T.VAR, T.IDENTIFIER) or token.text.lower() in vocabulary.SQLITE_CASTS:
+        return
+    if token.token_type is T.SELECT or not tree.find(exp.Cast):
+        return
+    if all(name.meta_get("start") != token.start for name in tree.find_all(exp.Identifier)):
+        raise Abstain(f"casts to {token.text[:40]}, a type that SQLite reads in its own way")
+
+
+def _oddities(sql: str, tokens: list[Token]) -> Iterator[str]:
+    clauses = [0]
+    previous = T.SEMICOLON
+    for token in tokens:
+        kind = token.token_type
+        if kind not in _PORTABLE or token.text in ("&&", "^="):
+            yield token.text.lower()
+        if kind is T.IDENTIFIER:
+            yield f"names in {sql[token.start]}"
+        if kind is T.PLUS and previous in (T.ORDER_BY, T.GROUP_BY, T.COMMA):
+            raise Abstain("holds a unary plus, which the parser drops")
+        if previous in _NEEDS_MORE and kind in _ENDS_A_LIST:
+            yield "an unfinished clause"
+        if kind is T.L_PAREN:
+            clauses.append(0)
+        elif kind is T.R_PAREN and len(clauses) > 1:
+            clauses.pop()
+        elif kind in _SET_OPERATORS:
+            if clauses[-1] >= _CLAUSES[T.ORDER_BY]:
+                yield "clauses out of order"
+            clauses[-1] = 0
+        elif kind in _CLAUSES and previous is not T.DISTINCT:
+            if _CLAUSES[kind] < clauses[-1]:
+                yield "clauses out of order"
+            clauses[-1] = _CLAUSES[kind]
+        elif kind is T.COMMA and clauses[-1] == _CLAUSES[T.LIMIT]:
+            yield "a comma in LIMIT"
+        previous = kind
+    if previous in _NEEDS_MORE:
+        yield "an unfinished clause"
+    if sum(_JOIN_BALANCE.get(token.token_type, 0) for token in tokens) > 0:
+        raise Abstain("holds a JOIN without a condition, which the parser reads as a comma")

@@ -1,0 +1,100 @@
+"""Reads one item of a FROM clause: a table, a view, a CTE or a derived table."""
+
+from sqlglot import exp
+
+from judges.core.sql.prove.reading.catalog import Stored
+from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
+from judges.core.sql.prove.reading.scope import Scope
+from judges.core.sql.prove.relations import Query, Scan, Source, output_types
+from judges.core.sql.prove.terms import UNKNOWN, column
+from judges.core.sql.prove.work import Abstain
+
+
+def read_table(node: exp.Expr, scope: Scope) -> tuple[Source, str, list[Field]]:
+    """The source, the name that it goes by, and its columns."""
+    context, alias = scope.context, node.args.get("alias")
+    if isinstance(node, exp.Table):
+        allow_only(node, "this", "db", "catalog", "alias")
+        name = context.name(node.this)
+        source, fields = _named(node, name, scope)
+    elif isinstance(node, exp.Subquery | exp.Values):
+        if not alias and not context.traits.dynamic:
+            context.risks.add("a derived table without a name")
+        name = ""
+        source, fields = _derived(context.read_query(node, scope.seal()), context)
+    else:
+        raise unmodelled(f"{node.key} in FROM")
+    context.work.spend(len(fields) // 4)
+    if alias:
+        name = context.name(alias.this)
+        fields = renamed(fields, alias, context)
+    return source, name, fields
+
+
+def renamed(fields: list[Field], alias: exp.Expr, context: Context) -> list[Field]:
+    """The fields under the names that an alias such as `t(a, b)` gives them."""
+    allow_only(alias, "this", "columns")
+    names = [context.name(name) for name in alias.args.get("columns") or ()]
+    if not names:
+        return fields
+    if len(names) != len(fields) or any(item.wide for item in fields):
+        raise unmodelled("a list of names for some of a table's columns")
+    return [Field(name, f.term, f.collated) for name, f in zip(names, fields, strict=True)]
+
+
+def derived_source(query: Query, context: Context) -> Source:
+    source = Source(context.work.new_id(), query)
+    context.register(source.id, query)
+    return source
+
+
+def _derived(result: Result, context: Context) -> tuple[Source, list[Field]]:
+    source = derived_source(result.query, context)
+    columns = (column(source.id, *entry) for entry in enumerate(output_types(result.query)))
+    fields = [item.at(term) for item, term in zip(result.fields, columns, strict=True)]
+    if result.is_wide and context.mentioned and not any(item.guessed for item in fields):
+        raise unmodelled("* under DISTINCT, a grouping or a set operation, without a schema")
+    names = [item.name for item in fields if item.name and not item.guessed]
+    if len(set(names)) < len(names):
+        context.risks.add("two columns of one name in a derived table")
+    return source, fields
+
+
+def _named(node: exp.Table, name: str, scope: Scope) -> tuple[Source, list[Field]]:
+    context = scope.context
+    path = [context.name(node.args[key]) for key in ("catalog", "db") if node.args.get(key)]
+    if not path and name in scope.ctes:
+        return _derived(scope.ctes[name](scope), context)
+    spelled = ".".join(part.name for part in node.parts)
+    exact = context.traits.exact_table_names
+    if not context.catalog:
+        return _guessed(repr(spelled if exact else [*path, name]), context)
+    if exact or path:
+        context.risks.add(("table", spelled if exact else (*path, name)))
+    stored = context.catalog.find(".".join(path), name)
+    return _view(stored, context) if stored.table.view else _stored(stored, context)
+
+
+def _guessed(table: str, context: Context) -> tuple[Source, list[Field]]:
+    source = Source(context.work.new_id(), Scan(table))
+    context.risks.add(("table", table))
+    context.work.spend(len(context.mentioned))
+    fields = [Field(n, column(source.id, n, UNKNOWN), guessed=table) for n in context.mentioned]
+    return source, [Field("", column(source.id, "", UNKNOWN), wide=True), *fields]
+
+
+def _stored(stored: Stored, context: Context) -> tuple[Source, list[Field]]:
+    source = Source(context.work.new_id(), stored.scan)
+    context.affinities[source.id] = stored.affinities
+    types = stored.scan.types
+    return source, [
+        Field(name, column(source.id, item.name, types[item.name]), bool(item.collation))
+        for name, item in zip(stored.names, stored.table.columns, strict=True)
+    ]
+
+
+def _view(stored: Stored, context: Context) -> tuple[Source, list[Field]]:
+    source, fields = _derived(context.read_text(stored.table.view, context), context)
+    if len(fields) != len(stored.names):
+        raise Abstain(f"uses a view, {stored.table.name[:60]}, that the prover cannot read")
+    return source, [Field(name, f.term) for name, f in zip(stored.names, fields, strict=True)]

@@ -1,0 +1,109 @@
+"""Comparisons of one expression with numbers, as a set of points and open intervals.
+
+A `range` term's value is (points, mask). The points cut the line into 2n + 1 pieces: below the
+first, the first itself, between it and the second, and so on. The mask says which pieces pass.
+Nothing assumes that an integer column holds only integers, as in SQLite it need not.
+"""
+
+from bisect import bisect_left
+from itertools import accumulate
+from typing import NamedTuple
+
+from judges.core.sql.prove.rules.rule import Site
+from judges.core.sql.prove.terms import (
+    BOOLEAN,
+    FALSE,
+    Term,
+    boolean,
+    connect,
+    integer,
+    negation,
+    not_null,
+    number_in,
+    predicate,
+)
+
+_POINT = (False, True, False)
+
+
+class _Range(NamedTuple):
+    subject: Term
+    points: tuple[int | float, ...]
+    mask: tuple[bool, ...]
+
+
+def ranges(term: Term, site: Site) -> Term | None:
+    """Comparisons of one expression with numbers merge. The order must be total, and no operand
+    converted; the result is NULL just when the expression is."""
+    if term.op in ("and", "or"):
+        return _merged(term)
+    found = _range_of(term)
+    if not found:
+        return None
+    subject, points, mask = found
+    if (number := number_in(subject)) is not None:
+        position = bisect_left(points, number)
+        return boolean(mask[2 * position + (points[position : position + 1] == (number,))])
+    if not points and site.never_null(subject):
+        return boolean(mask[0])
+    if not points and site.tested:
+        return not_null(subject) if mask[0] else FALSE
+    written = _written(found)
+    return written if written != term else None
+
+
+def _range_of(term: Term) -> _Range | None:
+    if term.op == "range":
+        return _Range(term.args[0], *term.value)
+    if term.op == "not":
+        inner = _range_of(term.args[0])
+        return inner and inner._replace(mask=tuple(not passes for passes in inner.mask))
+    if term.op not in ("eq", "lt"):
+        return None
+    left, right = term.args
+    for subject, bound, below in (left, right, True), (right, left, False):
+        if (number := number_in(bound)) is not None:
+            point = int(number) if number == int(number) else number
+            mask = _POINT if term.op == "eq" else (below, False, not below)
+            return _Range(subject, (point,), mask)
+    return None
+
+
+def _written(found: _Range) -> Term:
+    subject, points, mask = found
+    if len(points) == 1 and isinstance(points[0], int) and mask[0] == mask[2]:
+        equal = predicate("eq", subject, integer(points[0]))
+        return equal if mask[1] else negation(equal)
+    return Term("range", (subject,), (points, mask), BOOLEAN)
+
+
+def _merged(term: Term) -> Term | None:
+    by_subject: dict[Term, list[_Range]] = {}
+    others = []
+    for arg in term.args:
+        if found := _range_of(arg):
+            by_subject.setdefault(found.subject, []).append(found)
+        else:
+            others.append(arg)
+    if len(by_subject) + len(others) == len(term.args):
+        return None
+    merged = (
+        _combine(parts, len(parts) if term.op == "and" else 1) for parts in by_subject.values()
+    )
+    return connect(term.op, [*others, *map(_written, merged)])
+
+
+def _combine(parts: list[_Range], needed: int) -> _Range:
+    """The pieces that at least `needed` of the ranges pass."""
+    points = sorted({point for part in parts for point in part.points})
+    changes = [0] * (2 * len(points) + 1)
+    for _, own, mask in parts:
+        changes[0] += mask[0]
+        for index, point in enumerate(own):
+            piece = 2 * bisect_left(points, point) + 1
+            changes[piece] += mask[2 * index + 1] - mask[2 * index]
+            changes[piece + 1] += mask[2 * index + 2] - mask[2 * index + 1]
+    passes = [count >= needed for count in accumulate(changes)]
+    kept = [i for i in range(len(points)) if len(set(passes[2 * i : 2 * i + 3])) > 1]
+    pieces = (passes[piece] for i in kept for piece in (2 * i + 1, 2 * i + 2))
+    return _Range(parts[0].subject, tuple(points[i] for i in kept), (passes[0], *pieces))
