@@ -1,6 +1,8 @@
 """A pass rate, which is never shown without its denominator and its undecided share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 from judges.core.outcome import Verdict
 from runs.reports.statistics.intervals import Interval, wilson
@@ -30,6 +32,22 @@ class Rate:
     undecided: int
     # Given where the results are not independent: repeated trials, or clustered cases.
     adjusted: Interval | None = None
+
+    @classmethod
+    def of(cls, counts: Mapping[str, int], total: int) -> Self:
+        passed, failed = counts.get(Verdict.PASS, 0), counts.get(Verdict.FAIL, 0)
+        return cls(passed, failed, total - passed - failed)
+
+    @property
+    def decided(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def verdict(self) -> Verdict:
+        """One word for a case's trials: a pass if most of the decided ones pass."""
+        if not self.decided:
+            return Verdict.INCONCLUSIVE
+        return Verdict.PASS if self.passed > self.failed else Verdict.FAIL
 
     @property
     def total(self) -> int:

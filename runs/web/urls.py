@@ -1,4 +1,4 @@
-from runs.web import result, run, run_actions, run_list, sign_in
+from runs.web import compare, result, run, run_actions, run_list, sign_in, suite, suites
 
 urlpatterns = [
     *sign_in.urlpatterns,
@@ -6,4 +6,7 @@ urlpatterns = [
     *run.urlpatterns,
     *run_actions.urlpatterns,
     *result.urlpatterns,
+    *compare.urlpatterns,
+    *suites.urlpatterns,
+    *suite.urlpatterns,
 ]

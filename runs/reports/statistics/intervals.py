@@ -33,13 +33,17 @@ def wilson(successes: float, size: float, spread: float = Z) -> Interval:
     return Interval(centre - half if successes > 0 else 0.0, centre + half if failures > 0 else 1.0)
 
 
+def members_of(groups: Groups) -> float:
+    return sum(members * times for (_, members), times in groups.items())
+
+
 def grouped_mean(groups: Groups) -> tuple[float, float]:
-    """The mean of all values in two or more groups, and its cluster-robust variance."""
+    """The mean of all values in one or more groups, and its cluster-robust variance."""
     count = groups.total()
-    size = sum(members * times for (_, members), times in groups.items())
+    size = members_of(groups)
     mean = sum(total * times for (total, _), times in groups.items()) / size
     squares = sum((total - mean * n) ** 2 * times for (total, n), times in groups.items())
-    return mean, squares / size**2 * count / (count - 1)
+    return mean, squares / size**2 * count / max(count - 1, 1)
 
 
 def mean_interval(groups: Groups) -> Interval:
@@ -60,7 +64,7 @@ def grouped_wilson(groups: Groups) -> Interval:
     if count < 2:
         return Interval(0.0, 1.0)
     rate, variance = grouped_mean(groups)
-    size = sum(members * times for (_, members), times in groups.items())
+    size = members_of(groups)
     worth = min(size, rate * (1 - rate) / variance) if variance > 1e-18 else count
     return wilson(rate * worth, worth, student(count - 1))
 

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from math import ceil, floor, log10, sqrt
 
 from runs.reports.statistics.distributions import ALPHA, NORMAL, Z, boundary, fair_coin_tail
-from runs.reports.statistics.intervals import Groups, Interval, grouped_mean, mean_interval
+from runs.reports.statistics.intervals import (
+    Groups,
+    Interval,
+    grouped_mean,
+    mean_interval,
+    members_of,
+)
 
 POWER = 0.8
 # Past this much work, the sum of the flipped signs is close enough to normal.
@@ -99,22 +105,25 @@ def _flipped_sums(signed: Counter[float]) -> dict[float, float] | None:
     return chances
 
 
+def bounded_difference(groups: Groups) -> Interval:
+    """The interval for the mean of per-case differences, summed within one or more groups."""
+    count = groups.total()
+    if groups.keys() <= {(1, 1), (0, 1), (-1, 1)}:
+        return tango(groups[1, 1], groups[-1, 1], count)
+    mean, variance = grouped_mean(groups)
+    if variance < 1e-18:
+        # Groups that all agree show no variance, which does not mean that there is none.
+        return tango(max(mean, 0) * count, max(-mean, 0) * count, count)
+    return mean_interval(groups)
+
+
 def difference(groups: Groups) -> Difference:
     """Test and bound the mean of per-case differences in pass rate, summed within each group."""
-    size = round(sum(members * times for (_, members), times in groups.items()))
-    if not size:
+    if not groups:
         return Difference(0, 0.0, Interval(-1.0, 1.0), 1.0)
-    value = sum(total * times for (total, _), times in groups.items()) / size
-    count = groups.total()
-    variance = grouped_mean(groups)[1] if count > 1 else 0.0
-    if groups.keys() <= {(1, 1), (0, 1), (-1, 1)}:
-        interval = tango(groups[1, 1], groups[-1, 1], size)
-    elif variance < 1e-18:
-        # Groups that all agree show no variance, which does not mean that there is none.
-        interval = tango(max(value, 0) * count, max(-value, 0) * count, count)
-    else:
-        interval = mean_interval(groups)
-    p_value = sign_flip(groups)
+    size, count = round(members_of(groups)), groups.total()
+    value, variance = grouped_mean(groups)
+    interval, p_value = bounded_difference(groups), sign_flip(groups)
     if p_value >= ALPHA:
         # The exact test is the stricter of the two, and the interval must not contradict it.
         interval = Interval(min(interval.low, 0.0), max(interval.high, 0.0))

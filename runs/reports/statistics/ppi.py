@@ -27,6 +27,8 @@ class Estimate:
     population: int
     # The variance in one label that the machine's verdict does not account for.
     residual: float
+    # Results of each case, which tell little more about other cases than one of them does.
+    trials: int = 1
 
     @property
     def interval(self) -> Interval:
@@ -36,8 +38,9 @@ class Estimate:
         """How many labels would be as precise with no help from the machine."""
         spread = self.value * (1 - self.value)
         unlabelled = 1 - labels / self.population
-        variance = spread / self.population + self.residual * unlabelled / labels
-        return max(labels, spread / variance) if variance else labels
+        variance = spread * self.trials / self.population + self.residual * unlabelled / labels
+        alone = labels / (1 + (self.trials - 1) * labels / self.population)
+        return max(alone, spread / variance) if variance else alone
 
     def interval_at(self, labels: int) -> Interval:
         """The interval to expect from this many labels, if they go as those so far have."""
@@ -58,7 +61,7 @@ class Estimate:
         return low
 
 
-def estimate(strata: Sequence[Stratum]) -> Estimate:
+def estimate(strata: Sequence[Stratum], trials: int = 1) -> Estimate:
     """From a simple random sample of one or more labels. Strata go from worst verdict to best."""
     strata = [stratum for stratum in strata if stratum.size]
     guesses = [place / max(len(strata) - 1, 1) for place in range(len(strata))]
@@ -74,8 +77,8 @@ def estimate(strata: Sequence[Stratum]) -> Estimate:
         slope = covariance / (guess_spread * population / (population - 1))
         # PPI++ keeps its weight on the unlabelled predictions between 0 and 1.
         slope = min(max(slope, 0.0), population / (population - labels))
-    value = rate + slope * (guess_in_run - guess_in_sample)
-    return Estimate(min(max(value, 0.0), 1.0), labels, population, _residual(strata, guesses))
+    value = min(max(rate + slope * (guess_in_run - guess_in_sample), 0.0), 1.0)
+    return Estimate(value, labels, population, _residual(strata, guesses), trials)
 
 
 def _residual(strata: Sequence[Stratum], guesses: Sequence[float]) -> float:

@@ -1,0 +1,128 @@
+"""The results behind a few cases of a comparison."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from judges.core.outcome import Verdict
+from runs.reports.alignment import layout
+from runs.reports.compare import Comparison
+from runs.reports.masks import Mask, positions
+from runs.reports.rates import Rate
+from runs.results.models import Judgement, Result, Run
+from runs.suites.models import SuiteVersion
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A page of a set of cases, and the positions at which the pages beside it start."""
+
+    places: list[int]
+    previous: int | None
+    next: int | None
+    first: int
+    total: int
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.places) - 1
+
+
+def window(mask: Mask, start: int, size: int) -> Window:
+    start = min(start, max(mask.bit_length() - 1, 0))
+    found = list(islice(positions(mask, start), size + 1))
+    before = list(positions(mask & ((1 << start) - 1)))
+    return Window(
+        places=found[:size],
+        previous=before[-size:][0] if before else None,
+        next=found[size] if len(found) > size else None,
+        first=len(before) + 1,
+        total=mask.bit_count(),
+    )
+
+
+def results_at(
+    runs: Sequence[Run], frame: SuiteVersion, places: Sequence[int], results: QuerySet[Any]
+) -> dict[tuple[int, int], list[Any]]:
+    """By (case position, run id), the rows of `results` that are the case's trials in the run."""
+    wanted = set(places)
+    place_of: dict[tuple[int, int], int] = {}
+    anywhere = Q(pk__in=[])
+    for run in runs:
+        laid = layout(run, frame)
+        if isinstance(laid, range):
+            found = {place: place for place in places if place in laid}
+        else:
+            found = {at: place for at, place in enumerate(laid) if place in wanted}
+        place_of.update({(run.pk, at): place for at, place in found.items()})
+        anywhere |= Q(run=run.pk, position__in=found)
+    trials = defaultdict(list)
+    for row in sorted(results.filter(anywhere).order_by(), key=lambda row: row.position):
+        trials[place_of[row.run_id, row.position], row.run_id].append(row)
+    return trials
+
+
+def speaking(column: str) -> Subquery:
+    """A column of the judgement that speaks for a result."""
+    judgement = Judgement.objects.filter(result=OuterRef("pk"), judge=OuterRef("judge"))
+    return Subquery(judgement.values(column))
+
+
+def rate_of(trials: Sequence[Result]) -> Rate:
+    verdicts = [trial.verdict for trial in trials]
+    return Rate.of({verdict: verdicts.count(verdict) for verdict in Verdict}, len(trials))
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """A case in one run. `result` stands for its trials; `reason` is a reviewer's, if any."""
+
+    trials: Rate
+    result: Result
+    rationale: str
+    reason: str | None
+
+    @property
+    def explanation(self) -> str:
+        if self.reason is None:
+            return self.rationale
+        return f"A reviewer decided this. {self.reason}".strip()
+
+    @property
+    def output(self) -> str:
+        return self.result.answer.text if self.result.answer else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    base: Side
+    other: Side
+    edited: bool
+
+
+def changes(comparison: Comparison, places: Sequence[int]) -> list[Change]:
+    """These cases in both runs, each by the trial that shows the change best."""
+    runs = [comparison.base, comparison.other]
+    results = (
+        Result.objects.select_related("case", "answer")
+        .defer("answer__call")
+        .annotate(rationale=speaking("explanation"), reason=speaking("decision__reason"))
+    )
+    trials = results_at(runs, comparison.base.suite_version, places, results)
+    found = []
+    for place in places:
+        ours, theirs = (trials[place, run.pk] for run in runs)
+        edited = bool(comparison.edited >> place & 1)
+        found.append(Change(_side(ours, theirs), _side(theirs, ours), edited))
+    return found
+
+
+def _side(trials: Sequence[Any], rival: Sequence[Result]) -> Side:
+    rate, against = rate_of(trials), rate_of(rival)
+    telling = Verdict.PASS if rate.value > against.value else Verdict.FAIL
+    shown = next((trial for trial in trials if trial.verdict == telling), trials[0])
+    return Side(rate, shown, shown.rationale or "", shown.reason)

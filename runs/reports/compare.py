@@ -1,0 +1,167 @@
+"""Whether one run is better than another, and where."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from judges.core.errors import BadInput
+from judges.core.outcome import Verdict
+from runs.reports.alignment import NOWHERE, align, layout
+from runs.reports.breakdown import Field, field_of, largest
+from runs.reports.fetch import columns, identity, remembered
+from runs.reports.masks import Mask, mask_of
+from runs.reports.pairing import Pairing, gains_of
+from runs.reports.scores import ScoreDifference, score_differences
+from runs.reports.sheets import Sheet, sheet
+from runs.reports.statistics.paired import Difference, difference
+from runs.results.models import Run
+from runs.suites.models import SuiteVersion
+
+
+class SliceDifference(NamedTuple):
+    value: str
+    wins: int
+    losses: int
+    difference: Difference
+
+    def as_json(self) -> dict[str, Any]:
+        return {"value": self.value, **_figures(self.difference, self.wins, self.losses)}
+
+
+def _figures(found: Difference, wins: int, losses: int) -> dict[str, Any]:
+    return {
+        "paired": found.size,
+        "wins": wins,
+        "losses": losses,
+        "difference": found.value,
+        "interval": list(found.interval),
+        "p_value": found.p_value,
+    }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`other` against `base`. Masks are over the cases of the base's suite version."""
+
+    base: Run
+    other: Run
+    base_sheet: Sheet
+    other_sheet: Sheet
+    cluster: Field | None = None
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return Pairing.of(self.base_sheet, self.other_sheet)
+
+    @cached_property
+    def difference(self) -> Difference:
+        """Over the cases that both runs decided."""
+        return difference(self.pairing.gains(self.cluster))
+
+    @cached_property
+    def fixed(self) -> Mask:
+        return self.pairing.where(lambda pair: pair.gain > 0)
+
+    @cached_property
+    def regressed(self) -> Mask:
+        return self.pairing.where(lambda pair: pair.gain < 0)
+
+    @cached_property
+    def undecided(self) -> Mask:
+        return self.pairing.where(lambda pair: pair.open)
+
+    @cached_property
+    def edited(self) -> Mask:
+        """Cases whose content is not the same in the two runs."""
+        return align(self.other.suite_version, self.base.suite_version).edited & self.pairing.cases
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """How many cases each run has, shared or not."""
+        same = self.base.suite_version_id == self.other.suite_version_id
+        whole = self.other_sheet if same else sheet(self.other)
+        return self.base_sheet.cases.bit_count(), whole.cases.bit_count()
+
+    @cached_property
+    def extremes(self) -> tuple[Difference, Difference]:
+        """Over all shared cases, if every undecided one went the base's way, or the other's."""
+        twins = self._twins()
+        return (
+            difference(self.pairing.extreme(favour_other=False, twins=twins)),
+            difference(self.pairing.extreme(favour_other=True, twins=twins)),
+        )
+
+    @property
+    def could_reverse(self) -> bool:
+        """Whether deciding the undecided cases could put a run ahead that is not ahead now."""
+        if not self.undecided:
+            return False
+        seen, worst, best = (round(d.value, 9) for d in (self.difference, *self.extremes))
+        return (seen >= 0 and worst < 0) or (seen <= 0 and best > 0)
+
+    @cached_property
+    def scores(self) -> list[ScoreDifference]:
+        return score_differences(self.base, self.other, self.cluster)
+
+    def by(self, field: str) -> list[SliceDifference]:
+        """The difference among the cases with each of a field's commonest values."""
+        return [
+            SliceDifference(
+                value,
+                wins=sum(cases for pair, cases in cells.items() if pair.gain > 0),
+                losses=sum(cases for pair, cases in cells.items() if pair.gain < 0),
+                difference=difference(gains_of(cells.items())),
+            )
+            for value, cells in largest(field_of(self.base, field).split(self.pairing.cells))
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "base": self.base.pk,
+            "other": self.other.pk,
+            **_figures(self.difference, self.fixed.bit_count(), self.regressed.bit_count()),
+            "significant": self.difference.significant,
+            "undecided": self.undecided.bit_count(),
+            "could_reverse": self.could_reverse,
+            "judges": {score.judge: score.as_json() for score in self.scores},
+        }
+
+    def _twins(self) -> Mask:
+        """Cases whose undecided outputs are the same in both runs."""
+        if not self.pairing.where(lambda pair: pair.base.undecided and pair.other.undecided):
+            return 0
+        frame = self.base.suite_version
+        ours, theirs = (_open_subjects(run, frame) for run in (self.base, self.other))
+        same = mask_of(place for place, _ in ours.items() & theirs.items())
+        unscored = self.pairing.where(lambda pair: pair.base.undecided != pair.other.undecided)
+        return same & ~unscored
+
+
+def compare(base: Run, other: Run, cluster: str = "") -> Comparison:
+    """`cluster` names a field whose cases may go right or wrong together, such as `database`."""
+    frame = base.suite_version
+    clusters = field_of(base, cluster) if cluster else None
+    comparison = Comparison(base, other, sheet(base), sheet(other, frame), clusters)
+    if not comparison.pairing.cells:
+        raise BadInput(
+            f"Run {base.pk} ({base.name}) and run {other.pk} ({other.name}) have no case in common."
+        )
+    return comparison
+
+
+def _open_subjects(run: Run, frame: SuiteVersion) -> dict[int, int]:
+    """For each case with an inconclusive result, a number that stands for what was judged."""
+
+    def read() -> dict[int, int]:
+        places = layout(run, frame)
+        results = run.results.filter(
+            verdict=Verdict.INCONCLUSIVE, position__lt=len(places), judgements__isnull=False
+        )
+        sums: Counter[int] = Counter()
+        for at, subject in zip(*columns(results, "position", "judgements__subject"), strict=True):
+            sums[places[at]] += int(subject[:14], 16)
+        del sums[NOWHERE]
+        return dict(sums)
+
+    return remembered(("open", identity(run), identity(frame)), read, run.revision)

@@ -1,0 +1,56 @@
+"""Reading whole columns quickly, and not reading them twice."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import orjson
+from django.core.cache import cache
+from django.db.models import Aggregate, Prefetch, QuerySet, TextField
+
+from judges.core.digest import digest
+from runs.results.models import Run, RunJudge
+from runs.suites.models import SuiteVersion
+
+T = TypeVar("T")
+
+# Raise this when the shape of a cached value changes.
+FORMAT = 1
+
+
+class _JsonArray(Aggregate):
+    function = "json_group_array"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="json_agg(%(expressions)s)::text")
+
+
+def columns(rows: QuerySet[Any], *names: str) -> list[list[Any]]:
+    """These columns of the rows, in one shared but unspecified order.
+
+    The database packs each into one JSON array, several times faster than handing over rows.
+    """
+    packed = rows.aggregate(**{f"c{n}": _JsonArray(name) for n, name in enumerate(names)})
+    return [orjson.loads(column or "[]") for column in packed.values()]
+
+
+def runs_to_report() -> QuerySet[Run]:
+    """Runs with all that a comparison reads of them."""
+    judges = Prefetch("judges", RunJudge.objects.defer("spec"))
+    return Run.objects.select_related("suite_version__head").prefetch_related(judges)
+
+
+def identity(row: Run | SuiteVersion) -> str:
+    """Stands for one row even if a restored backup hands its number out again."""
+    return f"{row.pk}@{row.created.timestamp()}"
+
+
+def remembered(key: tuple[object, ...], compute: Callable[[], T], state: object = None) -> T:
+    """What `compute` returns, from the cache unless `state` has changed since it was stored."""
+    name = f"reports:{digest(FORMAT, *key)}"
+    stored = cache.get(name)
+    if stored is None or stored[0] != state:
+        stored = (state, compute())
+        cache.set(name, stored, timeout=None)
+    value: T = stored[1]
+    return value

@@ -1,0 +1,158 @@
+"""A comparison in plain words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from runs.reports.compare import Comparison
+from runs.reports.rates import counted
+from runs.reports.statistics.intervals import Interval
+from runs.reports.statistics.paired import Difference
+from runs.results.models import Run
+
+
+def points(share: float, sign: str = "-") -> str:
+    """A difference of rates in percentage points, with enough decimals not to read as zero."""
+    decimals = 2 if 0 < abs(share) < 0.0005 else 1
+    return f"{share * 100:{sign}z.{decimals}f}"
+
+
+def signed_span(interval: Interval) -> str:
+    return f"{points(interval.low, '+')} to {points(interval.high, '+')}"
+
+
+def change(difference: Difference) -> str:
+    return f"{points(difference.value, '+')} points, {signed_span(difference.interval)}"
+
+
+def p_value(difference: Difference) -> str:
+    return "p < 0.001" if difference.p_value < 0.001 else f"p = {difference.p_value:.3f}"
+
+
+def names(runs: Sequence[Run]) -> list[str]:
+    """Each run's name, with its number where another has the same name."""
+    taken = [run.name for run in runs]
+    return [run.name if taken.count(run.name) == 1 else f"{run.name} #{run.pk}" for run in runs]
+
+
+def sentence(comparison: Comparison) -> str:
+    """The answer to "which is better?"."""
+    found = comparison.difference
+    base, other = names([comparison.base, comparison.other])
+    if not found.size:
+        return "We cannot tell which is better: no case is decided in both runs."
+    leader, (low, high) = other, found.interval
+    if found.value < 0:
+        leader, low, high = base, -high, -low
+    lead = f"by {points(abs(found.value))} points, {points(low)} to {points(high)}"
+    if found.significant:
+        return f"{leader} is better {lead}."
+    if needed := found.cases_needed:
+        return (
+            f"We cannot tell which is better; about {needed:,} cases would. {leader} leads {lead}."
+        )
+    return f"We cannot tell which is better: they tie, {points(low)} to {points(high)} points."
+
+
+def reversal(comparison: Comparison) -> str:
+    """What the undecided cases could do to the answer. Empty if there are none."""
+    if not comparison.undecided:
+        return ""
+    cases = counted(comparison.undecided.bit_count(), "undecided case")
+    worst, best = comparison.extremes
+    ends = signed_span(Interval(worst.value, best.value))
+    if not comparison.could_reverse:
+        return f"{cases} cannot reverse this: the difference would end within {ends} points."
+    effect = "reverse this" if comparison.difference.value else "put either run ahead"
+    return f"{cases} could {effect}: the difference could end anywhere from {ends} points."
+
+
+def mismatches(comparison: Comparison) -> list[str]:
+    """How the two runs differ in what they measured."""
+    runs = [comparison.base, comparison.other]
+    labels = names(runs)
+    found = [*_suite_notes(comparison, *labels), *_judge_notes(*runs, *labels)]
+    shared = comparison.pairing.cases.bit_count()
+    for run, label, cases in zip(runs, labels, comparison.sizes, strict=True):
+        if cases > shared:
+            found.append(f"Left out: {counted(cases - shared, 'case')} that only {label} has.")
+        if run.pending:
+            found.append(f"{label} is {run.state}: {counted(run.pending, 'result')} not scored.")
+    return found
+
+
+def notes(comparison: Comparison) -> list[str]:
+    """All that was left out of the comparison, and all that qualifies it."""
+    runs = [comparison.base, comparison.other]
+    found = mismatches(comparison)
+    if unpaired := comparison.pairing.cases.bit_count() - comparison.difference.size:
+        found.append(f"Left out: {counted(unpaired, 'case')} that one run or both left undecided.")
+    if any(run.trials > 1 for run in runs):
+        found.append("Each case's decided trials are averaged first.")
+    if cluster := comparison.cluster:
+        clusters = counted(comparison.pairing.gains(cluster).total(), "cluster")
+        found.append(f"Errors are clustered by {cluster.name} ({clusters}).")
+    if any(run.scripted_outputs or run.scripted_grader for run in runs):
+        found.append("Some outputs or grades came from a script, not from a model.")
+    return found
+
+
+def details(comparison: Comparison) -> list[str]:
+    """Everything that backs or qualifies the answer, a line each."""
+    found = comparison.difference
+    lines = [
+        f"{comparison.fixed.bit_count():,} fixed and {comparison.regressed.bit_count():,} "
+        f"regressed, of {counted(found.size, 'case')} decided in both ({p_value(found)})."
+    ]
+    lines += [
+        f"Mean score from {score.judge}: {score.base:.3f} to {score.other:.3f} "
+        f"({score.value:+z.3f}, {score.interval.low:+z.3f} to {score.interval.high:+z.3f})."
+        for score in comparison.scores
+    ]
+    return [line for line in (*lines, reversal(comparison), *notes(comparison)) if line]
+
+
+def described(comparison: Comparison, by: str | None = None) -> dict[str, Any]:
+    """The figures with the words that go with them, as the command and the API give them."""
+    value = {**comparison.as_json(), "summary": sentence(comparison), "notes": notes(comparison)}
+    if by:
+        value["breakdown"] = [part.as_json() for part in comparison.by(by)]
+    return value
+
+
+def _suite_notes(comparison: Comparison, base: str, other: str) -> list[str]:
+    ours, theirs = comparison.base.suite_version, comparison.other.suite_version
+    if ours.pk == theirs.pk:
+        return []
+    if ours.head_id != theirs.head_id:
+        return [
+            f"The suites differ: {base} ran {ours.head.name} and {other} ran {theirs.head.name}. "
+            "Only cases with the same content are paired."
+        ]
+    edited = comparison.edited.bit_count()
+    return [
+        f"The suite versions differ: {base} ran version {ours.number} and {other} version "
+        f"{theirs.number}. {counted(edited, 'shared case') if edited else 'No shared case'} "
+        "changed between them."
+    ]
+
+
+def _judge_notes(base: Run, other: Run, base_name: str, other_name: str) -> list[str]:
+    ours, theirs = ({judge.name: judge for judge in run.judges.all()} for run in (base, other))
+    found = []
+    if judged_by(base) != judged_by(other):
+        found.append(
+            f"The judges differ: {base_name} is judged by {judged_by(base)} and {other_name} by "
+            f"{judged_by(other)}, so the difference may be the judges' and not the outputs'."
+        )
+    found += [
+        f"The versions of the judge {name} differ, so its verdicts may not be comparable."
+        for name, judge in ours.items()
+        if name in theirs and judge.digest != theirs[name].digest
+    ]
+    if base.grader != other.grader:
+        found.append(f"The graders differ: {base.grader or 'none'} and {other.grader or 'none'}.")
+    return found
+
+
+def judged_by(run: Run) -> str:
+    return ", ".join(sorted(judge.name for judge in run.judges.all() if judge.required))

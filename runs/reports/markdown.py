@@ -1,0 +1,98 @@
+"""Comparisons and gates as Markdown, for a pull request or a CI summary."""
+
+import re
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from runs.reports import findings
+from runs.reports.cases import Side, changes, window
+from runs.reports.compare import Comparison
+from runs.reports.gate import Gate
+from runs.reports.leaderboard import Entry
+from runs.reports.masks import Mask
+from runs.reports.rates import counted, span
+from runs.reports.summary import run_rate, summary_lines
+
+MOST_CASES = 10
+LONGEST_TEXT = 600
+
+
+def comparison_markdown(comparisons: Sequence[Comparison], board: Sequence[Entry] = ()) -> str:
+    blocks = []
+    if board:
+        rows = ([e.place, e.name, e.rate.sentence, span(e.rate.interval)] for e in board)
+        blocks += ["## Leaderboard", _table(["Rank", "Run", "Pass rate", "95% interval"], rows)]
+        blocks.append("Runs that cannot be told apart share a rank.")
+    for comparison in comparisons:
+        blocks += _comparison(comparison, "##")
+    return "\n\n".join(blocks) + "\n"
+
+
+def gate_markdown(gates: Iterable[Gate]) -> str:
+    blocks = []
+    for gate in gates:
+        outcome = f": gate {gate.status.name.lower()}" if gate.checks else ""
+        blocks.append(f"## {_text(gate.run.name)}{outcome}")
+        blocks.append(_list([*gate.reasons, *summary_lines(gate.run)]))
+        if gate.comparison:
+            blocks += _comparison(gate.comparison, "###")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _comparison(comparison: Comparison, heading: str) -> list[str]:
+    runs = [comparison.base, comparison.other]
+    base, other = labels = findings.names(runs)
+    rates = [
+        [label, rate.sentence, span(rate.interval)]
+        for label, rate in zip(labels, map(run_rate, runs), strict=True)
+    ]
+    blocks = [
+        f"{heading} {_text(other)} against {_text(base)}",
+        f"**{_text(findings.sentence(comparison))}**",
+        _table(["Run", "Pass rate", "95% interval"], rates),
+        _list(findings.details(comparison)),
+    ]
+    for noun, mask in (("regression", comparison.regressed), ("fixed case", comparison.fixed)):
+        if mask:
+            blocks += _cases(comparison, labels, noun, mask)
+    return blocks
+
+
+def _cases(comparison: Comparison, labels: list[str], noun: str, mask: Mask) -> list[str]:
+    page = window(mask, 0, MOST_CASES)
+    cut = f" (the first {MOST_CASES})" if page.next is not None else ""
+    blocks = [f"<details><summary>{counted(page.total, noun)}{cut}</summary>"]
+    for change in changes(comparison, page.places):
+        case = change.other.result.case
+        blocks.append(f"**Case {_text(case.key)}:** {_text(_cut(case.input))}")
+        for label, side in zip(labels, (change.base, change.other), strict=True):
+            blocks += _side(label, side)
+    return [*blocks, "</details>"]
+
+
+def _side(label: str, side: Side) -> list[str]:
+    output = _cut(side.output)
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", output))])
+    said = f"{label}: {side.result.verdict}. {_cut(side.explanation)}"
+    return [_list([said]), f"{fence}\n{output}\n{fence}"]
+
+
+def _table(headers: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [headers, ["---"] * len(headers), *([_text(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
+
+
+def _text(text: str) -> str:
+    """On one line, with nothing that Markdown or a code host would act on."""
+    plain = escape(" ".join(text.split()), quote=False)
+    plain = re.sub(r"[\\`*_\[\]|~$]|^[-+#]", r"\\\g<0>", plain)
+    # A zero-width space keeps @name from notifying someone, and #12 from linking to an issue.
+    return re.sub(r"[@#](?=\w)", r"\g<0>&#8203;", plain)

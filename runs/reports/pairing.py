@@ -1,0 +1,89 @@
+"""Two sheets laid over each other."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from runs.reports.breakdown import Field
+from runs.reports.masks import Mask, union
+from runs.reports.rates import Rate
+from runs.reports.sheets import Sheet
+from runs.reports.statistics.intervals import Groups
+
+
+class Pair(NamedTuple):
+    """How one case's trials went in each of two runs."""
+
+    base: Rate
+    other: Rate
+
+    @property
+    def decided(self) -> bool:
+        return bool(self.base.decided and self.other.decided)
+
+    @property
+    def open(self) -> bool:
+        return bool(self.base.undecided or self.other.undecided)
+
+    @property
+    def gain(self) -> float:
+        """The change in the share of decided trials that pass. Zero if either run has none."""
+        if not self.decided:
+            return 0.0
+        return self.other.passed / self.other.decided - self.base.passed / self.base.decided
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    """The cases that both runs have, grouped by how they went."""
+
+    cells: dict[Pair, Mask]
+
+    @classmethod
+    def of(cls, base: Sheet, other: Sheet) -> Self:
+        return cls(
+            {
+                Pair(ours, theirs): shared
+                for ours, here in base.groups.items()
+                for theirs, there in other.groups.items()
+                if (shared := here & there)
+            }
+        )
+
+    @property
+    def cases(self) -> Mask:
+        return union(self.cells.values())
+
+    def where(self, wanted: Callable[[Pair], object]) -> Mask:
+        return union(mask for pair, mask in self.cells.items() if wanted(pair))
+
+    def gains(self, cluster: Field | None = None) -> Groups:
+        """The gain of each case that both runs decided, summed by cluster if there are any."""
+        if cluster:
+            decided = {pair: mask for pair, mask in self.cells.items() if pair.decided}
+            return Counter(
+                (sum(pair.gain * cases for pair, cases in part.items()), part.total())
+                for part in cluster.split(decided).values()
+            )
+        return gains_of((pair, mask.bit_count()) for pair, mask in self.cells.items())
+
+    def extreme(self, *, favour_other: bool, twins: Mask) -> Groups:
+        """The gain of every case if all that is undecided went one run's way.
+
+        The undecided outputs of `twins` are the same in both runs, so they would go alike.
+        """
+        groups: Groups = Counter()
+        for (base, other), mask in self.cells.items():
+            gain = other.most - base.value if favour_other else other.value - base.most
+            groups[gain, 1] += (mask & ~twins).bit_count()
+            groups[other.value - base.value, 1] += (mask & twins).bit_count()
+        return +groups
+
+
+def gains_of(cells: Iterable[tuple[Pair, int]]) -> Groups:
+    groups: Groups = Counter()
+    for pair, cases in cells:
+        if pair.decided:
+            groups[pair.gain, 1] += cases
+    return groups

@@ -1,0 +1,98 @@
+"""A run's verdicts, case by case, in a form that is small to keep and quick to pair."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from judges.core.outcome import Verdict
+from runs.reports.alignment import NOWHERE, layout
+from runs.reports.fetch import columns, identity, remembered
+from runs.reports.masks import Mask, mask_of, union
+from runs.reports.rates import Rate
+from runs.reports.statistics.intervals import Groups, grouped_wilson
+from runs.results.models import Run
+from runs.suites.models import SuiteVersion
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """Cases grouped by how their trials went. With one trial a case, there are three groups."""
+
+    groups: dict[Rate, Mask]
+
+    @property
+    def cases(self) -> Mask:
+        return union(self.groups.values())
+
+    def where(self, wanted: Callable[[Rate], object]) -> Mask:
+        return union(mask for trials, mask in self.groups.items() if wanted(trials))
+
+    def counted(self) -> Counter[Rate]:
+        return Counter({trials: mask.bit_count() for trials, mask in self.groups.items()})
+
+
+def pooled(units: Counter[Rate]) -> Rate:
+    """The rate over units, such as cases or clusters, whose own results are not independent."""
+    rate = summed(units.items())
+    if all(unit.total == 1 for unit in units):
+        return rate
+    groups: Groups = Counter()
+    for unit, times in units.items():
+        groups[unit.passed, unit.total] += times
+    return replace(rate, adjusted=grouped_wilson(groups))
+
+
+def summed(units: Iterable[tuple[Rate, int]]) -> Rate:
+    passed = failed = undecided = 0
+    for unit, times in units:
+        passed += unit.passed * times
+        failed += unit.failed * times
+        undecided += unit.undecided * times
+    return Rate(passed, failed, undecided)
+
+
+def sheet(run: Run, frame: SuiteVersion | None = None, *, machine: bool = False) -> Sheet:
+    """The run's verdicts on the cases of the frame, by default its own suite version."""
+    version = frame or run.suite_version
+    column = "machine_verdict" if machine else "verdict"
+    return remembered(
+        ("sheet", identity(run), identity(version), column),
+        lambda: _read(run, layout(run, version), column),
+        (run.revision, run.total),
+    )
+
+
+def _read(run: Run, places: Sequence[int], column: str) -> Sheet:
+    results = run.results.filter(position__lt=len(places))
+
+    def cases_of(*verdicts: str) -> list[int]:
+        [positions] = columns(results.filter(**{f"{column}__in": verdicts}), "position")
+        return positions if isinstance(places, range) else [places[at] for at in positions]
+
+    # Passes are the rest, which saves reading what is usually most of a run.
+    everything = _by_frequency(places)
+    failed = _by_frequency(cases_of(Verdict.FAIL))
+    undecided = _by_frequency(cases_of(Verdict.INCONCLUSIVE, ""))
+    groups: dict[Rate, Mask] = defaultdict(int)
+    for total, cases in everything.items():
+        for failures, failing in _split(cases, failed):
+            for open_, mask in _split(failing, undecided):
+                # A verdict that changed between the two reads may have been seen by both.
+                groups[Rate(max(total - failures - open_, 0), failures, open_)] |= mask
+    return Sheet(dict(groups))
+
+
+def _by_frequency(places: Sequence[int]) -> dict[int, Mask]:
+    """The cases that occur once, those that occur twice, and so on."""
+    if isinstance(places, range):
+        return {1: (1 << len(places)) - 1}
+    found = defaultdict(list)
+    for place, times in Counter(places).items():
+        if place != NOWHERE:
+            found[times].append(place)
+    return {times: mask_of(members) for times, members in found.items()}
+
+
+def _split(cases: Mask, by_frequency: dict[int, Mask]) -> list[tuple[int, Mask]]:
+    parts = {**by_frequency, 0: ~union(by_frequency.values())}
+    return [(times, shared) for times, mask in parts.items() if (shared := cases & mask)]

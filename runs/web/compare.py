@@ -1,0 +1,50 @@
+"""The Compare page: is one run better than another, and where?"""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from judges.core.errors import BadInput
+from runs.reports.fetch import runs_to_report
+from runs.reports.leaderboard import MOST_RUNS, contest
+from runs.reports.markdown import comparison_markdown
+from runs.results.models import Run
+from runs.web import compare_many, compare_two
+from runs.web.parameters import whole_number
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    runs = _runs(request)
+    if not runs:
+        return render(request, "compare/empty.html")
+    if len(runs) == 2:
+        return render(request, "compare/two.html", compare_two.context(request.GET, *runs))
+    return render(request, "compare/many.html", compare_many.context(request.GET, runs))
+
+
+@require_safe
+def markdown(request: HttpRequest) -> HttpResponse:
+    runs = _runs(request)
+    if len(runs) < 2:
+        raise BadInput("A comparison needs two runs or more.")
+    text = comparison_markdown(*contest(runs[0], runs[1:], request.GET.get("cluster", "")))
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+def _runs(request: HttpRequest) -> list[Run]:
+    """The runs that the address names, in its order."""
+    numbers = list(dict.fromkeys(whole_number("run", text) for text in request.GET.getlist("run")))
+    if len(numbers) > MOST_RUNS:
+        raise BadInput(f"At most {MOST_RUNS} runs can be compared at once.")
+    found = runs_to_report().in_bulk(numbers)
+    if missing := [number for number in numbers if number not in found]:
+        raise BadInput(f"There is no run {missing[0]}. It may have been deleted.")
+    return [found[number] for number in numbers]
+
+
+urlpatterns = [
+    path("compare/", page, name="compare"),
+    path("compare/markdown/", markdown, name="compare-markdown"),
+]

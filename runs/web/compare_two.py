@@ -1,0 +1,137 @@
+"""What the Compare page shows for two runs."""
+
+from typing import Any
+
+from django.http import QueryDict
+
+from judges.core.errors import BadInput
+from judges.core.expected import display
+from judges.core.outcome import Verdict
+from judges.core.sql.answer import extract_sql
+from runs.reports import findings
+from runs.reports.audit import audited
+from runs.reports.breakdown import MOST_SLICES, field_of, fields
+from runs.reports.cases import Change, changes, window
+from runs.reports.compare import Comparison, compare
+from runs.reports.masks import Mask
+from runs.reports.summary import run_rate
+from runs.reports.usage import usage
+from runs.results.models import Run
+from runs.web import highlight
+from runs.web.charts import Scale
+from runs.web.parameters import whole_number
+
+PAGE = 15
+# Characters of an output to show; the result's own page has the rest.
+OPENING = 3000
+VERDICTS = (Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE)
+
+
+def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
+    comparison = compare(base, other, query.get("cluster", ""))
+    base_name, other_name = findings.names([base, other])
+    sides = [_side(base, base_name), _side(other, other_name)]
+    by = query.get("by", "")
+    slices = comparison.by(by) if by else []
+    return {
+        "comparison": comparison,
+        "base": sides[0],
+        "other": sides[1],
+        "sides": sides,
+        "sentence": findings.sentence(comparison),
+        "undecided_queue": _queue(comparison, "undecided"),
+        "reversal": findings.reversal(comparison),
+        "notes": findings.notes(comparison),
+        "rate_scale": Scale.of_rates(side["rate"] for side in sides),
+        "scale": Scale.over([0, *comparison.difference.interval]),
+        "fields": fields(base),
+        "by": by,
+        "slices": slices,
+        "most_slices": MOST_SLICES,
+        "slice_scale": Scale.over([0, *(end for s in slices for end in s.difference.interval)]),
+        **_cases(query, comparison),
+    }
+
+
+def _side(run: Run, name: str) -> dict[str, Any]:
+    return {
+        "run": run,
+        "name": name,
+        "rate": run_rate(run),
+        "usage": usage(run),
+        "audit": audited(run),
+    }
+
+
+def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
+    """The table of verdict changes, the tabs, and the page of cases that they select."""
+    within = comparison.pairing.cases
+    if query.get("by") and "value" in query:
+        within &= field_of(comparison.base, query.get("by", "")).cases_with(query.get("value", ""))
+    tabs = {
+        "changed": comparison.regressed | comparison.fixed,
+        "regressed": comparison.regressed,
+        "fixed": comparison.fixed,
+        "undecided": comparison.undecided,
+        **({"edited": comparison.edited} if comparison.edited else {}),
+        "all": comparison.pairing.cases,
+    }
+    cells = {
+        f"{before}-{after}": _cell(comparison, before, after)
+        for before in VERDICTS
+        for after in VERDICTS
+    }
+    selections = {name: mask & within for name, mask in (tabs | cells).items()}
+    show = query.get("show") or ("changed" if selections["changed"] else "all")
+    if show not in selections:
+        raise BadInput(f"show must be one of {', '.join(selections)}.")
+    page = window(selections[show], whole_number("start", query.get("start", "0")), PAGE)
+    counts = {name: mask.bit_count() for name, mask in selections.items()}
+    sql = comparison.base.suite_version.is_sql
+    return {
+        "show": show,
+        "tabs": [(name, counts[name]) for name in tabs],
+        "verdicts": VERDICTS,
+        "table": [
+            (
+                before,
+                [(f"{before}-{after}", after, counts[f"{before}-{after}"]) for after in VERDICTS],
+            )
+            for before in VERDICTS
+        ],
+        "fixed": comparison.fixed.bit_count(),
+        "regressed": comparison.regressed.bit_count(),
+        "page": page,
+        "queue": "" if "value" in query else _queue(comparison, show),
+        "sql": sql,
+        "cases": [_case(change, sql) for change in changes(comparison, page.places)],
+    }
+
+
+def _queue(comparison: Comparison, show: str) -> str:
+    """The review queue's query string for the cases on show, where it has one."""
+    base, other = comparison.base.pk, comparison.other.pk
+    if show == "undecided":
+        return f"run={base}&run={other}&verdict=inconclusive&paired=yes"
+    was, _, now = {"regressed": "pass-fail", "fixed": "fail-pass"}.get(show, show).partition("-")
+    return f"run={other}&verdict={now}&base={base}&was={was}" if now else ""
+
+
+def _cell(comparison: Comparison, before: Verdict, after: Verdict) -> Mask:
+    return comparison.pairing.where(lambda p: (p.base.verdict, p.other.verdict) == (before, after))
+
+
+def _case(change: Change, sql: bool) -> dict[str, Any]:
+    sides = (change.base, change.other)
+    before, after = (extract_sql(side.output) if sql else side.output for side in sides)
+    outputs = highlight.side_by_side(before[:OPENING], after[:OPENING], sql)
+    case = change.other.result.case
+    return {
+        "case": case,
+        "edited": change.edited,
+        "expected": highlight.one(display(case.expected)[:OPENING], sql=False),
+        "sides": [
+            {"side": side, "output": output, "cut": len(side.output) > OPENING}
+            for side, output in zip(sides, outputs, strict=True)
+        ],
+    }

@@ -1,0 +1,152 @@
+"""The Suite page: which model wins, and is the suite sound?"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.timezone import localtime
+from django.views.decorators.http import require_POST, require_safe
+
+from judges.core.expected import display
+from runs.accounts.models import Role
+from runs.accounts.roles import requires
+from runs.reports import suspects
+from runs.reports.cases import window
+from runs.reports.leaderboard import Entry, leaderboard
+from runs.reports.standings import standings
+from runs.reports.summary import run_rate
+from runs.results.baseline import pin
+from runs.results.models import Run, State
+from runs.suites.models import Suite, SuiteVersion
+from runs.web import highlight
+from runs.web.charts import Point, Scale, rate_plot
+from runs.web.parameters import whole_number
+from runs.web.templatetags.ui import money
+
+MOST_IN_TREND = 40
+MOST_VERSIONS = 20
+SUSPECTS_SHOWN = 8
+SUSPECTS_A_PAGE = 100
+
+
+@require_safe
+def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
+    suite, frame = _suite(pk)
+    field = standings(suite, request.GET.get("judges", ""))
+    board = leaderboard(field.contenders, frame, field.baseline)
+    newest = max((run.suite_version.number for run in field.history), default=0)
+    context = {
+        "suite": suite,
+        "standings": field,
+        "baseline": field.baseline,
+        "board": board,
+        "scale": Scale.of_rates(entry.rate for entry in board),
+        "notes": _notes(field.contenders, frame),
+        "trend": _trend(field.history[:MOST_IN_TREND][::-1]),
+        "cost": _cost(board),
+        "health": suspects.health([r for r in field.history if r.suite_version.number == newest]),
+        "health_version": newest,
+        "versions": suite.versions.select_related("author").order_by("-number")[:MOST_VERSIONS],
+        **_suspects(board, frame, 0, SUSPECTS_SHOWN),
+    }
+    return render(request, "suites/suite.html", context)
+
+
+@require_safe
+def suspects_page(request: HttpRequest, pk: int) -> HttpResponse:
+    suite, frame = _suite(pk)
+    board = leaderboard(standings(suite, request.GET.get("judges", "")).contenders, frame)
+    start = whole_number("start", request.GET.get("start", "0"))
+    context = {"suite": suite, **_suspects(board, frame, start)}
+    return render(request, "suites/suspects.html", context)
+
+
+@require_POST
+@requires(Role.EDITOR)
+def set_baseline(request: HttpRequest, pk: int) -> HttpResponse:
+    suite, _ = _suite(pk)
+    run = None
+    if chosen := request.POST.get("baseline"):
+        finished = Run.objects.filter(suite_version__head=suite, state=State.DONE)
+        run = get_object_or_404(finished, pk=whole_number("baseline", chosen))
+    pin(suite.pk, run)
+    messages.success(request, f"{run.name} is now the baseline." if run else "No run is pinned.")
+    return redirect("suite", suite.pk)
+
+
+def _suite(pk: int) -> tuple[Suite, SuiteVersion]:
+    suite = get_object_or_404(Suite.objects.select_related("current"), pk=pk, current__isnull=False)
+    assert suite.current
+    return suite, suite.current
+
+
+def _notes(runs: Sequence[Run], frame: SuiteVersion) -> list[str]:
+    notes = []
+    if any(
+        run.suite_version_id != frame.pk or run.total != frame.size * run.trials for run in runs
+    ):
+        notes.append(
+            "These runs did not all take the same cases. Each rate is over the run's own, and "
+            "each pair is tested on the cases that both decided."
+        )
+    judges = {
+        frozenset(judge.digest for judge in run.judges.all() if judge.required) for run in runs
+    }
+    if len(judges) > 1 or len({run.grader for run in runs}) > 1:
+        notes.append("These runs were scored by different judge versions or graders.")
+    return notes
+
+
+def _trend(runs: Sequence[Run]) -> dict[str, Any] | None:
+    """Runs are evenly spaced, since those launched together would hide each other."""
+    if len(runs) < 2:
+        return None
+    times = [localtime(run.created) for run in runs]
+    points = [
+        Point(n, f"{time:%Y-%m-%d %H:%M}", run_rate(run), run.name, run.get_absolute_url())
+        for n, (run, time) in enumerate(zip(runs, times, strict=True))
+    ]
+    form = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
+    across = Scale(tuple(sorted({round(n * (len(runs) - 1) / 4) for n in range(5)})))
+    return rate_plot(points, across, lambda n: times[int(n)].strftime(form), joined=True)
+
+
+def _cost(board: Sequence[Entry]) -> dict[str, Any] | None:
+    points = [
+        Point(cost, money(cost), entry.rate, entry.name, entry.run.get_absolute_url())
+        for entry in board
+        if (cost := entry.usage.cost_per_thousand) is not None
+    ]
+    if not points:
+        return None
+    return rate_plot(points, Scale.over([0, *(point.x for point in points)]), "${:g}".format)
+
+
+def _suspects(
+    board: Sequence[Entry], frame: SuiteVersion, start: int, shown: int | None = None
+) -> dict[str, Any]:
+    runs = sorted((entry.run for entry in board), key=lambda run: run.pk)
+    size = min(SUSPECTS_A_PAGE, suspects.OUTPUTS_A_PAGE // max(len(runs), 1))
+    page = window(suspects.failed_by_all(board, frame), start, size)
+    found = suspects.suspects(runs, frame, page.places)[:shown]
+    cases = {c.position: c for c in frame.cases.filter(position__in=[s.place for s in found])}
+    rows = [
+        {
+            "suspect": suspect,
+            "case": cases[suspect.place],
+            "expected": highlight.line(display(cases[suspect.place].expected), frame.is_sql),
+            "output": highlight.line(suspect.output, frame.is_sql),
+        }
+        for suspect in found
+    ]
+    return {"page": page, "suspects": rows, "sql": frame.is_sql}
+
+
+urlpatterns = [
+    path("suites/<int:pk>/", suite_page, name="suite"),
+    path("suites/<int:pk>/suspects/", suspects_page, name="suite-suspects"),
+    path("suites/<int:pk>/baseline/", set_baseline, name="suite-baseline"),
+]
