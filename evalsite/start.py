@@ -67,9 +67,8 @@ def _alone() -> Iterator[None]:
 
 def _install(release: str) -> None:
     # These need Django set up, and are needed only once for each release.
-    from judges.library.catalog import install_builtins
-
     from evalsite.models import Release
+    from judges.library.catalog import install_builtins
 
     if connection.introspection.table_names():
         _migrate()

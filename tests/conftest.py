@@ -8,7 +8,12 @@ from hypothesis import HealthCheck, settings
 from runs.accounts.models import Role, User
 from tests.support.needs import missing
 
-pytest_plugins = ["tests.support.browser"]
+pytest_plugins = [
+    "tests.support.browser",
+    "tests.support.installation",
+    "tests.support.worker",
+    "tests.support.sql",
+]
 
 settings.register_profile(
     "seeded",

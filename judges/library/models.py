@@ -4,6 +4,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 
+from judges.core.errors import BadInput
+from judges.core.llm.host import Route
+from judges.core.llm.scripted import checked_script, is_scripted
 from judges.library.versioned import Head, Version
 
 
@@ -107,6 +110,16 @@ class Endpoint(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def route(self) -> Route:
+        prices = (self.input_price, self.output_price)
+        return Route(self.model, self.base_url, self.key_variable, *prices, self.name)
+
     def clean(self) -> None:
         if (self.input_price is None) != (self.output_price is None):
             raise ValidationError("Give both prices, or neither.")
+        if is_scripted(self.model):
+            try:
+                self.model = checked_script(self.model)
+            except BadInput as error:
+                raise ValidationError({"model": str(error)}) from None

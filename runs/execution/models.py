@@ -15,7 +15,6 @@ class Worker(models.Model):
     private = models.BooleanField(default=False)
     started = models.DateTimeField(auto_now_add=True)
     seen = models.DateTimeField()
-    trouble = models.TextField(blank=True, help_text="Why it cannot work, if it cannot")
 
 
 class Share(models.Model):

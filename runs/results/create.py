@@ -6,23 +6,12 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from judges.core.digest import digest
-from judges.core.outcome import Call, Fault
 from judges.core.text import storable
 from judges.library.models import JudgeVersion
 from runs.results.models import Allowance, Answer, Result, Run, RunJudge
+from runs.solvers.output import Output
 from runs.suites import bulk
 from runs.suites.models import Case, SuiteVersion
-
-
-class Output(NamedTuple):
-    """What a solver wrote, or with a `fault`, the `error` that kept it from writing."""
-
-    text: str
-    fault: Fault | None = None
-    error: str = ""
-    cost: float | None = None
-    seconds: float | None = None
-    call: Call | None = None
 
 
 class Entry(NamedTuple):
@@ -83,7 +72,7 @@ def store_answers(outputs: Iterable[Output]) -> list[int]:
             storable(output.error),
             output.cost,
             output.seconds,
-            output.call and bulk.as_json(output.call).replace("\\u0000", "\\ufffd"),
+            output.call and bulk.as_json(output.call),
         )
         for output in outputs
     )

@@ -9,6 +9,7 @@ from judges.core.outcome import Outcome
 from judges.core.stored import dump_outcome
 from judges.core.text import storable
 from runs.results.models import Decision, Judgement, Result, Run, RunJudge, Trail
+from runs.results.removal import drop_unused_trails
 from runs.results.rulings import Judged, Ruling, combine, machine_ruling, reviewed
 from runs.results.tally import recount
 from runs.results.writing import writing
@@ -18,7 +19,8 @@ from runs.suites import bulk
 class Scored(NamedTuple):
     """One judge's outcome for one result.
 
-    `trail` is the stored trail that it reuses. `work_key` offers a new one for reuse.
+    `trail` is the stored trail that it reuses. `work_key` offers a new one for reuse, and `data`
+    is the outcome as JSON if the caller has it.
     """
 
     result: int
@@ -27,6 +29,7 @@ class Scored(NamedTuple):
     outcome: Outcome
     work_key: str = ""
     trail: int | None = None
+    data: str = ""
 
 
 def subject_of(case_digest: str, database: str, judge_name: str, output: str) -> str:
@@ -76,8 +79,7 @@ def reopen_errors(run: Run) -> int:
     faults = Judgement.objects.filter(result__in=broken, retryable=True)
     trails = list(faults.values_list("trail", flat=True))
     faults.delete()
-    for batch in bulk.batches(trails):
-        Trail.objects.filter(pk__in=batch, judgements=None).delete()
+    drop_unused_trails(trails)
     if run.solver_version_id:
         broken.exclude(answer__fault="").update(answer=None)
     unscored = Ruling("", "", None, "", "", None, "", "", 0, False)
@@ -104,7 +106,7 @@ def _trails(scored: Sequence[Scored]) -> list[int]:
     """A trail for each verdict. One whose run was deleted meanwhile is stored again."""
     reused = [each.trail for each in scored if each.trail]
     kept = set(Trail.objects.filter(pk__in=reused).values_list("pk", flat=True))
-    rows = [(s.work_key, dump_outcome(s.outcome)) for s in scored if s.trail not in kept]
+    rows = [(s.work_key, s.data or dump_outcome(s.outcome)) for s in scored if s.trail not in kept]
     new = iter(bulk.insert(Trail, ("work_key", "data"), rows))
     return [each.trail if each.trail and each.trail in kept else next(new) for each in scored]
 

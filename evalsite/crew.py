@@ -1,0 +1,93 @@
+"""Seeing runs through from a command, with a worker of its own if none is running."""
+
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
+
+from django.db import Error
+
+from evalsite.progress import progress_bar
+from evalsite.worker import WorkerProcess
+from runs.execution import control, presence
+from runs.results.models import Run, State
+
+FIRST_POLL, LAST_POLL = 0.02, 0.2
+ROLL_CALL_SECONDS = 1.0
+MOST_WORKER_DEATHS = 3
+
+
+class Crew:
+    """`worker` is the id to reserve runs for, or None while shared workers are alive."""
+
+    def __init__(self) -> None:
+        self._own: WorkerProcess | None = None
+        self._deaths = 0
+
+    def __enter__(self) -> Self:
+        self._muster()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._own:
+            self._own.stop()
+
+    @property
+    def worker(self) -> int | None:
+        return self._own.id if self._own else None
+
+    def wait(self, runs: Sequence[Run]) -> None:
+        """Return once no run is running, with each refreshed. Ctrl-C pauses them."""
+        try:
+            self._watch(runs)
+        except KeyboardInterrupt:
+            for run in runs:
+                with suppress(Error):
+                    if control.halt(run.pk, "Interrupted at the command line."):
+                        print(f"Paused. To go on: evalsite resume {run.pk}", file=sys.stderr)
+            raise
+
+    def _watch(self, runs: Sequence[Run]) -> None:
+        began = called = time.monotonic()
+        with progress_bar(runs) as show:
+            while running := [run for run in runs if _is_running(run)]:
+                show()
+                now = time.monotonic()
+                if now - called > ROLL_CALL_SECONDS:
+                    called = now
+                    self._replace_lost_workers(running)
+                time.sleep(min(FIRST_POLL + (now - began) / 100, LAST_POLL))
+        # A paused run's last calls, which are paid for, are still being stored.
+        while _is_held(runs) and (self._own.alive if self._own else presence.live_workers()):
+            time.sleep(LAST_POLL)
+        for run in runs:
+            run.refresh_from_db()
+
+    def _muster(self) -> bool:
+        """Start a worker if none is at hand, and say whether one was."""
+        if self._own and self._own.alive:
+            return False
+        self._deaths += bool(self._own)
+        shared = any(not worker.private for worker in presence.live_workers())
+        self._own = None if shared else WorkerProcess(private=True)
+        return not shared
+
+    def _replace_lost_workers(self, runs: Sequence[Run]) -> None:
+        if self._muster():
+            for run in runs:
+                if self._deaths < MOST_WORKER_DEATHS:
+                    control.resume(run, worker=self.worker)
+                else:
+                    control.halt(run.pk, f"The worker ended {self._deaths} times. See above.")
+
+
+def _is_running(run: Run) -> bool:
+    if run.state == State.RUNNING:
+        run.refresh_from_db(fields=["state", "tally", "total", "open"])
+    return run.state == State.RUNNING and not (run.open and not run.pending)
+
+
+def _is_held(runs: Sequence[Run]) -> bool:
+    stopped = (run for run in runs if run.state != State.DONE)
+    return any(run.results.filter(worker__isnull=False).exists() for run in stopped)

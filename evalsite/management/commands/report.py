@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalsite.command import EvalsiteCommand, add_run_argument
+from evalsite.reporting import Report, add_report_arguments
+from runs.results.lookup import run_named
+
+
+class Command(EvalsiteCommand):
+    help = "Print a run's figures, and check its gates"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+        add_report_arguments(parser)
+
+    def perform(self, **options: Any) -> int:
+        run = run_named(options["run"])
+        return Report(options, run.suite_version.head_id).deliver(self, [run])

@@ -1,0 +1,30 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalsite.command import EvalsiteCommand, add_run_argument
+from evalsite.crew import Crew
+from evalsite.reporting import Report, add_report_arguments, status_after_waiting
+from runs.execution import control
+from runs.results.lookup import run_named
+
+
+class Command(EvalsiteCommand):
+    help = "Finish an interrupted, paused or cancelled run"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+        parser.add_argument("--budget", metavar="USD", type=float, help="a new total; inf for none")
+        parser.add_argument(
+            "--retry-errors", action="store_true", help="also redo what outages left undecided"
+        )
+        add_report_arguments(parser)
+
+    def perform(self, **options: Any) -> int:
+        run = run_named(options["run"])
+        report = Report(options, run.suite_version.head_id)
+        with Crew() as crew:
+            control.resume(run, options["budget"], crew.worker)
+            if options["retry_errors"]:
+                control.retry_errors(run, crew.worker)
+            crew.wait([run])
+        return status_after_waiting(report.deliver(self, [run]), [run])

@@ -1,0 +1,80 @@
+from argparse import ArgumentParser
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+
+from evalsite.command import EvalsiteCommand
+from evalsite.crew import Crew
+from evalsite.reporting import Report, add_report_arguments, status_after_waiting
+from evalsite.scoring_options import add_scoring_arguments, scoring_options
+from runs.results.models import Run
+from runs.suites.models import SuiteVersion
+
+
+class Command(EvalsiteCommand):
+    help = "Score a suite, wait, and report"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("suite", metavar="SUITE", help="a file, or a stored suite's name")
+        add = parser.add_argument_group(
+            "outputs (default: the suite's `output` column)"
+        ).add_argument
+        # One list for both, as runs are reported in the order of the options.
+        source: dict[str, Any] = {"dest": "sources", "action": "append", "default": []}
+        add("--outputs", metavar="FILE", type=_outputs, help="ready-made; one run each", **source)
+        add("--solver", metavar="MODEL", type=_solver, help="writes them; one run each", **source)
+        add("--trials", metavar="N", type=int, default=1, help="repeat each case")
+
+        add = parser.add_argument_group("cases").add_argument
+        add("--database", metavar="X", help="a file, script, folder or PostgreSQL URL")
+        add("--schema", metavar="X", help="DDL with no rows: a file, or a folder of NAME.sql")
+        add("--dialect", metavar="D", help="a sqlglot dialect; default: the database's own")
+        add("--column", metavar="FIELD=HEADER", action="append", default=[], help="map a column")
+        add("--limit", metavar="N", type=int, help="only the first N cases")
+        add("--sample", metavar="N", type=int, help="only N cases, drawn at random")
+        add("--seed", metavar="S", type=int, help="for --sample")
+        add_scoring_arguments(parser)
+        add_report_arguments(parser)
+
+    def perform(self, **options: Any) -> int:
+        with Crew() as crew:
+            with transaction.atomic():
+                version = _suite(options)
+                report = Report(options, version.head_id)
+                runs = _launch(version, options, crew.worker)
+            crew.wait(runs)
+        return status_after_waiting(report.deliver(self, runs, listed=True), runs)
+
+
+def _outputs(path: str) -> tuple[str, str]:
+    return "outputs", path
+
+
+def _solver(model: str) -> tuple[str, str]:
+    return "solver", model
+
+
+# The imports below wait until the worker has been forked, so that both processes load at once.
+
+
+def _suite(options: dict[str, Any]) -> SuiteVersion:
+    from runs.suites.columns import parse_mapping
+    from runs.suites.store import open_suite
+
+    places = {name: options[name] for name in ("database", "schema", "dialect")}
+    return open_suite(options["suite"], mapping=parse_mapping(options["column"]), **places)
+
+
+def _launch(version: SuiteVersion, options: dict[str, Any], worker: int | None) -> list[Run]:
+    from evalsite.choices import named, outputs_source, solver_source
+    from runs.execution.launch import launch
+    from runs.suites.sampling import choose
+
+    sources = [
+        outputs_source(value, version) if kind == "outputs" else solver_source(value)
+        for kind, value in options["sources"]
+    ]
+    cases = choose(version, options["limit"], options["sample"], options["seed"])
+    settings = replace(scoring_options(options, worker), cases=cases, trials=options["trials"])
+    return launch(version, named(sources, options["name"], version), settings)

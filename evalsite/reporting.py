@@ -1,0 +1,106 @@
+"""How `run`, `resume` and `report` end: summaries, files for CI and the gate's exit status."""
+
+from argparse import ArgumentParser
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalsite.address import dashboard_url
+from evalsite.command import UNFINISHED, EvalsiteCommand
+from judges.core.errors import BadInput
+from runs.reports import gate
+from runs.reports.rates import counted
+from runs.reports.summary import summarize, summary_lines
+from runs.results.models import Run, State
+from runs.suites.writers import format_of
+
+
+def add_report_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("results and gates").add_argument
+    add("--export", metavar="FILE", help="write the results: .jsonl, .json, .csv, .xlsx, .parquet")
+    add("--fail-under", metavar="RATE", help="exit 1 below this pass rate, such as 0.8 or 80%%")
+    add(
+        "--baseline", metavar="RUN", help="exit 1 if significantly worse than this run, or `pinned`"
+    )
+    add("--junit", metavar="FILE", help="write JUnit XML")
+    add("--markdown", metavar="FILE", help="write a Markdown summary")
+
+
+class Report:
+    """Checks its options when made, so that a mistake is found before any work is paid for."""
+
+    def __init__(self, options: dict[str, Any], suite: int) -> None:
+        self._files = {
+            kind: _writable(options[kind])
+            for kind in ("export", "junit", "markdown")
+            if options[kind]
+        }
+        if "export" in self._files:
+            format_of(self._files["export"])
+        rate, baseline = options["fail_under"], options["baseline"]
+        self._fail_under = None if rate is None else gate.read_rate(rate)
+        self._baseline = gate.baseline_named(baseline, suite) if baseline else None
+
+    def deliver(self, command: EvalsiteCommand, runs: Sequence[Run], listed: bool = False) -> int:
+        """Write and print everything, and return the gates' exit status."""
+        gates = [gate.check(run, self._fail_under, self._baseline) for run in runs]
+        self._write_files(gates)
+        summaries = [summarize(run) for run in runs]
+        command.answer({"runs": summaries} if listed else summaries[0], _in_words(gates))
+        if command.as_json:
+            for each in gates:
+                for line in (*each.reasons, *_troubles(each.run)):
+                    command.tell(f"Run {each.run.pk}: {line}")
+        return gate.exit_status(gates)
+
+    def _write_files(self, gates: list[gate.Gate]) -> None:
+        from runs.reports import export, junit, markdown
+
+        if path := self._files.get("export"):
+            export.write([each.run for each in gates], path)
+        if path := self._files.get("junit"):
+            _write(path, junit.junit_xml(gates))
+        if path := self._files.get("markdown"):
+            _write(path, [markdown.gate_markdown(gates)])
+
+
+def status_after_waiting(gates_status: int, runs: Sequence[Run]) -> int:
+    """A run that stopped early is never a success, unless a gate has more to say."""
+    stopped = any(run.state in (State.PAUSED, State.CANCELLED) for run in runs)
+    return gates_status or (UNFINISHED if stopped else 0)
+
+
+def _in_words(gates: Iterable[gate.Gate]) -> str:
+    blocks = []
+    for each in gates:
+        run = each.run
+        lines = [*summary_lines(run), *_troubles(run), *each.reasons]
+        lines.append(dashboard_url(run.get_absolute_url()))
+        blocks.append("\n  ".join([f"Run {run.pk}: {run.name}", *lines]))
+    return "\n\n".join(blocks)
+
+
+def _troubles(run: Run) -> list[str]:
+    lines = []
+    if run.state == State.PAUSED:
+        lines += [f"Paused: {run.reason}", f"To go on: evalsite resume {run.pk}"]
+    if run.errors:
+        errors = counted(run.errors, "error")
+        lines.append(f"{errors} can be tried again: evalsite resume {run.pk} --retry-errors")
+    return lines
+
+
+def _writable(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise BadInput(f"{name} cannot be written: {cause}.")
+    return path
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    try:
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,53 @@
+"""The options that `run` and `rescore` share."""
+
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING, Any
+
+from judges.core.errors import BadInput
+from runs.results.models.run import DEFAULT_CONCURRENCY
+
+if TYPE_CHECKING:
+    from runs.execution.launch import Options
+
+
+def add_scoring_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("scoring").add_argument
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add(
+        "--judge", metavar="J", help="a library name or a YAML file; default: sql or answer", **many
+    )
+    add("--advisory", metavar="J", help="a judge that is only reported", **many)
+    add("--grader", metavar="MODEL", default="", help="for judges that name no model")
+    add("--name", default="", help="the run's name")
+    add("--tag", metavar="K=V", help="a label on the run", **many)
+    add(
+        "--concurrency",
+        metavar="N",
+        type=int,
+        help=f"model calls in flight over all workers; default: {DEFAULT_CONCURRENCY}",
+    )
+    add("--budget", metavar="USD", type=float, help="pause once this much is spent in all")
+    add("--no-cache", action="store_true", help="reuse no stored verdict or reply")
+
+
+def scoring_options(options: dict[str, Any], worker: int | None) -> "Options":
+    from evalsite.choices import judge_named
+    from runs.execution.launch import Options
+
+    return Options(
+        judges=[judge_named(choice) for choice in options["judge"]],
+        advisory=[judge_named(choice) for choice in options["advisory"]],
+        grader=options["grader"],
+        tags=dict(map(_tag, options["tag"])),
+        concurrency=options["concurrency"],
+        budget=options["budget"],
+        use_cache=not options["no_cache"],
+        worker=worker,
+    )
+
+
+def _tag(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key.strip() and equals):
+        raise BadInput(f"--tag {text!r} should be written KEY=VALUE.")
+    return key.strip(), value.strip()

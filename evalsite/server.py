@@ -1,0 +1,95 @@
+"""The web server: gunicorn, whose master process also keeps a worker alive."""
+
+import gc
+import logging
+import socket
+import time
+from typing import Any
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import Error, connections
+from gunicorn.app.base import BaseApplication
+from gunicorn.arbiter import Arbiter
+
+from evalsite.address import note_address
+from evalsite.worker import WorkerProcess
+from judges.core.errors import BadInput
+
+THREADS = 6
+RESTART_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, OverflowError) as error:
+        raise BadInput(
+            f"Cannot listen on {host}, port {port}: {error}. Try another --port."
+        ) from None
+    note_address(host, listener.getsockname()[1])
+    if not settings.PUBLIC_URL and not listener.getsockname()[0].startswith(("127.", "::1")):
+        # Whoever opened the server to a network may reach it under any name.
+        settings.ALLOWED_HOSTS = ["*"]
+    return listener
+
+
+def serve(listener: socket.socket, processes: int, with_worker: bool) -> None:
+    """Serve until told to stop, then end every child process."""
+    options = {
+        "bind": f"fd://{listener.detach()}",
+        "workers": processes,
+        "worker_class": "gthread",
+        "threads": THREADS,
+        "preload_app": True,
+        "graceful_timeout": 3,
+        "loglevel": "warning",
+        "limit_request_line": 8190,
+        "control_socket_disable": True,
+    }
+    _Master(_Application(options), with_worker).run()
+
+
+class _Application(BaseApplication):  # type: ignore[misc]
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        application = get_wsgi_application()
+        connections.close_all()
+        # Frozen objects are never written to, so the forked processes share their memory.
+        gc.freeze()
+        return application
+
+
+class _Master(Arbiter):  # type: ignore[misc]
+    def __init__(self, application: _Application, with_worker: bool) -> None:
+        super().__init__(application)
+        self._with_worker = with_worker
+        self._scorer: WorkerProcess | None = None
+        self._next_start = 0.0
+
+    def manage_workers(self) -> None:
+        super().manage_workers()
+        if not self._with_worker or (self._scorer and self._scorer.alive):
+            return
+        if time.monotonic() >= self._next_start:
+            self._next_start = time.monotonic() + RESTART_SECONDS
+            try:
+                self._scorer = WorkerProcess(private=False, unwanted=self.LISTENERS)
+            except Error as error:
+                connections.close_all()
+                logger.error("A worker cannot be started yet: %s", error)
+
+    def stop(self, graceful: bool = True) -> None:
+        if self._scorer:
+            self._scorer.stop()
+        super().stop(graceful)

@@ -1,0 +1,102 @@
+"""A worker process: Celery's consumer in front of a station."""
+
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from typing import NoReturn
+
+from django.db import connections
+
+from runs.execution import presence
+from runs.execution.dispatch import queue_of
+
+STOP_SECONDS = 10
+JOB_THREADS = 16
+
+logger = logging.getLogger(__name__)
+
+
+def run_worker(worker: int, private: bool, parent: int | None = None) -> NoReturn:
+    """Work until told to stop or until the parent process ends, then exit."""
+    told = threading.Event()
+    for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(signum, lambda *_: told.set())
+
+    # Only a worker pays for these, and a command's can load them while the command reads files.
+    gc.disable()
+    from evalsite.celery import app
+    from runs.execution import tasks  # noqa: F401 - importing registers them
+    from runs.execution.shift import MOST_SHIFTS
+    from runs.execution.station import Station
+    from runs.execution.sweep import sweep
+
+    gc.freeze()
+    gc.enable()
+
+    station = app.conf.station = Station(worker, private, on_beat=sweep)
+    app.set_default()
+    consumer = app.WorkController(
+        pool_cls="threads",
+        concurrency=MOST_SHIFTS + JOB_THREADS,
+        queues=[queue_of(worker if private else None)],
+        prefetch_multiplier=1,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    consuming = threading.Thread(target=consumer.start, daemon=True)
+    consuming.start()
+    while not told.wait(0.1) and consuming.is_alive() and parent in (None, os.getppid()):
+        if station.database.gave_up:
+            break
+    station.stop()
+    # Celery's threads hold nothing that needs saving, and would keep the process for a second.
+    os._exit(0 if told.is_set() else 1)
+
+
+class WorkerProcess:
+    """A worker forked from this process, which must have no other threads.
+
+    `unwanted` are this process's sockets, which the worker must not keep open.
+    """
+
+    def __init__(self, private: bool, unwanted: Iterable[socket.socket] = ()) -> None:
+        self.id = presence.enlist(private)
+        connections.close_all()
+        sys.stdout.flush()
+        parent = os.getpid()
+        self._pid = os.fork()
+        self._ended = False
+        if not self._pid:
+            try:
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                for each in unwanted:
+                    each.close()
+                run_worker(self.id, private, parent)
+            except Exception:
+                logger.exception("The worker could not start")
+            finally:
+                os._exit(1)
+
+    @property
+    def alive(self) -> bool:
+        try:
+            self._ended = self._ended or os.waitpid(self._pid, os.WNOHANG) != (0, 0)
+        except ChildProcessError:  # gunicorn's master reaps every child.
+            self._ended = True
+        return not self._ended
+
+    def stop(self) -> None:
+        if self.alive:
+            os.kill(self._pid, signal.SIGTERM)
+        deadline = time.monotonic() + STOP_SECONDS
+        while self.alive:
+            if time.monotonic() > deadline:
+                os.kill(self._pid, signal.SIGKILL)
+            time.sleep(0.005)

@@ -1,0 +1,77 @@
+"""Stopping, restarting and removing runs."""
+
+from django.utils import timezone
+
+from judges.core.errors import BadInput
+from runs.execution import presence
+from runs.execution.dispatch import WORK, announce
+from runs.results import record
+from runs.results.models import Allowance, Run, State
+from runs.results.removal import remove
+from runs.results.tally import recount
+from runs.results.writing import writing
+
+
+def halt(run_id: int, reason: str) -> bool:
+    """Pause a run if it is running."""
+    running = Run.objects.filter(pk=run_id, state=State.RUNNING)
+    return bool(running.update(state=State.PAUSED, reason=reason))
+
+
+def pause(run: Run, reason: str = "Paused by hand.") -> None:
+    if not halt(run.pk, reason):
+        raise BadInput(f"Run {run.pk} is not running.")
+    run.refresh_from_db()
+
+
+def cancel(run: Run) -> None:
+    """Stop a run and keep what it has scored. It can still be resumed."""
+    unfinished = Run.objects.filter(pk=run.pk, state__in=[State.RUNNING, State.PAUSED])
+    if not unfinished.update(state=State.CANCELLED, reason="", finished=timezone.now()):
+        raise BadInput(f"Run {run.pk} has already ended.")
+    run.refresh_from_db()
+
+
+def resume(run: Run, budget: float | None = None, worker: int | None = None) -> None:
+    """Carry on, taking over at once from dead workers.
+
+    `budget` replaces the run's; infinity lifts it. `worker` is a private one to reserve it for.
+    """
+    if budget is not None and not budget >= 0:
+        raise BadInput("A budget must be 0 or more.")
+    presence.bury_dead(presence.QUIET)
+    with writing():
+        if budget is not None:
+            limit = None if budget == float("inf") else budget
+            Allowance.objects.filter(pk=run.allowance_id).update(budget=limit)
+        run.refresh_from_db()
+        if run.state != State.DONE:
+            _restart(run, worker)
+
+
+def retry_errors(run: Run, worker: int | None = None) -> int:
+    """Redo only the verdicts that an outage or the like left open. Returns how many cases."""
+    with writing():
+        run.refresh_from_db()
+        if any(seat.version_id is None for seat in run.judges.all()):
+            raise BadInput("These scores came from another tool. Re-score the run instead.")
+        if count := record.reopen_errors(run):
+            _restart(run, worker)
+    return count
+
+
+def delete(run: Run) -> None:
+    """Remove a run and free its space. Decisions made on it hold on for other runs."""
+    Run.objects.filter(pk=run.pk).update(state=State.CANCELLED)
+    remove(run)
+
+
+def _restart(run: Run, worker: int | None) -> None:
+    owner = run.reserved_for or worker
+    Run.objects.filter(pk=run.pk).update(
+        state=State.RUNNING, reason="", finished=None, reserved_for=owner
+    )
+    # Calls in flight may have finished a run after it was cancelled.
+    recount(run.pk, [])
+    run.refresh_from_db()
+    announce(WORK, run.pk, owner)

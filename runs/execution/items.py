@@ -1,0 +1,93 @@
+"""Results as a worker holds them: with their case, their answer and where their SQL runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from judges import __version__
+from judges.core.attempt import Attempt, Target
+from judges.core.digest import digest
+from judges.core.outcome import Fault
+from runs.results.models import Judgement, Result, RunJudge, Trail
+from runs.results.record import subject_of
+from runs.solvers.output import Output
+from runs.suites import bulk
+from runs.suites.databases.addresses import is_url
+from runs.suites.targets import Targets
+
+
+@dataclass(slots=True)
+class Item:
+    """`judged` holds the judges that have already ruled; `done`, stored work by its key."""
+
+    pk: int
+    trial: int
+    key: str
+    digest: str
+    input: str
+    expected: Any
+    context: str
+    metadata: dict[str, Any]
+    messages: list[dict[str, str]] | None
+    target: Target | None
+    output: Output | None
+    judged: set[int] = field(default_factory=set)
+    done: dict[str, Trail] = field(default_factory=dict)
+
+    def attempt(self, text: str) -> Attempt:
+        return Attempt(
+            self.input, text, self.expected, self.context, self.metadata, self.target, self.trial
+        )
+
+    def work_key(self, judge: RunJudge, text: str) -> str:
+        """Everything that could change a verdict which no model had a part in."""
+        place = self.target and (self.target.fingerprint, self.target.dialect, self.target.missing)
+        return digest(__version__, judge.digest, self.digest, self.metadata, place, text)
+
+    def subject(self, judge: RunJudge, output: Output) -> str:
+        # A missing output is nobody else's: a decision on it stays with this result.
+        text = f"\0{self.pk}" if output.fault else output.text
+        database = self.target.fingerprint if self.target else ""
+        return subject_of(self.digest, database, judge.name, text)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its database is a server, whose rows may have changed since any earlier run."""
+        return bool(self.target and is_url(self.target.database))
+
+
+_CASE = ("key", "digest", "input", "expected", "context", "metadata", "messages")
+
+
+def load_items(results: Sequence[int], targets: Targets) -> list[Item]:
+    items = []
+    for batch in bulk.batches(results):
+        judged: defaultdict[int, set[int]] = defaultdict(set)
+        for pk, judge in Judgement.objects.filter(result__in=batch).values_list("result", "judge"):
+            judged[pk].add(judge)
+        rows = (
+            Result.objects.filter(pk__in=batch)
+            .order_by("pk")
+            .values_list(
+                "pk", "trial", *(f"case__{name}" for name in _CASE),
+                "case__database", "answer__text", "answer__fault", "answer__error",
+            )
+        )  # fmt: skip
+        for *columns, database, text, fault, error in rows:
+            output = None if text is None else Output(text, Fault(fault) if fault else None, error)
+            items.append(Item(*columns, targets.of(database), output, judged[columns[0]]))
+    return items
+
+
+def find_done(items: Sequence[Item], judges: Sequence[RunJudge]) -> None:
+    """Give each item the stored trails of the same work."""
+    wanted: defaultdict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        if item.output and not item.is_live:
+            for judge in judges:
+                wanted[item.work_key(judge, item.output.text)].append(item)
+    for batch in bulk.batches(wanted):
+        for trail in Trail.objects.filter(work_key__gt="", work_key__in=batch):
+            for item in wanted[trail.work_key]:
+                item.done[trail.work_key] = trail

@@ -1,0 +1,40 @@
+"""Asking a worker for one-off work that a page waits for."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from judges.core.errors import BadInput
+from judges.core.outcome import Outcome
+from judges.core.stored import load_outcome
+from runs.execution.dispatch import JOB, announce
+from runs.execution.models import Job
+
+TRIAL, PING = "trial", "ping"
+MOST_ITEMS = 2000
+KEPT = timedelta(days=7)
+
+
+def submit_trial(spec: dict[str, Any], grader: str, items: list[dict[str, Any]]) -> Job:
+    """Try a resolved spec on items: `{"result": pk}`, or input, output, expected and context."""
+    if len(items) > MOST_ITEMS:
+        raise BadInput(f"A draft can be tried on at most {MOST_ITEMS:,} cases at once.")
+    return _submit(TRIAL, {"spec": spec, "grader": grader, "items": items})
+
+
+def submit_ping(model: str) -> Job:
+    """Make one small uncached call. The response holds its reply, seconds and cost."""
+    return _submit(PING, {"model": model})
+
+
+def outcomes(job: Job) -> list[Outcome]:
+    """A finished trial's outcomes, in the order of its items."""
+    return [load_outcome(data) for data in (job.response or {}).get("outcomes", [])]
+
+
+def _submit(kind: str, request: dict[str, Any]) -> Job:
+    Job.objects.filter(created__lt=timezone.now() - KEPT).delete()
+    job = Job.objects.create(kind=kind, request=request)
+    announce(JOB, job.pk)
+    return job

@@ -1,0 +1,93 @@
+"""Limits on model calls that hold across workers."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from django.db import IntegrityError, transaction
+
+from runs.execution.database_thread import DatabaseThread
+from runs.execution.models import Pace, Share
+from runs.results.writing import writing
+
+REBALANCE_SECONDS = 0.4
+ROTATE_SECONDS = 5
+
+
+class Slots:
+    """This worker's part of a pool of calls in flight.
+
+    The workers that want the pool split it evenly. Each publishes the most that it might use
+    and grows only into what the others have let go, so the sum never passes the limit.
+    """
+
+    def __init__(self, pool: str, limit: int, worker: int, database: DatabaseThread) -> None:
+        self.limit = limit
+        self._pool, self._worker, self._database = pool, worker, database
+        self._granted = self._used = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._keeper: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def hold(self) -> AsyncIterator[None]:
+        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        self._admit()
+        if self._keeper is None:
+            self._keeper = asyncio.create_task(self._keep_share())
+        try:
+            await turn
+            yield
+        finally:
+            if not turn.cancelled():
+                self._used -= 1
+                self._admit()
+
+    def _admit(self) -> None:
+        while self._waiting and (self._used < self._granted or self._waiting[0].cancelled()):
+            if not (turn := self._waiting.popleft()).cancelled():
+                self._used += 1
+                turn.set_result(None)
+
+    async def _keep_share(self) -> None:
+        try:
+            while self._used or self._waiting:
+                held = max(self._granted, self._used)
+                self._granted = await self._database(self._rebalance, held)
+                self._admit()
+                await asyncio.sleep(REBALANCE_SECONDS)
+        finally:
+            self._granted, self._keeper = 0, None
+        await self._database(Share.objects.filter(pool=self._pool, worker=self._worker).delete)
+
+    def _rebalance(self, held: int) -> int:
+        # The key fails while this worker is given up for dead; it rejoins at its next beat.
+        with suppress(IntegrityError), writing():
+            shares = dict(Share.objects.filter(pool=self._pool).values_list("worker", "slots"))
+            published = shares.pop(self._worker, None)
+            granted = max(0, min(self._fair(list(shares)), self.limit - sum(shares.values())))
+            if published != max(granted, held):
+                Share.objects.update_or_create(
+                    pool=self._pool, worker_id=self._worker, defaults={"slots": max(granted, held)}
+                )
+            return granted
+        return 0
+
+    def _fair(self, others: list[int]) -> int:
+        """Slots that do not divide evenly go to each worker in turn."""
+        each, spare = divmod(self.limit, len(others) + 1)
+        rank = sum(other < self._worker for other in others) + int(time.time() / ROTATE_SECONDS)
+        return each + (rank % (len(others) + 1) < spare)
+
+
+@transaction.atomic
+def book_call(endpoint: str, per_minute: int) -> float:
+    """Take an endpoint's next free moment, and return how many seconds away it is."""
+    pace, _ = Pace.objects.select_for_update().get_or_create(endpoint=endpoint)
+    now = time.time()
+    moment = max(now, pace.next_call)
+    pace.next_call = moment + 60 / per_minute
+    pace.save()
+    return moment - now

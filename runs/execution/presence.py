@@ -1,0 +1,80 @@
+"""Which workers are alive, and taking work back from those that are not."""
+
+import os
+import socket
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+
+import psutil
+from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models.functions import Now
+
+from runs.execution.models import Worker
+from runs.results.models import Result, Run
+from runs.results.writing import writing
+
+BEAT = timedelta(seconds=1.5)
+QUIET = timedelta(seconds=6)
+LEASE = timedelta(seconds=15)
+
+
+@cache
+def this_host() -> str:
+    """The host's name, then what tells apart the spaces in which a process id means something."""
+    boot, namespace = Path("/proc/sys/kernel/random/boot_id"), Path("/proc/self/ns/pid")
+    if not boot.exists():
+        return socket.gethostname()
+    return f"{socket.gethostname()} {boot.read_text().strip()} {namespace.stat().st_ino}"
+
+
+def enlist(private: bool) -> int:
+    """A new worker's id. The worker is this process until another renews it."""
+    return Worker.objects.create(private=private, **_now_here()).pk
+
+
+def renew(worker: int, private: bool) -> None:
+    """Extend a worker's leases. One that was given up for dead rejoins with none."""
+    if not Worker.objects.filter(pk=worker).update(**_now_here()):
+        Worker.objects.create(pk=worker, private=private, **_now_here())
+
+
+def live_workers() -> list[Worker]:
+    return [worker for worker, alive in _workers(QUIET) if alive]
+
+
+def bury_dead(silence: timedelta = LEASE) -> None:
+    """Dismiss workers whose process has gone or that have been silent this long."""
+    for worker, alive in _workers(silence):
+        if not alive:
+            dismiss(worker.pk)
+
+
+@writing()
+def dismiss(worker: int) -> None:
+    """End a worker's leases, so that others can claim what it held."""
+    Result.objects.filter(worker=worker).update(worker=None)
+    Run.objects.filter(reserved_for=worker).update(reserved_for=None)
+    Worker.objects.filter(pk=worker).delete()
+
+
+def _now_here() -> dict[str, object]:
+    born = psutil.Process().create_time()
+    return {"host": this_host(), "pid": os.getpid(), "born": born, "seen": Now()}
+
+
+def _workers(silence: timedelta) -> list[tuple[Worker, bool]]:
+    """Time is the database's, as hosts' clocks may differ."""
+    heard = ExpressionWrapper(Q(seen__gt=Now() - silence), BooleanField())
+    workers = Worker.objects.annotate(heard=heard).order_by("pk")
+    return [(worker, worker.heard and not _has_ended(worker)) for worker in workers]
+
+
+def _has_ended(worker: Worker) -> bool:
+    if worker.host != this_host():
+        return False
+    try:
+        process = psutil.Process(worker.pid)
+        return process.status() == psutil.STATUS_ZOMBIE or process.create_time() > worker.born + 2
+    except psutil.NoSuchProcess:
+        return True

@@ -1,0 +1,52 @@
+"""Deleting a run's rows, a stretch at a time, so that other writers are not kept waiting."""
+
+from collections.abc import Iterable
+
+from django.db import connection
+from django.db.models import Exists, OuterRef
+
+from runs.results.models import Allowance, Answer, Judgement, Result, Run, Trail
+from runs.results.writing import writing
+from runs.suites import bulk
+
+PAGES_AT_ONCE = 5000
+
+
+def remove(run: Run) -> None:
+    """Answers and trails that another run shares are kept."""
+    while _remove_some(run):
+        pass
+    with writing():
+        Run.objects.filter(pk=run.pk).delete()
+        Allowance.objects.filter(pk=run.allowance_id, runs=None).delete()
+    _shrink_file()
+
+
+def drop_unused_trails(trails: Iterable[int]) -> None:
+    used = Exists(Judgement.objects.filter(trail=OuterRef("pk")))
+    for batch in bulk.batches(trails):
+        Trail.objects.filter(~used, pk__in=batch).delete()
+
+
+@writing()
+def _remove_some(run: Run) -> bool:
+    rows = dict(run.results.values_list("pk", "answer")[: bulk.BATCH])
+    judgements = Judgement.objects.filter(result__in=rows)
+    trails = list(judgements.values_list("trail", flat=True))
+    judgements.delete()
+    Result.objects.filter(pk__in=rows).delete()
+    drop_unused_trails(trails)
+    used = Exists(Result.objects.filter(answer=OuterRef("pk")))
+    Answer.objects.filter(~used, pk__in=list(filter(None, rows.values()))).delete()
+    return bool(rows)
+
+
+def _shrink_file() -> None:
+    """Give SQLite's free pages back to the disk. PostgreSQL's autovacuum reuses its own."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    with connection.cursor() as cursor:
+        free = cursor.execute("PRAGMA freelist_count").fetchone()[0]
+        for _ in range(0, free, PAGES_AT_ONCE):
+            cursor.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE})")
+        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -1,0 +1,99 @@
+"""Solvers in the admin. Saving a change makes a new version."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from pydantic import ValidationError
+
+from judges.core.registry import problems
+from runs.accounts.roles import person
+from runs.solvers import catalog
+from runs.solvers.http import HttpSolver
+from runs.solvers.models import Solver
+from runs.solvers.prompt import SQL_PROMPT, TEXT_PROMPT, PromptSolver
+
+_KINDS: dict[str, type[PromptSolver | HttpSolver]] = {"prompt": PromptSolver, "http": HttpSolver}
+
+
+def _prompt_field(label: str, initial: str, rows: int) -> forms.CharField:
+    widget = forms.Textarea({"rows": rows, "cols": 90})
+    return forms.CharField(label=label, initial=initial, widget=widget, required=False)
+
+
+class SolverForm(forms.ModelForm):  # type: ignore[type-arg]
+    kind = forms.ChoiceField(
+        choices=[("prompt", "A model behind a prompt"), ("http", "An application behind a URL")]
+    )
+    model = forms.CharField(required=False, help_text="An endpoint's name or a litellm model id.")
+    sql_prompt = _prompt_field("Prompt for SQL suites", SQL_PROMPT, 10)
+    text_prompt = _prompt_field("Prompt for text suites", TEXT_PROMPT, 5)
+    temperature = forms.FloatField(required=False, help_text="Empty leaves the provider's default.")
+    url = forms.CharField(label="URL", required=False, help_text="Each case is posted as JSON.")
+    key_variable = forms.CharField(
+        required=False,
+        help_text="The name of the workers' environment variable that holds the bearer token.",
+    )
+    output_field = forms.CharField(
+        required=False,
+        initial="output",
+        help_text="Where a JSON reply holds the output, such as choices.0.text.",
+    )
+    timeout = forms.FloatField(required=False, help_text="Seconds for one call; 120 if empty.")
+
+    class Meta:
+        model = Solver
+        fields = ["name", "archived"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.current:
+            self.initial = {**self.initial, **self.instance.current.spec}
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        kind = _KINDS[self.cleaned_data["kind"]]
+        given = {name: self.cleaned_data[name] for name in kind.model_fields}
+        try:
+            solver = kind.model_validate({k: v for k, v in given.items() if v not in ("", None)})
+        except ValidationError as error:
+            for field, cause in problems(error):
+                self.add_error(field, cause)
+        else:
+            self.spec = solver.model_dump(mode="json")
+
+
+@admin.register(Solver)
+class SolverAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    form = SolverForm
+    list_display = ["name", "kind", "version", "archived"]
+    list_select_related = ["current"]
+    search_fields = ["name"]
+    fieldsets = [
+        (None, {"fields": ["name", "kind", "timeout", "archived"]}),
+        (
+            "A model behind a prompt",
+            {
+                "fields": ["model", "sql_prompt", "text_prompt", "temperature"],
+                "description": "Prompts take {question}, {context}, {dialect} and {schema}. "
+                "A paragraph whose variables are all empty is left out.",
+            },
+        ),
+        ("An application behind a URL", {"fields": ["url", "key_variable", "output_field"]}),
+    ]
+
+    def kind(self, solver: Solver) -> str:
+        return str(solver.current.spec["kind"]) if solver.current else ""
+
+    def version(self, solver: Solver) -> int:
+        return solver.current.number if solver.current else 0
+
+    def has_delete_permission(self, request: HttpRequest, obj: Solver | None = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Solver, form: SolverForm, change: bool) -> None:
+        obj.save()
+        catalog.save(obj.name, form.spec, person(request))

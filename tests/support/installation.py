@@ -1,0 +1,134 @@
+"""Evalsite as users run it: the real command, server and workers, on a home of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+from django.conf import settings
+
+COMMAND = Path(sys.executable).with_name("evalsite")
+
+
+class Installation:
+    """On the team set-up it also has a PostgreSQL database of its own."""
+
+    def __init__(self, folder, team=False, command=COMMAND):
+        self.folder, self.home, self.command = folder, folder / "home", command
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("EVALSITE_", "DJANGO_", "OPENAI_", "ANTHROPIC_"))
+        }
+        self.env["EVALSITE_HOME"] = str(self.home)
+        self._database = f"evalsite_test_{uuid.uuid4().hex}" if team else None
+        self._processes = []
+        if team:
+            _on_server(f"CREATE DATABASE {self._database}")
+            server = urlsplit(os.environ["EVALSITE_TEST_POSTGRES"])
+            self.env["EVALSITE_DATABASE_URL"] = server._replace(path=self._database).geturl()
+            self.env["EVALSITE_BROKER_URL"] = os.environ["EVALSITE_TEST_REDIS"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        for process in self._processes:
+            stop(process)
+        if self._database:
+            _on_server(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def write(self, name, content):
+        """A file in the working folder: text, or a list of records as JSON Lines."""
+        lines = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
+        (self.folder / name).write_text(lines)
+        return name
+
+    def start(self, *args, env=None, stderr=subprocess.PIPE):
+        """The command, in the background."""
+        process = subprocess.Popen(
+            [self.command, *map(str, args)],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            text=True,
+        )
+        self._processes.append(process)
+        return process
+
+    def run(self, *args, status=0, env=None, timeout=180):
+        """The finished command, which must have ended with this status."""
+        process = self.start(*args, env=env)
+        stdout, stderr = process.communicate(timeout=timeout)
+        assert process.returncode == status, f"status {process.returncode}\n{stdout}\n{stderr}"
+        return subprocess.CompletedProcess(args, status, stdout, stderr)
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def results(self, run):
+        """A run's exported records."""
+        self.run("export", run, "results.jsonl")
+        return [*map(json.loads, (self.folder / "results.jsonl").read_text().splitlines())]
+
+    def background(self, *args, env=None):
+        """A long-lived command once it is ready, with what it printed as `.said`."""
+        log = self.folder / f"{args[0]}-{len(self._processes)}.log"
+        with log.open("w") as stderr:
+            process = self.start(*args, "--json", env=env, stderr=stderr)
+        line = process.stdout.readline()
+        assert line, log.read_text()
+        process.said, process.log = json.loads(line), log
+        return process
+
+    @contextmanager
+    def serve(self, *args, command="serve", env=None):
+        """The server, with its `.url` (no closing slash) and the admin's `.sign_in` link."""
+        server = self.background(command, "--port", 0, *args, env=env)
+        server.url, server.sign_in = server.said["url"].rstrip("/"), server.said["sign_in"]
+        try:
+            yield server
+        finally:
+            stop(server)
+
+
+def stop(process):
+    if process.poll() is None:
+        process.send_signal(signal.SIGINT)
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+    for pipe in filter(None, (process.stdout, process.stderr)):
+        pipe.close()
+
+
+def eventually(condition, seconds=60):
+    """The first true value that the function returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.03)
+    return value
+
+
+def _on_server(statement):
+    with psycopg.connect(os.environ["EVALSITE_TEST_POSTGRES"], autocommit=True) as connection:
+        connection.execute(statement)
+
+
+@pytest.fixture
+def installation(tmp_path):
+    with Installation(tmp_path, team=settings.TEAM_TESTS) as made:
+        yield made
