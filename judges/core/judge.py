@@ -6,9 +6,10 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from judges.core.attempt import Attempt
+from judges.core.fields import Paragraph
 from judges.core.outcome import Outcome, Verdict
 
 if TYPE_CHECKING:
@@ -32,8 +33,8 @@ class Judge(BaseModel):
 
     kind: str
     name: str = ""
-    description: str = ""
-    negate: bool = False
+    description: Paragraph = ""
+    negate: bool = Field(default=False, description="Swap pass and fail. Inconclusive stays.")
 
     @abstractmethod
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:

@@ -34,6 +34,12 @@ _BUILT_IN = {
     "sql-execute": "sql_execute:SqlExecute",
     "sql-benchmark": "sql_benchmark:SqlBenchmark",
 }
+_WORDING = {
+    "extra_forbidden": "This kind has no such field",
+    "missing": "This is required",
+    "string_too_short": "This is required",
+    "too_short": "Give at least one",
+}
 _registered: dict[str, type[Judge]] = {}
 
 
@@ -107,11 +113,10 @@ def spec_of(judge: Judge) -> dict[str, Any]:
 
 def problems(error: ValidationError) -> list[tuple[str, str]]:
     """Each problem as a field's path, with items counted from 1, and a sentence."""
-    wording = {"extra_forbidden": "This kind has no such field", "missing": "This is required"}
     found = []
     for detail in error.errors():
         path = ".".join(str(part + 1) if isinstance(part, int) else part for part in detail["loc"])
-        cause = wording.get(detail["type"], detail["msg"].removeprefix("Value error, "))
+        cause = _WORDING.get(detail["type"], detail["msg"].removeprefix("Value error, "))
         found.append((path, cause if cause.endswith((".", "?")) else f"{cause}."))
     return found
 

@@ -1,5 +1,6 @@
 """YAML in which text stays text: `no`, `007`, `1.50` and `2024-01-01` are read as written."""
 
+import re
 from typing import Any
 
 import yaml
@@ -12,15 +13,27 @@ MAX_CHARACTERS = 2_000_000
 _CORE = "tag:yaml.org,2002:"
 
 
+class _Decimal(float):
+    """A number whose `str` is as it was written, in case text was meant."""
+
+    def __init__(self, written: str) -> None:
+        self._written = written
+
+    def __str__(self) -> str:
+        return self._written
+
+
 class _Loader(yaml.SafeLoader):
     """Gives a plain scalar a type only if that can be turned back into the same text."""
 
     def construct_lossless(self, node: yaml.ScalarNode) -> Any:
         try:
+            if node.tag == _CORE + "float":
+                return _Decimal(node.value)
             value = yaml.SafeLoader.yaml_constructors[node.tag](self, node)
         except ValueError:
             return node.value
-        exact = isinstance(value, int | float) and str(value).lower() == node.value
+        exact = isinstance(value, int) and str(value).lower() == node.value
         return value if exact else node.value
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -51,6 +64,11 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+
+# JSON's 1e-9 is text to YAML 1.1.
+_EXPONENT = re.compile(r"-?[0-9]+(\.[0-9]+)?[eE][-+]?[0-9]{1,2}$")
+for _class in (_Loader, _Dumper):
+    _class.add_implicit_resolver(_CORE + "float", _EXPONENT, list("-0123456789"))  # type: ignore[no-untyped-call]
 
 
 def load_yaml(text: str | bytes, source: str) -> list[Any]:

@@ -83,9 +83,17 @@ def save(definition: Definition, author: Any = None) -> JudgeVersion:
 
 
 @transaction.atomic
-def save_all(listed: list[Definition], author: Any = None) -> list[JudgeVersion]:
+def save_all(
+    listed: list[Definition], author: Any = None, replace: bool = True
+) -> list[JudgeVersion]:
     """Save all of them or none. They may name each other in any order."""
-    return [save(definition, author) for definition in members_first(listed)]
+    heads = Judge.objects.filter(ad_hoc=False)
+    before = dict(heads.values_list("name", "current"))
+    versions = [save(definition, author) for definition in members_first(listed)]
+    changed = [v.head.name for v in versions if before.get(v.head.name, v.pk) != v.pk]
+    if changed and not replace:
+        raise BadInput(f"This would replace {', '.join(changed)}, so nothing was imported.")
+    return versions
 
 
 @transaction.atomic

@@ -1,6 +1,19 @@
-from runs.web import compare, result, run, run_actions, run_list, sign_in, suite, suites
+from runs.web import (
+    compare,
+    ping,
+    playground,
+    result,
+    run,
+    run_actions,
+    run_list,
+    sign_in,
+    suite,
+    suites,
+)
 
 urlpatterns = [
+    *playground.urlpatterns,
+    *ping.urlpatterns,
     *sign_in.urlpatterns,
     *run_list.urlpatterns,
     *run.urlpatterns,

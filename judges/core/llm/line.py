@@ -80,8 +80,10 @@ class Line:
     ) -> Call:
         key = self._secrets.key()
         provider = import_module(PROVIDER)
-        await self._wait_until_welcome()
+        await self._let_one_go_first()
         async with self._host.turn(self._route):
+            if (pause := self._quiet_until - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
             if self._halt:
                 raise Halt(self._halt)
             sent = self._accepted(parameters)
@@ -99,14 +101,12 @@ class Line:
             self._host.spent(call)
             return call
 
-    async def _wait_until_welcome(self) -> None:
+    async def _let_one_go_first(self) -> None:
         if not self._tried:
             self._tried = True
         elif not self._open.is_set():
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._open.wait(), HEAD_START)
-        if (pause := self._quiet_until - time.monotonic()) > 0:
-            await asyncio.sleep(pause)
 
     def _learn(self, failure: RequestFailed) -> None:
         if failure.permanent:

@@ -79,7 +79,9 @@ def bare_values(text: str, scale: Scale, output: str, task: str) -> list[str]:
     if (closing := found.closing.search(text)) and not _is_quoted(closing, text, output, "value"):
         values.append(closing["value"])
     if values:
-        return values + list(_rivals(_LIST_MARKER.sub("", text), found, scale))
+        # After "No", a stray "1." is part of a list.
+        values += _rivals(_LIST_MARKER.sub("", text), found, scale)
+        return [value for value in values if value[0].isalpha() or not values[0][0].isalpha()]
     # "Tone: friendly" answers a task about tone. "Errors: no" could mean either verdict.
     sole = found.sole.fullmatch(text)
     if sole and sole["subject"] not in ("answer", "verdict"):

@@ -1,5 +1,6 @@
 """A stand-in model, `scripted:PATH`, that replies from a file and needs no key or network."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import orjson
 
 from judges.core.errors import BadInput
-from judges.core.yaml_text import load_yaml
 
 PREFIX = "scripted:"
 _CONDITIONS = ("when", "input", "output")
@@ -19,6 +19,13 @@ def is_scripted(model: str) -> bool:
 
 def script_path(model: str) -> Path:
     return Path(model.removeprefix(PREFIX)).expanduser()
+
+
+def checked_script(model: str) -> str:
+    """The same model with its path made absolute, for workers. Raises BadInput."""
+    path = script_path(model).resolve()
+    Script(path)
+    return f"{PREFIX}{path}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +48,9 @@ class Script:
 
 
 def _entries(path: Path) -> list[Any]:
+    # Late, as every command imports this module and few read YAML.
+    from judges.core.yaml_text import load_yaml
+
     try:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
@@ -72,4 +82,4 @@ def _rule(entry: Any, place: str) -> Rule:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+    return str(value) if isinstance(value, str | float) else json.dumps(value, ensure_ascii=False)

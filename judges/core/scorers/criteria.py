@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from judges.core import expected
 from judges.core.attempt import Attempt
 from judges.core.errors import BadInput
-from judges.core.fields import Line, LongText, Part, Score
+from judges.core.fields import Line, LongText, Paragraph, Part, Score
 from judges.core.judge import Services
 from judges.core.llm.prompts import DATA_WARNING, evidence_text, fenced
 from judges.core.llm.scales import Percentage, Scale
@@ -38,10 +38,10 @@ class Band(Part):
 
 
 class Example(Part):
-    input: LongText | None = None
-    expected_output: LongText | None = None
-    actual_output: LongText
-    reason: LongText
+    input: Paragraph | None = None
+    expected_output: Paragraph | None = None
+    actual_output: Paragraph
+    reason: Paragraph
     score: Score
 
 

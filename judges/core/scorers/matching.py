@@ -8,7 +8,7 @@ from pydantic import Field
 
 from judges.core import expected
 from judges.core.attempt import Attempt
-from judges.core.fields import Text
+from judges.core.fields import Paragraph
 from judges.core.judge import Services
 from judges.core.outcome import Outcome
 from judges.core.scorers.check import NO_EXPECTED, Check, quoted
@@ -19,7 +19,7 @@ _QUOTES = {'""', "''", "“”", "‘’", "«»", "„“", "``"}
 class Matching(Check):
     wording: ClassVar[tuple[str, str]]
 
-    value: Text = Field("", description="The text to look for. Empty: any accepted answer.")
+    value: Paragraph = Field("", description="The text to look for. Empty: any accepted answer.")
     ignore_case: bool = False
 
     @abstractmethod

@@ -10,7 +10,7 @@ import regex
 from pydantic import Field, field_validator
 
 from judges.core.attempt import Attempt
-from judges.core.fields import Text
+from judges.core.fields import Paragraph
 from judges.core.judge import Services
 from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.scorers.check import Check, quoted
@@ -22,7 +22,7 @@ class Regex(Check):
     """A regular expression matches somewhere in the output."""
 
     kind: str = "regex"
-    pattern: Text = Field(min_length=1, description="Use ^ and $ to match the whole output.")
+    pattern: Paragraph = Field(min_length=1, description="Use ^ and $ to match the whole output.")
     ignore_case: bool = False
     timeout: float = Field(
         PATTERN_SECONDS, gt=0, le=60, description="Seconds before the case is left inconclusive."

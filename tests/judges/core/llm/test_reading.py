@@ -38,6 +38,7 @@ def score(reply, scale, **known):
         (BOOLEAN, "false\r\nIt is true that it tries.", 0),
         (BOOLEAN, "False because the date is wrong.", 0),
         (BOOLEAN, "Yes.\n1. It is polite.\n2. It is short.", 1),
+        (BOOLEAN, "No. It should list these. 1. Faith. 2. Prayer. 3", 0),
         (BOOLEAN, "It greets the user and thanks them.\n\nTrue", 1),
         (BOOLEAN, "The dates agree. Therefore, yes.", 1),
         (BOOLEAN, "The answer is yes.", 1),

@@ -1,0 +1,43 @@
+"""Endpoints: a model's address, key variable, prices and limits under one name."""
+
+from typing import TYPE_CHECKING
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from judges.library.models import Endpoint
+
+if TYPE_CHECKING:
+    Base = admin.ModelAdmin[Endpoint]
+else:
+    Base = admin.ModelAdmin
+
+
+class EndpointAdmin(Base):
+    list_display = ["name", "model", "base_url", "concurrency", "requests_per_minute"]
+    search_fields = ["name", "model"]
+    fieldsets = [
+        (None, {"fields": ["name", "model", "base_url", "key_variable"]}),
+        ("Prices", {"fields": ["input_price", "output_price"]}),
+        ("Limits", {"fields": ["concurrency", "requests_per_minute"]}),
+    ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Endpoint | None = None) -> list[str]:
+        """Judges and runs refer to an endpoint by its name."""
+        return ["name"] if obj else []
+
+    def response_add(
+        self, request: HttpRequest, obj: Endpoint, post_url_continue: str | None = None
+    ) -> HttpResponse:
+        return _test(request, obj) or super().response_add(request, obj, post_url_continue)
+
+    def response_change(self, request: HttpRequest, obj: Endpoint) -> HttpResponse:
+        return _test(request, obj) or super().response_change(request, obj)
+
+
+def _test(request: HttpRequest, endpoint: Endpoint) -> HttpResponse | None:
+    """A 307 keeps this a POST, which the page that spends a call insists on."""
+    if "_test" in request.POST:
+        return redirect("endpoint-test", endpoint.pk, preserve_request=True)
+    return None

@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from judges.library.models import Judge
+
+
+def judge_page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+    context |= {"title": title, "opts": Judge._meta}
+    return render(
+        request, f"admin/library/judge/{template}.html", admin.site.each_context(request) | context
+    )
+
+
+def stored_judge(pk: int) -> Judge:
+    return get_object_or_404(Judge.objects.select_related("current"), pk=pk)

@@ -1,0 +1,28 @@
+"""How one version of a judge differs from another."""
+
+from dataclasses import dataclass
+from difflib import unified_diff
+from itertools import islice
+
+from judges.library.files import as_yaml
+from judges.library.models import JudgeVersion
+
+_CHANGES = {"+": "added", "-": "removed", " ": "kept", "@": "gap"}
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """`change` is added, removed, kept, or gap where unchanged lines are left out."""
+
+    change: str
+    text: str
+
+
+def differences(old: JudgeVersion | None, new: JudgeVersion) -> list[Line]:
+    """The changed lines of the YAML, members included, with a few lines around them."""
+    after = as_yaml(new.spec).splitlines()
+    if old is None:
+        return [Line("kept", text) for text in after]
+    # The first three lines of a diff are its headers.
+    changes = islice(unified_diff(as_yaml(old.spec).splitlines(), after, n=2), 3, None)
+    return [Line(_CHANGES[line[0]], "…" if line[0] == "@" else line[1:]) for line in changes]
