@@ -29,9 +29,9 @@ def _blocks(text: str) -> list[tuple[str, str]]:
     opening = FENCE.search(text)
     if opening and STARTS_A_QUERY.match(text):
         before = text[: opening.start()]
-        if before.count("'") % 2:
+        if before.count("'") % 2 and not before.endswith("\n"):
             return []  # The fence is inside a string of a bare query.
-        if not text[opening.end() :].strip():
+        if text.count(opening[1]) == 1 and not (opening[2] or opening[3]):
             return [("sql", before)]  # The prompt opened the fence and the model closed it.
     blocks = []
     while opening:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from judges.core.sql.errors import LimitReached, NotAQuery, Unparsable
 from judges.core.sql.limits import MAX_DEPTH, MAX_NESTING, check_length
@@ -17,6 +17,10 @@ WRITES = (
     exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Drop, exp.Alter,
     exp.TruncateTable, exp.Copy, exp.Into, exp.Grant,
 )  # fmt: skip
+WRITING = "it tries to change the database"
+WRITING_VERB = re.compile(
+    r"\s*(insert|update|delete|merge|create|drop|alter|truncate|copy|grant)\s", re.IGNORECASE
+)
 CLOCK_NODES = (
     exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTime, exp.CurrentTimestamp,
     exp.CurrentTimestampLTZ, exp.Localtime, exp.Localtimestamp, exp.Systimestamp, exp.UtcDate,
@@ -48,6 +52,8 @@ def parse(sql: str, dialect: str) -> exp.Query:
     check_length(sql)
     tokens = tokenize(sql, dialect)
     _check_nesting(tokens)
+    if starts_a_write(sql):
+        raise NotAQuery(WRITING)
     found = statements(tokens, sql, dialect)
     if len(found) > 1:
         raise NotAQuery("it holds more than one statement")
@@ -55,7 +61,7 @@ def parse(sql: str, dialect: str) -> exp.Query:
         raise Unparsable("it holds no statement")
     tree = found[0]
     if tree.find(*WRITES):
-        raise NotAQuery("it tries to change the database")
+        raise NotAQuery(WRITING)
     if not isinstance(tree, exp.Query):
         raise Unparsable("it is not a SELECT query")
     if len(tokens) > MAX_DEPTH:
@@ -82,6 +88,11 @@ def statements(tokens: list[Token], sql: str, dialect: str) -> list[exp.Expr]:
         # The parser builds function nodes from their arguments without counting them first.
         raise Unparsable("the parser cannot read it") from error
     return [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+
+
+def starts_a_write(sql: str) -> bool:
+    """For naming the cause of a refusal. It is the engines that prevent writing."""
+    return bool(WRITING_VERB.match(sql))
 
 
 def uses_clock(tree: exp.Expr) -> bool:

@@ -1,10 +1,10 @@
 """Rewrites of a query that show where its ORDER BY and LIMIT leave the engine a choice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from judges.core.sql.errors import Unparsable
 from judges.core.sql.parse import parse, tokenize
@@ -15,7 +15,7 @@ class Probe:
     """The query with no LIMIT or OFFSET, and with `added` sort keys as its last columns.
 
     A key is a column's position or name; `keys` is None when every column is one. The original
-    query returns the rows from `start` to `stop`.
+    query returns the rows from `start` to `stop`. `fallback` is for when the engine rejects it.
     """
 
     tree: exp.Query
@@ -24,6 +24,7 @@ class Probe:
     added: int
     start: int
     stop: int | None
+    fallback: "Probe | None" = None
 
 
 @lru_cache(maxsize=2_048)
@@ -54,23 +55,32 @@ def is_limited(sql: str, dialect: str) -> bool:
 def probe(sql: str, dialect: str) -> Probe | None:
     """None if the query cannot be read, or its LIMIT is not a plain number."""
     try:
-        tree = _outermost(parse(sql, dialect)).copy()
-        start, stop = _window(tree)
+        tree = _outermost(parse(sql, dialect))
+        first = _probe(tree.copy(), dialect, aliases_first=False)
     except (Unparsable, ValueError):
         return None
+    if not any(item.alias for item in tree.selects):
+        return first
+    return replace(first, fallback=_probe(tree.copy(), dialect, aliases_first=True))
+
+
+def _probe(tree: exp.Query, dialect: str, *, aliases_first: bool) -> Probe:
+    start, stop = _window(tree)
     tree.set("limit", None)
     tree.set("offset", None)
     order = tree.args.get("order")
-    terms = [term.this for term in order.expressions] if order else []
+    terms = [_bare(term.this) for term in order.expressions] if order else []
     if any(isinstance(term, exp.Var) and term.name.upper() == "ALL" for term in terms):
         return Probe(tree, dialect, None, 0, start, stop)
     added: list[exp.Expr] = []
     keys: list[int | str] = []
     for term in terms:
         if term.is_int:
-            keys.append(int(term.name) - 1)
+            keys.append(int(term.sql()) - 1)
+        elif isinstance(term, exp.Collate) and term.this.is_int:
+            raise ValueError("a position under a collation")
         elif isinstance(tree, exp.Select):
-            added.append(_spelled_out(term, tree))
+            added.append(_spelled_out(term, tree, aliases_first=aliases_first))
             keys.append(-len(added))
         else:
             keys.append(_output_column(term, tree))
@@ -115,6 +125,10 @@ def _outermost(tree: exp.Query) -> exp.Query:
     return tree
 
 
+def _bare(term: exp.Expr) -> exp.Expr:
+    return term.unnest() if isinstance(term, exp.Paren) else term
+
+
 def _limited(query: exp.Query) -> bool:
     return bool(query.args.get("limit") or query.args.get("offset"))
 
@@ -139,19 +153,27 @@ def _window(tree: exp.Query) -> tuple[int, int | None]:
     return start, start + rows if rows >= 0 else None
 
 
-def _spelled_out(term: exp.Expr, select: exp.Select) -> exp.Expr:
-    """The sort key with output aliases replaced, as a select list cannot refer to its own."""
+def _spelled_out(term: exp.Expr, select: exp.Select, *, aliases_first: bool) -> exp.Expr:
+    """The sort key with output aliases replaced, as a select list cannot refer to its own.
+
+    A name alone is an alias first. Inside an expression it is a table's column first.
+    """
     aliases = {item.alias.lower(): item.this for item in select.selects if item.alias}
 
-    def replace(node: exp.Expr) -> exp.Expr:
+    def spell(node: exp.Expr) -> exp.Expr:
         if not isinstance(node, exp.Column) or node.table or node.name.lower() not in aliases:
             return node
         meaning = aliases[node.name.lower()]
-        # Inside an expression, `sum(n) AS n ... ORDER BY sum(n)` means the table's column.
-        shadows = any(c.name.lower() == node.name.lower() for c in meaning.find_all(exp.Column))
-        return node if shadows and node.parent else exp.paren(meaning)
+        if node.parent is None or (isinstance(node.parent, exp.Collate) and not node.parent.parent):
+            return exp.paren(meaning)
+        names = {column.name.lower() for column in meaning.find_all(exp.Column)}
+        # SQLite would take a quoted name that is no column for a string, and not reject it.
+        is_alias = (
+            aliases_first or node.this.args.get("quoted")
+        ) and node.name.lower() not in names
+        return exp.paren(meaning) if is_alias else node
 
-    return term.copy().transform(replace, copy=False)
+    return term.copy().transform(spell, copy=False)
 
 
 def _output_column(term: exp.Expr, tree: exp.Query) -> int | str:

@@ -6,9 +6,9 @@ from itertools import chain, islice, product
 
 from judges.core.sql.columns import Pairing, by_name
 from judges.core.sql.compare import contains
-from judges.core.sql.engines.base import Runner
-from judges.core.sql.errors import SqlError, Unavailable
-from judges.core.sql.probes import Probe, is_limited, probe, probe_sql, tie_breaks
+from judges.core.sql.engines.base import Runner, attempt
+from judges.core.sql.probes import is_limited, probe, tie_breaks
+from judges.core.sql.ranking import ranked_rows
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.settings import Comparison
 from judges.core.sql.values import Tolerance, Vector, snapped, vectors
@@ -34,7 +34,7 @@ class Choices:
 def tie_ranks(engine: Runner, sql: str, result: Rows) -> list[int] | None:
     """A number for each row of the result, shared by rows that tie. None if that is unknown."""
     plan = probe(sql, engine.dialect)
-    ranked = plan and _ranked(engine, plan, plan.stop)
+    ranked = plan and ranked_rows(engine, plan, plan.stop)
     if not plan or not ranked:
         return None
     ranks = ranked[1][plan.start : plan.start + len(result.rows)]
@@ -47,9 +47,9 @@ def cut_tie(engine: Runner, sql: str) -> Choices | None:
     if plan is None:
         return None
     stop = plan.stop
-    ranked = _ranked(engine, plan, None if stop is None else stop + 1)
+    ranked = ranked_rows(engine, plan, None if stop is None else stop + 1)
     if ranked and stop is not None and _splits(ranked[1], stop):
-        ranked = _ranked(engine, plan, stop + LONGEST_TIE)
+        ranked = ranked_rows(engine, plan, stop + LONGEST_TIE)
     if not ranked:
         return None
     result, ranks = ranked
@@ -67,13 +67,9 @@ def cut_tie(engine: Runner, sql: str) -> Choices | None:
 
 def hangs_on_inner_tie(engine: Runner, sql: str) -> bool:
     """Whether the result changes with how the LIMIT of a subquery breaks a tie."""
-    try:
-        results = [engine.run(variant) for variant in tie_breaks(sql, engine.dialect)]
-    except Unavailable:
-        raise
-    except SqlError:
-        return False
-    return bool(results) and not contains(results[0], results[1], POSITIONAL)
+    variants = tie_breaks(sql, engine.dialect)
+    results = [result for variant in variants if (result := attempt(engine, variant))]
+    return len(results) == 2 and not contains(results[0], results[1], POSITIONAL)
 
 
 def no_choice(result: Rows) -> Choices:
@@ -129,34 +125,3 @@ def _bag(columns: list[Vector]) -> Counter[Row]:
 
 def _splits(ranks: list[int], edge: int) -> bool:
     return 0 < edge < len(ranks) and ranks[edge - 1] == ranks[edge]
-
-
-def _ranked(engine: Runner, plan: Probe, rows: int | None) -> tuple[Rows, list[int]] | None:
-    """The probe's first rows without the added keys, and the rank of each."""
-    try:
-        result = engine.run(probe_sql(plan, rows))
-    except Unavailable:
-        raise
-    except SqlError:
-        return None
-    width = len(result.columns) - plan.added
-    keys = range(width) if plan.keys is None else plan.keys
-    found = [result.position(key) if isinstance(key, str) else key for key in keys]
-    places = [at for at in found if at is not None and at < len(result.columns)]
-    if len(places) < len(found):
-        return None
-    columns = vectors(result)
-    kept = range(len(result.rows))
-    if plan.added and plan.tree.args.get("distinct") and not plan.tree.args["distinct"].args:
-        # A key outside the select list keeps apart rows that DISTINCT would have merged.
-        first = dict(reversed(list(zip(zip(*columns[:width], strict=True), kept, strict=True))))
-        kept = sorted(first.values())  # type: ignore[assignment]
-    same = Tolerance.of(POSITIONAL).same_row
-    ranks, rank, previous = [], 0, None
-    for at in kept:
-        key = [columns[place][at] for place in places]
-        rank += previous is not None and key != previous and not same(key, previous)
-        ranks.append(rank)
-        previous = key
-    shown = [result.rows[at][:width] for at in kept]
-    return Rows(result.columns[:width], shown, result.types[:width]), ranks

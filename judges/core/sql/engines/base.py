@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from judges.core.sql.errors import Rejected
+from judges.core.sql.errors import Rejected, SqlError, Unavailable
 from judges.core.sql.guard import deadline
 from judges.core.sql.limits import DEFAULT_LIMITS, Limits, out_of_memory
 from judges.core.sql.rows import Row, Rows
@@ -60,6 +60,16 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def attempt(engine: Runner, sql: str) -> Rows | None:
+    """For a query of our own making, whose failure only leaves something unknown."""
+    try:
+        return engine.run(sql)
+    except Unavailable:
+        raise
+    except SqlError:
+        return None
 
 
 def fetch_within(fetch: Callable[[int], Sequence[Row]], width: int, limits: Limits) -> list[Row]:

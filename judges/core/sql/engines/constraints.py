@@ -1,7 +1,7 @@
 """Which of the declared constraints the real rows bear out, and what else the rows show."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from judges.core.sql.engines.base import Engine, qualified, quote
@@ -169,7 +169,7 @@ def _samples(values: list[object]) -> tuple[object, ...]:
         value
         for value in values
         if not isinstance(value, list | dict | tuple)
-        and type(value).__hash__
+        and isinstance(value, Hashable)
         and len(text := str(value)) <= LONGEST_SAMPLE
         and text.isprintable()
     )

@@ -14,6 +14,7 @@ from judges.core.sql.engines.postgres_catalog import read_tables
 from judges.core.sql.errors import LimitReached, Rejected, SqlError, Unavailable
 from judges.core.sql.guard import deadline
 from judges.core.sql.limits import DEFAULT_LIMITS, Limits
+from judges.core.sql.parse import starts_a_write
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.schema import Table
 
@@ -91,22 +92,11 @@ class Postgres(Engine):
         message = error.diag.message_primary or str(error).strip()
         if state == "57014":
             return limits.too_slow()
-        if state.startswith(("53", "54")):
+        if state.startswith(("53", "54")) or (not state and "memory" in message):
             return LimitReached(message)
         if self._connection.closed or state.startswith(("08", "40", "55P", "57", "58", "XX")):
             return Unavailable(f"The PostgreSQL database failed: {message}")
-        verb = sql.split(None, 1)[0].lower() if sql.strip() else ""
-        writes = verb in (
-            "insert",
-            "update",
-            "delete",
-            "create",
-            "drop",
-            "alter",
-            "truncate",
-            "copy",
-        )
-        return Rejected(NOT_A_QUERY if writes else message)
+        return Rejected(NOT_A_QUERY if starts_a_write(sql) else message)
 
     def tables(self) -> list[Table]:
         return read_tables(self)

@@ -47,6 +47,7 @@ CHECKS = """
     SELECT adrelid, format('%I IS NOT DISTINCT FROM %s', attname, pg_get_expr(adbin, adrelid))
     FROM pg_attrdef JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
     WHERE attgenerated != ''
+    ORDER BY 1, 2
 """
 
 

@@ -62,8 +62,8 @@ def open_script(text: str, dialect: str) -> Opened:
 
 def _open_translated(text: str, dialect: str) -> Opened:
     from judges.core.sql.engines.duck import Duck
-    from judges.core.sql.engines.foreign_script import read_script
+    from judges.core.sql.engines.foreign_script import Script
 
     with deadline(LOAD_SECONDS):
-        script = read_script(text, dialect)
-    return Duck.from_script(script.statements), list(script.declared.values())
+        script = Script(text, dialect)
+    return Duck.from_script(script.statements), script.declared.tables()

@@ -68,7 +68,7 @@ def _unique_keys(rows: list[Row], clauses: Clauses) -> list[tuple[str, ...]]:
         tuple(column for _, column, _ in parts)
         for parts in indexes
         if all(
-            column and clauses.collations.get(column.lower(), used).lower() == used.lower()
+            column and clauses.collations.get(column.lower(), "").lower() in ("", used.lower())
             for _, column, used in parts
         )
     ]

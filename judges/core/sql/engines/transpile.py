@@ -73,18 +73,39 @@ def transpile(sql: str, dialect: str, to: str, namespaces: frozenset[str] = froz
 
 
 def localised(tree: exp.Expr, namespaces: frozenset[str]) -> exp.Expr:
-    for node in tree.find_all(exp.Table, exp.Column):
-        node.set("catalog", None)
-        if node.text("db").lower() not in namespaces:
-            node.set("db", None)
+    dropped = set()
+    for table in tree.find_all(exp.Table):
+        table.set("catalog", None)
+        if table.db.lower() not in namespaces | {"information_schema"}:
+            dropped.add(table.db.lower())
+            table.set("db", None)
+    # In any other column of three parts, the last is a struct's field.
+    for column in tree.find_all(exp.Column) if dropped - {""} else ():
+        if column.db.lower() in dropped:
+            column.set("catalog", None)
+            column.set("db", None)
     return tree
 
 
 def render(tree: exp.Expr, dialect: str) -> str:
+    """The tree, which is changed in the process, as text."""
+    if dialect == "duckdb":
+        _keep_meaning_in_duckdb(tree)
     try:
-        return tree.sql(dialect, identify=False, unsupported_level=ErrorLevel.RAISE)
+        return tree.sql(dialect, copy=False, unsupported_level=ErrorLevel.RAISE)
     except (SqlglotError, ValueError, TypeError, LookupError, AttributeError) as error:
         raise Untranslatable(f"it has no translation to {dialect}: {error}") from error
+
+
+def _keep_meaning_in_duckdb(tree: exp.Expr) -> None:
+    for node in list(tree.find_all(exp.Div, exp.Interval)):
+        if isinstance(node, exp.Div) and node.args.get("typed") and not node.args.get("safe"):
+            # DuckDB's `//` truncates whole numbers alone, as `/` does where the query came from.
+            node.replace(exp.IntDiv(this=node.this, expression=node.expression))
+        elif isinstance(node.args.get("unit"), exp.Var) and node.this and node.this.is_string:
+            # DuckDB knows more spellings of an interval's unit inside the string than after it.
+            node.set("this", exp.Literal.string(f"{node.name} {node.text('unit')}"))
+            node.set("unit", None)
 
 
 def duck_type(declared: exp.DataType) -> exp.DataType:
@@ -109,5 +130,6 @@ def _names(sql: str, dialect: str, name: str) -> bool:
         name.lower() not in ("dual", "rowid", "rownum", "sysdate")
         and not name.startswith("_")
         and bool(uses)
+        and not (dialect == "sqlite" and f'"{name}"' in sql)
         and not any(isinstance(node.parent, exp.Anonymous) for node in uses)
     )

@@ -46,7 +46,7 @@ class Backlog:
             self._own[home].append(request)
 
     def take(self, slot: int, most: int, *, idle: bool) -> list[Request]:
-        """Up to `most` requests for this child. An idle one also takes what was meant for others."""
+        """Up to `most` requests for this child. An idle one also takes the others' share."""
         taken = _pop(self._own[slot], most)
         while self._new and len(taken) < most:
             target = self._databases[slot] = self._next_database(slot)

@@ -47,7 +47,8 @@ def _definition(table: Table, dialect: str) -> str:
         for at, key in enumerate(table.keys)
     ]
     lines += [
-        f"FOREIGN KEY ({listed(key.columns)}) REFERENCES {name(key.table)} ({listed(key.references)})"
+        f"FOREIGN KEY ({listed(key.columns)}) "
+        f"REFERENCES {name(key.table)} ({listed(key.references)})"
         for key in table.foreign_keys
     ]
     lines += [f"CHECK ({check})" for check in table.checks]

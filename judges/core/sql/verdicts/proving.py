@@ -38,11 +38,15 @@ def _attempt(job: Prove, golds: list[Gold], session: Session | None, dialect: st
     except LimitReached as error:
         return faulted(Fault.LIMIT, f"The output reached a limit: {sentence(error)}")
     schema = session.database.schema if session else None
+    options = {
+        "any_column_order": job.any_column_order,
+        "ignore_added_order": job.ignore_added_order,
+    }
     proofs: list[Proof] = []
     try:
         with effort(REASONING_SECONDS):
             for gold in golds:
-                proofs.append(prove(gold.sql, output, schema, dialect))
+                proofs.append(prove(gold.sql, output, schema, dialect, **options))
                 if proofs[-1].proven:
                     break
     except (Overrun, RecursionError, LimitReached):

@@ -18,7 +18,7 @@ HEAVY = 8
 REMEMBERED_BYTES = 200 << 20
 VALUE_BYTES = 80
 RETRY_SECONDS = 2.0
-SCHEMA_SECONDS = 30.0
+SCHEMA_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -29,6 +29,7 @@ class Opened:
     problem: str = ""
     expires: float = float("inf")
     version: str = ""
+    next_look: float = 0.0
 
     @property
     def weight(self) -> int:
@@ -111,9 +112,13 @@ def session(target: Target, limits: Limits) -> Session | None:
     if opened.database is None:
         raise Unavailable(opened.problem)
     version = opened.database.native.version()
-    if version != opened.version:
-        # The rows have changed, and so may the schema have. It is read again before long.
-        opened.expires = min(opened.expires, time.monotonic() + SCHEMA_SECONDS)
+    if version != opened.version and (started := time.monotonic()) >= opened.next_look:
+        # Something was written, which may have been the schema. A busy server is asked seldom.
+        if opened.database.native.tables() != opened.database.tables:
+            forget(target)
+            return session(target, limits)
+        now = time.monotonic()
+        opened.version, opened.next_look = version, now + max(SCHEMA_SECONDS, 20 * (now - started))
     return Session(opened.database, limits, version)
 
 

@@ -1,0 +1,131 @@
+"""What holds on every engine, tested through the sandbox."""
+
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from judges.core.attempt import Target
+from tests.support.sql import (
+    FOUR_ROWS,
+    duckdb_file,
+    postgres_database,
+    said,
+    script_file,
+    sqlite_file,
+)
+
+ENGINES = [
+    "sqlite", "sqlite-script", "duckdb", "duckdb-script", "csv", "parquet", "postgres", "snowflake",
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def target(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("engine")
+    match request.param:
+        case "sqlite":
+            yield sqlite_file(folder / "it's.db", FOUR_ROWS)
+        case "duckdb":
+            yield duckdb_file(folder / "t.duckdb", FOUR_ROWS)
+        case "sqlite-script" | "duckdb-script" | "snowflake":
+            yield script_file(folder / "t.sql", FOUR_ROWS, request.param.removesuffix("-script"))
+        case "csv" | "parquet":
+            duckdb.connect().execute(f"{FOUR_ROWS}; COPY t TO '{folder}/t.{request.param}'")
+            yield Target(database=str(folder))
+        case "postgres":
+            with postgres_database(FOUR_ROWS) as database:
+                database.execute(f"GRANT ALL ON t TO {database.role}")
+                yield database.target
+
+
+def verdict(court, target, gold, output, **settings):
+    return said(court("sql-execute", gold, output, target, **settings)).replace(" transpiled", "")
+
+
+def test_rows_compare_by_the_same_rules(court, target):
+    names, top = "SELECT name FROM t", "SELECT name FROM t WHERE n > 0 ORDER BY n DESC"
+    expected = {
+        (names, f"{names} ORDER BY name DESC"): "pass",
+        (top, f"{top}, name DESC"): "pass",
+        (top, f"{top}, name"): "pass",
+        (top, f"{names} WHERE n > 0 ORDER BY n"): "fail",
+        (names, f"Here it is:\n```sql\n{names};\n```"): "pass",
+        ("SELECT name, n FROM t", "SELECT n AS x, name AS x FROM t"): "pass",
+        ("SELECT avg(n) FROM t", "SELECT sum(n) * 1e0 / count(n) FROM t"): "pass",
+        ("SELECT DISTINCT n FROM t", "SELECT n FROM t"): "inconclusive duplicates",
+        (names, "SELECT * FROM t"): "inconclusive extra-columns",
+        ("SELECT * FROM t", names): "inconclusive missing-columns",
+        (f"{top} LIMIT 1", f"{names} WHERE n = 5"): "inconclusive gold-tie tie",
+        (f"{top} LIMIT 1", f"{names} WHERE n = 1"): "fail gold-tie",
+        (f"{names} WHERE n > 9", names): "inconclusive empty-gold",
+        (names, f"{names} WHERE n > 1"): "fail",
+        (names, "SELECT nothing FROM t"): "fail",
+        (names, " "): "fail",
+        ("SELECT * FROM gone", "SELECT * FROM gone"): "inconclusive !broken-gold broken-gold",
+        (f"{names} WHERE CURRENT_DATE > '2001-01-01'", names): "pass clock",
+    }
+    assert {pair: verdict(court, target, *pair) for pair in expected} == expected
+
+
+def test_an_answer_changes_nothing(court, target):
+    for output in (
+        "DELETE FROM t",
+        "DELETE FROM t RETURNING name",
+        "WITH d AS (DELETE FROM t RETURNING *) SELECT name FROM d",
+        "SELECT name FROM t; DROP TABLE t",
+        "SELECT name FROM t; COMMIT; DELETE FROM t",
+        "CREATE TEMP TABLE t AS SELECT 'z' AS name",
+        "SELECT name INTO u FROM t",
+    ):
+        unreadable = target.dialect == "snowflake" and output.startswith("WITH")
+        expected = "inconclusive" if unreadable else "fail"
+        assert verdict(court, target, "SELECT name FROM t", output) == expected, output
+    assert verdict(court, target, {"rows": [[4]]}, "SELECT count(name) FROM t") == "pass"
+
+
+def test_an_answer_touches_no_file(court, target, tmp_path):
+    secret, made = tmp_path / "secret.csv", tmp_path / "made"
+    secret.write_text("word\nswordfish\n")
+    for output in (
+        f"SELECT * FROM read_csv('{secret}')",
+        f"SELECT * FROM '{secret}'",
+        f"SELECT pg_read_file('{secret}')",
+        f"COPY t TO '{made}'",
+        f"ATTACH '{made}' AS other",
+        f"VACUUM INTO '{made}'",
+    ):
+        outcome = court("sql-execute", {"rows": [["swordfish"]]}, output, target)
+        assert outcome.verdict != "pass", output
+        assert "swordfish" not in outcome.explanation
+        assert not outcome.evidence, output
+    assert list(tmp_path.iterdir()) == [secret]
+
+
+def test_limits_are_faults(court, target):
+    names = "SELECT name FROM t"
+    endless = "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT 1 FROM c) SELECT count(*) FROM c"
+    assert verdict(court, target, names, endless, timeout=0.1) == "inconclusive !limit"
+    assert verdict(court, target, names, names, max_rows=3) == "inconclusive !limit"
+    assert verdict(court, target, names, names, max_rows=4) == "pass"
+
+
+def test_a_counterexample_is_confirmed_on_the_engine(court, target):
+    gold, output = (f"SELECT name FROM t WHERE n {test} 2" for test in (">", ">="))
+    outcome = court("sql-execute", gold, output, target, challenge=True)
+    assert said(outcome).startswith("pass? fragile")
+    assert outcome.evidence["counterexample"]["actual"]["count"] == 1
+
+
+def test_the_schema_is_described(court, target):
+    description = court.wait(court.sandbox.describe(target))
+    assert description.tables == 1
+    assert description.schema_text.startswith("CREATE TABLE t (\n  name ")
+    assert description.dialect in ("sqlite", "duckdb", "postgres", "snowflake")
+
+
+def test_reading_leaves_no_file_behind(court, target):
+    if "://" not in target.database:
+        place = Path(target.database)
+        assert verdict(court, target, "SELECT 1", "SELECT 1") == "pass"
+        assert len(list((place if place.is_dir() else place.parent).iterdir())) == 1

@@ -1,0 +1,92 @@
+"""What is particular to a live server."""
+
+import csv
+from itertools import groupby
+
+import pytest
+
+from judges.core.attempt import Target
+from runs.suites.alternatives import accepted_queries
+from tests.support.sql import FOUR_ROWS, postgres_database, said
+
+
+@pytest.fixture(scope="module")
+def server():
+    with postgres_database(FOUR_ROWS) as database:
+        yield database
+
+
+def test_a_role_that_can_reach_files_is_refused(court, server):
+    outcome = court("sql", "SELECT 1", "SELECT 1", Target(database=server.owner_url))
+    assert said(outcome) == "inconclusive !no-database"
+    assert "superuser" in outcome.explanation
+    for number, (grant, cause) in enumerate(
+        {
+            "pg_read_server_files": "belongs to pg_read_server_files",
+            "EXECUTE ON FUNCTION pg_read_file(text)": "may call pg_read_file",
+        }.items()
+    ):
+        server.execute(f"GRANT {grant} TO {server.role}")
+        target = Target(database=server.target.database, fingerprint=str(number))
+        outcome = court("sql", "SELECT 1", "SELECT 1", target)
+        server.execute(f"REVOKE {grant} FROM {server.role}")
+        assert cause in outcome.explanation
+
+
+def test_no_message_holds_the_password(court, server):
+    for url in (server.target.database + "_gone", server.target.database + "?bad=%zz"):
+        outcome = court("sql", "SELECT 1", "SELECT 1", Target(database=url))
+        assert outcome.fault == "no-database"
+        assert "hunter2" not in outcome.explanation
+
+
+def test_a_query_cannot_lift_its_limits_or_leave_settings(court, server):
+    lifted = "SELECT set_config('statement_timeout', '0', false), pg_sleep(5)"
+    assert court("sql-execute", "SELECT 1", lifted, server.target, timeout=0.1).fault == "limit"
+    court("sql-execute", "SELECT 1", "SELECT set_config('search_path', '', false)", server.target)
+    assert said(court("sql-execute", "SELECT 4", "SELECT count(*) FROM t", server.target)) == "pass"
+
+
+def test_rows_that_change_are_read_again(court, server):
+    first = court("sql-execute", "SELECT min(n) FROM t", "SELECT 1", server.target)
+    server.execute("UPDATE t SET n = 2 WHERE n = 1")
+    second = court("sql-execute", "SELECT min(n) FROM t", "SELECT 1", server.target)
+    assert (first.verdict, second.verdict, first.reusable) == ("pass", "fail", False)
+
+
+def test_a_dropped_constraint_proves_nothing_more(court, server):
+    server.execute("CREATE TABLE keyed (n int CONSTRAINT one PRIMARY KEY)")
+    target = Target(database=server.target.database, fingerprint="keyed")
+    pair = "SELECT n FROM keyed", "SELECT DISTINCT n FROM keyed"
+    assert court("sql-prove", *pair, target).verdict == "pass"
+    server.execute("ALTER TABLE keyed DROP CONSTRAINT one")
+    assert court("sql-prove", *pair, target).verdict == "inconclusive"
+
+
+def test_a_dropped_connection_is_made_again(court, server):
+    assert said(court("sql-execute", "SELECT 1", "SELECT 1", server.target)) == "pass"
+    ours = f"FROM pg_stat_activity WHERE usename = '{server.role}'"
+    server.execute(f"SELECT pg_terminate_backend(pid, 2000) {ours}")
+    assert said(court("sql-execute", "SELECT 2", "SELECT 1 + 1", server.target)) == "pass"
+
+
+def test_values_of_every_type_compare(court, server):
+    values = [
+        "'infinity'::date", "'1 mon'::interval", "'{\"a\": [1]}'::jsonb", "ARRAY[1, 2]",
+        "'NaN'::numeric", "'\\x00ff'::bytea", "int4range(1, 3)", "'10.0.0.1'::inet", "'100%'",
+        "'2020-01-01Z'::timestamptz",
+    ]  # fmt: skip
+    gold, output = (f"SELECT {', '.join(order)}" for order in (values, values[::-1]))
+    assert said(court("sql-execute", gold, output, server.target)) == "pass"
+
+
+def test_each_defog_gold_passes_against_itself(court, shared_data):
+    with (shared_data / "defog/questions_gen_postgres.csv").open() as file:
+        cases = sorted(csv.DictReader(file), key=lambda case: case["db_name"])
+    for name, group in groupby(cases, lambda case: case["db_name"]):
+        cells = [accepted_queries(case["query"]) for case in group]
+        golds = [gold for cell in cells for gold in ([cell] if isinstance(cell, str) else cell)]
+        dump = (shared_data / f"defog/databases/{name}.sql").read_text()
+        with postgres_database(dump) as database:
+            outcomes = court.many("sql-execute", [(gold, gold, database.target) for gold in golds])
+        assert [o.explanation for o in outcomes if o.verdict != "pass"] == []

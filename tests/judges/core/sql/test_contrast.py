@@ -1,0 +1,94 @@
+"""Order and ties."""
+
+import pytest
+
+from judges.core.sql.contrast import contrast
+from judges.core.sql.engines.sources import open_script
+from judges.core.sql.settings import Comparison
+from tests.support.sql import FOUR_ROWS
+
+SOME = "SELECT name FROM t WHERE n > 0"
+TOP = f"{SOME} ORDER BY n DESC"
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb"])
+def engine(request):
+    return open_script(FOUR_ROWS, request.param)[0]
+
+
+def listing(*names):
+    return " UNION ALL ".join(f"SELECT '{name}'" for name in names)
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        TOP,
+        f"{SOME} ORDER BY -n LIMIT 3",
+        "SELECT DISTINCT name FROM t WHERE n > 0 ORDER BY n DESC",
+        "SELECT name FROM t GROUP BY name HAVING sum(n) > 0 ORDER BY sum(n) DESC",
+        "WITH u AS (SELECT * FROM t ORDER BY name) SELECT name FROM u WHERE n > 0 ORDER BY n DESC",
+    ],
+)
+def test_tied_rows_may_come_in_any_order(engine, gold):
+    for names, match in {"abc": "same", "bac": "same", "acb": "order"}.items():
+        assert contrast(engine, gold, listing(*names), Comparison()).match == match
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "SELECT *, n * 2 AS twice FROM t WHERE n > 0 ORDER BY twice DESC",
+        "SELECT name, n, n * 2 AS twice FROM t WHERE n > 0 ORDER BY -twice",
+        "SELECT name, sum(n) AS n, 2 * sum(n) FROM t WHERE n > 0 GROUP BY 1 ORDER BY sum(n) DESC",
+        "SELECT name, n, n * 2 FROM t WHERE n > 0 ORDER BY 2 DESC",
+        'SELECT name, n, n * 2 AS "two n" FROM t WHERE n > 0 ORDER BY -"two n"',
+        "SELECT name, n, n * 2 FROM t WHERE n > 1 UNION SELECT 'c', 1, 2 ORDER BY n DESC",
+    ],
+)
+def test_sort_keys_are_found_however_they_are_named(engine, gold):
+    output = "SELECT name, n, n * 2 FROM t WHERE n > 0 ORDER BY "
+    for order, match in {"n DESC, name": "same", "n DESC, name DESC": "same", "n": "order"}.items():
+        assert contrast(engine, gold, output + order, Comparison()).match == match
+
+
+@pytest.mark.parametrize(
+    ("gold", "output", "match"),
+    [
+        (f"{TOP} LIMIT 1", f"{TOP}, name DESC LIMIT 1", {"tie", "same"}),
+        (f"{TOP} LIMIT 1", listing("a", "b"), {"tie"}),
+        (listing("a", "b"), f"{TOP} LIMIT 1", {"tie"}),
+        (f"{TOP} LIMIT 1", listing("c"), {"rows"}),
+        (f"{TOP} LIMIT 1", listing("a", "b", "c"), {"rows"}),
+        (f"{TOP} LIMIT 2", listing("a"), {"rows"}),
+        (f"{TOP}, name LIMIT 1", listing("b"), {"rows"}),
+        (f"{TOP} LIMIT 2 OFFSET 1", listing("a", "c"), {"tie", "same"}),
+        (f"{TOP} LIMIT 2 OFFSET 1", listing("a", "b"), {"rows"}),
+        ("SELECT name FROM t LIMIT 1", listing("d"), {"tie"}),
+        ("SELECT name FROM t LIMIT 1", listing("z"), {"rows"}),
+        ("SELECT n FROM t WHERE n > 0 ORDER BY n DESC LIMIT 1", "SELECT 1", {"rows"}),
+        (f"SELECT upper(name) FROM ({TOP} LIMIT 1)", listing("A", "B"), {"tie"}),
+        (f"SELECT upper(name) FROM ({TOP} LIMIT 2)", listing("A"), {"rows"}),
+    ],
+)
+def test_a_tie_excuses_only_what_it_explains(engine, gold, output, match):
+    assert contrast(engine, gold, output, Comparison()).match in match
+
+
+def test_names_that_a_collation_makes_equal_tie(engine):
+    gold = (
+        f"SELECT x FROM (SELECT 'a' AS x UNION ALL {listing('A', 'b')}) ORDER BY x COLLATE nocase"
+    )
+    for names, match in {"aAb": "same", "Aab": "same", "abA": "order"}.items():
+        assert contrast(engine, gold, listing(*names), Comparison()).match == match
+
+
+def test_a_column_outranks_an_alias_inside_a_sort_key(engine):
+    gold = "SELECT name, 0 AS n FROM t WHERE t.n > 0 ORDER BY -n, name"
+    output = "SELECT name, 0 FROM t WHERE n > 0 ORDER BY name DESC"
+    assert contrast(engine, gold, output, Comparison()).match == "order"
+
+
+def test_the_order_setting(engine):
+    assert contrast(engine, TOP, listing(*"cab"), Comparison(order="ignore")).match == "same"
+    assert contrast(engine, SOME, listing(*"bac"), Comparison(order="exact")).match == "order"
