@@ -1,0 +1,32 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalsite.command import EvalsiteCommand, add_run_argument
+from runs.reports.rates import counted
+from runs.reports.summary import summarize, summary_lines
+from runs.results.lookup import run_named
+from runs.review import labels
+from runs.suites.readers import read_table
+
+
+class Command(EvalsiteCommand):
+    help = "Import people's verdicts on a run's cases"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+        parser.add_argument(
+            "file",
+            metavar="FILE",
+            help="a table of id and verdict; optionally reason, judge, trial",
+        )
+
+    def perform(self, **options: Any) -> None:
+        run = run_named(options["run"])
+        imported = labels.import_labels(run, read_table(options["file"], labels.HEADERS))
+        said = f"Imported {counted(imported.verdicts, 'verdict')}"
+        if imported.notes:
+            said += f" and {counted(imported.notes, 'note')}"
+        if imported.blank:
+            said += f"; passed over {counted(imported.blank, 'row')} with no verdict"
+        self.tell(f"{said}.")
+        self.answer(summarize(run), "\n  ".join([run.name, *summary_lines(run)]))

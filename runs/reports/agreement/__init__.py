@@ -1,0 +1,1 @@
+"""How well judges agree with people, and people with each other."""

@@ -1,0 +1,103 @@
+"""What a set of labelled cases says about a judge."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from judges.core.outcome import Basis, Verdict
+from judges.library import definitions
+from runs.reports.agreement.kappa import Table
+from runs.reports.agreement.labelled import Labelled, graded_parts
+from runs.results.tally import BINS
+
+
+class Bin(NamedTuple):
+    """The scores from `low` up to `high`, by what people said."""
+
+    low: float
+    high: float
+    passed: int
+    failed: int
+
+
+class Fit(NamedTuple):
+    """How many of the scored cases the judge would agree with people on, at this threshold."""
+
+    threshold: float
+    agreed: int
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`threshold` is the judge's, if one number turns its scores into verdicts."""
+
+    cases: Sequence[Labelled]
+    threshold: float | None = None
+
+    @cached_property
+    def confusion(self) -> Counter[tuple[str, str]]:
+        """Cases by the judge's verdict and then people's."""
+        return Counter((case.machine, case.human) for case in self.cases)
+
+    @cached_property
+    def table(self) -> Table:
+        return Table.of(self.confusion.elements())
+
+    @property
+    def undecided(self) -> int:
+        return len(self.cases) - self.table.size
+
+    @cached_property
+    def scores(self) -> Counter[tuple[float, bool]]:
+        """Cases by the model's score and whether people passed them."""
+        scored = (case for case in self.cases if case.basis == Basis.JUDGED)
+        return Counter((case.score or 0.0, case.human == Verdict.PASS) for case in scored)
+
+    @property
+    def bins(self) -> list[Bin]:
+        counts: Counter[tuple[int, bool]] = Counter()
+        for (score, passed), count in self.scores.items():
+            counts[bin_of(score), passed] += count
+        return [
+            Bin(n / BINS, (n + 1) / BINS, counts[n, True], counts[n, False]) for n in range(BINS)
+        ]
+
+    @property
+    def current(self) -> Fit | None:
+        if self.threshold is None or not self.scores:
+            return None
+        scores, threshold = self.scores.items(), self.threshold
+        return Fit(threshold, sum(n for (s, passed), n in scores if (s >= threshold) == passed))
+
+    @cached_property
+    def best(self) -> Fit | None:
+        """The threshold that agrees most; among equals, the current one or the nearest to it."""
+        if not (current := self.current):
+            return None
+        agreed = sum(count for (_, passed), count in self.scores.items() if passed)
+        fits = [current, Fit(0.0, agreed)]
+        values = sorted({score for score, _ in self.scores} | {1.0})
+        for below, above in pairwise(values):
+            agreed += self.scores[below, False] - self.scores[below, True]
+            fits.append(Fit(_between(below, above), agreed))
+        return max(fits, key=lambda fit: (fit.agreed, -abs(fit.threshold - current.threshold)))
+
+
+def bin_of(score: float) -> int:
+    return min(int(score * BINS), BINS - 1)
+
+
+def threshold_of(spec: dict[str, Any]) -> float | None:
+    """The threshold of a model-graded judge, or of the only such step in a cascade."""
+    graded = graded_parts(spec)
+    twisted = any(part.get("negate") or part["kind"] == "panel" for part in definitions.parts(spec))
+    return float(graded[0].get("threshold", 0.5)) if len(graded) == 1 and not twisted else None
+
+
+def _between(below: float, above: float) -> float:
+    """A short number that fails the one score and passes the other."""
+    rounded = (round((below + above) / 2, digits) for digits in range(2, 7))
+    return next((middle for middle in rounded if below < middle <= above), above)

@@ -1,0 +1,33 @@
+"""How often a second reviewer agreed with the first."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from runs.reports.agreement.kappa import Table
+from runs.review.models import COMMAND_LINE, Opinion
+
+
+class Pair(NamedTuple):
+    one: str
+    other: str
+    table: Table
+
+
+class BetweenReviewers(NamedTuple):
+    overall: Table
+    pairs: list[Pair]
+
+
+def between_reviewers() -> BetweenReviewers:
+    """Over all second opinions, and for each two people, whichever of them went first."""
+    rows = list(
+        Opinion.objects.values_list(
+            "first__author_name", "first__verdict", "second__author_name", "second__verdict"
+        )
+    )
+    by_pair = defaultdict(list)
+    for row in rows:
+        (one, said), (other, answered) = sorted([row[:2], row[2:]])
+        by_pair[one or COMMAND_LINE, other].append((said, answered))
+    pairs = [Pair(*names, Table.of(verdicts)) for names, verdicts in sorted(by_pair.items())]
+    return BetweenReviewers(Table.of((row[1], row[3]) for row in rows), pairs)

@@ -1,0 +1,33 @@
+"""Reading what people said about a subject."""
+
+from collections.abc import Iterable
+
+from django.db.models import Max
+
+from runs.results.models import Result
+from runs.review.models import Entry, Standing
+from runs.suites import bulk
+
+
+def of_subjects(subjects: Iterable[str]) -> list[Entry]:
+    """Newest first."""
+    return list(Entry.objects.filter(subject__in=list(subjects)).order_by("-pk"))
+
+
+def of_result(result: Result) -> list[Entry]:
+    """Everything said about its verdicts, in this run or any other, newest first."""
+    return of_subjects(result.judgements.values_list("subject", flat=True))
+
+
+def standing(subjects: Iterable[str]) -> dict[str, Entry]:
+    """The decision that stands on each of these subjects that has one."""
+    return {
+        each.subject: each.entry
+        for batch in bulk.batches(subjects)
+        for each in Standing.objects.filter(subject__in=batch).select_related("entry")
+    }
+
+
+def latest() -> int:
+    """A mark of the present. A form made now carries it as `seen`; read it before the verdicts."""
+    return int(Entry.objects.aggregate(latest=Max("pk"))["latest"] or 0)

@@ -1,0 +1,178 @@
+"""People's verdicts from a table. Either every row is stored or none is."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from judges.core.errors import BadInput
+from judges.core.outcome import Verdict
+from runs.accounts.models import User
+from runs.results.models import Run
+from runs.results.writing import writing
+from runs.review.models import Action, Entry, Source
+from runs.review.overrides import Change, decide
+from runs.review.submission import Form, Submission, clean_reason
+from runs.review.targets import Target, deciding, named, speaker, targets_of
+from runs.suites import bulk
+from runs.suites.cases import case_key
+from runs.suites.columns import ALIASES
+from runs.suites.readers import Table
+from runs.suites.readers.values import as_text, column_key
+
+# The headers that can hold each field, the preferred one first.
+COLUMNS = {
+    "id": ("id", *ALIASES["id"]),
+    "verdict": ("verdict", "label"),
+    "reason": ("reason", "note"),
+    "judge": ("judge",),
+    "trial": ("trial",),
+}
+HEADERS = frozenset().union(*COLUMNS.values())
+WORDS = {
+    **dict.fromkeys(("pass", "passed", "true", "yes", "correct", "1", "1.0"), Verdict.PASS),
+    **dict.fromkeys(("fail", "failed", "false", "no", "incorrect", "0", "0.0"), Verdict.FAIL),
+    "inconclusive": Verdict.INCONCLUSIVE,
+}
+
+
+class Label(NamedTuple):
+    """One row. With no verdict, it is a note."""
+
+    line: int
+    key: str
+    verdict: Verdict | None
+    reason: str
+    judge: str
+    trial: int | None
+
+
+class Imported(NamedTuple):
+    """How many rows held a verdict, only a note, and neither."""
+
+    verdicts: int
+    notes: int
+    blank: int
+
+
+def import_labels(run: Run, table: Table, author: User | None = None) -> Imported:
+    """Store a table's verdicts as decisions. Importing it again changes nothing."""
+    rows = list(_labels(table))
+    labels = [label for label in rows if label.verdict or label.reason]
+    if not labels:
+        raise table.source.refusal("no row has a verdict.")
+    submission = Submission(author, Form(Source.FILE))
+    with writing():
+        placed = list(_placed(run, labels, table))
+        decide(_changes(placed, table), submission)
+        _add_notes([pair for pair in placed if not pair[0].verdict], submission)
+    run.refresh_from_db()
+    verdicts = sum(1 for label in labels if label.verdict)
+    return Imported(verdicts, len(labels) - verdicts, len(rows) - len(labels))
+
+
+def _labels(table: Table) -> Iterator[Label]:
+    lines: dict[tuple[str, str, int | None], int] = {}
+    for line, cells in table:
+        try:
+            label = _label(line, cells)
+        except BadInput as error:
+            raise table.source.refusal(str(error), line) from None
+        if (place := (label.key, label.judge, label.trial)) in lines:
+            raise table.source.repeated(label.key, lines[place], line)
+        lines[place] = line
+        yield label
+
+
+def _label(line: int, cells: dict[str, Any]) -> Label:
+    by_header = {column_key(str(header)): cell for header, cell in cells.items()}
+    given = {
+        field: as_text(by_header[header]).strip()
+        for field, headers in COLUMNS.items()
+        for header in reversed(headers)
+        if header in by_header
+    }
+    for needed in ("id", "verdict"):
+        if needed not in given:
+            found = ", ".join(as_text(header)[:40] for header in list(cells)[:20])
+            raise BadInput(f"there is no {needed} column among {found}.")
+    word, trial = given["verdict"], given.get("trial", "")
+    if word and word.lower() not in WORDS:
+        raise BadInput(f"the verdict must be pass, fail or inconclusive, not {word[:40]!r}.")
+    if trial and not (trial.isdecimal() and len(trial) < 6):
+        raise BadInput(f"the trial must be a whole number from 1, not {trial[:40]!r}.")
+    return Label(
+        line,
+        case_key(given["id"]),
+        WORDS.get(word.lower()),
+        clean_reason(given.get("reason", "")),
+        given.get("judge", ""),
+        int(trial) if trial else None,
+    )
+
+
+def _placed(run: Run, labels: Sequence[Label], table: Table) -> Iterator[tuple[Label, Target]]:
+    """Each label with each verdict that it is about."""
+    for batch in bulk.batches(labels):
+        trials: dict[str, dict[int, int]] = defaultdict(dict)
+        results = run.results.filter(key__in=[label.key for label in batch])
+        for key, trial, pk in results.values_list("key", "trial", "pk"):
+            trials[key][trial] = pk
+        found = targets_of(pk for case in trials.values() for pk in case.values())
+        for label in batch:
+            try:
+                cases = [found[pk] for pk in _results(label, trials[label.key], run)]
+                targets = _targets(label, cases)
+            except BadInput as error:
+                raise table.source.refusal(str(error), label.line) from None
+            yield from ((label, target) for target in targets)
+
+
+def _results(label: Label, trials: dict[int, int], run: Run) -> list[int]:
+    if not label.key:
+        raise BadInput("the id is empty.")
+    if not trials:
+        raise BadInput(f"the run {run.name} has no case with the id {label.key[:200]!r}.")
+    if label.trial is None:
+        return list(trials.values())
+    if label.trial not in trials:
+        raise BadInput(f"case {label.key} has no trial {label.trial}.")
+    return [trials[label.trial]]
+
+
+def _targets(label: Label, cases: Sequence[Sequence[Target]]) -> list[Target]:
+    if len({named(case, label.judge)[0].subject for case in cases}) > 1:
+        raise BadInput(
+            f"the trials of case {label.key} have different outputs. "
+            "Say which one is meant in a trial column."
+        )
+    if label.judge:
+        return named(cases[0], label.judge)
+    return deciding(cases[0], label.verdict, blind=True) if label.verdict else [speaker(cases[0])]
+
+
+def _changes(placed: Sequence[tuple[Label, Target]], table: Table) -> Iterator[Change]:
+    earlier: dict[str, Label] = {}
+    # A row that names a judge has the last word on that judge.
+    for label, target in sorted(placed, key=lambda pair: bool(pair[0].judge)):
+        if not label.verdict:
+            continue
+        first = earlier.get(target.subject, label)
+        if first.verdict != label.verdict and first.judge == label.judge:
+            cause = (
+                f"this has the same question and output as {table.source.unit} {first.line} "
+                f"(id {first.key!r}), but another verdict."
+            )
+            raise table.source.refusal(cause, label.line)
+        earlier[target.subject] = label
+        yield Change(target, label.verdict, reason=label.reason or table.source.name)
+
+
+def _add_notes(placed: Sequence[tuple[Label, Target]], submission: Submission) -> None:
+    for batch in bulk.batches(placed):
+        notes = Entry.objects.filter(subject__in=[t.subject for _, t in batch], action=Action.NOTE)
+        known = set(notes.values_list("subject", "reason"))
+        Entry.objects.bulk_create(
+            submission.entry(Action.NOTE, target, reason=label.reason)
+            for label, target in batch
+            if (target.subject, label.reason) not in known
+        )

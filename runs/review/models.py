@@ -1,0 +1,117 @@
+"""What people said, and when. It is kept by subject, so it outlives retries and deleted runs."""
+
+from django.conf import settings
+from django.db import models
+
+from runs.results.models import Run
+
+COMMAND_LINE = "The command line"
+
+
+class Action(models.TextChoices):
+    DECIDE = "decide"
+    UNDO = "undo"
+    NOTE = "note"
+    SECOND = "second"
+    RETRACT = "retract"
+
+
+class Source(models.TextChoices):
+    """Where a person acted, which says what they could see."""
+
+    PAGE = "page", ""
+    BULK = "bulk", "in bulk"
+    DISPUTE = "dispute", "settling a disagreement"
+    AUDIT = "audit", "in a blind audit"
+    FILE = "file", "from a file"
+    API = "api", "through the API"
+
+    @property
+    def shows_the_verdict(self) -> bool:
+        """Whoever reverses a verdict here has seen it, and so must say why."""
+        return self in (Source.PAGE, Source.BULK, Source.DISPUTE)
+
+    @property
+    def gives_labels(self) -> bool:
+        """Whether an audit may count what is decided here."""
+        return self in (Source.AUDIT, Source.FILE)
+
+
+class Entry(models.Model):
+    """One line of a subject's history. Lines are added and never changed.
+
+    `before` and `verdict` are the judge's verdict before and after. `previous` is the decision
+    that a decision replaced, an undo brought back, or a second opinion is about. `label` is the
+    latest verdict given blind up to this decision, at the time `labelled`. Entries that were
+    submitted together share a `token`.
+    """
+
+    subject = models.CharField(max_length=32, db_index=True)
+    action = models.CharField(max_length=8, choices=Action)
+    source = models.CharField(max_length=8, choices=Source)
+    before = models.CharField(max_length=12)
+    before_score = models.FloatField(null=True)
+    verdict = models.CharField(max_length=12, blank=True)
+    score = models.FloatField(null=True)
+    previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    label = models.CharField(max_length=12, blank=True)
+    labelled = models.DateTimeField(null=True)
+
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    author_name = models.CharField(max_length=150, blank=True)
+    made = models.DateTimeField()
+    token = models.CharField(max_length=32, db_index=True)
+    sitting = models.CharField(max_length=32, blank=True)
+
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    run_name = models.CharField(max_length=200)
+    key = models.CharField(max_length=200)
+    judge = models.CharField(max_length=200)
+    reason = models.TextField(blank=True)
+
+    @property
+    def who(self) -> str:
+        return self.author_name or COMMAND_LINE
+
+
+class Standing(models.Model):
+    """The entry behind the decision that stands on a subject."""
+
+    subject = models.CharField(max_length=32, unique=True)
+    entry = models.OneToOneField(Entry, models.PROTECT, related_name="standing")
+
+
+class Opinion(models.Model):
+    """A second person's verdict on a decision, given without seeing it."""
+
+    first = models.OneToOneField(Entry, models.PROTECT, related_name="opinion")
+    second = models.OneToOneField(Entry, models.PROTECT, related_name="+")
+    agreed = models.BooleanField()
+
+
+class Reservation(models.Model):
+    """Keeps a subject out of other people's queues for a short while."""
+
+    subject = models.CharField(max_length=32, unique=True)
+    holder = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    sitting = models.CharField(max_length=32)
+    result = models.BigIntegerField()
+    expires = models.DateTimeField()
+
+
+class Audit(models.Model):
+    """A random sample of a run: `results` holds their ids as drawn. A run's latest one counts."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="audits")
+    seed = models.BigIntegerField()
+    results = models.JSONField()
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    created = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def size(self) -> int:
+        return len(self.results)

@@ -1,0 +1,214 @@
+"""The queues of results that people work through, and the order of each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from judges.core.outcome import Basis
+from runs.accounts.models import User
+from runs.results.filters import ResultFilter
+from runs.results.models import Attention, Judgement, Result, Run
+from runs.review import audits, opinions
+from runs.review.models import Audit, Source, Standing
+
+PAGE = 50
+
+
+@dataclass(frozen=True)
+class Queue(ABC):
+    """`runs` are those that it draws from; none means all."""
+
+    runs: Sequence[Run]
+
+    source = Source.PAGE
+    blind = False
+    quick_to_count = False
+
+    @abstractmethod
+    def results(self, skip: set[int]) -> Iterator[int]:
+        """What is left, in order, read only as far as it is iterated."""
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def why(self, result: Result) -> str:
+        """Why this result is here."""
+
+
+class Awaiting(Queue):
+    """Results that need a person: the most urgent kind first, and within it the newest run."""
+
+    quick_to_count = True
+
+    def results(self, skip: set[int]) -> Iterator[int]:
+        counts = self._counts()
+        for level in Attention.values:
+            for run, by_level in counts:
+                if str(level) in by_level:
+                    # The second condition lets SQLite see that its partial index applies.
+                    urgent = Result.objects.filter(run=run, attention=level, attention__gt=0)
+                    yield from _in_order(urgent, skip)
+
+    def size(self) -> int:
+        return sum(sum(by_level.values()) for _, by_level in self._counts())
+
+    def why(self, result: Result) -> str:
+        return Attention(result.attention).label or "It needed a person"
+
+    def _counts(self) -> list[tuple[int, dict[str, int]]]:
+        runs = Run.objects.filter(tally__has_key="attention").order_by("-pk")
+        if self.runs:
+            runs = runs.filter(pk__in=[run.pk for run in self.runs])
+        return list(runs.values_list("pk", "tally__attention"))
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Only cases that each of the `others` has too, and if `was` is set, with that verdict."""
+
+    others: Sequence[Run] = ()
+    was: str = ""
+
+    def apply(self, results: QuerySet[Result], run: Run) -> QuerySet[Result]:
+        for other in self.others:
+            twins = Result.objects.filter(run=other, key=OuterRef("key"))
+            if other.trials == run.trials:
+                twins = twins.filter(trial=OuterRef("trial"))
+            if self.was == "different":
+                twins = twins.exclude(verdict=OuterRef("verdict"))
+            elif self.was:
+                twins = twins.filter(verdict=self.was)
+            if other != run:
+                results = results.filter(Exists(twins))
+        return results
+
+
+@dataclass(frozen=True)
+class Filtered(Queue):
+    """Results that a filter lets through.
+
+    Those that a person has decided, and errors that a retry could mend, are left out unless the
+    filter asks for them.
+    """
+
+    filter: ResultFilter
+    pairing: Pairing
+
+    def results(self, skip: set[int]) -> Iterator[int]:
+        return chain.from_iterable(_in_order(self._of(run), skip) for run in self.runs)
+
+    def size(self) -> int:
+        return sum(self._of(run).count() for run in self.runs)
+
+    def why(self, result: Result) -> str:
+        reasons = [self.filter.describe(), Attention(result.attention).label.lower()]
+        if self.pairing.was:
+            reasons.insert(1, f"{self.pairing.was} in {self.pairing.others[0].name}")
+        return f"In your selection: {'; '.join(filter(None, reasons)) or 'every case'}"
+
+    def _of(self, run: Run) -> QuerySet[Result]:
+        chosen = self.filter
+        results = chosen.apply(Result.objects.filter(run=run).exclude(verdict=""))
+        if not (chosen.reviewed or chosen.basis):
+            results = results.exclude(_decided(chosen.judge))
+        if not chosen.state:
+            results = results.exclude(retryable=True, verdict="inconclusive")
+        return self.pairing.apply(results, run)
+
+
+@dataclass(frozen=True)
+class Sampled(Queue):
+    """An audit's results that have no label, as drawn."""
+
+    audit: Audit
+
+    source = Source.AUDIT
+    blind = True
+
+    def results(self, skip: set[int]) -> Iterator[int]:
+        drawn = audits.each_drawn(self.audit, skip)
+        return (each.result for each in drawn if each.label is None)
+
+    def size(self) -> int:
+        return sum(1 for _ in self.results(set()))
+
+    def why(self, result: Result) -> str:
+        return "Drawn at random"
+
+
+@dataclass(frozen=True)
+class Unchecked(Queue):
+    """Other people's decisions that have no second opinion."""
+
+    reviewer: User
+
+    blind = True
+
+    def results(self, skip: set[int]) -> Iterator[int]:
+        return _showing(opinions.unchecked(self.reviewer), self.runs, skip)
+
+    def size(self) -> int:
+        return _verdicts(opinions.unchecked(self.reviewer), self.runs).distinct().count()
+
+    def why(self, result: Result) -> str:
+        return "Someone else decided this, and their decision is hidden"
+
+
+class Disputed(Queue):
+    """Decisions that a second reviewer disagreed with."""
+
+    source = Source.DISPUTE
+
+    def results(self, skip: set[int]) -> Iterator[int]:
+        return _showing(opinions.disputed(), self.runs, skip)
+
+    def size(self) -> int:
+        return _verdicts(opinions.disputed(), self.runs).distinct().count()
+
+    def why(self, result: Result) -> str:
+        return "Two reviewers disagree"
+
+
+def _decided(judge: str) -> Q:
+    if not judge:
+        return Q(basis=Basis.HUMAN.value, attention=0)
+    own = Judgement.objects.filter(result=OuterRef("pk"), judge__name=judge)
+    return Q(Exists(own.exclude(decision=None)))
+
+
+def _in_order(results: QuerySet[Result], skip: set[int]) -> Iterator[int]:
+    rows = results.order_by("position").values_list("pk", "position")
+    after, size = -1, PAGE
+    while True:
+        page = list(rows.filter(position__gt=after)[:size])
+        yield from (pk for pk, _ in page if pk not in skip)
+        if len(page) < size:
+            return
+        after, size = page[-1][1], size * 4
+
+
+def _verdicts(decisions: QuerySet[Standing], runs: Sequence[Run]) -> QuerySet[Judgement, str]:
+    """The subject of each verdict that one of these decisions set and that speaks for its case."""
+    verdicts = Judgement.objects.filter(
+        subject__in=decisions.values("subject"), judge=F("result__judge")
+    )
+    if runs:
+        # Adding nothing keeps the planner from reading a whole run to find a few decisions.
+        verdicts = verdicts.alias(run=F("result__run") + 0).filter(run__in=[r.pk for r in runs])
+    return verdicts.values_list("subject", flat=True)
+
+
+def _showing(decisions: QuerySet[Standing], runs: Sequence[Run], skip: set[int]) -> Iterator[int]:
+    """For each decision, oldest first, the newest result that shows it."""
+    after, size = 0, PAGE
+    while page := dict(
+        decisions.filter(pk__gt=after).order_by("pk").values_list("subject", "pk")[:size]
+    ):
+        found = _verdicts(Standing.objects.filter(pk__in=page.values()), runs)
+        newest = dict(found.order_by("result_id").values_list("subject", "result"))
+        yield from (pk for subject in page if (pk := newest.get(subject)) and pk not in skip)
+        after, size = max(page.values()), min(size * 4, 5000)

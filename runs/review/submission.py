@@ -1,0 +1,103 @@
+"""One thing that a person sent: made safe to send twice, and refused if it is out of date."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from secrets import token_hex
+from typing import Any
+
+from django.utils import timezone
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from judges.core.text import storable
+from runs.accounts.models import User
+from runs.review.models import Action, Entry, Source
+from runs.review.targets import Target
+from runs.suites import bulk
+
+REASON_CHARACTERS = 10_000
+
+
+class Conflict(BadInput):
+    """Someone changed the verdict after this person last saw it. `entry` is what they did."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        if entry.action == Action.UNDO:
+            did = f"undid a decision on case {entry.key}"
+        else:
+            did = f"decided case {entry.key} as {entry.verdict}"
+        why = f" (“{entry.reason[:300]}”)" if entry.reason else ""
+        super().__init__(f"Not saved: meanwhile, {entry.who} {did}{why}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """How something was sent.
+
+    The same content with the same `token` is stored once. `seen` is `history.latest()` from when
+    the person was shown the verdict; anything decided since, other than in the same `sitting` at
+    a queue, is a conflict.
+    """
+
+    source: Source = Source.API
+    token: str = ""
+    seen: int | None = None
+    sitting: str = ""
+
+
+@dataclass
+class Submission:
+    """Use it inside `writing()`. `content` is whatever tells it from the form's other uses."""
+
+    author: User | None
+    form: Form
+    content: object = None
+    made: Any = field(default_factory=timezone.now)
+
+    @cached_property
+    def token(self) -> str:
+        if not self.form.token:
+            return token_hex(16)
+        return digest(storable(self.form.token), self.author and self.author.pk, self.content)
+
+    def stored(self) -> list[Entry]:
+        """What it added when it was sent before, if it was."""
+        return list(Entry.objects.filter(token=self.token)) if self.form.token else []
+
+    def check_fresh(self, targets: Iterable[Target]) -> None:
+        if self.form.seen is None:
+            return
+        since = Entry.objects.filter(pk__gt=self.form.seen, action__in=[Action.DECIDE, Action.UNDO])
+        if self.form.sitting:
+            since = since.exclude(sitting=self.form.sitting, author=self.author)
+        for batch in bulk.batches(target.subject for target in targets):
+            if entries := list(since.filter(subject__in=batch)):
+                raise Conflict(max(entries, key=lambda entry: entry.pk))
+
+    def entry(self, action: Action, target: Target, **fields: Any) -> Entry:
+        """An unsaved line of the target's history."""
+        return Entry(
+            subject=target.subject,
+            action=action,
+            source=self.form.source,
+            before=target.verdict,
+            before_score=target.score,
+            author_id=self.author and self.author.pk,
+            author_name=self.author.get_username() if self.author else "",
+            made=self.made,
+            token=self.token,
+            sitting=self.form.sitting,
+            run_id=target.run,
+            run_name=target.run_name,
+            key=target.key,
+            judge=target.judge,
+            **fields,
+        )
+
+
+def clean_reason(text: str) -> str:
+    if len(text) > REASON_CHARACTERS:
+        raise BadInput(f"A reason or note may have at most {REASON_CHARACTERS:,} characters.")
+    return storable(text).replace("\r\n", "\n").strip()

@@ -1,0 +1,99 @@
+"""Which judges' verdicts a person's word on a case applies to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from judges.core.errors import BadInput
+from judges.core.outcome import Verdict
+from runs.results.models import Judgement
+from runs.suites import bulk
+
+
+class Target(NamedTuple):
+    """One judge's verdict on one result, as it stands."""
+
+    result: int
+    key: str
+    run: int
+    run_name: str
+    case_verdict: str
+    speaker: int | None
+    seat: int
+    judge: str
+    required: bool
+    subject: str
+    verdict: str
+    score: float | None
+    machine_verdict: str
+    machine_score: float | None
+    attention: int
+
+    @property
+    def speaks(self) -> bool:
+        """Whether this is the verdict that the case shows."""
+        return self.seat == self.speaker
+
+
+_COLUMNS = (
+    "result", "result__key", "result__run", "result__run__name", "result__verdict",
+    "result__judge", "judge", "judge__name", "judge__required", "subject", "verdict", "score",
+    "machine_verdict", "machine_score", "attention",
+)  # fmt: skip
+
+
+def targets_of(results: Iterable[int]) -> dict[int, list[Target]]:
+    """Each result's verdicts, in the order of its judges. One that awaits any has none."""
+    found: dict[int, list[Target]] = defaultdict(list)
+    for batch in bulk.batches(results):
+        rows = Judgement.objects.filter(result__in=batch).values_list(*_COLUMNS)
+        for target in sorted(map(Target._make, rows), key=lambda target: target.seat):
+            if target.case_verdict:
+                found[target.result].append(target)
+    return found
+
+
+def speaker(targets: Sequence[Target]) -> Target:
+    return next(target for target in _scored(targets) if target.speaks)
+
+
+def named(targets: Sequence[Target], judge: str) -> list[Target]:
+    """The verdict of the judge with this name, or with no name, all of them."""
+    found = [target for target in _scored(targets) if judge in ("", target.judge)]
+    if not found:
+        names = ", ".join(target.judge for target in targets)
+        raise BadInput(f"The run has no judge named {judge[:200]!r}. It has {names}.")
+    return found
+
+
+def deciding(targets: Sequence[Target], verdict: Verdict, *, blind: bool) -> list[Target]:
+    """The fewest verdicts to override so that the case has this one and needs nobody.
+
+    Passing a case passes each required judge that had not, or was in doubt. Failing it fails one
+    judge, the likeliest cause, as it says nothing of the others. Someone who saw no verdicts and
+    passes a case has passed them all.
+    """
+    required = [target for target in _scored(targets) if target.required]
+    if verdict is Verdict.PASS:
+        unsettled = [each for each in required if each.verdict != verdict or each.attention]
+        return required if blind else unsettled or [speaker(targets)]
+    if verdict is Verdict.FAIL:
+        return [min(required, key=_likeliest_cause)]
+    return [
+        each for each in required if each.verdict == Verdict.FAIL or each.attention or each.speaks
+    ]
+
+
+def _likeliest_cause(target: Target) -> tuple[bool, ...]:
+    return (
+        target.verdict != Verdict.FAIL,
+        target.verdict != Verdict.INCONCLUSIVE,
+        not target.attention,
+        not target.speaks,
+    )
+
+
+def _scored(targets: Sequence[Target]) -> Sequence[Target]:
+    if not targets:
+        raise BadInput("This case has no verdict to review: it is being scored, or was deleted.")
+    return targets

@@ -1,0 +1,97 @@
+"""The Audit page: what would people score this run?"""
+
+from typing import Any
+
+from django import forms
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+
+from judges.core.errors import BadInput
+from runs.accounts.models import Role
+from runs.accounts.roles import check_role, person
+from runs.reports.agreement.kappa import Table
+from runs.reports.audit import FEWEST_LABELS, Audited, audited
+from runs.reports.summary import run_rate
+from runs.results.models import Run
+from runs.review import audits
+from runs.review.models import Audit
+from runs.suites.writers import FORMATS, stream
+
+USUAL_SIZE = 100
+PRECISIONS = (0.10, 0.075, 0.05, 0.03, 0.02, 0.01)
+
+
+class DrawForm(forms.Form):
+    size = forms.IntegerField(label="Cases to draw", min_value=1, max_value=audits.MOST_CASES)
+    seed = forms.IntegerField(
+        min_value=0,
+        required=False,
+        help_text="The same seed draws the same cases. Another one starts a new audit.",
+    )
+
+
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    draws = list(Audit.objects.filter(run=run).select_related("author").order_by("-pk")[:20])
+    audit = draws[0] if draws else None
+    initial = {"size": min(USUAL_SIZE, run.total), "seed": 0}
+    if audit:
+        initial = {"size": audit.size, "seed": audit.seed}
+    form = DrawForm(request.POST if request.method == "POST" else None, initial=initial)
+    if form.is_bound:
+        check_role(person(request), Role.REVIEWER)
+    if form.is_valid():
+        try:
+            audits.draw(run, author=person(request), **form.cleaned_data)
+        except BadInput as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect("audit", run.pk)
+    context = {"run": run, "audit": audit, "earlier": draws[1:], "form": form}
+    return render(request, "audit/audit.html", context | (_progress(run, audit) if audit else {}))
+
+
+def worksheet(request: HttpRequest, pk: int) -> HttpResponseBase:
+    if not (audit := audits.current(get_object_or_404(Run, pk=pk))):
+        raise Http404
+    rows = stream(audits.worksheet(audit.results), audits.WORKSHEET, "csv")
+    disposition = {"Content-Disposition": f'attachment; filename="audit-{pk}.csv"'}
+    return StreamingHttpResponse(rows, content_type=FORMATS["csv"], headers=disposition)
+
+
+def _progress(run: Run, audit: Audit) -> dict[str, Any]:
+    """The machine's figures are kept back until every case is labelled."""
+    drawn = audits.sample(audit)
+    left = sum(1 for each in drawn if each.label is None)
+    estimate = audited(run)
+    context = {
+        "labelled": len(drawn) - left,
+        "left": left,
+        "estimate": estimate,
+        "fewest": min(FEWEST_LABELS, audit.size),
+        "precisions": _precisions(estimate) if estimate else [],
+    }
+    if left:
+        return context
+    return context | {
+        "machine_rate": run_rate(run, machine=True),
+        "reviewed_rate": run_rate(run),
+        "table": Table.of((each.machine_verdict, each.label or "") for each in drawn),
+    }
+
+
+def _precisions(estimate: Audited) -> list[dict[str, Any]]:
+    return [
+        {"points": f"{half_width * 100:g}", "more": more, "size": estimate.labels + more}
+        for half_width in PRECISIONS
+        if (more := estimate.more_labels(half_width))
+        and estimate.labels + more <= audits.MOST_CASES
+    ]
+
+
+urlpatterns = [
+    path("runs/<int:pk>/audit/", show, name="audit"),
+    path("runs/<int:pk>/audit/sample.csv", worksheet, name="audit-worksheet"),
+]

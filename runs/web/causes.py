@@ -1,0 +1,130 @@
+"""Fixing the cause of a wrong verdict: the gold, or the judge."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+from django.views.decorators.http import require_POST
+
+from judges.core import expected
+from judges.core.errors import BadInput
+from runs.accounts.models import Role
+from runs.accounts.roles import person, requires
+from runs.execution import launch
+from runs.results.models import Judgement, Result, Run
+from runs.review import causes
+from runs.review.opinions import DECIDED
+from runs.suites import editing
+from runs.suites.models import SuiteVersion
+from runs.web.result_body import RELATED, body
+
+
+@requires(Role.EDITOR)
+def gold(request: HttpRequest, pk: int) -> HttpResponse:
+    """The case's accepted answers as they are in the suite now; with `accept`, plus the output."""
+    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    version = _current(result.run)
+    case = editing.find_case(version, result.key)
+    answers, error = expected.accepted(case.expected), ""
+    if case.expected and not answers:
+        messages.info(request, "This case expects rows or conditions, so edit it here.")
+        return redirect(f"{reverse('case', args=[version.head_id])}?{urlencode({'id': case.key})}")
+    accepting = "accept" in request.GET
+    if accepting and causes.as_answer(result) not in answers:
+        answers.append(causes.as_answer(result))
+    if request.method == "POST":
+        answers = [answer.replace("\r\n", "\n") for answer in request.POST.getlist("answer")]
+        reason, seen = request.POST.get("reason", ""), request.POST.get("seen")
+        try:
+            saved = causes.set_gold(result, answers, person(request), reason=reason, seen=seen)
+        except BadInput as refusal:
+            error = str(refusal)
+        else:
+            messages.success(request, f"Saved as version {saved.number} of {saved.head.name}.")
+            return redirect("gold", pk)
+    context = {
+        "result": result,
+        "version": version,
+        "answers": [*filter(str.strip, answers), ""],
+        "accepting": accepting,
+        "stamp": request.POST.get("seen", case.stamp),
+        "changed": case.expected != result.case.expected,
+        "error": error,
+    }
+    return render(request, "review/gold.html", context | body(result))
+
+
+@require_POST
+@requires(Role.EDITOR)
+def rescore(request: HttpRequest, pk: int) -> HttpResponse:
+    """Score a run's outputs again, as it did, against its suite as it is now."""
+    run, author = get_object_or_404(Run, pk=pk), person(request)
+    used = [(seat.version, seat.required) for seat in run.judges.select_related("version")]
+    options = launch.Options(
+        judges=[version for version, required in used if version and required],
+        advisory=[version for version, required in used if version and not required],
+        grader=run.grader if author.can_admin or not run.scripted_grader else "",
+        concurrency=run.allowance.concurrency,
+        budget=run.allowance.budget,
+        author=author,
+    )
+    return redirect(launch.rescore(run, options, version=_current(run)))
+
+
+class ExampleForm(forms.Form):
+    judge = forms.TypedChoiceField(coerce=int, label="Add it to")
+    score = forms.FloatField(min_value=0, max_value=1, help_text="The grade that it deserves.")
+    reason = forms.CharField(
+        widget=forms.Textarea({"rows": 4}), help_text="The grader reads this, so state the rule."
+    )
+
+    def __init__(self, data: Any, offers: list[tuple[Judgement, causes.Learner]]) -> None:
+        first = offers[0][0]
+        reason = first.decision.reason if first.decision else ""
+        super().__init__(data, initial={"score": first.score, "reason": reason})
+        self.fields["judge"].choices = [  # type: ignore[attr-defined]
+            (place, f"{learner.name}, as a {judgement.verdict}")
+            for place, (judgement, learner) in enumerate(offers)
+        ]
+
+
+@requires(Role.ADMIN)
+def example(request: HttpRequest, pk: int) -> HttpResponse:
+    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    shown = body(result)
+    decided = [j for j in shown["body"].judgements if j.decision and j.verdict in DECIDED]
+    offers = [
+        (judgement, learner)
+        for judgement in decided
+        if judgement.judge.version
+        for learner in causes.learners(judgement.judge.version.head.name)
+    ]
+    form = ExampleForm(request.POST or None, offers) if offers else None
+    if form and form.is_valid():
+        (judgement, learner), given = offers[form.cleaned_data["judge"]], form.cleaned_data
+        try:
+            saved = causes.add_example(
+                judgement, learner, given["score"], given["reason"], person(request)
+            )
+        except BadInput as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Version {saved.number} has the example. New runs use it.")
+            return redirect("judge", saved.head_id)
+    context = {"result": result, "form": form, "decided": decided}
+    return render(request, "review/example.html", context | shown)
+
+
+def _current(run: Run) -> SuiteVersion:
+    return run.suite_version.head.current or run.suite_version
+
+
+urlpatterns = [
+    path("results/<int:pk>/gold/", gold, name="gold"),
+    path("results/<int:pk>/example/", example, name="example"),
+    path("runs/<int:pk>/rescore-current/", rescore, name="rescore-current"),
+]

@@ -1,0 +1,151 @@
+"""The Judges list, and the Judge page: can I trust this judge?"""
+
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from django.core.paginator import Paginator
+from django.db.models import Count, F
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+
+from judges.core.outcome import Verdict
+from judges.library.differences import differences
+from judges.library.files import as_yaml
+from judges.library.models import Judge, JudgeVersion
+from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
+from runs.reports.agreement.labelled import Grading, Labelled, gradings
+from runs.results.models import Judgement, RunJudge
+from runs.results.tally import BINS
+from runs.review.opinions import DECIDED
+from runs.web import paging
+from runs.web.parameters import whole_number
+from runs.web.score_chart import score_chart
+
+MOST_DISAGREEMENTS = 10
+SAMPLES = {
+    "random": ("Random labels", "Drawn by an audit, or from a run that was labelled whole"),
+    "picked": ("Hand-picked labels", "People tend to pick hard cases, so these can mislead"),
+}
+NO_GRADING = Grading("", False, [], [], 0)
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    runs = dict(RunJudge.objects.values_list("version__head").annotate(Count("run")).order_by())
+    # Adding nothing makes the planner start from the few decisions, not from all the verdicts.
+    decided = Judgement.objects.filter(decision__gt=0).annotate(head=F("judge__version__head") + 0)
+    labels = dict(decided.values_list("head").annotate(Count("decision", distinct=True)))
+    rows = [
+        {"judge": judge, "runs": runs.get(judge.pk, 0), "labels": labels.get(judge.pk, 0)}
+        for judge in Judge.objects.select_related("current").exclude(current=None)
+        if not judge.archived or judge.pk in runs
+    ]
+    rows.sort(key=lambda row: not row["runs"])
+    return render(request, "judges/judges.html", {"rows": rows})
+
+
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    context = _chosen(request, pk)
+    version, grading, versions = context["version"], context["grading"], context["versions"]
+    threshold = threshold_of(version.spec)
+    wrong = [case for case in grading.random + grading.picked if _disagrees(case)]
+    earlier = next((each for each in versions if each.number < version.number), None)
+    context |= {
+        "samples": [
+            _sample(name, Calibration(getattr(grading, name), threshold), context["query"])
+            for name in SAMPLES
+        ],
+        "disagreements": len(wrong),
+        "cases": _in_full(wrong[:MOST_DISAGREEMENTS]),
+        "earlier": earlier,
+        "changes": earlier and differences(earlier, version),
+        "definition": as_yaml(version.definition),
+    }
+    return render(request, "judges/judge.html", context)
+
+
+def cases(request: HttpRequest, pk: int) -> HttpResponse:
+    """The labelled cases behind a figure of the Judge page."""
+    context = _chosen(request, pk)
+    found, words = _narrowed(context["grading"], request)
+    page = Paginator(found, paging.SIZE).get_page(request.GET.get("page"))
+    context |= {"page": page, "cases": _in_full(page.object_list), "words": "; ".join(words)}  # type: ignore[arg-type]
+    return render(request, "judges/cases.html", context)
+
+
+def _chosen(request: HttpRequest, pk: int) -> dict[str, Any]:
+    judge = get_object_or_404(Judge.objects.exclude(current=None), pk=pk)
+    versions = list(judge.versions.select_related("author").order_by("-number"))
+    version = _version(versions, request.GET.get("version", ""))
+    found = gradings(version)
+    by_id = {each.id: each for each in found}
+    grading = by_id.get(request.GET.get("grader", ""), found[0] if found else NO_GRADING)
+    return {
+        "judge": judge,
+        "versions": versions,
+        "version": version,
+        "gradings": found,
+        "grading": grading,
+        "query": urlencode({"version": version.number, "grader": grading.id}),
+    }
+
+
+def _version(newest_first: Sequence[JudgeVersion], number: str) -> JudgeVersion:
+    for version in newest_first:
+        if not number or version.number == whole_number("version", number):
+            return version
+    raise Http404
+
+
+def _sample(name: str, calibration: Calibration, query: str) -> dict[str, Any]:
+    title, note = SAMPLES[name]
+    said = [*DECIDED, Verdict.INCONCLUSIVE.value] if calibration.undecided else DECIDED
+    return {
+        "name": name,
+        "title": title,
+        "note": note,
+        "calibration": calibration,
+        "query": f"{query}&sample={name}",
+        "matrix": [
+            (machine, [(human, calibration.confusion[machine, human]) for human in DECIDED])
+            for machine in said
+        ],
+        "chart": score_chart(calibration),
+    }
+
+
+def _disagrees(case: Labelled) -> bool:
+    return case.machine in DECIDED and case.machine != case.human
+
+
+def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], list[str]]:
+    """The cases that the address asks for, and its conditions in words."""
+    found, words = grading.random + grading.picked, []
+    if (sample := request.GET.get("sample")) in SAMPLES:
+        found, words = getattr(grading, sample), [SAMPLES[sample][0].lower()]
+    for side, who in (("machine", "the judge"), ("human", "people")):
+        if (verdict := request.GET.get(side)) in list(Verdict):
+            found = [case for case in found if getattr(case, side) == verdict]
+            words.append(f"{who} said {verdict}")
+    if "wrong" in request.GET:
+        found = list(filter(_disagrees, found))
+        words.append("the judge and people disagree")
+    if "bin" in request.GET:
+        place = whole_number("bin", request.GET["bin"])
+        found = [c for c in found if c.basis == "judged" and bin_of(c.score or 0) == place]
+        words.append(f"scored from {place / BINS:g} to {(place + 1) / BINS:g}")
+    return found, words
+
+
+def _in_full(labelled: Sequence[Labelled]) -> list[Judgement]:
+    related = ("result__run", "result__case", "result__answer", "decision")
+    found = Judgement.objects.select_related(*related).in_bulk([case.pk for case in labelled])
+    return [found[case.pk] for case in labelled if case.pk in found]
+
+
+urlpatterns = [
+    path("judges/", index, name="judges"),
+    path("judges/<int:pk>/", show, name="judge"),
+    path("judges/<int:pk>/cases/", cases, name="judge-cases"),
+]

@@ -1,0 +1,129 @@
+"""Replaying a draft of a judge on the cases that people have decided, before it is published."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+from django.views.decorators.http import require_POST
+
+from judges.core import registry
+from judges.core.errors import BadInput
+from judges.core.llm.scripted import is_scripted
+from judges.library import catalog, drafts
+from judges.library.differences import differences
+from judges.library.models import Judge, JudgeVersion
+from runs.accounts.models import Role
+from runs.accounts.roles import person, requires
+from runs.execution import jobs
+from runs.execution.launch import grader_for
+from runs.execution.models import Job
+from runs.reports.agreement.labelled import Labelled, unseen_by
+from runs.reports.agreement.replay import Replay, Replayed
+from runs.results.models import Result, Run
+from runs.web.parameters import whole_number
+
+MOST_LISTED = 50
+
+
+class ReplayForm(forms.Form):
+    grader = forms.CharField(
+        max_length=1000,
+        required=False,
+        help_text="For judges that name no model. Leave it empty for the installation's own.",
+    )
+
+
+@requires(Role.EDITOR)
+def replay(request: HttpRequest, pk: int) -> HttpResponse:
+    """`draft` is the token of an unsaved edit. Without one, the current version is replayed."""
+    judge = get_object_or_404(Judge.objects.exclude(current=None), pk=pk)
+    token = request.GET.get("draft", "")
+    draft = drafts.kept(request, token)
+    if token and not draft:
+        messages.warning(request, "That draft is no longer kept.")
+        return redirect("judge", pk)
+    spec = catalog.spec_for(draft) if draft else judge.latest.spec
+    labelled = unseen_by(spec, judge)
+    cases, job = labelled[-jobs.MOST_ITEMS :], _job(request)
+    grader = job.request["grader"] if job else _last_grader(cases)
+    if not person(request).can_admin and is_scripted(grader):
+        grader = ""
+    form = ReplayForm(
+        request.POST if request.method == "POST" else None, initial={"grader": grader}
+    )
+    if form.is_valid() and cases:
+        items = [{"result": c.result, "human": c.human, "before": c.machine} for c in cases]
+        try:
+            grader = grader_for(form.cleaned_data["grader"], person(request))
+            job = jobs.submit_trial(spec, grader, items)
+        except BadInput as error:
+            form.add_error("grader", str(error))
+        else:
+            return redirect(reverse("replay", args=[pk], query={"draft": token, "job": job.pk}))
+    context = {
+        "judge": judge,
+        "token": token,
+        "changes": draft and differences(judge.latest, JudgeVersion(spec=spec)),
+        "form": form,
+        "labelled": len(labelled),
+        "size": len(cases),
+        "calls": registry.build(spec).most_calls().total() * len(cases),
+        "job": job,
+    }
+    return render(request, "judges/replay.html", context | (_findings(job) if job else {}))
+
+
+@require_POST
+@requires(Role.ADMIN)
+def with_threshold(request: HttpRequest, pk: int) -> HttpResponse:
+    """Start a draft that differs from the current version only in its threshold."""
+    judge = get_object_or_404(Judge.objects.exclude(current=None), pk=pk)
+    changed = judge.latest.definition | {"threshold": request.POST.get("threshold")}
+    token = drafts.keep(request, catalog.checked(changed, person(request)))
+    return redirect(reverse("replay", args=[pk], query={"draft": token}))
+
+
+def _job(request: HttpRequest) -> Job | None:
+    if "job" not in request.GET:
+        return None
+    job = Job.objects.filter(pk=whole_number("job", request.GET["job"]), kind=jobs.TRIAL).first()
+    return job if job and "human" in job.request["items"][0] else None
+
+
+def _last_grader(cases: Sequence[Labelled]) -> str:
+    runs = Run.objects.filter(results__in=[case.result for case in cases[-1:]])
+    return runs.values_list("grader", flat=True).first() or ""
+
+
+def _findings(job: Job) -> dict[str, Any]:
+    if not (outcomes := jobs.outcomes(job)):
+        return {}
+    items = zip(job.request["items"], outcomes, strict=True)
+    found = Replay([Replayed(**item, after=outcome) for item, outcome in items])
+    groups = {
+        "Breaks": found.broken,
+        "Fixes": found.fixed,
+        "Still gets wrong": found.still_wrong,
+        "Could not be tried": found.faults,
+    }
+    listed = [case.result for group in groups.values() for case in group[:MOST_LISTED]]
+    results = Result.objects.select_related("case", "answer").in_bulk(listed)
+
+    def rows(group: list[Replayed]) -> list[tuple[Replayed, Result]]:
+        return [(c, results[c.result]) for c in group[:MOST_LISTED] if c.result in results]
+
+    return {
+        "replay": found,
+        "scripted": any("scripted" in outcome.flags for outcome in outcomes),
+        "groups": [(title, len(group), rows(group)) for title, group in groups.items() if group],
+    }
+
+
+urlpatterns = [
+    path("judges/<int:pk>/replay/", replay, name="replay"),
+    path("judges/<int:pk>/threshold/", with_threshold, name="judge-threshold"),
+]
