@@ -2,7 +2,8 @@
 
 from judges.core.sql.engines.scratch import Scratch
 from judges.core.sql.errors import LimitReached, TooManyRows
-from judges.core.sql.generate.layout import Data, Layout
+from judges.core.sql.generate.layout import Layout
+from judges.core.sql.generate.shapes import Data
 from judges.core.sql.rows import Rows
 
 # Work is counted in rows written, not in seconds, so that a search always stops at the same point.

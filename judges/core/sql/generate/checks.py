@@ -1,10 +1,12 @@
-"""CHECK constraints, which an engine evaluates."""
+"""Whether rows keep their constraints. An engine evaluates each CHECK."""
 
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Check, Data, Layout, Shape
+from judges.core.sql.generate.layout import Layout, table_sql
+from judges.core.sql.generate.shapes import Check, Data, Shape
 from judges.core.sql.rows import Row
+from judges.core.sql.schema import Table
 
 
 class Checker:
@@ -38,10 +40,26 @@ class Checker:
 
 
 def accepts(bench: Bench, layout: Layout, data: Data) -> bool:
-    """Whether the engine can hold every row, and finds none that breaks a CHECK."""
-    checks = [check for shape in layout.shapes.values() for check in shape.checks]
+    """The last word on whole rows: keys, NOT NULL, and on this engine, types and CHECKs."""
+    wide = layout.widen(data)
+    filled = [shape for shape in layout.shapes.values() if data[shape.name]]
+    if not all(_is_valid(shape.table, wide[shape.name]) for shape in filled):
+        return False
     try:
         bench.load(data)
-        return not any(bench.run(check.sql).rows for check in checks)
+        for shape in filled:
+            bench.run(f"SELECT * FROM {table_sql(shape.table, layout.dialect)}")
+        return not any(bench.run(check.sql).rows for shape in filled for check in shape.checks)
     except SqlError:
         return False
+
+
+def _is_valid(table: Table, rows: list[Row]) -> bool:
+    values = {c.name: [row[at] for row in rows] for at, c in enumerate(table.columns)}
+    if any(column.not_null and None in values[column.name] for column in table.columns):
+        return False
+    for key in table.keys:
+        whole = [k for k in zip(*(values[name] for name in key), strict=True) if None not in k]
+        if len(set(whole)) < len(whole):
+            return False
+    return True

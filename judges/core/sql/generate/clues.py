@@ -1,57 +1,34 @@
-"""What a query says about the rows that would exercise it."""
+"""What a query says about the values and the numbers of rows that would exercise it."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import NamedTuple
 
 from sqlglot import exp
 
 from judges.core.sql.generate.domains import Value, as_number
-from judges.core.sql.generate.lineage import Cell, Lineage, Output, Place, is_star, nearby
+from judges.core.sql.generate.lineage import Cell, Lineage, Place
+from judges.core.sql.generate.needs import Needs
 from judges.core.sql.generate.neighbours import Hint
+from judges.core.sql.generate.syntax import is_star, nearby, row_window
 
 _PATTERNS = (exp.Like, exp.ILike, exp.Glob, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo)
 _HINTED = (exp.Predicate, exp.Nullif, exp.Coalesce, exp.Replace, exp.StrPosition, *_PATTERNS)
 _ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round, exp.Abs)
 _CALENDAR = (exp.TsOrDsToTimestamp, exp.TimeToStr, exp.Date, exp.Extract, exp.Year, exp.Month)
 _CALENDAR_NAMES = {"date", "datetime", "julianday", "strftime", "unixepoch"}
-_MOST_LITERALS = 12
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Filter:
-    """A condition on one cell, known there by `names`, that the query wants true or false."""
-
-    cell: Cell
-    names: frozenset[str]
-    condition: exp.Expr
-    wanted: bool
-
-
-class Equal(NamedTuple):
-    left: Cell
-    right: Cell
-
-
-class Either(NamedTuple):
-    branches: list[list["Need"]]
-
-
-Need = Filter | Equal | Either
+_RELAYS = (exp.Paren, exp.If, exp.Case, exp.Coalesce, exp.Nullif, exp.Min, exp.Max, exp.Distinct)
 
 
 class Clues:
-    """`needs` lets a row through every clause; the rest suggests values and group sizes."""
+    """`sizes` are numbers of rows that matter. `dates` and `numbers` are columns used so."""
 
     def __init__(self, lineage: Lineage) -> None:
         self.lineage = lineage
-        self.needs: list[Need] = []
-        self.filters: list[Filter] = []
+        self.needs = Needs(lineage)
         self.hints: dict[Place, list[Hint]] = defaultdict(list)
-        self.compared: list[tuple[Place, Place]] = []
+        self.compared = [(left.place, right.place) for left, right in self.needs.equal]
         self.grouped: set[Cell] = set()
         self.sizes: set[int] = set()
-        self.used: set[Place] = set()
+        self.used = {place for pair in self.compared for place in pair}
         self.unbound: set[str] = set()
         self.dates: set[Place] = set()
         self.numbers: set[Place] = set()
@@ -62,18 +39,10 @@ class Clues:
     def _visit(self, node: exp.Expr) -> None:
         if isinstance(node, exp.Column):
             self._column(node)
-        elif isinstance(node, exp.Where | exp.Having | exp.Qualify):
-            self._require(node.this, optional=isinstance(node.parent, exp.Filter))
         elif isinstance(node, exp.Select):
             self._select(node)
-        elif isinstance(node, exp.Join):
-            self._join(node)
-        elif isinstance(node, exp.SetOperation):
-            left, right = self.lineage.outputs(node.this), self.lineage.outputs(node.expression)
-            equal = self._pair(left, right)
-            self.needs += equal if isinstance(node, exp.Intersect) else [Either([equal, equal, []])]
-        elif isinstance(node, exp.If):
-            self._branch(node)
+        elif isinstance(node, exp.Case) and node.this:
+            self._hint(node, [node.this, *(branch.this for branch in node.args["ifs"])])
         elif isinstance(node, exp.Group):
             self._group(node, node.expressions)
         elif isinstance(node, exp.Window):
@@ -85,11 +54,13 @@ class Clues:
             self.sizes |= {skipped, last or 0}
 
     def _column(self, column: exp.Column) -> None:
-        if self.lineage.bind(column) is None and not (is_star(column) or self._is_string(column)):
+        if self.lineage.bind(column) is None and not (
+            is_star(column) or self.lineage.is_string(column)
+        ):
             self.unbound.add(column.name.lower())
         places = [cell.place for cell in self.lineage.trace(column).cells]
         self.used.update(places)
-        user = column.parent
+        user = _user(column)
         if isinstance(user, _CALENDAR) or _is_calendar(user):
             self.dates.update(places)
         elif isinstance(user, _ARITHMETIC) or (
@@ -100,28 +71,6 @@ class Clues:
     def _select(self, select: exp.Select) -> None:
         if not isinstance(select.parent, exp.Exists) and any(map(is_star, select.expressions)):
             self.used.update(c.place for o in self.lineage.outputs(select) for c in o.cells)
-
-    def _join(self, join: exp.Join) -> None:
-        if condition := join.args.get("on"):
-            self._require(condition)
-        names = {name.name.lower() for name in join.args.get("using") or []}
-        select = join.parent_select
-        if select is None or not (names or join.method == "NATURAL"):
-            return
-        first: dict[str, Output] = {}
-        for source in self.lineage.sources(select):
-            for output in source.outputs:
-                other = first.setdefault(output.name, output)
-                if other is not output and (not names or output.name in names):
-                    self.needs += self._pair([other], [output])
-                    self.used.update(cell.place for cell in other.cells + output.cells)
-
-    def _branch(self, branch: exp.If) -> None:
-        operand = branch.parent.this if isinstance(branch.parent, exp.Case) else None
-        if operand is not None and branch.arg_key == "ifs":
-            self._hint(branch, [operand, branch.this])
-        else:
-            self._require(branch.this, optional=True)
 
     def _group(self, node: exp.Expr, keys: list[exp.Expr]) -> None:
         outputs = self.lineage.outputs(node.parent_select or node)
@@ -142,9 +91,6 @@ class Clues:
             self.sizes.update(int(n) for n in map(as_number, literals) if n is not None)
             if any(isinstance(part, exp.Count) for part in parts):
                 return
-        # Long lists are cut from the middle: two versions of one tend to differ at an end.
-        if len(literals) > _MOST_LITERALS:
-            literals = literals[: _MOST_LITERALS // 2] + literals[-_MOST_LITERALS // 2 :]
         for place in places if literals else ():
             self.hints[place].append(Hint(tuple(literals), isinstance(node, _PATTERNS), indirect))
 
@@ -162,85 +108,21 @@ class Clues:
                 return None if node.arg_key == "format" else node.name
             number = as_number(node.name) if "e" not in node.name.lower() else float(node.name)
             return -number if number and isinstance(node.parent, exp.Neg) else as_number(number)
-        if isinstance(node, exp.Column) and self._is_string(node):
+        if isinstance(node, exp.Column) and self.lineage.is_string(node):
             return node.name
         return None
 
-    def _is_string(self, column: exp.Column) -> bool:
-        """In SQLite a double-quoted word that names no column is a string."""
-        quoted = isinstance(column.this, exp.Identifier) and column.this.quoted
-        unknown = not column.table and self.lineage.bind(column) is None
-        return quoted and unknown and self.lineage.dialect == "sqlite"
 
-    def _require(self, condition: exp.Expr, *, optional: bool = False) -> None:
-        needs = self._needs(condition, wanted=True)
-        self.needs += [Either([needs, []])] if optional else needs
-
-    def _needs(self, node: exp.Expr, wanted: bool) -> list[Need]:
-        while isinstance(node, exp.Paren | exp.Not):
-            node, wanted = node.this, wanted != isinstance(node, exp.Not)
-        if isinstance(node, exp.And | exp.Or):
-            branches = [self._needs(part, wanted) for part in node.flatten(unnest=False)]
-            if isinstance(node, exp.And) == wanted:
-                return [need for branch in branches for need in branch]
-            return [Either(branches)]
-        if filters := self._filters(node, wanted):
-            self.filters += filters
-            return [*filters]
-        other = node.args.get("query") or node.args.get("expression")
-        if other is None or not isinstance(node, exp.EQ | exp.NullSafeEQ | exp.In | exp.NEQ):
-            return []
-        equal = self._pair(self._row(node.this), self._row(other))
-        return equal if wanted != isinstance(node, exp.NEQ) else [Either([equal, []])]
-
-    def _filters(self, node: exp.Expr, wanted: bool) -> list[Filter]:
-        """A filter for each cell behind the one plain column that a condition tests, if just one."""
-        parts = list(nearby(node))
-        if any(isinstance(part, exp.Query | exp.AggFunc | exp.Window) for part in parts):
-            return []
-        columns = [p for p in parts if isinstance(p, exp.Column) and not self._is_string(p)]
-        tested = {(output.cells, output.plain) for output in map(self.lineage.trace, columns)}
-        cells, plain = tested.pop() if len(tested) == 1 else ((), False)
-        names = frozenset(column.name.lower() for column in columns)
-        return [Filter(cell, names, node, wanted) for cell in cells if plain]
-
-    def _row(self, node: exp.Expr) -> list[Output]:
-        node = node.this if isinstance(node, exp.Any) else node
-        if isinstance(node, exp.Query):
-            return self.lineage.outputs(node)
-        return [
-            self.lineage.trace(n) for n in (node.expressions if type(node) is exp.Tuple else [node])
-        ]
-
-    def _pair(self, lefts: list[Output], rights: list[Output]) -> list[Need]:
-        equal = [
-            Equal(a, b)
-            for left, right in zip(lefts, rights, strict=False)
-            if (left.plain or len(left.cells) == 1) and (right.plain or len(right.cells) == 1)
-            for a in left.cells
-            for b in right.cells
-        ]
-        self.compared += [(a.place, b.place) for a, b in equal]
-        return [*equal]
+def _user(node: exp.Expr) -> exp.Expr | None:
+    """The first expression to do more with a value than pass it on."""
+    while isinstance(node.parent, _RELAYS):
+        if isinstance(node.parent, exp.If | exp.Case) and node.arg_key == "this":
+            break
+        node = node.parent
+    return node.parent
 
 
 def _is_calendar(node: exp.Expr | None) -> bool:
     if isinstance(node, exp.Cast):
         return node.to.is_type(*exp.DataType.TEMPORAL_TYPES)
     return isinstance(node, exp.Anonymous) and node.name.lower() in _CALENDAR_NAMES
-
-
-def row_window(query: exp.Expr) -> tuple[int, int | None] | None:
-    """How many rows OFFSET skips and the position of LIMIT's last; None unless both are numbers."""
-    limit, offset = query.args.get("limit"), query.args.get("offset")
-    options = limit.args.get("limit_options") if limit else None
-    if options and options.args.get("percent"):
-        return None
-    count = limit and (limit.args.get("expression") or limit.args.get("count"))
-    if isinstance(limit, exp.Fetch) and count is None:
-        count = exp.Literal.number(1)
-    if any(n is not None and not n.is_int for n in (count, offset and offset.expression)):
-        return None
-    skipped = max(int(offset.expression.to_py()), 0) if offset else 0
-    unlimited = count is None or count.to_py() < 0
-    return skipped, None if unlimited else skipped + int(count.to_py())

@@ -1,12 +1,12 @@
-"""The values that a column's type allows."""
+"""Sets of values that a column may hold."""
 
 import math
 import re
-from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
 from typing import Any
 
-from judges.core.sql.schema import Column, Kind
+from judges.core.sql.schema import Kind
 
 Value = Any
 
@@ -20,14 +20,6 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _WORDS = ("ash", "birch", "cypress", "dogwood", "elm", "fir", "ginkgo", "hazel", "ivy", "juniper")
 # Uneven steps, so that dates which are next to each other differ in day, month or year.
 _DAYS = (0, 1, 400, 45, -300, 365, 7, -20)
-_INTEGER_BITS = {"tiny": 8, "small": 16, "int2": 16, "medium": 24, "big": 64, "int8": 64}
-_SQLITE_NAMES = {
-    "datetime": Kind.TIMESTAMP,
-    "timestamp": Kind.TIMESTAMP,
-    "date": Kind.DATE,
-    "time": Kind.TIME,
-    "bool": Kind.BOOLEAN,
-}
 
 
 def as_number(value: Value) -> int | float | None:
@@ -49,7 +41,10 @@ def as_moment(value: Value) -> datetime | None:
 
 @dataclass(frozen=True, slots=True)
 class Domain:
-    """Dates and times are ISO text. `verbatim` keeps their spelling, which SQLite compares."""
+    """Dates and times are ISO text. `verbatim` keeps their spelling, which SQLite compares.
+
+    `choices` are all the values there are, or for a type of kind OTHER, the few that are known.
+    """
 
     kind: Kind
     length: int = 1000
@@ -62,6 +57,8 @@ class Domain:
 
     def fit(self, value: Value) -> Value:
         """The value as such a column holds it, or None if it cannot."""
+        if self.kind is Kind.OTHER:
+            return value
         if self.choices:
             return value if value in self.choices else None
         if self.kind in NUMBERS:
@@ -81,6 +78,8 @@ class Domain:
         """An ordinary value; each `n` gives another until the type runs out."""
         if self.choices:
             return self.choices[n % len(self.choices)]
+        if self.kind is Kind.OTHER:
+            return None
         if self.kind in NUMBERS:
             return self.fit(n + 1) or self.fit((n + 1) / 10**self.scale % self.high) or 0
         if self.kind is Kind.BOOLEAN:
@@ -126,73 +125,3 @@ def _fit_time(value: Value) -> str | None:
 def _letters(n: int) -> str:
     rest, letter = divmod(n, 26)
     return chr(ord("a") + letter) + (_letters(rest) if rest else "")
-
-
-def samples(column: Column) -> list[Value]:
-    """The column's sampled real values, in the forms that domains use."""
-    return [
-        value if isinstance(value, str | int | float) else str(value)
-        for value in column.seen_values
-        if value is not None and not isinstance(value, bytes | list | tuple | dict)
-    ]
-
-
-def domain_of(column: Column, dialect: str) -> Domain:
-    declared = column.type.lower()
-    sizes = [int(size) for size in re.findall(r"[(,]\s*(\d+)", declared)]
-    if dialect == "sqlite":
-        return _sqlite_domain(column, declared, sizes)
-    if declared.startswith("enum("):
-        labels = re.findall(r"'((?:[^']|'')*)'", column.type)
-        return Domain(Kind.TEXT, choices=tuple(label.replace("''", "'") for label in labels))
-    if declared == "uuid":
-        return Domain(Kind.TEXT, uuid=True)
-    if column.kind is Kind.OTHER:
-        return Domain(Kind.OTHER, choices=_other_choices(column, declared, dialect))
-    return _sized(column.kind, declared, sizes)
-
-
-def _sized(kind: Kind, declared: str, sizes: list[int]) -> Domain:
-    if kind is Kind.TEXT:
-        return Domain(kind, length=sizes[0]) if sizes else Domain(kind)
-    if kind is Kind.INTEGER:
-        bits = next((bits for name, bits in _INTEGER_BITS.items() if name in declared), 32)
-        high = 2 ** (bits - 1) - 1
-        unsigned = declared.startswith("u") or "unsigned" in declared
-        return Domain(kind, low=0 if unsigned else -high, high=high)
-    if kind is Kind.DECIMAL and sizes:
-        scale = sizes[1] if len(sizes) > 1 else 0
-        high = 10 ** min(sizes[0] - scale, 15) - 10.0**-scale
-        return Domain(kind, low=-high, high=high, scale=min(scale, 6))
-    return Domain(kind, scale=3 if kind is Kind.DECIMAL else 6)
-
-
-def _sqlite_domain(column: Column, declared: str, sizes: list[int]) -> Domain:
-    """SQLite enforces no type, so what the real rows hold outranks what the type's name says."""
-    seen = samples(column)
-    kind = next((kind for name, kind in _SQLITE_NAMES.items() if name in declared), column.kind)
-    if seen and all(as_moment(value) for value in seen):
-        kind = (
-            Kind.DATE if all(len(value) == len(str(date.min)) for value in seen) else Kind.TIMESTAMP
-        )
-    elif seen and all(isinstance(value, str) for value in seen):
-        return Domain(Kind.TEXT)
-    elif seen and kind not in (*NUMBERS, Kind.BOOLEAN):
-        kind = Kind.FLOAT
-    if kind is Kind.BOOLEAN and set(seen) <= {0, 1}:
-        return Domain(Kind.INTEGER, choices=(1, 0))
-    if kind in (Kind.INTEGER, Kind.BOOLEAN):
-        return Domain(Kind.INTEGER, low=-(2**62), high=2**62)
-    if kind is Kind.OTHER or (seen and kind is Kind.DECIMAL):
-        return Domain(Kind.TEXT if kind is Kind.OTHER else kind)
-    return replace(_sized(kind, declared, sizes), verbatim=True)
-
-
-def _other_choices(column: Column, declared: str, dialect: str) -> tuple[Value, ...]:
-    if declared.endswith("]") or declared.startswith("array"):
-        return ("{}", "{1}") if dialect == "postgres" else ("[]", "[1]")
-    if "json" in declared:
-        return ("{}", '{"a": 1}')
-    if "interval" in declared:
-        return ("1 day", "2 days", "40 days")
-    return tuple(samples(column))

@@ -5,8 +5,9 @@ from random import Random
 
 from judges.core.sql.generate.checks import Checker
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Data, Field, Layout, Link, Shape
+from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.pools import Pool, Pools
+from judges.core.sql.generate.shapes import Data, Field, Link, Shape
 from judges.core.sql.rows import Row
 
 _ATTEMPTS = 12

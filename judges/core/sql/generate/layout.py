@@ -1,86 +1,18 @@
 """The tables and columns that matter to a pair of queries, with the constraints on them."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
 
 from sqlglot import exp
 
 from judges.core.sql.generate.clues import Clues
-from judges.core.sql.generate.domains import MOMENTS, Domain, Value, domain_of, samples
-from judges.core.sql.generate.lineage import Lineage, Place
+from judges.core.sql.generate.declared import domain_of, samples
+from judges.core.sql.generate.domains import MOMENTS, Value
+from judges.core.sql.generate.lineage import Lineage
+from judges.core.sql.generate.shapes import Check, Data, Field, Link, Shape
 from judges.core.sql.parse import parse
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, Schema, Table
-
-Data = dict[str, list[Row]]
-"""Rows by table name."""
-
-
-@dataclass(slots=True, eq=False)
-class Field:
-    """A column that matters, at `index` in its table's rows."""
-
-    place: Place
-    index: int
-    column: Column
-    domain: Domain
-    nullable: bool
-    _fitted: dict[Value, Value] = field(default_factory=lambda: {None: None})
-
-    def fit(self, value: Value) -> Value:
-        if value not in self._fitted:
-            self._fitted[value] = self.domain.fit(value)
-        return self._fitted[value]
-
-
-class Link(NamedTuple):
-    """A foreign key."""
-
-    child: "Shape"
-    columns: tuple[Field, ...]
-    parent: "Shape"
-    references: tuple[Field, ...]
-
-    def missing(self, data: Data) -> list[Row]:
-        """The parent keys that children name and no parent has."""
-        children = data[self.child.name]
-        if not children:
-            return []
-        have = {tuple([row[f.index] for f in self.references]) for row in data[self.parent.name]}
-        return [key for row in children if (key := self.key(row)) is not None and key not in have]
-
-    def key(self, row: Row) -> Row | None:
-        """The parent key that a child row names, as the parent's columns would hold it."""
-        key = []
-        for column, reference in zip(self.columns, self.references, strict=True):
-            if row[column.index] is None:
-                return None
-            key.append(reference.fit(row[column.index]))
-        return tuple(key)
-
-
-class Check(NamedTuple):
-    """`sql` selects the rows that break a CHECK constraint on `fields`.
-
-    If it has the form `column = expression`, that column is `derived` and `formula` selects that.
-    """
-
-    sql: str
-    fields: tuple[Field, ...]
-    derived: Field | None = None
-    formula: str = ""
-
-
-@dataclass(slots=True, eq=False)
-class Shape:
-    """A table cut down to its fields."""
-
-    table: Table
-    name: str
-    fields: list[Field]
-    keys: list[tuple[int, ...]]
-    checks: list[Check] = field(default_factory=list)
 
 
 class Layout:
@@ -123,6 +55,14 @@ class Layout:
             for s in self.shapes.values()
         ]
         return Schema((*tables, *self.views))
+
+    def in_key_order(self, data: Data) -> Data:
+        """As an engine that stores rows by their primary key would return them."""
+        ordered = {}
+        for name, rows in data.items():
+            key = next(iter(self.shapes[name].keys), ())
+            ordered[name] = sorted(rows, key=partial(_sort_key, key))
+        return ordered
 
     def widen(self, data: Data) -> Data:
         """The rows with every column: NULL where that is allowed, else values that differ."""
@@ -183,7 +123,7 @@ class Layout:
         if isinstance(condition, exp.EQ | exp.NullSafeEQ | exp.Is):
             target = clues.lineage.trace(condition.this)
             if target.plain:
-                formula = select.select(condition.expression.copy(), append=False)  # type: ignore[attr-defined]
+                formula = select.select(condition.expression.copy(), append=False)
                 formula.set("where", None)
                 derived = self.fields[target.cells[0].place]
                 return Check(sql, fields, derived, formula.sql(self.dialect))
@@ -209,6 +149,10 @@ class Layout:
                 ends = [tuple(self.fields[p] for p in places) for places in (columns, references)]
                 links.append(Link(shape, ends[0], self.shapes[key.table], ends[1]))
         return links
+
+
+def _sort_key(key: tuple[int, ...], row: Row) -> list[tuple[str, Value]]:
+    return [("", row[at]) if isinstance(row[at], int | float) else (str(row[at]), 0) for at in key]
 
 
 def quoted(name: str, dialect: str) -> str:

@@ -1,10 +1,10 @@
 """Which stored columns each name in a query comes from."""
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from judges.core.sql.generate.syntax import cte_named, from_items, is_star, nearby
 from judges.core.sql.parse import parse
 from judges.core.sql.schema import Schema, Table
 
@@ -45,29 +45,6 @@ class Mention(NamedTuple):
     select: exp.Expr | None
 
 
-def nearby(node: exp.Expr) -> Iterator[exp.Expr]:
-    """The node and its descendants, down to but not inside any subquery."""
-    return node.walk(prune=lambda inner: isinstance(inner, exp.Query))
-
-
-def from_items(select: exp.Expr) -> list[exp.Expr]:
-    """The tables and derived tables of a FROM clause, with bracketed joins opened."""
-    clause = select.args.get("from_")
-    return _opened([*([clause] if clause else []), *(select.args.get("joins") or [])])
-
-
-def _opened(clauses: Iterable[exp.Expr]) -> list[exp.Expr]:
-    items = []
-    for clause in clauses:
-        item = clause.this
-        if isinstance(item, exp.Subquery) and isinstance(item.unnest(), exp.Table):
-            items += _opened([item])
-        else:
-            items.append(item)
-        items += _opened(item.args.get("joins") or [])
-    return items
-
-
 class Lineage:
     """Resolves names, whatever their case, through derived tables, CTEs and views.
 
@@ -87,7 +64,7 @@ class Lineage:
         self._bindings: dict[int, Binding | None] = {}
         self._enter(tree)
 
-    def sources(self, select: exp.Select) -> list[Source]:
+    def sources(self, select: exp.Expr) -> list[Source]:
         if id(select) not in self._sources:
             sources = self._sources[id(select)] = []
             for item in from_items(select):
@@ -107,6 +84,11 @@ class Lineage:
             self._bindings[id(column)] = self._look_up(column)
         return self._bindings[id(column)]
 
+    def is_string(self, column: exp.Column) -> bool:
+        """In SQLite a double-quoted word that names no column is a string."""
+        quoted = isinstance(column.this, exp.Identifier) and column.this.quoted
+        return quoted and self.dialect == "sqlite" and not column.table and not self.bind(column)
+
     def trace(self, node: exp.Expr) -> Output:
         """The cells that feed an expression."""
         name, node = node.alias_or_name.lower(), node.unalias().unnest()
@@ -119,7 +101,7 @@ class Lineage:
         cells = dict.fromkeys(cell for part in parts for cell in self.trace(part).cells)
         return Output(name, tuple(cells), False)
 
-    def starred(self, star: exp.Expr, select: exp.Select) -> list[Source]:
+    def starred(self, star: exp.Expr, select: exp.Expr) -> list[Source]:
         """The sources that `*` or `t.*` stands for."""
         table = star.text("table").lower()
         return [s for s in self.sources(select) if not table or _called(s, table)]
@@ -156,7 +138,7 @@ class Lineage:
     def _read(self, item: exp.Expr) -> list[Output]:
         if not isinstance(item, exp.Table):
             return self.outputs(item)
-        if cte := _cte(item):
+        if cte := cte_named(item):
             return _renamed(self.outputs(cte.this), cte)
         table = self._table(item)
         if table is None:
@@ -202,10 +184,6 @@ class Lineage:
         return None
 
 
-def is_star(item: exp.Expr) -> bool:
-    return isinstance(item.this if isinstance(item, exp.Column) else item, exp.Star)
-
-
 def _called(source: Source, name: str) -> bool:
     return source.alias is not None and source.alias.name.lower() == name
 
@@ -221,15 +199,3 @@ def _renamed(outputs: list[Output], item: exp.Expr) -> list[Output]:
     padded = outputs + [Output("", (), False)] * (len(names) - len(outputs))
     renamed = [output._replace(name=name) for output, name in zip(padded, names, strict=False)]
     return renamed + padded[len(names) :]
-
-
-def _cte(item: exp.Table) -> exp.CTE | None:
-    node = None if item.db else item.parent
-    while node is not None:
-        clause = node.args.get("with_")
-        for cte in clause.expressions if clause else ():
-            shadowing = cte is item.find_ancestor(exp.CTE) and isinstance(cte.this, exp.Select)
-            if cte.alias.lower() == item.name.lower() and not shadowing:
-                return cte  # type: ignore[no-any-return]
-        node = node.parent
-    return None

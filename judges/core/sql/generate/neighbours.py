@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from fractions import Fraction
 from typing import NamedTuple
 
 from judges.core.sql.generate.domains import (
@@ -28,13 +29,18 @@ class Hint(NamedTuple):
     indirect: bool = False
 
 
-def neighbours(hint: Hint, domain: Domain, *, cased: bool) -> Iterator[Value]:
-    """Candidates, the literals first; the caller drops those that do not fit the column."""
+def neighbours(hint: Hint, domain: Domain, *, cased: bool, year: int) -> Iterator[Value]:
+    """Candidates, the literals first; the caller drops those that do not fit the column.
+
+    Ages are counted back from `year`.
+    """
     if not hint.pattern:
         yield from hint.literals
+    if domain.kind is Kind.OTHER:
+        return
     for literal in hint.literals:
         if domain.kind in MOMENTS:
-            yield from map(domain.spell, _moments(literal, hint))
+            yield from map(domain.spell, _moments(literal, hint, year))
         elif domain.kind is Kind.TIME:
             yield from _times(literal)
         elif hint.pattern:
@@ -47,12 +53,21 @@ def neighbours(hint: Hint, domain: Domain, *, cased: bool) -> Iterator[Value]:
         yield from _embedded(hint)
 
 
+def named_year(hints: list[Hint]) -> int:
+    """The first year that a literal names, or else that of the ordinary dates."""
+    found = (_PERIOD.match(str(literal)) for hint in hints for literal in hint.literals)
+    years = (int(period[1]) for period in found if period)
+    return next((year for year in years if 1800 < year < 2200), FIRST_MOMENT.year)
+
+
 def _numbers(number: float, hint: Hint, domain: Domain) -> Iterator[float]:
     centres = [number]
     if hint.indirect:
         others = [n for n in map(as_number, hint.literals[:4]) if n and n != number]
         for other in others or [2]:
             centres += [number - other, number + other, number * other, number / other]
+        ratio = Fraction(number).limit_denominator(1000)
+        yield from (ratio.numerator, ratio.denominator)
     for centre in centres:
         whole = math.floor(centre)
         yield from (round(centre, 6), whole, whole + 1, math.ceil(centre) - 1)
@@ -97,16 +112,17 @@ def _embedded(hint: Hint) -> Iterator[str]:
 
 def _times(literal: Value) -> Iterator[str]:
     moment = as_moment(f"2020-01-01 {literal}")
-    for seconds in (-1, 0, 1) if moment else ():
-        yield (moment + timedelta(seconds=seconds)).time().isoformat()  # type: ignore[operator]
+    if moment is not None:
+        for seconds in (-1, 0, 1):
+            yield (moment + timedelta(seconds=seconds)).time().isoformat()
 
 
-def _moments(literal: Value, hint: Hint) -> Iterator[datetime]:
+def _moments(literal: Value, hint: Hint, year: int) -> Iterator[datetime]:
     try:
         yield from _around(literal)
         number = as_number(literal)
         if hint.indirect and number is not None:
-            yield from _parts(int(number), hint)
+            yield from _parts(int(number), year)
     except (ValueError, OverflowError):
         return  # It only looked like a date, or lies at the end of the calendar.
 
@@ -120,16 +136,14 @@ def _around(literal: Value) -> Iterator[datetime]:
         return
     year, month = int(found[1]), int(found[2] or 1)
     start = datetime(year, month, int(found[3] or 1))
-    if found[3]:
-        end = start + day
-    else:
+    end = start + day
+    if not found[3]:
         end = (start + day * (32 if found[2] else 367)).replace(day=1)
     yield from (start, start - second, start + (end - start) / 2, end - second, end, end + 40 * day)
 
 
-def _parts(number: int, hint: Hint) -> Iterator[datetime]:
+def _parts(number: int, year: int) -> Iterator[datetime]:
     """Moments for a number that may be a month, a day, an hour, a span of days or an age."""
-    years = [y for y in map(as_number, hint.literals) if isinstance(y, int) and 1800 < y < 2200]
     for near in (number, number - 1, number + 1):
         if 1 <= near <= 12:
             yield FIRST_MOMENT.replace(month=near)
@@ -140,4 +154,4 @@ def _parts(number: int, hint: Hint) -> Iterator[datetime]:
         if abs(near) < 1000:
             yield FIRST_MOMENT + timedelta(days=near)
         if 0 < near < 150:
-            yield FIRST_MOMENT.replace(year=(years or [FIRST_MOMENT.year])[0] - near)
+            yield FIRST_MOMENT.replace(year=year - near)

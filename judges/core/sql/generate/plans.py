@@ -7,27 +7,27 @@ from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
-from judges.core.sql.generate.clues import Clues, Either, Equal, Filter, Need
+from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Field, Layout, Shape
+from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.lineage import Cell
+from judges.core.sql.generate.needs import Either, Equal, Filter, Need
 from judges.core.sql.generate.partition import Partition
 from judges.core.sql.generate.pools import Pool, Pools
-
-_VARIANTS = 6
+from judges.core.sql.generate.shapes import Field, Shape
 
 
 @dataclass(slots=True, eq=False)
 class Slot:
     """One value, shared by the cells that the query equates.
 
-    `choices` pass the filters, if it is `filtered`. `novelty` is the chance that it should take a
-    value not used before, as a key usually must.
+    If it has filters, `choices` pass them and `strays` may not. `novelty` is the chance that it
+    should take a value not used before, as a key usually must.
     """
 
     pool: Pool
     choices: list[Value]
-    filtered: bool
+    strays: list[Value]
     nullable: bool
     novelty: float
     grouped: bool
@@ -65,11 +65,11 @@ class Planner:
         parts += [p for numbers in selects.values() for p in (frozenset(numbers), every - numbers)]
         self._parts = [part for part in parts if part != every] or [frozenset()]
 
-    def plan(self, rng: Random, most: int = _VARIANTS) -> Plan:
+    def plan(self, rng: Random, most: int) -> Plan:
         """A random plan. Once `most` different ones have been made, it is one of those."""
         if len(self._plans) >= most:
             return rng.choice(list(self._plans.values()))
-        needs = tuple(_chosen(self._clues.needs, rng))
+        needs = tuple(_chosen(self._clues.needs.all, rng))
         if needs not in self._plans:
             self._plans[needs] = self._plan(needs)
         return self._plans[needs]
@@ -84,7 +84,7 @@ class Planner:
             elif self._pool(need.left) is self._pool(need.right):
                 equal.merge(*need)
         self._merge_same_rows(rows, equal)
-        slots = {}
+        slots: dict[Cell, Slot] = {}
         for cells in equal.classes():
             slot = self._slot(cells, [each for cell in cells for each in filters[cell]])
             slots |= dict.fromkeys(cells, slot)
@@ -109,13 +109,16 @@ class Planner:
         fields = [self._layout.fields[cell.place] for cell in cells]
         nullable = all(field.nullable for field in fields)
         filters = [each for each in filters if each in self._pools.passing]
-        lead = self._layout.fields[filters[0].cell.place] if filters else fields[0]
-        choices = self._pools.choices[lead]
+        tested = [field for field in fields if field in self._pools.tested]
+        lead = self._layout.fields[filters[0].cell.place] if filters else (tested or fields)[0]
+        strays = choices = self._pools.choices[lead]
         if filters:
             choices = self._best([*choices, None] if nullable else choices, filters)
-        novelty = 0 if filters else max(map(self._novelty, fields))
+        # New values would seldom hit what the other query's filters look for.
+        novelty = 0 if filters else max(map(self._novelty, fields)) * (0.4 if tested else 1)
         grouped = not self._clues.grouped.isdisjoint(cells)
-        return Slot(self._pools.of[lead], choices, bool(filters), nullable, novelty, grouped)
+        pool = self._pools.of[lead]
+        return Slot(pool, choices, strays if filters else [], nullable, novelty, grouped)
 
     def _best(self, values: list[Value], filters: list[Filter]) -> list[Value]:
         passing = [self._pools.passing[each] for each in filters]

@@ -2,22 +2,27 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from sqlglot import exp
 
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
-from judges.core.sql.generate.clues import Clues, Filter
-from judges.core.sql.generate.domains import MOMENTS, Domain, Value, as_moment, as_number, samples
-from judges.core.sql.generate.layout import Field, Layout, table_sql
-from judges.core.sql.generate.neighbours import Hint, neighbours
+from judges.core.sql.generate.clues import Clues
+from judges.core.sql.generate.declared import samples
+from judges.core.sql.generate.domains import MOMENTS, Domain, Value, as_moment, as_number
+from judges.core.sql.generate.layout import Layout, table_sql
+from judges.core.sql.generate.needs import Filter
+from judges.core.sql.generate.neighbours import Hint, named_year, neighbours
 from judges.core.sql.generate.partition import Partition
+from judges.core.sql.generate.shapes import Field
 from judges.core.sql.schema import Kind
 
 # Dialects whose usual collation ignores case, which the engine that stands in for them heeds.
 CASELESS = ("mysql", "tsql", "fabric", "singlestore")
 _MOST_VALUES = 120
 _MOST_FILTERS = 60
+_LONG = 12
 _TEXT_TRAPS: dict[type[exp.Expr], tuple[str, ...]] = {
     exp.Lower: ("Ash",),
     exp.Upper: ("Ash",),
@@ -52,6 +57,7 @@ class Pools:
         self._clock = clock
         self.of: dict[Field, Pool] = {}
         self.choices: dict[Field, list[Value]] = {}
+        self.tested: set[Field] = set()
         self.passing: dict[Filter, set[Value]] = {}
         related = Partition(layout.fields.values())
         for clues in self._clues:
@@ -68,12 +74,13 @@ class Pools:
         """Run the filters on the values, and make each combination of outcomes equally likely."""
         filters = defaultdict(list)
         for clues in self._clues:
-            for each in clues.filters:
+            for each in clues.needs.filters:
                 filters[each.cell.place].append(each)
         for field, pool in self.of.items():
             values = [value for value in pool.values if field.fit(value) is not None]
             own = filters[field.place][:_MOST_FILTERS]
             if own:
+                self.tested.add(field)
                 self._run(bench, field, [*values, None], own)
             outcomes = defaultdict(list)
             for value in values:
@@ -110,24 +117,36 @@ class Pools:
         return f"CASE WHEN {'' if filter_.wanted else 'NOT '}({sql}) THEN 1 ELSE 0 END"
 
     def _pool(self, fields: list[Field]) -> Pool:
-        hints = [h for clues in self._clues for f in fields for h in clues.hints.get(f.place, ())]
-        hints = list(dict.fromkeys(hints))
+        hints = self._hints(fields)
         domain = self._domain(fields, hints)
         cased = self._layout.dialect not in CASELESS and not any(f.column.collation for f in fields)
         seen = [v for f in fields for v in samples(f.column) if domain.fit(v) is not None]
         values = list(dict.fromkeys([*seen[:3], *map(domain.nth, range(3))]))[:3]
         values += self._traps(domain, fields, cased)
-        suggested = [list(neighbours(hint, domain, cased=cased)) for hint in hints]
+        year = named_year(hints)
         room = max(_MOST_VALUES // max(len(hints), 1), 4)
-        for candidates in suggested:
+        for hint in hints:
+            candidates = neighbours(hint, domain, cased=cased, year=year)
             fitted = dict.fromkeys(self._fit(v, domain, fields) for v in candidates)
             values += list(fitted)[:room]
         # Where case is ignored, a second spelling would repeat a key or leave DISTINCT a choice.
         distinct = {v if cased else str(v).casefold(): v for v in values if v is not None}
         return Pool(domain, list(distinct.values()))
 
+    def _hints(self, fields: list[Field]) -> list[Hint]:
+        """Of a long list, the literals that only one query has are the ones to keep."""
+        each = [[h for f in fields for h in clues.hints.get(f.place, ())] for clues in self._clues]
+        gold, output = ({value for hint in hints for value in hint.literals} for hints in each[:2])
+        shared = gold & output
+        return [
+            hint._replace(literals=tuple(sorted(hint.literals, key=shared.__contains__)[:_LONG]))
+            if len(hint.literals) > _LONG
+            else hint
+            for hint in dict.fromkeys(chain(*each))
+        ]
+
     def _fit(self, value: Value, domain: Domain, fields: list[Field]) -> Value:
-        """Text that stands for dates holds only dates; a literal may suit just one of the fields."""
+        """Text that stands for dates holds only dates. Other values may suit just one field."""
         if domain.kind in MOMENTS:
             return domain.fit(value)
         return next((v for field in fields if (v := field.fit(value)) is not None), None)
@@ -142,9 +161,11 @@ class Pools:
             as_moment(literal) for hint in hints for literal in hint.literals
         ):
             timed = any(":" in str(v) for f in fields for v in samples(f.column))
-            timed |= any(":" in str(literal) for hint in hints for literal in hint.literals)
-            if domain.length >= len("2020-01-01 00:00:00") or not timed:
-                return Domain(Kind.TIMESTAMP if timed else Kind.DATE, verbatim=True)
+            timed |= any(h.pattern or ":" in str(v) for h in hints for v in h.literals)
+            if domain.length >= len("2020-01-01 00:00:00") and timed:
+                return Domain(Kind.TIMESTAMP, verbatim=True)
+            if domain.length >= len("2020-01-01"):
+                return Domain(Kind.DATE)
         direct = [literal for hint in hints if not hint.indirect for literal in hint.literals]
         if any(places & clues.numbers for clues in self._clues) or (
             direct and all(as_number(literal) is not None for literal in direct)

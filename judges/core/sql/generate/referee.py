@@ -1,18 +1,23 @@
 """Whether two queries differ on one database, however the engine breaks ties."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
+
+from sqlglot import exp
 
 from judges.core.sql.compare import Match, compare
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.choices import Fixed, Probe, choice_probes, outermost, tie_probe
 from judges.core.sql.generate.clock import MOMENTS, at_moment
-from judges.core.sql.generate.layout import Data
 from judges.core.sql.generate.lineage import Lineage
+from judges.core.sql.generate.shapes import Data
 from judges.core.sql.rows import Rows
 from judges.core.sql.settings import Comparison
+
+UNCERTAIN, LENIENT, DECISIVE = 1, 2, 3
+_ROUNDING_NOISE = 1e-9
 
 
 @dataclass
@@ -24,6 +29,10 @@ class Query:
     @cached_property
     def ordered(self) -> bool:
         return bool(outermost(self.lineage.trees[0]).args.get("order"))
+
+    @cached_property
+    def sorts(self) -> bool:
+        return any(isinstance(n, exp.Query) and n.args.get("order") for n in self.lineage.nodes)
 
     @cached_property
     def choices(self) -> list[Probe]:
@@ -51,20 +60,19 @@ class Ruling(NamedTuple):
         return UNCERTAIN if not self.certain else LENIENT if self.match.lenient else DECISIVE
 
 
-UNCERTAIN, LENIENT, DECISIVE = 1, 2, 3
-
-
 class Referee:
     def __init__(self, gold: Query, output: Query, settings: Comparison, bench: Bench) -> None:
         self.bench = bench
-        self._gold = gold
-        self._output = output
-        self._settings = settings
+        self.gold = gold
+        self.output = output
+        # Two ways of adding the same floats can straddle zero, where no relative tolerance helps.
+        noise = max(settings.absolute_tolerance, _ROUNDING_NOISE)
+        self._settings = replace(settings, nulls="equal", absolute_tolerance=noise)
         self._ordered = settings.order == "exact" or (settings.order == "auto" and gold.ordered)
 
     def results(self, data: Data) -> tuple[Rows, Rows]:
         self.bench.load(data)
-        return self.bench.run(self._gold.sql), self.bench.run(self._output.sql)
+        return self.bench.run(self.gold.sql), self.bench.run(self.output.sql)
 
     def runs(self) -> bool:
         try:
@@ -74,7 +82,7 @@ class Referee:
         return True
 
     def rule(self, data: Data, least: int) -> Ruling | None:
-        """The difference on these rows, if it weighs at least so much. An error is no difference."""
+        """The difference on these rows, if it weighs at least so much. An error is none."""
         try:
             ruling = self._rule(data, least)
         except SqlError:
@@ -86,19 +94,28 @@ class Referee:
         match = self._match(expected, actual)
         if match is Match.SAME or (match.lenient and least == DECISIVE):
             return None
-        if self._gold.reads_clock and not self._timeless(match):
+        if self.gold.reads_clock and not self._timeless(match):
             return None
         fixed, cut = self._choices()
-        certain = True
-        if fixed < Fixed.EVERYTHING:
-            if fixed < Fixed.COLUMNS or not self._columns_differ(expected, actual):
-                counted = fixed >= Fixed.COUNT and self._settings.duplicates == "count"
-                match, certain = Match.TIE, counted and len(expected.rows) != len(actual.rows)
-        elif match is Match.ORDER and not self._order_is_settled(data):
-            match, certain = Match.TIE, False
-        elif match is Match.DUPLICATES and cut:
+        if match is Match.ORDER:
+            certain = fixed is Fixed.EVERYTHING and self._order_is_settled()
+        else:
+            certain = self._is_certain(fixed, expected, actual)
+        # Against an empty result, no choice among ties could have helped.
+        if not certain or (cut and expected.rows and actual.rows and match is not Match.ORDER):
             match = Match.TIE
         return Ruling(match, certain, expected, actual)
+
+    def _is_certain(self, fixed: Fixed, expected: Rows, actual: Rows) -> bool:
+        """Whether results that differ do so in a way that no choice could change."""
+        counts = [len(expected.rows), len(actual.rows)]
+        if self._settings.duplicates == "ignore":
+            counts = [min(count, 1) for count in counts]
+        return (
+            fixed is Fixed.EVERYTHING
+            or (fixed >= Fixed.COUNT and counts[0] != counts[1])
+            or (fixed >= Fixed.COLUMNS and self._columns_differ(expected, actual))
+        )
 
     def _match(self, expected: Rows, actual: Rows) -> Match:
         if expected.rows == actual.rows and (self._settings.columns != "name" or not actual.rows):
@@ -109,23 +126,23 @@ class Referee:
         return match
 
     def _timeless(self, match: Match) -> bool:
-        for gold, output in zip(self._gold.stopped, self._output.stopped, strict=True):
+        for gold, output in zip(self.gold.stopped, self.output.stopped, strict=True):
             if self._match(self.bench.run(gold), self.bench.run(output)) is not match:
                 return False
         return True
 
     def _choices(self) -> tuple[Fixed, bool]:
-        """How much of both results is beyond the engine's choice, and whether a tie is cut."""
+        """How much of both results is beyond the engine's choice, and whether a tie is at play."""
         fixed, cut = Fixed.EVERYTHING, False
-        for probe in (*self._gold.choices, *self._output.choices):
+        for probe in (*self.gold.choices, *self.output.choices):
             ways = self._ways(probe)
-            cut |= ways > 0
+            cut |= ways > 0 and probe.fixed < Fixed.COLUMNS
             if ways > 1:
                 fixed = min(fixed, probe.fixed)
         return fixed, cut
 
     def _ways(self, probe: Probe) -> int:
-        return max((row[0] for row in self.bench.run(probe.sql).rows), default=0)  # type: ignore[no-any-return]
+        return max((int(row[0]) for row in self.bench.run(probe.sql).rows), default=0)
 
     def _columns_differ(self, expected: Rows, actual: Rows) -> bool:
         """Whether no way of pairing values into rows could make the results alike."""
@@ -140,11 +157,7 @@ class Referee:
             for ours in range(len(expected.columns))
         )
 
-    def _order_is_settled(self, data: Data) -> bool:
-        """An output that asks for no order is held to the one it gets, from rows loaded both ways."""
-        if self._ways(self._gold.ties) > 1:
-            return False
-        if self._output.ordered:
-            return self._ways(self._output.ties) <= 1
-        backwards = {name: rows[::-1] for name, rows in data.items()}
-        return self._match(*self.results(backwards)) is Match.ORDER
+    def _order_is_settled(self) -> bool:
+        """An output that never asks for an order is held to the one that the engine gives it."""
+        queries = [self.gold, self.output] if self.output.sorts else [self.gold]
+        return all(self._ways(query.ties) <= 1 for query in queries)

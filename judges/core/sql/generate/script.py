@@ -5,8 +5,9 @@ from sqlglot.errors import SqlglotError
 
 from judges.core.evidence import CounterexampleEvidence
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Data, Layout, Shape, quoted, table_sql
+from judges.core.sql.generate.layout import Layout, quoted, table_sql
 from judges.core.sql.generate.referee import Ruling
+from judges.core.sql.generate.shapes import Data, Shape
 from judges.core.sql.rows import Rows, grid
 from judges.core.sql.schema import Column, Kind, Table
 

@@ -4,33 +4,45 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
+
+from sqlglot.errors import SqlglotError
 
 from judges.core.evidence import CounterexampleEvidence
 from judges.core.sql.compare import Match
 from judges.core.sql.engines.scratch import Scratch, SqliteScratch
+from judges.core.sql.engines.sqlite import Sqlite
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.checks import Checker, accepts
 from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.databases import Databases
-from judges.core.sql.generate.layout import Data, Layout
+from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.lineage import Lineage
 from judges.core.sql.generate.obstacles import obstacle
 from judges.core.sql.generate.pools import Pools
 from judges.core.sql.generate.referee import DECISIVE, LENIENT, UNCERTAIN, Query, Referee, Ruling
 from judges.core.sql.generate.script import evidence
+from judges.core.sql.generate.shapes import Data
 from judges.core.sql.generate.shrink import shrink
 from judges.core.sql.parse import parse, uses_clock
 from judges.core.sql.schema import Schema
 from judges.core.sql.settings import Comparison
 
-# Work allowed, in the units that a bench counts: a small database costs about 15.
-SQLITE_WORK = 900
-# A statement costs other engines some thirty times as much.
-OTHER_WORK = 300
-THOROUGH = 6
-# The most rows that one group is given, to reach a HAVING threshold or the end of a LIMIT.
-LARGEST_GROUP = 130
+
+class Effort(NamedTuple):
+    """Work is in a bench's units: a small database costs about 15."""
+
+    on_sqlite: int
+    elsewhere: int  # less, since other engines take some thirty times as long over a statement
+    largest_group: int  # in rows, to reach a HAVING threshold or the end of a LIMIT
+    enough: int  # the weight of a difference that ends the search
+
+
+QUICK = Effort(on_sqlite=900, elsewhere=300, largest_group=130, enough=LENIENT)
+THOROUGH = Effort(on_sqlite=5_400, elsewhere=1_000, largest_group=260, enough=DECISIVE)
+# Differences that SQLite shows and the suite's engine does not, before SQLite is given up.
+FALSE_LEADS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +86,9 @@ def find_counterexample(
             pair = Query(gold, lineages[0], clock), Query(output, lineages[1], clock)
             quick = Referee(*pair, settings, Bench(narrow, layout, wide=False))
             final = Referee(*pair, settings, Bench(own(), layout, wide=True))
-            return _Search(layout, clues, quick, final, thorough).run(Pools(layout, clues, clock))
-    except SqlError as error:
+            search = _Search(layout, clues, quick, final, THOROUGH if thorough else QUICK)
+            return search.run(Pools(layout, clues, clock))
+    except (SqlError, SqlglotError) as error:
         return Finding(reason=f"No database was tried, because of an error: {error}.")
     except RecursionError:
         return Finding(reason="No database was tried, because a query is nested too deeply.")
@@ -83,16 +96,16 @@ def find_counterexample(
 
 class _Search:
     def __init__(
-        self, layout: Layout, clues: list[Clues], quick: Referee, final: Referee, thorough: bool
+        self, layout: Layout, clues: list[Clues], quick: Referee, final: Referee, effort: Effort
     ) -> None:
         self._layout = layout
         self._clues = clues
         self._quick = quick
         self._final = final
-        self._thorough = thorough
+        self._effort = effort
         self._native = layout.dialect == "sqlite"
-        self._best: tuple[Data, Ruling] | None = None
-        self._tied = False
+        self._found: Finding | None = None
+        self._least = UNCERTAIN
         self._tried = 0
 
     def run(self, pools: Pools) -> Finding:
@@ -100,24 +113,26 @@ class _Search:
         benches = [referee.bench for referee, _ in stages]
         pools.weigh(benches[0] if self._sqlite_is_faithful() else benches[-1])
         checker = Checker([self._quick.bench, self._final.bench])
+        largest = (self._effort if self._native else QUICK).largest_group
         for referee, work in stages:
-            databases = Databases(self._layout, pools, self._clues, checker, LARGEST_GROUP)
-            self._try(referee, databases, work * (THOROUGH if self._thorough else 1))
-        if self._best:
-            data, ruling = self._best
-            return Finding(ruling.match, evidence(self._layout, data, ruling))
-        if self._tied:
-            return Finding(Match.TIE, reason="They differ only by a choice left to the engine.")
-        return Finding(reason=f"None of {self._tried:,} generated databases tells them apart.")
+            databases = Databases(self._layout, pools, self._clues, checker, largest)
+            self._try(referee, databases, work)
+        reason = f"None of {self._tried:,} generated databases tells them apart."
+        return self._found or Finding(reason=reason)
 
     def _stages(self) -> list[tuple[Referee, int]]:
-        if not self._quick.runs():
-            self._final.results({})
-            return [(self._final, OTHER_WORK)]
-        if self._native:
-            return [(self._quick, SQLITE_WORK)]
+        """Raises if the suite's own engine cannot run the queries."""
+        quick = self._quick.runs()
+        if quick and self._native:
+            return [(self._quick, self._effort.on_sqlite)]
+        self._final.results({})
+        if not quick:
+            return [(self._final, self._effort.elsewhere)]
         share = 4 if self._sqlite_is_faithful() else 1
-        return [(self._quick, SQLITE_WORK), (self._final, OTHER_WORK // share)]
+        return [
+            (self._quick, self._effort.on_sqlite),
+            (self._final, self._effort.elsewhere // share),
+        ]
 
     def _sqlite_is_faithful(self) -> bool:
         """SQLite runs another dialect's sums and functions of dates, but with another meaning."""
@@ -127,32 +142,42 @@ class _Search:
         limit = referee.bench.work + work
         false_leads = 0
         for data in databases:
-            least = self._best[1].weight + 1 if self._best else LENIENT if self._tied else UNCERTAIN
-            if least > (DECISIVE if self._thorough else LENIENT):
-                return
-            if referee.bench.work > limit or false_leads > 3:
+            least = self._least
+            spent = referee.bench.work > limit or false_leads == FALSE_LEADS
+            if spent or least > self._effort.enough:
                 return
             if data is None:
-                referee.bench.work += 20
+                limit -= 20  # Nothing ran, yet the search must end.
                 continue
             self._tried += 1
             ruling = referee.rule(data, least)
+            if ruling and ruling.certain and (tidy := self._layout.in_key_order(data)) != data:
+                data, ruling = tidy, referee.rule(tidy, least)
             if ruling and ruling.certain:
                 false_leads += not self._confirm(referee, data, ruling.weight)
-            elif ruling:
-                self._tied |= self._native or referee is self._final
+            elif ruling and (self._native or referee is self._final):
+                reason = "On generated databases they differ only by a choice left to the engine."
+                self._found, self._least = Finding(Match.TIE, reason=reason), LENIENT
 
     def _confirm(self, referee: Referee, data: Data, weight: int) -> bool:
         """Shrink, and keep the result if the suite's own engine agrees."""
         data = self._shrunk(referee, data, weight)
-        ruling = self._final.rule(data, self._best[1].weight + 1 if self._best else LENIENT)
+        ruling = self._final.rule(data, max(self._least, LENIENT))
         if ruling and referee is not self._final and not self._native:
             data = self._shrunk(self._final, data, ruling.weight)
             ruling = self._final.rule(data, ruling.weight)
         if ruling is None or not accepts(self._final.bench, self._layout, data):
             return False
-        self._best = data, ruling
+        shown = evidence(self._layout, data, ruling)
+        if self._native and ruling.match is Match.ORDER and not self._rebuilds(shown, ruling):
+            return False
+        self._found, self._least = Finding(ruling.match, shown), ruling.weight + 1
         return True
+
+    def _rebuilds(self, shown: CounterexampleEvidence, ruling: Ruling) -> bool:
+        """The indexes behind keys, which a bench lacks, can change the order of unsorted rows."""
+        with closing(Sqlite.from_script(shown["sql"])) as rebuilt:
+            return rebuilt.run(self._final.output.sql).rows == ruling.actual.rows
 
     def _shrunk(self, referee: Referee, data: Data, weight: int) -> Data:
         return shrink(data, self._layout.links, partial(referee.rule, least=weight))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from judges.core.sql.generate.layout import Data, Link
+from judges.core.sql.generate.shapes import Data, Link
 
 
 def shrink(data: Data, links: list[Link], still: Callable[[Data], object]) -> Data:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from judges.core.sql.generate.choices.terms import ALWAYS, Fixed, Probe, Terms, listed
-from judges.core.sql.generate.clues import row_window
+from judges.core.sql.generate.syntax import row_window
 
-_EVERY_RUN = "1 = 1"
+_EVERY_RUN = "tied_ > 1"
 _RELATIONAL = (exp.From, exp.Lateral, exp.CTE, exp.SetOperation, exp.Exists, exp.Any, exp.All)
 
 
@@ -18,7 +18,7 @@ def cut_probes(terms: Terms) -> Iterator[Probe]:
         if _may_hide_keys(terms):
             yield Probe(_hidden_keys(terms), Fixed.COUNT)
     if isinstance(distinct, exp.Distinct) and (on := distinct.args.get("on")):
-        yield Probe(_runs(terms, "place_ = 1", on.expressions), Fixed.COUNT)
+        yield Probe(_runs(terms, "place_ = 1 AND tied_ > 1", on.expressions), Fixed.COUNT)
 
 
 def order_probe(terms: Terms) -> str:
@@ -34,7 +34,7 @@ def _boundaries(terms: Terms) -> str:
     if isinstance(query.parent, exp.Exists):
         return ""
     window = row_window(query)
-    if window is None:
+    if window is None or isinstance(query.parent, exp.Array):
         return _EVERY_RUN
     skipped, last = window
     options = query.args["limit"].args.get("limit_options") if terms.has("limit") else None
@@ -48,7 +48,7 @@ def _boundaries(terms: Terms) -> str:
 
 def _runs(terms: Terms, where: str, within: Sequence[exp.Expr] = ()) -> str:
     """Counts the different rows in each run of tied rows that meets a condition."""
-    order = _order(terms)
+    order = terms.order
     keyed = _keyed(terms, [*within, *(term.this for term in order)])
     if keyed is None:
         return ALWAYS
@@ -94,10 +94,6 @@ def _position(key: exp.Expr, names: list[str]) -> int | None:
     return names.index(key.name.lower()) if named else None
 
 
-def _order(terms: Terms) -> list[exp.Expr]:
-    return [term for clause in terms.clauses("order") for term in clause.expressions]
-
-
 def _may_hide_keys(terms: Terms) -> bool:
     distinct = isinstance(terms.query, exp.Select) and terms.has("distinct")
     return distinct and terms.has("order") and terms.dialect in ("sqlite", "duckdb")
@@ -105,7 +101,7 @@ def _may_hide_keys(terms: Terms) -> bool:
 
 def _hidden_keys(terms: Terms) -> str:
     """SELECT DISTINCT that sorts by something it does not show takes that from any one row."""
-    keyed = _keyed(terms, [term.this for term in _order(terms)])
+    keyed = _keyed(terms, [term.this for term in terms.order])
     if keyed is None:
         return ALWAYS
     counts = [f"(SELECT COUNT(*) FROM ({sql}) AS rows_)" for sql in (keyed, _keyed(terms, []))]

@@ -14,7 +14,7 @@ from judges.core.sql.generate.choices.terms import (
     is_orderless,
     listed,
 )
-from judges.core.sql.generate.lineage import nearby
+from judges.core.sql.generate.syntax import nearby
 
 _ALLOW_BARE_COLUMNS = ("sqlite", "mysql")
 
@@ -22,42 +22,48 @@ _ALLOW_BARE_COLUMNS = ("sqlite", "mysql")
 def pick_probes(terms: Terms) -> Iterator[Probe]:
     if not terms.aggregates and not terms.has("group"):
         return
-    fixed = Fixed.NOTHING if terms.has("distinct", "having", "qualify") else Fixed.COUNT
     keys = [terms.key(key) for group in terms.clauses("group") for key in group.expressions]
-    picked = [part for aggregate in terms.aggregates for part in _order_sensitive(aggregate)]
-    bare = _bare(terms, keys) if terms.dialect in _ALLOW_BARE_COLUMNS else []
+    picks = [condition for each in terms.aggregates if (condition := _reorderable(terms, each))]
+    clauses = [*terms.projections(), *terms.clauses("having", "order", "windows")]
+    bare = _bare(terms, keys, clauses)
+    fixed = Fixed.NOTHING if _filters_on_picks(terms, keys, picks) else Fixed.COUNT
     extremes = {node for node in terms.aggregates if isinstance(node, exp.Min | exp.Max)}
     if bare and terms.dialect == "sqlite" and len(extremes) == 1:
         yield Probe(_at_extreme(terms, extremes.pop(), keys, bare), fixed)
-    else:
-        picked += bare
-    if picked:
-        ways = f"CASE WHEN {_varies([terms.sql(node) for node in picked])} THEN 2 END AS ways_"
+    elif bare:
+        picks.append(_varies([terms.sql(node) for node in bare]))
+    if picks:
+        ways = f"CASE WHEN {' OR '.join(picks)} THEN 2 END AS ways_"
         body = terms.rewritten([ways], without=["distinct", "having", "qualify"])
         yield Probe(f"SELECT ways_ FROM ({body}) AS picked_ WHERE ways_ > 1", fixed)
 
 
-def _bare(terms: Terms, keys: list[exp.Expr]) -> list[exp.Expr]:
+def _filters_on_picks(terms: Terms, keys: list[exp.Expr], picks: list[str]) -> bool:
+    """Whether the engine's choice could decide which groups are returned."""
+    having = terms.clauses("having")
+    if terms.has("distinct", "qualify") or (having and picks):
+        return True
+    columns = [column for clause in having for column in clause.find_all(exp.Column)]
+    return bool(_bare(terms, keys, [*having, *filter(None, map(terms.aliased, columns))]))
+
+
+def _bare(terms: Terms, keys: list[exp.Expr], clauses: list[exp.Expr]) -> list[exp.Expr]:
     """The largest expressions outside any aggregate that read a row, less the plain group keys."""
-    clauses = [*terms.projections(), *terms.clauses("having", "order", "windows")]
+    if terms.dialect not in _ALLOW_BARE_COLUMNS:
+        return []
     grouped = {_identity(terms, key) for key in keys}
     parts = [part for clause in clauses for part in _row_parts(terms, clause)]
     return [part for part in parts if _identity(terms, part) not in grouped]
 
 
-def _row_parts(terms: Terms, node: exp.Expr | list[exp.Expr]) -> Iterator[exp.Expr]:
-    if isinstance(node, list):
-        inner = node
-    elif is_aggregate(node) or (isinstance(node, exp.Filter) and is_aggregate(node.this)):
+def _row_parts(terms: Terms, node: exp.Expr) -> Iterator[exp.Expr]:
+    if is_aggregate(node.this if isinstance(node, exp.Filter) else node):
         return
-    elif isinstance(node, exp.Condition | exp.Subquery) and not _needs_group(terms, node):
-        if any(map(terms.is_own, node.walk())):
-            yield node
-        return
-    else:
-        inner = list(node.iter_expressions())
-    for part in inner:
-        yield from _row_parts(terms, part)
+    if not isinstance(node, exp.Condition | exp.Subquery) or _needs_group(terms, node):
+        for part in node.iter_expressions():
+            yield from _row_parts(terms, part)
+    elif any(map(terms.is_own, node.walk())):
+        yield node
 
 
 def _needs_group(terms: Terms, node: exp.Expr) -> bool:
@@ -102,14 +108,18 @@ def _varies(values: list[str]) -> str:
     )
 
 
-def _order_sensitive(aggregate: exp.Expr) -> list[exp.Expr]:
-    """The columns that must not vary within a group for an aggregate to have one value."""
+def _reorderable(terms: Terms, aggregate: exp.Expr) -> str:
+    """A condition on a group that is true if the order of its rows could change the aggregate."""
     if is_orderless(aggregate):
-        return []
-    order = aggregate.this
-    if isinstance(order, exp.Order) and order.this is not None:
-        values = order.this.expressions if isinstance(order.this, exp.Distinct) else [order.this]
-        if all(any(value == term.this for term in order.expressions) for value in values):
-            return []
+        return ""
     whole = aggregate.parent if isinstance(aggregate.parent, exp.WithinGroup) else aggregate
-    return list(whole.find_all(exp.Column))
+    columns = [terms.sql(node) for node in whole.walk() if terms.is_own(node)]
+    order = aggregate.this
+    if not columns or not isinstance(order, exp.Order) or order.this is None:
+        return _varies(columns)
+    keys = [term.this for term in order.expressions]
+    values = order.this.expressions if isinstance(order.this, exp.Distinct) else [order.this]
+    if all(value in keys for value in values):
+        return ""
+    tied = [f"COUNT(DISTINCT {terms.sql(key)}) < COUNT(*)" for key in keys]
+    return " AND ".join([f"({_varies(columns)})", *tied])

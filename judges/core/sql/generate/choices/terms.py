@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from judges.core.sql.generate.lineage import Lineage, is_star, nearby
+from judges.core.sql.generate.lineage import Lineage
+from judges.core.sql.generate.syntax import is_star, nearby
 
 # The probe for a place that none can be written for.
 ALWAYS = "SELECT 2"
@@ -44,6 +45,7 @@ class Terms:
         self.lineage = lineage
         self.dialect = lineage.dialect
         self.nodes = [node for part in query.iter_expressions() for node in nearby(part)]
+        self.order = [term for clause in self.clauses("order") for term in clause.expressions]
         self.aggregates = [node for node in self.nodes if is_aggregate(node)]
 
     def has(self, *clauses: str) -> bool:
@@ -59,14 +61,14 @@ class Terms:
         for column, twin in list(columns):
             if named := self.aliased(column):
                 twin.replace(exp.paren(named))
-        return copy.this.sql(self.dialect, copy=False)  # type: ignore[no-any-return]
+        return copy.sql(self.dialect, copy=False)
 
     def aliased(self, column: exp.Column) -> exp.Expr | None:
         """The projection that a name means. Only a whole sort key prefers one to a column."""
         if column.table or column.parent_select is not self.query:
             return None
         binding = self.lineage.bind(column)
-        sorts = isinstance(column.parent, exp.Ordered) and column.parent.parent.parent is self.query  # type: ignore[union-attr]
+        sorts = any(term is column.parent for term in self.order)
         if not sorts and (binding is None or binding.source is not None):
             return None
         name = column.name.lower()
@@ -85,7 +87,7 @@ class Terms:
             if not is_star(item):
                 items.append(item.unalias())
                 continue
-            for source in self.lineage.starred(item, self.query):  # type: ignore[arg-type]
+            for source in self.lineage.starred(item, self.query):
                 items += [exp.column(output.name, source.alias) for output in source.outputs]
         return items
 
