@@ -1,0 +1,49 @@
+"""Evalsite's Python API. Each name is imported on first use, so that commands start quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from judges import __version__ as __version__
+
+if TYPE_CHECKING:
+    from evalsite.scripting.asserting import assert_eval as assert_eval
+    from evalsite.scripting.evaluating import evaluate as evaluate
+    from evalsite.scripting.run import EvalRun as EvalRun
+    from evalsite.scripting.run import Unfinished as Unfinished
+    from judges.core.attempt import Attempt as Attempt
+    from judges.core.errors import BadInput as BadInput
+    from judges.core.judge import Judge as Judge
+    from judges.core.judge import Services as Services
+    from judges.core.outcome import Basis as Basis
+    from judges.core.outcome import Outcome as Outcome
+    from judges.core.outcome import abstain as abstain
+    from judges.core.outcome import decide as decide
+    from judges.core.scorers.cascade import Cascade as Cascade
+    from judges.core.scorers.check import Check as Check
+    from judges.core.scorers.criteria import Criteria as Criteria
+    from judges.core.scorers.panel import Panel as Panel
+    from judges.core.scorers.template import Template as Template
+
+_MODULES = {
+    "evalsite.scripting.asserting": ["assert_eval"],
+    "evalsite.scripting.evaluating": ["evaluate"],
+    "evalsite.scripting.run": ["EvalRun", "Unfinished"],
+    "judges.core.attempt": ["Attempt"],
+    "judges.core.errors": ["BadInput"],
+    "judges.core.judge": ["Judge", "Services"],
+    "judges.core.outcome": ["Basis", "Outcome", "abstain", "decide"],
+    "judges.core.scorers.cascade": ["Cascade"],
+    "judges.core.scorers.check": ["Check"],
+    "judges.core.scorers.criteria": ["Criteria"],
+    "judges.core.scorers.panel": ["Panel"],
+    "judges.core.scorers.template": ["Template"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evalsite' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

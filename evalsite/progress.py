@@ -10,9 +10,14 @@ from runs.results.models import Run
 LINE_SECONDS = 10
 
 
-def progress_bar(runs: Sequence[Run]) -> AbstractContextManager[Callable[[], None]]:
-    """Gives a function to call whenever the runs have been refreshed."""
-    return _bars(runs) if sys.stderr.isatty() else _lines(runs)
+def progress_bar(
+    runs: Sequence[Run], quiet: bool = False
+) -> AbstractContextManager[Callable[[], None]]:
+    """Gives a function to call whenever the runs have been refreshed.
+
+    A `quiet` log says nothing of runs that end before its first line is due.
+    """
+    return _bars(runs) if sys.stderr.isatty() else _lines(runs, quiet)
 
 
 @contextmanager
@@ -39,7 +44,7 @@ def _bars(runs: Sequence[Run]) -> Iterator[Callable[[], None]]:
 
 
 @contextmanager
-def _lines(runs: Sequence[Run]) -> Iterator[Callable[[], None]]:
+def _lines(runs: Sequence[Run], quiet: bool) -> Iterator[Callable[[], None]]:
     due = time.monotonic() + LINE_SECONDS
 
     def say() -> None:
@@ -53,4 +58,5 @@ def _lines(runs: Sequence[Run]) -> Iterator[Callable[[], None]]:
             say()
 
     yield show
-    say()
+    if not quiet:
+        say()

@@ -46,7 +46,8 @@ class Report:
         gates = [gate.check(run, self._fail_under, self._baseline) for run in runs]
         self._write_files(gates)
         summaries = [summarize(run) for run in runs]
-        command.answer({"runs": summaries} if listed else summaries[0], _in_words(gates))
+        text = "\n\n".join(in_words(each.run, each.reasons) for each in gates)
+        command.answer({"runs": summaries} if listed else summaries[0], text)
         if command.as_json:
             for each in gates:
                 for line in (*each.reasons, *_troubles(each.run)):
@@ -70,14 +71,9 @@ def status_after_waiting(gates_status: int, runs: Sequence[Run]) -> int:
     return gates_status or (UNFINISHED if stopped else 0)
 
 
-def _in_words(gates: Iterable[gate.Gate]) -> str:
-    blocks = []
-    for each in gates:
-        run = each.run
-        lines = [*summary_lines(run), *_troubles(run), *each.reasons]
-        lines.append(dashboard_url(run.get_absolute_url()))
-        blocks.append("\n  ".join([f"Run {run.pk}: {run.name}", *lines]))
-    return "\n\n".join(blocks)
+def in_words(run: Run, reasons: Iterable[str] = ()) -> str:
+    lines = [*summary_lines(run), *_troubles(run), *reasons, dashboard_url(run.get_absolute_url())]
+    return "\n  ".join([f"Run {run.pk}: {run.name}", *lines])
 
 
 def _troubles(run: Run) -> list[str]:

@@ -136,9 +136,5 @@ CACHES = {
 USE_I18N = False
 TIME_ZONE = "UTC"
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "WARNING"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-}
+# The command sets logging up; a script that imports Evalsite keeps its own.
+LOGGING_CONFIG = None

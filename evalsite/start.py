@@ -21,6 +21,8 @@ def set_up_django() -> None:
     if not apps.ready:
         os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
         django.setup()
+    elif not apps.is_installed("evalsite"):
+        raise BadInput("Evalsite cannot share a process with another Django project.")
 
 
 def prepare() -> None:
@@ -70,6 +72,10 @@ def _install(release: str) -> None:
     from evalsite.models import Release
     from judges.library.catalog import install_builtins
 
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
+            cursor.execute("PRAGMA journal_mode=WAL")
     if connection.introspection.table_names():
         _migrate()
     else:
@@ -95,10 +101,6 @@ def _create_tables() -> None:
     """Build an empty database from the models: a tenth of the time that migrating it takes."""
     from django.db.migrations.recorder import MigrationRecorder
 
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
-            cursor.execute("PRAGMA journal_mode=WAL")
     applied = MigrationRecorder.Migration
     with connection.schema_editor() as editor:
         for model in (applied, *apps.get_models()):

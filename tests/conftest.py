@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from django.conf import settings as django_settings
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
@@ -11,6 +12,7 @@ from tests.support.needs import missing
 pytest_plugins = [
     "tests.support.browser",
     "tests.support.installation",
+    "tests.support.launching",
     "tests.support.worker",
     "tests.support.sql",
 ]
@@ -56,3 +58,14 @@ def client_of():
         return client
 
     return signed_in
+
+
+def pytest_collection_modifyitems(config, items):
+    """On the team set-up, leave out the tests that no database or broker has a part in."""
+    if django_settings.TEAM_TESTS:
+        stateful = {"db", "transactional_db", "installation", "django_db_setup"}
+        items[:] = [
+            item
+            for item in items
+            if stateful.intersection(item.fixturenames) or item.get_closest_marker("django_db")
+        ]

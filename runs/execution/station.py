@@ -6,7 +6,7 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
@@ -59,7 +59,10 @@ class Station:
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do this on the loop, and wait for it. Called from any other thread."""
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        return self.begin(work).result()
+
+    def begin(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def slots(self, pool: str, limit: int) -> Slots:
         slots = self._slots.get(pool) or Slots(pool, limit, self.worker, self.database)

@@ -16,9 +16,12 @@ class Worker:
 
     def work(self, run):
         """Score a run as far as it will go, and refresh it."""
-        self.station.run(work(self.station, run.pk))
+        self.finish(run)
         run.refresh_from_db()
         return run
+
+    def finish(self, run):
+        self.station.run(work(self.station, run.pk))
 
     def drain(self):
         """Do every run and job that is waiting."""

@@ -8,6 +8,7 @@ from evalsite.command import EvalsiteCommand
 from evalsite.crew import Crew
 from evalsite.reporting import Report, add_report_arguments, status_after_waiting
 from evalsite.scoring_options import add_scoring_arguments, scoring_options
+from evalsite.suite_options import add_suite_options, suite_options
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 
@@ -26,11 +27,8 @@ class Command(EvalsiteCommand):
         add("--solver", metavar="MODEL", type=_solver, help="writes them; one run each", **source)
         add("--trials", metavar="N", type=int, default=1, help="repeat each case")
 
-        add = parser.add_argument_group("cases").add_argument
-        add("--database", metavar="X", help="a file, script, folder or PostgreSQL URL")
-        add("--schema", metavar="X", help="DDL with no rows: a file, or a folder of NAME.sql")
-        add("--dialect", metavar="D", help="a sqlglot dialect; default: the database's own")
-        add("--column", metavar="FIELD=HEADER", action="append", default=[], help="map a column")
+        add_suite_options(parser)
+        add = parser.add_argument_group("sampling").add_argument
         add("--limit", metavar="N", type=int, help="only the first N cases")
         add("--sample", metavar="N", type=int, help="only N cases, drawn at random")
         add("--seed", metavar="S", type=int, help="for --sample")
@@ -59,11 +57,9 @@ def _solver(model: str) -> tuple[str, str]:
 
 
 def _suite(options: dict[str, Any]) -> SuiteVersion:
-    from runs.suites.columns import parse_mapping
     from runs.suites.store import open_suite
 
-    places = {name: options[name] for name in ("database", "schema", "dialect")}
-    return open_suite(options["suite"], mapping=parse_mapping(options["column"]), **places)
+    return open_suite(options["suite"], **suite_options(options))
 
 
 def _launch(version: SuiteVersion, options: dict[str, Any], worker: int | None) -> list[Run]:

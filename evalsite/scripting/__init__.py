@@ -1,0 +1,1 @@
+"""The Python API. Importing its public modules does not start Django: the first call does."""

@@ -1,0 +1,72 @@
+"""The package, installed outside the checkout."""
+
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.installation import Installation
+
+ROOT = Path(__file__).parents[2]
+UV = Path(sys.executable).with_name("uv")
+
+
+def call(*command, cwd=None):
+    subprocess.run(command, cwd=cwd, check=True, capture_output=True, timeout=300)
+
+
+def wheel(folder):
+    call(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder / "dist", cwd=ROOT)
+    return next((folder / "dist").glob("*.whl"))
+
+
+def git_url(folder):
+    """A repository of what the checkout would commit."""
+    listed = subprocess.check_output(["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT)
+    for name in filter(None, listed.decode().split("\0")):
+        if (ROOT / name).is_file():
+            (folder / "repository" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / "repository" / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "All"]):
+        call("git", *command, cwd=folder / "repository")
+    return f"git+{(folder / 'repository').as_uri()}"
+
+
+def install(requirement, environment):
+    """Into a new environment that borrows this one's dependencies, but not its checkout.
+
+    A folder named in a `.pth` file is searched for modules, but its own `.pth` files are not read.
+    """
+    call(sys.executable, "-m", "venv", "--without-pip", environment)
+    (packages,) = environment.glob("lib/python*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    options = ["--no-deps", "--no-build-isolation", "--no-cache"]
+    call(UV, "pip", "install", "--python", environment / "bin/python", *options, requirement)
+    return environment / "bin/evalsite"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_demo_works_with_its_styles_and_scripts(tmp_path, source):
+    command = install(source(tmp_path), tmp_path / "environment")
+    (tmp_path / "empty").mkdir()
+    with Installation(tmp_path / "empty", command=command) as installed:
+        where = installed.run("shell", "-c", "import runs; print(runs.__file__)", "-v0").stdout
+        assert str(tmp_path / "environment") in where
+        with installed.serve(command="demo") as server:
+            client = httpx.Client(base_url=server.url, follow_redirects=True)
+            assert "scripted-hasty" in client.get(server.sign_in).text
+            pages = [client.get(path) for path in ("/", "/runs/4/", "/results/100/", "/admin/")]
+            assert [page.status_code for page in pages] == [200] * 4
+            assets = {a for page in pages for a in re.findall(r'"(/static/[^"]+)"', page.text)}
+            assert {".css", ".js"} <= {Path(asset).suffix for asset in assets}
+            assert [a for a in assets if client.get(a).status_code != 200] == []
+        installed.run("export", 6, "hasty.jsonl")
+        records = (installed.folder / "hasty.jsonl").read_text()
+    kinds = ['"proven"', '"observed"', '"judged"', '"inconclusive"', '"fragile"', '"scripted"']
+    assert [kind for kind in kinds if kind not in records] == []
