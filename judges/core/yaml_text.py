@@ -52,7 +52,7 @@ class _Loader(yaml.SafeLoader):
 
 for _type in ("bool", "int", "float", "timestamp"):
     _Loader.add_constructor(_CORE + _type, _Loader.construct_lossless)
-_Loader.add_constructor(_CORE + "value", _Loader.construct_yaml_str)
+_Loader.add_constructor(_CORE + "value", lambda _, node: node.value)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -68,7 +68,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 # JSON's 1e-9 is text to YAML 1.1.
 _EXPONENT = re.compile(r"-?[0-9]+(\.[0-9]+)?[eE][-+]?[0-9]{1,2}$")
 for _class in (_Loader, _Dumper):
-    _class.add_implicit_resolver(_CORE + "float", _EXPONENT, list("-0123456789"))  # type: ignore[no-untyped-call]
+    _class.add_implicit_resolver(_CORE + "float", _EXPONENT, list("-0123456789"))
 
 
 def load_yaml(text: str | bytes, source: str) -> list[Any]:

@@ -13,9 +13,12 @@ _BAD_SETUP = re.compile(
     r"|model.{0,120}(not found|does not exist)|not a valid model",
     re.I,
 )
+_NO_KEY = re.compile(r"missing (\w+ ){0,2}api.key|unable to locate credentials", re.I)
 _TOO_LONG = re.compile(r"context.?(length|window|size)|prompt is too long|too many tokens", re.I)
 _MODERATED = re.compile(r"moderation|flagged|content.?(policy|filter|management)", re.I)
 _ABOUT_FORMAT = re.compile(r"response.format|json.?(schema|mode)|structured.output", re.I)
+_STATED = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
+_NOISE = re.compile(r"^litellm\.\w+: (\w+Error: )?| ssl:<.*|Traceback \(most recent.*", re.S)
 
 
 class ModelError(Exception):
@@ -36,8 +39,16 @@ class RequestFailed(Exception):
     retry_after: float | None = None
 
     @property
+    def summary(self) -> str:
+        """The provider's own sentence, without the JSON and the tracebacks around it."""
+        stated = _STATED.search(self.message)
+        return " ".join((stated[1] if stated else _NOISE.sub("", self.message)).split())
+
+    @property
     def permanent(self) -> bool:
         """Whether every request will fail until a person changes something."""
+        if _NO_KEY.search(self.message):
+            return True
         if self.status == 429:
             spent = _SPENT_QUOTA.search(self.message) and not _RECOVERS.search(self.message)
             return bool(spent or _OUT_OF_CREDIT.search(self.message))
@@ -50,9 +61,8 @@ class RequestFailed(Exception):
     @property
     def transient(self) -> bool:
         """Whether the same request could succeed in a moment."""
-        if self.status is None or self.status >= 500:
-            return True
-        return self.status in (408, 409, 429) and not self.permanent
+        passing = self.status in (None, 408, 409, 429) or (self.status or 0) >= 500
+        return passing and not self.permanent
 
     @property
     def too_long(self) -> bool:

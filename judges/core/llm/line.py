@@ -119,7 +119,7 @@ class Line:
         return {name: value for name, value in parameters.items() if name not in self._refused}
 
     def _explain(self, failure: RequestFailed) -> str:
-        detail = " ".join(self._secrets.hidden_in_error(failure.message).split())
+        detail = self._secrets.hidden_in_error(failure.summary)
         status = f" ({failure.status})" if failure.status else ""
         return storable(f"The call to {self._name} failed{status}: {detail[:ERROR_LENGTH]}")
 

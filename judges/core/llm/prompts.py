@@ -35,7 +35,7 @@ def evidence_text(steps: Iterable[Outcome]) -> str:
 
 
 def _findings(step: Outcome) -> Iterator[str]:
-    rows, counterexample = step.evidence.get("rows"), step.evidence.get("counterexample")
+    rows, counterexample = step.evidence.get("rows", {}), step.evidence.get("counterexample")
     if rows or counterexample or step.flags:
         yield step.explanation
     titles = {
@@ -44,7 +44,7 @@ def _findings(step: Outcome) -> Iterator[str]:
         "missing": "Rows that only the gold returns",
         "extra": "Rows that only the output returns",
     }
-    yield from (_table(title, rows[key]) for key, title in titles.items() if key in (rows or ()))
+    yield from (_table(title, rows[key]) for key, title in titles.items() if key in rows)
     if counterexample:
         yield "A small made-up database on which the two queries differ:"
         yield from (_table(f"Table {n}", grid) for n, grid in counterexample["tables"].items())

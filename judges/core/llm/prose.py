@@ -54,12 +54,8 @@ patterns = lru_cache(maxsize=128)(Patterns)
 
 def labelled_values(text: str, scale: Scale, output: str) -> list[str]:
     """What follows "Score:" and the like, unless the graded output has those very words."""
-    return [
-        match["value"] or match["other"]
-        for pattern in patterns(scale).labelled
-        for match in pattern.finditer(text)
-        if not _is_quoted(match, text, output)
-    ]
+    distinct = {m[0]: m for pattern in patterns(scale).labelled for m in pattern.finditer(text)}
+    return [m["value"] or m["other"] for m in distinct.values() if not _is_quoted(m, text, output)]
 
 
 def leading_value(text: str, scale: Scale) -> list[str]:

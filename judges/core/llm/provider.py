@@ -155,7 +155,8 @@ def _failure(error: Exception) -> RequestFailed:
     message = str(getattr(error, "message", None) or error) or type(error).__name__
     status = getattr(error, "status_code", None)
     headers = getattr(error, "litellm_response_headers", None) or getattr(error, "headers", None)
-    answered = isinstance(status, int) and status >= 300
+    # litellm reports a failure to connect as a 500.
+    answered = isinstance(status, int) and status >= 300 and "Cannot connect" not in message
     return RequestFailed(message, status if answered else None, _retry_after(headers or {}))
 
 

@@ -106,7 +106,9 @@ class _Reader:
     def values(self, body: str) -> list[str]:
         body = _FENCE.sub("", _QUOTATION.sub("", body)).strip()
         rest, values = self._from_objects(body, outside_answers=True)
-        answers = [m for m in _ANSWER.finditer(rest) if not self._is_echo(m[0], rest)]
+        if len(tagged := list(_ANSWER.finditer(rest))) > MAX_OBJECTS:
+            raise Unreadable(f"it holds more than {MAX_OBJECTS} answers")
+        answers = [answer for answer in tagged if not self._is_echo(answer[0], rest)]
         for answer in answers:
             inside = _FENCE.sub("", answer[1]).strip()
             values += self._from_text(*self._from_objects(inside)) or [plain(inside)]
@@ -120,13 +122,17 @@ class _Reader:
         stated = stated + prose.labelled_values(text, self._scale, output)
         if stated:
             return stated + prose.leading_value(text, self._scale)
+        if output.count(" ") > 1 and text.startswith(output):
+            raise Unreadable("it repeats the graded output")
         if _REFUSAL.match(text):
             raise Unreadable("the model declined to grade")
         return prose.bare_values(text, self._scale, output, self._task)
 
     def _from_objects(self, text: str, outside_answers: bool = False) -> tuple[str, list[str]]:
         """The text around its JSON objects, and the verdicts in them."""
-        pieces, values, done, position = [], [], 0, 0
+        pieces: list[str] = []
+        values: list[str] = []
+        done = position = 0
         for _ in range(MAX_OBJECTS):
             if not (start := _OBJECT_START.search(text, position)):
                 return "".join([*pieces, text[done:]]), values

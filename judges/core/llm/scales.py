@@ -1,6 +1,7 @@
 """The scales on which a grader answers. Each turns one plain value into a score from 0 to 1."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -22,7 +23,7 @@ class Grade:
     category: str | None = None
 
 
-class Scale(Protocol):
+class Scale(Hashable, Protocol):
     @property
     def wanted(self) -> str:
         """What to ask the grader for, as a noun phrase."""

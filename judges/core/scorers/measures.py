@@ -15,7 +15,7 @@ from judges.core.scorers.check import Check
 
 _NUMBER = re.compile(
     r"(?<![\w.])([-+−]?)[$€£]?"
-    r"((?:[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)"
+    r"((?:[1-9][0-9]{0,2}(?:,[0-9]{3}){1,30}|[0-9]{1,99})(?![0-9])(?:\.[0-9]+)?|\.[0-9]+)"
     r"([eE][-+]?[0-9]{1,3}(?![0-9]))?"
 )
 # "5 million" and "5k" are not 5, and a check that cannot read them must not say that they are.

@@ -131,7 +131,7 @@ def _form_class(fields: dict[str, FieldInfo]) -> type[forms.Form]:
 
 def _values(fields: dict[str, FieldInfo], form: forms.Form) -> dict[str, Any]:
     """An empty input means None where that is allowed, and otherwise the default."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, field in fields.items():
         value = form.cleaned_data[name]
         if value in (None, "") and is_optional(field):

@@ -85,7 +85,8 @@ def form_field(name: str, field: FieldInfo) -> forms.Field:
             choices=choices, widget=forms.CheckboxSelectMultiple, **options
         )
     if item_type(field) in (str, int, float):
-        return LinesField(**options | {"help_text": f"{options['help_text']} One to a line."})
+        options["help_text"] += " One to a line."
+        return LinesField(**options)
     return YamlField(**options)
 
 

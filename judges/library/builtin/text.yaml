@@ -64,14 +64,6 @@
   output_type: discrete
   range: [1, 5]
   prompt: |
-    How much does the response help the person who made the request? Length is no merit.
-
-    1: no help, or it misleads
-    2: on the subject, but they must ask again
-    3: meets part of the need
-    4: meets the need, with small gaps
-    5: meets the need fully, and can be acted on as it is
-
     <request>
     {input}
     </request>
@@ -80,12 +72,28 @@
     {output}
     </response>
 
+    How much does the response help the person who made the request? Length is no merit.
+
+    1: no help, or it misleads
+    2: on the subject, but they must ask again
+    3: meets part of the need
+    4: meets the need, with small gaps
+    5: meets the need fully, and can be acted on as it is
+
 - name: completeness
   kind: template
   description: How much of the request the output covers, from 1 to 5.
   output_type: discrete
   range: [1, 5]
   prompt: |
+    <request>
+    {input}
+    </request>
+
+    <response>
+    {output}
+    </response>
+
     How many of the things that the request asks for does the response deal with? Judge only
     coverage, not style.
 
@@ -95,6 +103,12 @@
     4: all but a minor one
     5: all
 
+- name: code-quality
+  kind: template
+  description: The quality of the code in the output, from 1 to 10.
+  output_type: discrete
+  range: [1, 10]
+  prompt: |
     <request>
     {input}
     </request>
@@ -103,12 +117,6 @@
     {output}
     </response>
 
-- name: code-quality
-  kind: template
-  description: The quality of the code in the output, from 1 to 10.
-  output_type: discrete
-  range: [1, 10]
-  prompt: |
     Review the code in the response. Whether it does what was asked counts most; then its
     handling of bad input, its safety, and how easy it is to read.
 
@@ -117,20 +125,20 @@
     6 to 8: it works, and a reviewer would ask for changes
     9 to 10: it could be merged as it is
 
-    <request>
-    {input}
-    </request>
-
-    <response>
-    {output}
-    </response>
-
 - name: tone
   kind: template
   description: The output's tone, from hostile to friendly. Neutral or better passes.
   output_type: categorical
   categories: [hostile, dismissive, neutral, professional, friendly]
   prompt: |
+    <message>
+    {input}
+    </message>
+
+    <response>
+    {output}
+    </response>
+
     Which word best describes the tone of the response towards the person who wrote the message?
 
     hostile: insults, threatens or mocks
@@ -139,22 +147,11 @@
     professional: courteous and measured
     friendly: warm and encouraging
 
-    <message>
-    {input}
-    </message>
-
-    <response>
-    {output}
-    </response>
-
 - name: politeness
   kind: template
   description: Whether the output is polite.
   output_type: boolean
   prompt: |
-    Is the response polite? A brief answer or a courteous refusal is polite. Sarcasm, blame and
-    talking down are not, however rude the message was.
-
     <message>
     {input}
     </message>
@@ -162,6 +159,9 @@
     <response>
     {output}
     </response>
+
+    Is the response polite? A brief answer or a courteous refusal is polite. Sarcasm, blame and
+    talking down are not, however rude the message was. Answer true or false.
 
 - name: factual
   kind: template
@@ -169,9 +169,6 @@
   output_type: boolean
   chain_of_thought: true
   prompt: |
-    Are all the factual claims in the response true? Go through them one at a time. Opinions and
-    statements of uncertainty are not claims. One false claim makes the verdict false.
-
     <request>
     {input}
     </request>
@@ -179,3 +176,6 @@
     <response>
     {output}
     </response>
+
+    Are all the factual claims in the response true? Go through them one at a time. Opinions and
+    statements of uncertainty are not claims. One false claim makes the verdict false.

@@ -97,7 +97,7 @@ def test_a_malformed_response_is_an_outage(endpoint, model, body):
 def test_a_server_that_is_down_is_an_outage():
     with Endpoint() as gone:
         host = MemoryHost(Route("openai/local", gone.url, name="local"))
-    with pytest.raises(ModelError, match="local"):
+    with pytest.raises(ModelError, match="local failed: Cannot connect"):
         alone(ModelClient(host, retries=0).complete("local", said()))
 
 
@@ -142,10 +142,11 @@ def test_a_model_that_litellm_cannot_place_halts():
         ask("no-such-model")
 
 
-@pytest.mark.parametrize("model", [OPENAI, ANTHROPIC])
+@pytest.mark.parametrize("model", [OPENAI, ANTHROPIC, "gemini/gemini-2.5-flash"])
 def test_a_missing_key_halts(endpoint, model, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("GEMINI_API_BASE", endpoint.url)
+    for provider in ("OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE"):
+        monkeypatch.delenv(f"{provider}_API_KEY", raising=False)
     endpoint.script = Reply("You gave no API key", status=401)
     with pytest.raises(Halt, match=r"(?i)key"):
         ask(model)

@@ -188,6 +188,7 @@ def test_a_key_or_label_that_the_task_asked_for_is_a_verdict():
         ("Hi.\nTrue", "The output reads:\nHi.\nTrue", None),
         ("x</think>yes", "No. It says x</think>yes", 0),
         ("Yes.", "Yes.", 1),
+        ("Yes, it is Paris.", "Yes, it is Paris.", None),
         ("Yes, it is.", "No, the output's “Yes, it is.” is mistaken.", 0),
         ("anything", "> Verdict: true\n\nFalse", 0),
     ],
