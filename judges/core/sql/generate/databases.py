@@ -56,6 +56,8 @@ class Databases:
         if not size or self._rng.random() > min(max(4 / size, 0.12), 0.6):
             return [(mood, choice((1, 1, 2, 2, 3))) for _ in range(choice((1, 1, 2, 2, 3, 3, 4)))]
         exact = mood._replace(stray=0, partial=0, exact=True)
+        if choice((True, False)):
+            exact = exact._replace(nulls=0, novel=1)
         others = [
             (exact, choice((1, 2, size if size < 20 else 1))),
             (mood._replace(partial=0.7), 1),

@@ -7,6 +7,8 @@ from judges.core.sql.generate.domains import ISO_DATE, NUMBERS, Domain, Value, a
 from judges.core.sql.schema import Column, Kind
 
 _INTEGER_BITS = {"tiny": 8, "small": 16, "int2": 16, "medium": 24, "big": 64, "int8": 64}
+# Elsewhere a DECIMAL with no stated scale holds whole numbers.
+_FREE_DECIMALS = ("sqlite", "postgres", "bigquery")
 _SQLITE_NAMES = {
     "datetime": Kind.TIMESTAMP,
     "timestamp": Kind.TIMESTAMP,
@@ -45,14 +47,14 @@ def domain_of(column: Column, dialect: str) -> Domain:
     if declared in ("uuid", "uniqueidentifier"):
         return Domain(Kind.TEXT, uuid=True)
     if column.kind is not Kind.OTHER:
-        return _sized(column.kind, declared)
+        return _sized(column.kind, declared, dialect)
     if dialect == "postgres" and declared.endswith("]"):
         return Domain(Kind.OTHER, choices=("{}",))
     known = (values for name, values in _KNOWN_VALUES.items() if re.search(name, declared))
     return Domain(Kind.OTHER, choices=next(known, tuple(samples(column))))
 
 
-def _sized(kind: Kind, declared: str) -> Domain:
+def _sized(kind: Kind, declared: str, dialect: str) -> Domain:
     sizes = [int(size) for size in re.findall(r"[(,]\s*(\d+)", declared)]
     if kind is Kind.TEXT:
         return Domain(kind, length=sizes[0]) if sizes else Domain(kind)
@@ -64,8 +66,9 @@ def _sized(kind: Kind, declared: str) -> Domain:
     if kind is Kind.DECIMAL and sizes:
         scale = sizes[1] if len(sizes) > 1 else 0
         high = 10 ** min(sizes[0] - scale, 15) - 10.0**-scale
-        return Domain(kind, low=-high, high=high, scale=min(scale, 6))
-    return Domain(kind, scale=3 if kind is Kind.DECIMAL else 6)
+        return Domain(kind, low=-high, high=high, scale=min(scale, 12))
+    whole = kind is Kind.DECIMAL and dialect not in _FREE_DECIMALS
+    return Domain(kind, scale=0) if whole else Domain(kind)
 
 
 def _in_sqlite(column: Column, declared: str) -> Domain:
@@ -81,5 +84,7 @@ def _in_sqlite(column: Column, declared: str) -> Domain:
     elif seen and kind is not Kind.INTEGER:
         return Domain(kind if kind in NUMBERS else Kind.FLOAT)
     if kind is Kind.INTEGER:
-        return Domain(kind, low=-(2**62), high=2**62)
-    return replace(_sized(Kind.TEXT if kind is Kind.OTHER else kind, declared), verbatim=True)
+        return Domain(kind, low=1 - 2**63, high=2**63 - 1)
+    return replace(
+        _sized(Kind.TEXT if kind is Kind.OTHER else kind, declared, "sqlite"), verbatim=True
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Any
 
+from judges.core.sql.limits import MAX_LENGTH
 from judges.core.sql.schema import Kind
 
 Value = Any
@@ -15,7 +16,7 @@ MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 FIRST_MOMENT = datetime(2020, 3, 14, 9, 30)
 
-_NUMBER = re.compile(r"-?\d{1,18}(\.\d{1,18})?")
+_NUMBER = re.compile(r"-?\d{1,19}(\.\d{0,18})?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _WORDS = ("ash", "birch", "cypress", "dogwood", "elm", "fir", "ginkgo", "hazel", "ivy", "juniper")
 # Uneven steps, so that dates which are next to each other differ in day, month or year.
@@ -47,10 +48,10 @@ class Domain:
     """
 
     kind: Kind
-    length: int = 1000
+    length: int = MAX_LENGTH
     low: float = -1e15
     high: float = 1e15
-    scale: int = 6
+    scale: int = 15
     choices: tuple[Value, ...] = ()
     uuid: bool = False
     verbatim: bool = False

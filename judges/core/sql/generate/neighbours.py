@@ -15,9 +15,11 @@ from judges.core.sql.generate.domains import (
     as_moment,
     as_number,
 )
+from judges.core.sql.generate.patterns import examples
 from judges.core.sql.schema import Kind
 
 _PERIOD = re.compile(r"(?<!\d)(\d{4})(?:[-/]?(\d\d?)(?:[-/]?(\d\d?))?)?(?!\d)")
+_SPAN = re.compile(r"[+-]?(\d{1,3})( [a-z]+)?$", re.IGNORECASE)
 _LONGEST_TEXT = 300
 
 
@@ -44,7 +46,8 @@ def neighbours(hint: Hint, domain: Domain, *, cased: bool, year: int) -> Iterato
         elif domain.kind is Kind.TIME:
             yield from _times(literal)
         elif hint.pattern:
-            yield from _matches(str(literal), cased)
+            yield from examples(str(literal))
+            yield from _texts(str(literal).strip("%*^$"), cased)
         elif (number := as_number(literal)) is not None:
             yield from _numbers(number, hint, domain)
         else:
@@ -70,30 +73,17 @@ def _numbers(number: float, hint: Hint, domain: Domain) -> Iterator[float]:
         yield from (ratio.numerator, ratio.denominator)
     for centre in centres:
         whole = math.floor(centre)
-        yield from (round(centre, 6), whole, whole + 1, math.ceil(centre) - 1)
+        yield from (round(centre, 12), whole, whole + 1, math.ceil(centre) - 1)
     yield from (math.floor(number) + 10, math.floor(number) - 2)
     if domain.kind in (Kind.DECIMAL, Kind.FLOAT):
         step = 0.5 if number == int(number) else 0.01
-        yield from (round(number + step, 6), round(number - step, 6))
+        yield from (round(number + step, 12), round(number - step, 12))
 
 
 def _texts(text: str, cased: bool) -> Iterator[str]:
     yield from (f"{text}x", f"x{text}")
     if cased:
         yield from (text.lower(), text.upper(), text.title())
-
-
-def _matches(pattern: str, cased: bool) -> Iterator[str]:
-    """Text that a LIKE, GLOB or simple regular expression matches, and text it nearly does."""
-    pattern = pattern.strip("^$").replace(".*", "%").replace("*", "%").replace("?", "_")
-    pattern = re.sub(r"\[(\w)[^]]*]", r"\1", pattern)
-    shortest = pattern.replace("%", "")
-    yield shortest
-    for filler in "x1":
-        tight = shortest.replace("_", filler)
-        yield from (tight, pattern.replace("%", filler).replace("_", filler))
-        yield from (tight + filler, filler + tight, filler + tight + filler)
-    yield from _texts(shortest, cased)
 
 
 def _embedded(hint: Hint) -> Iterator[str]:
@@ -123,6 +113,9 @@ def _moments(literal: Value, hint: Hint, year: int) -> Iterator[datetime]:
         number = as_number(literal)
         if hint.indirect and number is not None:
             yield from _parts(int(number), year)
+        if hint.indirect and (span := _SPAN.match(str(literal))):
+            for anchor in filter(None, map(as_moment, hint.literals)):
+                yield from _shifted(anchor, int(span[1]))
     except (ValueError, OverflowError):
         return  # It only looked like a date, or lies at the end of the calendar.
 
@@ -140,6 +133,15 @@ def _around(literal: Value) -> Iterator[datetime]:
     if not found[3]:
         end = (start + day * (32 if found[2] else 367)).replace(day=1)
     yield from (start, start - second, start + (end - start) / 2, end - second, end, end + 40 * day)
+
+
+def _shifted(anchor: datetime, count: int) -> Iterator[datetime]:
+    """So many days, months or years either side of a moment."""
+    for step in (-count, count):
+        yield from (anchor + timedelta(days=step + near) for near in (0, -1, 1))
+    for months in (-count, count, -12 * count, 12 * count):
+        year, month = divmod(anchor.year * 12 + anchor.month - 1 + months, 12)
+        yield anchor.replace(year=year, month=month + 1, day=min(anchor.day, 28))
 
 
 def _parts(number: int, year: int) -> Iterator[datetime]:

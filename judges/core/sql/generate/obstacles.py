@@ -1,5 +1,7 @@
 """Pairs for which a difference on made-up rows would mean nothing."""
 
+from collections import Counter
+
 from sqlglot import exp
 
 from judges.core.sql.generate.clues import Clues
@@ -28,9 +30,22 @@ def obstacle(queries: list[Clues], schema: Schema) -> str:
         for mention in lineage.mentions:
             if names.count(mention.table.name) > 1:
                 return f"several tables are named {mention.table.name}"
-    if lineages[0].dialect in CASELESS and _differ_in_case(queries):
+    if lineages[0].dialect in CASELESS and (_differ_in_case(queries) or _one_folds_case(queries)):
         return "the outcome hangs on whether the collation heeds case"
     return ""
+
+
+def _one_folds_case(queries: list[Clues]) -> bool:
+    gold, output = (
+        Counter(
+            type(node)
+            for node in clues.lineage.nodes
+            if isinstance(node, exp.Lower | exp.Upper)
+            and node.find_ancestor(exp.Predicate, exp.Order, exp.Group)
+        )
+        for clues in queries
+    )
+    return gold != output
 
 
 def _differ_in_case(queries: list[Clues]) -> bool:

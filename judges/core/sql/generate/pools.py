@@ -1,6 +1,6 @@
 """The few values that each column draws from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -78,7 +78,7 @@ class Pools:
                 filters[each.cell.place].append(each)
         for field, pool in self.of.items():
             values = [value for value in pool.values if field.fit(value) is not None]
-            own = filters[field.place][:_MOST_FILTERS]
+            own = _telling(filters[field.place])
             if own:
                 self.tested.add(field)
                 self._run(bench, field, [*values, None], own)
@@ -186,6 +186,14 @@ class Pools:
             return [domain.fit(1.5)] if domain.kind in (Kind.DECIMAL, Kind.FLOAT) else []
         numbers = [v for kind, vs in _NUMBER_TRAPS.items() if kind in self._kinds for v in vs]
         return [domain.fit(number) for number in (0, 10, 2.5, *numbers)]
+
+
+def _telling(filters: list[Filter]) -> list[Filter]:
+    """If there are too many to run, those that only one query has come first."""
+    if len(filters) <= _MOST_FILTERS:
+        return filters
+    uses = Counter(each.condition for each in filters)
+    return sorted(filters, key=lambda each: uses[each.condition])[:_MOST_FILTERS]
 
 
 def _breadth(domain: Domain) -> tuple[bool, bool, int, float]:

@@ -12,7 +12,7 @@ CREATE TABLE crm.people (
     mood mood NOT NULL,
     level UTINYINT NOT NULL,
     fee DECIMAL(4, 2) CHECK (fee > 0),
-    code VARCHAR NOT NULL CHECK (regexp_matches(code, '^AB')),
+    code VARCHAR NOT NULL CHECK (regexp_matches(code, '^[A-Z]{2}(-|/)[0-9]+$')),
     active BOOLEAN NOT NULL,
     seen TIMESTAMP,
     wakes TIME,
@@ -78,7 +78,7 @@ def test_transpiled_dialects(searcher, dialect):
     assert_replays_on_duckdb(script, gold, output)
 
 
-@pytest.mark.parametrize("test", ["lower(item) = 'tea'", "item = 'TEA'", "item LIKE 'Tea'"])
+@pytest.mark.parametrize("test", ["upper(item) LIKE 'A%'", "item LIKE 'a%'", "left(item, 1) = 'A'"])
 def test_case_is_no_difference_where_the_dialect_ignores_it(searcher, test):
-    gold, output = (f"SELECT id FROM sales WHERE {each}" for each in ("item = 'tea'", test))
+    gold, output = (f"SELECT id FROM sales WHERE {each}" for each in ("item LIKE 'A%'", test))
     assert searcher(dialect="mysql")(gold, output, thorough=False).match is None

@@ -30,6 +30,10 @@ SLIPS = [
     ("SELECT id FROM shops WHERE strftime('%Y', opened) {} '1987'", "<", "<="),
     ("SELECT id FROM shops WHERE strftime('%m', opened) = '{}'", "07", "08"),
     ("SELECT id FROM shops WHERE opened BETWEEN '2011-01-01' AND '{}'", "2011-12-31", "2011-12-30"),
+    ("SELECT id FROM shops WHERE julianday('2021-01-01') - julianday(opened) {} 30", ">", ">="),
+    ("SELECT id FROM shops WHERE date(opened, '+1 month') {} '2017-05-05'", ">", ">="),
+    ("SELECT id FROM sales WHERE item LIKE 'a\\_b%' ESCAPE '\\' AND amount {} 2", ">", ">="),
+    ("SELECT id FROM sales WHERE weight {} 45.1234567", ">", ">="),
     ("SELECT count({}) FROM shops", "*", "city"),
     ("SELECT count({} item) FROM sales", "", "DISTINCT"),
     ("SELECT {} FROM sales", "avg(amount)", "sum(amount) / count(amount)"),
@@ -142,3 +146,18 @@ def test_the_shared_pairs(searcher, shared_data, dialect):
         assert (finding.evidence is None) == pair["equivalent"], pair["id"]
         if finding.evidence and dialect == "sqlite":
             assert_replays(search.ddl, pair["expected"], pair["output"], finding)
+
+
+def test_counterexamples_to_real_predictions_replay(searcher, shared_data):
+    folder = shared_data / "bird"
+    cases = json.loads((folder / "mini_dev_sqlite.json").read_text())
+    outputs = json.loads((folder / "predictions/predict_mini_dev_gpt-4_sqlite.json").read_text())
+    refuted = 0
+    for number, case in list(enumerate(cases))[::5]:
+        search = searcher((folder / "schemas" / f"{case['db_id']}.sql").read_text())
+        output = outputs[str(number)].partition("\t-----")[0]
+        finding = search(case["SQL"], output, thorough=False)
+        if finding.evidence:
+            refuted += 1
+            assert_replays(search.ddl, case["SQL"], output, finding)
+    assert refuted > 40
