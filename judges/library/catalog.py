@@ -108,7 +108,7 @@ def install_builtins() -> None:
             continue
         # An admin's edits can make a new definition impossible, as by closing a loop.
         with suppress(BadInput), transaction.atomic():
-            untouched = head.latest.definition == head.shipped
+            untouched = head.ad_hoc or head.latest.definition == head.shipped
             head.shipped, head.ad_hoc = checked(definition), False
             head.save(update_fields=["shipped", "ad_hoc"])
             if untouched:

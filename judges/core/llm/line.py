@@ -20,7 +20,7 @@ from judges.core.text import storable
 PROVIDER = "judges.core.llm.provider"
 FIRST_BACK_OFF = 0.5
 LONGEST_WAIT = 120.0
-HEAD_START = 1.0
+HEAD_START = 2.0
 ERROR_LENGTH = 600
 
 

@@ -1,17 +1,19 @@
 """Creating, duplicating and editing a judge."""
 
+import inspect
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from judges.core import registry
 from judges.core.errors import BadInput
-from judges.library import catalog, drafts
+from judges.library import catalog, definitions, drafts
 from judges.library.admin.editor import Editor
 from judges.library.admin.page import judge_page, stored_judge
 from judges.library.admin.preview import prompts
@@ -38,7 +40,32 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
     return _edit(request, start | {"name": head.name}, head)
 
 
-def _edit(request: HttpRequest, start: Definition, head: Judge | None = None) -> HttpResponse:
+def change_member(request: HttpRequest, pk: int, position: int) -> HttpResponse:
+    """A member that is written inside its cascade or panel has no other page."""
+    head = stored_judge(pk)
+    whole = head.latest.definition | {"name": head.name}
+    if not (member := _inline_members(head).get(position)):
+        raise Http404
+
+    def placed(edited: Definition) -> Definition:
+        before, after = whole["judges"][: position - 1], whole["judges"][position:]
+        return whole | {"judges": [*before, edited, *after]}
+
+    return _edit(request, {"name": member["kind"]} | member, head, placed)
+
+
+def _inline_members(head: Judge) -> dict[int, Definition]:
+    members = enumerate(definitions.members(head.latest.definition), 1)
+    return {position: member for position, member in members if isinstance(member, dict)}
+
+
+def _edit(
+    request: HttpRequest,
+    start: Definition,
+    head: Judge | None = None,
+    placed: Callable[[Definition], Definition] | None = None,
+) -> HttpResponse:
+    """`placed` gives the whole definition when the form is for one member of it."""
     try:
         editor = Editor(start, request.POST or None)
     except BadInput as error:
@@ -49,12 +76,11 @@ def _edit(request: HttpRequest, start: Definition, head: Judge | None = None) ->
     if request.POST:
         saving = not {"_preview", "_try"} & request.POST.keys()
         shown = editor.definition(request.user, default_name="" if saving else "draft")
-        if shown and "_try" in request.POST:
-            query = {"draft": drafts.keep(request, shown)} | (
-                {"judge": str(head.pk)} if head else {}
-            )
+        whole = shown and (placed(shown) if placed else shown)
+        if whole and "_try" in request.POST:
+            query = {"draft": drafts.keep(request, whole), "judge": head.pk if head else ""}
             return redirect(reverse("playground", query=query))
-        if shown and saving and (saved := _save(request, editor, shown, head)):
+        if whole and saving and (saved := _save(request, editor, whole, head)):
             return redirect("admin:library_judge_change", saved.pk)
     context: dict[str, Any] = {"editor": editor, "prompts": _prompts(shown)}
     if request.POST.get("_preview") == "alone":
@@ -64,9 +90,11 @@ def _edit(request: HttpRequest, start: Definition, head: Judge | None = None) ->
         "failed": bool(request.POST) and not shown,
         "about": _about(editor.kind),
         "containing": catalog.containing(head.name) if head else [],
+        "inline_members": _inline_members(head) if head and not placed else {},
         "endpoints": Endpoint.objects.values_list("name", flat=True),
     }
-    return judge_page(request, "edit", head.name if head else "Add a judge", **context)
+    title = "Add a judge" if not head else f"{start['name']} in {head}" if placed else head.name
+    return judge_page(request, "edit", title, **context)
 
 
 def _save(
@@ -109,6 +137,7 @@ def _described_kinds() -> list[tuple[str, str]]:
 
 def _about(kind: str) -> str:
     try:
-        return (registry.kind_class(kind).__doc__ or "").strip().partition("\n\n")[0]
+        cls = registry.kind_class(kind)
     except BadInput as error:
         return str(error)
+    return (cls.__doc__ or inspect.getmodule(cls).__doc__ or "").strip().partition("\n\n")[0]

@@ -33,6 +33,7 @@ class JudgeAdmin(Base):
             ("add/", edit.add, "add"),
             ("import/", transfer.import_judges, "import"),
             ("<int:pk>/change/", edit.change, "change"),
+            ("<int:pk>/members/<int:position>/", edit.change_member, "member"),
             ("<int:pk>/duplicate/", edit.duplicate, "duplicate"),
             ("<int:pk>/export/", transfer.export_judge, "export"),
             ("<int:pk>/archive/", set_archived, "archive"),

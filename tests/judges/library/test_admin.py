@@ -130,6 +130,17 @@ def test_the_preview_shows_the_draft_as_text_and_saves_nothing(client):
     assert JudgeVersion.objects.count() == 1
 
 
+def test_a_member_written_inside_a_cascade_has_a_form_of_its_own(client):
+    catalog.save_all(
+        [POLITE, {"name": "c", "kind": "cascade", "judges": [{"kind": "json"}, "polite"]}]
+    )
+    assert address_of("c", "members/1") in client.get(address_of("c")).text
+    submit(client, address_of("c", "members/1"), negate="on")
+    edited = {"kind": "json", "name": "json", "negate": True}
+    assert catalog.find("c").current.definition["judges"] == [edited, "polite"]
+    assert client.get(address_of("c", "members/2")).status_code == 404
+
+
 def test_a_stale_form_does_not_overwrite(client):
     catalog.save(POLITE)
     stale = Submission(client.get(address_of("polite"))).data | {"threshold": 0.9}

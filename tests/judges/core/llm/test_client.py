@@ -52,6 +52,7 @@ def test_each_wire_format_carries_the_prompt_and_reports_usage(endpoint, model, 
     assert host.calls == [call]
 
 
+@pytest.mark.filterwarnings("ignore:.*`ReadOnly` qualifier")
 def test_structured_output_is_asked_for(endpoint, model):
     call = ask(model, schema=SCHEMA)
     assert "'score': {'type': 'number'}" in str(endpoint.requests[0].body)
