@@ -1,6 +1,5 @@
 """One filter over a run's results, written as a query string."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
@@ -12,6 +11,7 @@ from django.db.models.functions import Cast, Coalesce, NullIf
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Verdict
 from judges.core.text import storable
+from runs.results.expressions import Contains, MetadataText
 from runs.results.models import Judgement, Result
 from runs.suites.bulk import as_json
 
@@ -113,7 +113,7 @@ class ResultFilter:
             if name == "database":
                 text = Coalesce(NullIf("case__database", Value("")), text, output_field=TextField())
             results = results.alias(**{f"meta_{number}": text}).filter(**{f"meta_{number}": value})
-        return _containing(results, self.q) if self.q else results
+        return results.filter(_containing(self.q)) if self.q else results
 
     def _on_ruling(self) -> Q:
         equal = {
@@ -143,29 +143,6 @@ def wording(name: str, value: str) -> str:
     return (REVIEWED | STATES)[value][0]
 
 
-class MetadataText(Func):
-    """A field of a JSON column as text, and empty where it is absent.
-
-    Django's own key lookups take a name such as `2024` for a place in a list.
-    """
-
-    output_field = TextField()
-
-    def __init__(self, column: str, name: str) -> None:
-        super().__init__(F(column))
-        self.name = name
-
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        column, _ = compiler.compile(self.source_expressions[0])
-        text = "IIF(f.type IN ('true', 'false'), f.type, CAST(f.value AS TEXT))"
-        found = f"SELECT {text} FROM json_each({column}) f WHERE f.key = %s"
-        return f"COALESCE(({found}), '')", [self.name]
-
-    def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        column, _ = compiler.compile(self.source_expressions[0])
-        return f"COALESCE({column} ->> %s::text, '')", [self.name]
-
-
 def _checked(name: str, value: object) -> str:
     text = storable("" if value is None else str(value))
     if len(text) > LONGEST:
@@ -175,16 +152,10 @@ def _checked(name: str, value: object) -> str:
     return text
 
 
-def _containing(results: QuerySet[Result], text: str) -> QuerySet[Result]:
-    def within(column: str, needle: str) -> Q:
-        # SQLite's LIKE ignores the case of ASCII letters only.
-        if all(letter.isascii() or letter.upper() == letter.lower() for letter in needle):
-            return Q(**{f"{column}__icontains": needle})
-        return Q(**{f"{column}__iregex": re.escape(needle)})
-
-    return results.alias(expected_text=Cast("case__expected", TextField())).filter(
+def _containing(text: str) -> Q:
+    return (
         Q(key=text)
-        | within("case__input", text)
-        | within("answer__text", text)
-        | within("expected_text", as_json(text)[1:-1])
+        | Q(Contains("case__input", text))
+        | Q(Contains("answer__text", text))
+        | Q(Contains(Cast("case__expected", TextField()), as_json(text)[1:-1]))
     )

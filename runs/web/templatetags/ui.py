@@ -14,6 +14,7 @@ from django.utils.timesince import timesince
 
 from judges.core.outcome import Verdict
 from runs.reports import rates
+from runs.reports.judges import Bin
 
 register = template.Library()
 
@@ -94,6 +95,13 @@ def scripted(when: object = True) -> str:
 
 
 @register.simple_tag
+def headline(sentence: str) -> SafeString:
+    """A sentence that opens with its figure, with the figure set large."""
+    figure, _, rest = sentence.partition(" ")
+    return format_html('<span class="figure">{}</span> {}', figure, rest)
+
+
+@register.simple_tag
 def bar(counts: Mapping[str, int], total: int = 0) -> SafeString:
     """Passes, undecided cases and failures in proportion; the rest of `total` stays empty."""
     order = (Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL)
@@ -124,23 +132,22 @@ def meter(part: float, whole: float = 1) -> SafeString:
 
 
 @register.simple_tag
-def histogram(bins: Sequence[tuple[str, int]]) -> SafeString:
-    tallest = max((size for _, size in bins), default=0) or 1
-    # An empty bin keeps a sliver, and one with anything in it stands clear of that.
-    heights = [round(2 + 34 * size / tallest, 1) if size else 1 for _, size in bins]
+def histogram(bins: Sequence[Bin]) -> SafeString:
+    tallest = max((each.count for each in bins), default=0)
+    bars = []
+    for place, each in enumerate(bins):
+        # An empty bin keeps a sliver, and one with anything in it stands clear of that.
+        fill, height = ("accent", 2 + 34 * each.count // tallest) if each.count else ("muted", 1)
+        bars.append((fill, 10 * place, 36 - height, height, f"{each.label}: {each.count:,}"))
     return format_html(
         '<svg class="histogram" viewBox="0 0 {} 36" preserveAspectRatio="none" role="img" '
         'aria-label="{}">{}</svg>',
         10 * len(bins) - 1,
-        "; ".join(f"{label}: {size:,}" for label, size in bins if size) or "No scores",
+        "; ".join(label for fill, *_, label in bars if fill == "accent") or "No scores",
         format_html_join(
             "",
-            '<rect class="fill-{}" x="{}" y="{}" width="9" height="{}">'
-            "<title>{}: {}</title></rect>",
-            (
-                ("accent" if size else "muted", 10 * n, 36 - height, height, label, f"{size:,}")
-                for n, ((label, size), height) in enumerate(zip(bins, heights, strict=True))
-            ),
+            '<rect class="fill-{}" x="{}" y="{}" width="9" height="{}"><title>{}</title></rect>',
+            bars,
         ),
     )
 

@@ -64,7 +64,8 @@ def test_naming_a_judge_asks_about_that_judges_verdict():
         ("_", "3"),
         ('= "uk"', "2"),
         ("SAO", "3"),
-        ("(ż", ""),
+        ("ż*", ""),
+        ("ódź?", "1"),
         ("\0", ""),
     ],
 )

@@ -1,0 +1,57 @@
+"""Two conditions that must mean the same on SQLite and on PostgreSQL."""
+
+from typing import Any
+
+from django.db.models import BooleanField, Expression, F, Func, TextField
+
+
+class MetadataText(Func):
+    """A field of a JSON column as text, and empty where it is absent.
+
+    Django's own key lookups take a name such as `2024` for a place in a list.
+    """
+
+    output_field = TextField()
+
+    def __init__(self, column: str, name: str) -> None:
+        super().__init__(F(column))
+        self.name = name
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        column, _ = compiler.compile(self.source_expressions[0])
+        text = "IIF(f.type IN ('true', 'false'), f.type, CAST(f.value AS TEXT))"
+        found = f"SELECT {text} FROM json_each({column}) f WHERE f.key = %s"
+        return f"COALESCE(({found}), '')", [self.name]
+
+    def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        column, _ = compiler.compile(self.source_expressions[0])
+        return f"COALESCE({column} ->> %s::text, '')", [self.name]
+
+
+class Contains(Func):
+    """Whether a column holds this text, in any letter case."""
+
+    output_field = BooleanField()
+
+    def __init__(self, column: str | Expression, text: str) -> None:
+        super().__init__(column)
+        self.text = text
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        column, _ = compiler.compile(self.source_expressions[0])
+        if self.text.isascii():
+            return f"{column} LIKE %s ESCAPE '\\'", [self._pattern(connection)]
+        # SQLite's LIKE ignores the case of ASCII letters only.
+        return f"{column} GLOB %s", [f"*{''.join(map(_either_case, self.text))}*"]
+
+    def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        column, _ = compiler.compile(self.source_expressions[0])
+        return f"{column} ILIKE %s", [self._pattern(connection)]
+
+    def _pattern(self, connection: Any) -> str:
+        return f"%{connection.ops.prep_for_like_query(self.text)}%"
+
+
+def _either_case(letter: str) -> str:
+    forms = {form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1}
+    return f"[{''.join(sorted(forms))}]" if len(forms) > 1 or letter in "*?[" else letter
