@@ -13,33 +13,39 @@ _HEDGE = r" ?(?:(?:or|maybe|perhaps|possibly) )*(?:an? )?[0-9]"
 _ALONE = (
     rf"(?= ?$|[.!](?: |$)|(?:[,;:]| ?[–—]| -+ )(?!{_HEDGE})| \((?!(?:or|maybe) )| ?\}}| because )"
 )
+_UNPUNCTUATED = r"(?:(?<=^yes)|(?<=^no))(?= (?:the|it|this)\b)"
 _SENTENCE_START = r"(?:^|(?<=[.!?] ))(?:[-+•] |[0-9][.)] )?"
-_CLAUSE_START = rf"(?:{_SENTENCE_START}|(?<=[,;] )|(?<=[{{(,])|(?<=[-–—{{] ))"
+_CLAUSE_START = rf"(?:{_SENTENCE_START}|(?<=[,;] )|(?<=[{{(,—])|(?<=[-–—{{] ))"
 _QUALIFIER = r"(?:(?:my|the) )?(?:(?:final|overall) )?"
 _VERDICT = r"(?:score|verdict|rating|grade|judge?ment|final answer)"
 # These also introduce the answer to the case's own question, so any text may follow them.
 _MAYBE_VERDICT = r"(?:answer|result|decision|category|label|classification|conclusion)"
-_SEPARATOR = r"""["']? ?[:=] ?\n{0,2}"""
+_SEPARATOR = r"""["']?(?: \([^()\n]{1,20}\))?(?: ?[:=] ?| [-–—] )\n{0,2}"""
+_SECOND_THOUGHT = r"(?:on reflection|on second thoughts?|correction|wait|actually|i mean)[,:]? "
 _CONCLUSION = r"(?:(?:so|therefore|thus|hence|overall|in conclusion),? )?"
 _LIST_MARKER = re.compile(r"^[0-9]{1,2}[.)] (?=\S)", re.M)
 
 
 class Patterns:
     def __init__(self, scale: Scale) -> None:
-        value = rf"{_OPEN}(?P<value>{scale.pattern}){_CLOSE}"
+        value = rf"(?:\\boxed\{{)?{_OPEN}(?P<value>{scale.pattern})(?: stars?)?{_CLOSE}"
         label = rf"""{_CLAUSE_START}["']?{_QUALIFIER}"""
         self.labelled = [
             re.compile(pattern, re.M)
             for pattern in (
                 rf"{label}{_VERDICT}{_SEPARATOR}(?:{value}{_ALONE}|(?P<other>[^\n]{{1,80}}))",
                 rf"{label}{_MAYBE_VERDICT}{_SEPARATOR}{value}{_ALONE}",
-                rf"^{_QUALIFIER}{_VERDICT}\n{{1,2}}{value}\.?$",
+                rf"^{_QUALIFIER}{_VERDICT}(?: |\n{{1,2}}){value}\.?$",
+                rf"{_SENTENCE_START}{_CONCLUSION}(?:it|the \w+) scores {value}{_ALONE}",
                 rf"{_SENTENCE_START}{_CONCLUSION}{_QUALIFIER}{_VERDICT} is:? {value}{_ALONE}",
                 rf"{_SENTENCE_START}{_CONCLUSION}i(?: would|'d)? (?:rate|give|score|grade) "
                 rf"(?:it|this|(?:the|this) \w+) (?:as )?(?:an? )?(?:\w+ of )?{value}{_ALONE}",
             )
         ]
-        self.leading = re.compile(value + _ALONE, re.M)
+        self.leading = re.compile(rf"{value}(?:{_ALONE}|{_UNPUNCTUATED})", re.M)
+        self.revision = re.compile(
+            rf"{_CLAUSE_START}{_SECOND_THOUGHT}(?:(?:it|the \w+|my \w+) is )?{value}{_ALONE}", re.M
+        )
         self.closing = re.compile(rf"(?:\n|[.!] ){_CONCLUSION}{value}[.!]?\Z")
         self.sole = re.compile(rf"(?:the )?(?P<subject>\w+)(?: score| rating)?(?::| is) {value}\.?")
         self.sentence = re.compile(rf"{_SENTENCE_START}{value}(?=[.!](?: |$)|$)", re.M)
@@ -66,6 +72,11 @@ def leading_value(text: str, scale: Scale) -> list[str]:
         return []
     match = patterns(scale).leading.match(text)
     return [match["value"]] if match else []
+
+
+def revised_values(text: str, scale: Scale) -> list[str]:
+    """Second thoughts. They are no verdict, but they put one in doubt."""
+    return [match["value"] for match in patterns(scale).revision.finditer(text)]
 
 
 def bare_values(text: str, scale: Scale, output: str, task: str) -> list[str]:

@@ -119,14 +119,15 @@ class _Reader:
             raise Unreadable("it was truncated")
         text = plain(text)
         output = plain(self._output) if text else ""
-        stated = stated + prose.labelled_values(text, self._scale, output)
-        if stated:
-            return stated + prose.leading_value(text, self._scale)
-        if output.count(" ") > 1 and text.startswith(output):
+        if values := stated + prose.labelled_values(text, self._scale, output):
+            values += prose.leading_value(text, self._scale)
+        elif output.count(" ") > 1 and text.startswith(output):
             raise Unreadable("it repeats the graded output")
-        if _REFUSAL.match(text):
+        elif _REFUSAL.match(text):
             raise Unreadable("the model declined to grade")
-        return prose.bare_values(text, self._scale, output, self._task)
+        else:
+            values = prose.bare_values(text, self._scale, output, self._task)
+        return values and values + prose.revised_values(text, self._scale)
 
     def _from_objects(self, text: str, outside_answers: bool = False) -> tuple[str, list[str]]:
         """The text around its JSON objects, and the verdicts in them."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-_NUMBER = r"[-+−]?(?:[0-9]{1,20}(?:\.[0-9]{1,30})?|\.[0-9]{1,30})(?:e-[0-9]{1,2})?"
+_NUMBER = r"[-+−]?(?:[0-9]{1,20}(?:\.[0-9]{1,30})?|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?"
 _QUANTITY = rf"({_NUMBER})(?: ?(%)| ?(?:/|out of) ?({_NUMBER}))?"
-_EMPHASIS = re.compile(r"[*`]|(?<![^\W_])_|_(?![^\W_])|^[ \t]*#+ ", re.M)
+_EMPHASIS = re.compile(r"[*`✅❌✓✗]|(?<![^\W_])_|_(?![^\W_])|^[ \t]*#+ ", re.M)
 
 
 def plain(text: str) -> str:

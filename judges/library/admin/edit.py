@@ -43,7 +43,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
 def change_member(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     """A member that is written inside its cascade or panel has no other page."""
     head = stored_judge(pk)
-    whole = head.latest.definition | {"name": head.name}
+    whole: Definition = head.latest.definition | {"name": head.name}
     if not (member := _inline_members(head).get(position)):
         raise Http404
 
