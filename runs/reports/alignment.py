@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import BigIntegerField, F, Max, Min, QuerySet
+from django.db.models.functions import Cast
+
 from runs.reports.fetch import columns, identity, remembered
 from runs.reports.masks import Mask, mask_of
 from runs.results.models import Run
@@ -61,11 +64,23 @@ def layout(run: Run, frame: SuiteVersion) -> Sequence[int]:
 
 def _layout(run: Run, frame: SuiteVersion) -> Sequence[int]:
     results = run.results.filter(position__lt=run.total)
-    in_frame = align(run.suite_version, frame).places
+    version = run.suite_version
+    in_frame = align(version, frame).places
+    # Most runs take the cases in the order in which they were stored, which needs no join to see.
+    first = remembered(("first", identity(version)), lambda: _first_id(version.cases.all(), "pk"))
+    if first is not None and first == _first_id(results, "case"):
+        return in_frame[: run.total]
     places = [NOWHERE] * run.total
     for position, case in zip(*columns(results, "position", "case__position"), strict=True):
         places[position] = in_frame[case]
     return _compact(places)
+
+
+def _first_id(rows: QuerySet[Any], column: str) -> int | None:
+    """The id at position 0, if the ids in this column rise by one with each position."""
+    gap = Cast(column, BigIntegerField()) - F("position")
+    least, most = rows.aggregate(least=Min(gap), most=Max(gap)).values()
+    return int(least) if least is not None and least == most else None
 
 
 def _compact(places: list[int]) -> Sequence[int]:

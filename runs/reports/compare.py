@@ -10,10 +10,12 @@ from judges.core.outcome import Verdict
 from runs.reports.alignment import NOWHERE, align, layout
 from runs.reports.breakdown import Field, field_of, largest
 from runs.reports.fetch import columns, identity, remembered
+from runs.reports.judges import is_graded
 from runs.reports.masks import Mask, mask_of
 from runs.reports.pairing import Pairing, gains_of
 from runs.reports.scores import ScoreDifference, score_differences
 from runs.reports.sheets import Sheet, sheet
+from runs.reports.statistics.distributions import ALPHA
 from runs.reports.statistics.paired import Difference, difference
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
@@ -49,6 +51,8 @@ class Comparison:
     base_sheet: Sheet
     other_sheet: Sheet
     cluster: Field | None = None
+    # Where several runs are compared with the base at once: the p-value that allows for it.
+    adjusted_p_value: float | None = None
 
     @cached_property
     def pairing(self) -> Pairing:
@@ -58,6 +62,10 @@ class Comparison:
     def difference(self) -> Difference:
         """Over the cases that both runs decided."""
         return difference(self.pairing.gains(self.cluster))
+
+    @property
+    def significant(self) -> bool:
+        return self.difference.significant and (self.adjusted_p_value or 0) < ALPHA
 
     @cached_property
     def fixed(self) -> Mask:
@@ -104,6 +112,14 @@ class Comparison:
     def scores(self) -> list[ScoreDifference]:
         return score_differences(self.base, self.other, self.cluster)
 
+    @property
+    def telling_scores(self) -> list[ScoreDifference]:
+        """The scores, unless they are one judge's passes and fails over again."""
+        tallies = [
+            t for run in (self.base, self.other) for t in run.tally.get("judges", {}).values()
+        ]
+        return self.scores if len(tallies) > 2 or any(map(is_graded, tallies)) else []
+
     def by(self, field: str) -> list[SliceDifference]:
         """The difference among the cases with each of a field's commonest values."""
         return [
@@ -121,7 +137,8 @@ class Comparison:
             "base": self.base.pk,
             "other": self.other.pk,
             **_figures(self.difference, self.fixed.bit_count(), self.regressed.bit_count()),
-            "significant": self.difference.significant,
+            "adjusted_p_value": self.adjusted_p_value or self.difference.p_value,
+            "significant": self.significant,
             "undecided": self.undecided.bit_count(),
             "could_reverse": self.could_reverse,
             "judges": {score.judge: score.as_json() for score in self.scores},

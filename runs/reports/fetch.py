@@ -41,8 +41,9 @@ def runs_to_report() -> QuerySet[Run]:
 
 
 def identity(row: Run | SuiteVersion) -> str:
-    """Stands for one row even if a restored backup hands its number out again."""
-    return f"{row.pk}@{row.created.timestamp()}"
+    """Stands for one row, even if a restored backup reuses its number or a version grows."""
+    size = row.size if isinstance(row, SuiteVersion) else ""
+    return f"{row.pk}@{row.created.timestamp()}:{size}"
 
 
 def remembered(key: tuple[object, ...], compute: Callable[[], T], state: object = None) -> T:

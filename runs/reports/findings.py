@@ -44,8 +44,12 @@ def sentence(comparison: Comparison) -> str:
     if found.value < 0:
         leader, low, high = base, -high, -low
     lead = f"by {points(abs(found.value))} points, {points(low)} to {points(high)}"
-    if found.significant:
+    if comparison.significant:
         return f"{leader} is better {lead}."
+    if found.significant:
+        return (
+            f"We cannot tell which is better, with this many runs compared. {leader} leads {lead}."
+        )
     if needed := found.cases_needed:
         return (
             f"We cannot tell which is better; about {needed:,} cases would. {leader} leads {lead}."
@@ -59,11 +63,14 @@ def reversal(comparison: Comparison) -> str:
         return ""
     cases = counted(comparison.undecided.bit_count(), "undecided case")
     worst, best = comparison.extremes
-    ends = signed_span(Interval(worst.value, best.value))
+    base, other = names([comparison.base, comparison.other])
+    ends = (
+        f"{other} would end {signed_span(Interval(worst.value, best.value))} points against {base}"
+    )
     if not comparison.could_reverse:
-        return f"{cases} cannot reverse this: the difference would end within {ends} points."
+        return f"{cases} cannot reverse this: {ends}."
     effect = "reverse this" if comparison.difference.value else "put either run ahead"
-    return f"{cases} could {effect}: the difference could end anywhere from {ends} points."
+    return f"{cases} could {effect}: {ends}."
 
 
 def mismatches(comparison: Comparison) -> list[str]:
@@ -106,7 +113,7 @@ def details(comparison: Comparison) -> list[str]:
     lines += [
         f"Mean score from {score.judge}: {score.base:.3f} to {score.other:.3f} "
         f"({score.value:+z.3f}, {score.interval.low:+z.3f} to {score.interval.high:+z.3f})."
-        for score in comparison.scores
+        for score in comparison.telling_scores
     ]
     return [line for line in (*lines, reversal(comparison), *notes(comparison)) if line]
 

@@ -50,17 +50,21 @@ def judge_reports(run: Run) -> list[JudgeReport]:
 
 def _report(judge: RunJudge, tally: Tally, total: int) -> JudgeReport:
     counts, scored = by_verdict(tally.get("counts", {})), tally.get("scored", 0)
-    rate, points = Rate.of(counts, total), tally.get("sum", 0)
-    between = tally.get("bins", {}).keys() - {"0", str(BINS - 1)}
     return JudgeReport(
         name=judge.name,
         required=judge.required,
-        rate=rate,
+        rate=Rate.of(counts, total),
         counts=counts,
-        mean=points / scored if scored else None,
+        mean=tally.get("sum", 0) / scored if scored else None,
         distribution=_distribution(judge, tally),
-        graded=bool(between) or points != rate.passed,
+        graded=is_graded(tally),
     )
+
+
+def is_graded(tally: Tally) -> bool:
+    """Whether a judge's scores say more than its passes and fails do."""
+    between = tally.get("bins", {}).keys() - {"0", str(BINS - 1)}
+    return bool(between or tally.get("sum", 0) != tally.get("counts", {}).get("pass", 0))
 
 
 def _distribution(judge: RunJudge, tally: Tally) -> list[Bin]:

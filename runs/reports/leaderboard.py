@@ -1,7 +1,7 @@
 """Many runs in order, where runs that cannot be told apart share a rank."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -13,8 +13,8 @@ from runs.reports.rates import Rate
 from runs.reports.sheets import Sheet, sheet
 from runs.reports.statistics.intervals import Groups
 from runs.reports.statistics.paired import Difference, difference, sign_flip
-from runs.reports.statistics.ranking import shared_ranks
-from runs.reports.summary import run_rate
+from runs.reports.statistics.ranking import holm, shared_ranks
+from runs.reports.summary import rate_within
 from runs.reports.usage import Usage, usage
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
@@ -66,7 +66,7 @@ def leaderboard(
             name=name,
             rank=rank,
             shared=ranks.count(rank) > 1,
-            rate=run_rate(run),
+            rate=rate_within(run, cluster),
             usage=usage(run),
             sheet=own,
             versus=difference(Pairing.of(base, own).gains(cluster))
@@ -86,13 +86,20 @@ def contest(
     runs = list(dict.fromkeys([base, *others]))
     if len(runs) <= 2:
         return comparisons, []
+    adjusted = holm([each.difference.p_value for each in comparisons])
+    comparisons = [
+        replace(each, adjusted_p_value=p_value)
+        for each, p_value in zip(comparisons, adjusted, strict=True)
+    ]
     return comparisons, leaderboard(runs, base.suite_version, cluster=comparisons[0].cluster)
 
 
 def _ranks(sheets: Sequence[Sheet], cluster: Field | None) -> list[int]:
     leads = {}
     for first, second in combinations(range(len(sheets)), 2):
-        gains = Pairing.of(sheets[first], sheets[second]).gains(cluster)
+        # Ties have no bearing on the test, and are most of the work of clustering.
+        cells = Pairing.of(sheets[first], sheets[second]).cells
+        gains = Pairing({pair: mask for pair, mask in cells.items() if pair.gain}).gains(cluster)
         leads[(second, first) if _net(gains) > 0 else (first, second)] = sign_flip(gains)
     return shared_ranks(len(sheets), leads)
 

@@ -11,7 +11,9 @@ from runs.reports.gate import Gate
 from runs.reports.leaderboard import Entry
 from runs.reports.masks import Mask
 from runs.reports.rates import counted, span
-from runs.reports.summary import run_rate, summary_lines
+from runs.reports.summary import rate_within, summary_lines
+from runs.reports.usage import usage
+from runs.results.models import Run
 
 MOST_CASES = 10
 LONGEST_TEXT = 600
@@ -42,20 +44,24 @@ def gate_markdown(gates: Iterable[Gate]) -> str:
 def _comparison(comparison: Comparison, heading: str) -> list[str]:
     runs = [comparison.base, comparison.other]
     base, other = labels = findings.names(runs)
-    rates = [
-        [label, rate.sentence, span(rate.interval)]
-        for label, rate in zip(labels, map(run_rate, runs), strict=True)
-    ]
+    rows = [_row(label, run, comparison) for label, run in zip(labels, runs, strict=True)]
     blocks = [
         f"{heading} {_text(other)} against {_text(base)}",
         f"**{_text(findings.sentence(comparison))}**",
-        _table(["Run", "Pass rate", "95% interval"], rates),
+        _table(["Run", "Pass rate", "95% interval", "Cost per 1,000", "Latency"], rows),
         _list(findings.details(comparison)),
     ]
     for noun, mask in (("regression", comparison.regressed), ("fixed case", comparison.fixed)):
         if mask:
             blocks += _cases(comparison, labels, noun, mask)
     return blocks
+
+
+def _row(label: str, run: Run, comparison: Comparison) -> list[str]:
+    rate, used = rate_within(run, comparison.cluster), usage(run)
+    cost = "unknown" if used.cost_per_thousand is None else f"${used.cost_per_thousand:,.2f}"
+    latency = "unknown" if used.seconds is None else f"{used.seconds:.2f} s"
+    return [label, rate.sentence, span(rate.interval), cost, latency]
 
 
 def _cases(comparison: Comparison, labels: list[str], noun: str, mask: Mask) -> list[str]:

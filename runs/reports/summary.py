@@ -3,11 +3,19 @@
 from typing import Any
 
 from runs.reports.audit import audited
+from runs.reports.breakdown import Field, clustered_rate, fields
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate, counted, percent, span
 from runs.reports.sheets import pooled, sheet
 from runs.reports.trials import trial_report
 from runs.results.models import Run
+
+
+def rate_within(run: Run, cluster: Field | None) -> Rate:
+    """The run's rate, clustered as a comparison is if its own suite version has the field."""
+    if cluster and cluster.name in fields(run):
+        return clustered_rate(run, cluster.name)
+    return run_rate(run)
 
 
 def run_rate(run: Run, *, machine: bool = False) -> Rate:

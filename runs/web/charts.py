@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from math import ceil, floor, log10
 from typing import Any, Self
 
 from runs.reports.rates import Rate
+from runs.results.models import Run
 
 WIDTH, HEIGHT = 620, 230
 LEFT, RIGHT, TOP, BOTTOM = 46, 596, 10, 204
@@ -54,19 +54,26 @@ class Point:
     x: float
     x_text: str
     rate: Rate
-    name: str
-    url: str
+    run: Run
 
 
 def rate_plot(
-    points: Sequence[Point], across: Scale, label: Callable[[float], str], *, joined: bool = False
+    points: Sequence[Point],
+    names: Sequence[str],
+    across: Scale,
+    label: Callable[[float], str],
+    *,
+    joined: bool = False,
 ) -> dict[str, Any]:
-    """What charts/plot.html needs to draw pass rates with their intervals."""
+    """What charts/plot.html needs to draw pass rates with their intervals.
+
+    Runs of one name are a series, which takes its look from the name's place in `names`.
+    """
     up = Scale.over(end for point in points for end in point.rate.interval)
-    names = list(dict.fromkeys(point.name for point in points))
     series = []
-    ordered = sorted(points, key=lambda point: (names.index(point.name), point.x))
-    for number, (name, members) in enumerate(groupby(ordered, lambda point: point.name)):
+    for number, name in enumerate(names):
+        if not (members := [point for point in points if point.run.name == name]):
+            continue
         marks = [_mark(point, across, up) for point in members]
         series.append(
             {
@@ -89,7 +96,7 @@ def rate_plot(
 def _mark(point: Point, across: Scale, up: Scale) -> dict[str, Any]:
     return {
         "point": point,
-        "label": f"{point.name}, {point.x_text}: {point.rate.sentence}",
+        "label": f"{point.run.name} #{point.run.pk}, {point.x_text}: {point.rate.sentence}",
         "x": across.place(point.x, LEFT + 16, RIGHT),
         "y": up.place(point.rate.value, BOTTOM, TOP),
         "low": up.place(point.rate.interval.low, BOTTOM, TOP),

@@ -14,7 +14,7 @@ from runs.reports.breakdown import MOST_SLICES, field_of, fields
 from runs.reports.cases import Change, changes, window
 from runs.reports.compare import Comparison, compare
 from runs.reports.masks import Mask
-from runs.reports.summary import run_rate
+from runs.reports.summary import rate_within
 from runs.reports.usage import usage
 from runs.results.models import Run
 from runs.web import highlight
@@ -30,7 +30,7 @@ VERDICTS = (Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE)
 def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
     comparison = compare(base, other, query.get("cluster", ""))
     base_name, other_name = findings.names([base, other])
-    sides = [_side(base, base_name), _side(other, other_name)]
+    sides = [_side(base, base_name, comparison), _side(other, other_name, comparison)]
     by = query.get("by", "")
     slices = comparison.by(by) if by else []
     return {
@@ -53,11 +53,11 @@ def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
     }
 
 
-def _side(run: Run, name: str) -> dict[str, Any]:
+def _side(run: Run, name: str, comparison: Comparison) -> dict[str, Any]:
     return {
         "run": run,
         "name": name,
-        "rate": run_rate(run),
+        "rate": rate_within(run, comparison.cluster),
         "usage": usage(run),
         "audit": audited(run),
     }

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
+from django.utils.html import format_html
 from django.utils.timezone import localtime
 from django.views.decorators.http import require_POST, require_safe
 
@@ -38,6 +39,7 @@ def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
     field = standings(suite, request.GET.get("judges", ""))
     board = leaderboard(field.contenders, frame, field.baseline)
     newest = max((run.suite_version.number for run in field.history), default=0)
+    names = list(dict.fromkeys(run.name for run in field.history))
     context = {
         "suite": suite,
         "standings": field,
@@ -45,8 +47,8 @@ def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
         "board": board,
         "scale": Scale.of_rates(entry.rate for entry in board),
         "notes": _notes(field.contenders, frame),
-        "trend": _trend(field.history[:MOST_IN_TREND][::-1]),
-        "cost": _cost(board),
+        "trend": _trend(field.history[:MOST_IN_TREND][::-1], names),
+        "cost": _cost(board, names),
         "health": suspects.health([r for r in field.history if r.suite_version.number == newest]),
         "health_version": newest,
         "versions": suite.versions.select_related("author").order_by("-number")[:MOST_VERSIONS],
@@ -100,29 +102,29 @@ def _notes(runs: Sequence[Run], frame: SuiteVersion) -> list[str]:
     return notes
 
 
-def _trend(runs: Sequence[Run]) -> dict[str, Any] | None:
+def _trend(runs: Sequence[Run], names: list[str]) -> dict[str, Any] | None:
     """Runs are evenly spaced, since those launched together would hide each other."""
     if len(runs) < 2:
         return None
     times = [localtime(run.created) for run in runs]
     points = [
-        Point(n, f"{time:%Y-%m-%d %H:%M}", run_rate(run), run.name, run.get_absolute_url())
+        Point(n, f"{time:%Y-%m-%d %H:%M}", run_rate(run), run)
         for n, (run, time) in enumerate(zip(runs, times, strict=True))
     ]
     form = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
     across = Scale(tuple(sorted({round(n * (len(runs) - 1) / 4) for n in range(5)})))
-    return rate_plot(points, across, lambda n: times[int(n)].strftime(form), joined=True)
+    return rate_plot(points, names, across, lambda n: times[int(n)].strftime(form), joined=True)
 
 
-def _cost(board: Sequence[Entry]) -> dict[str, Any] | None:
+def _cost(board: Sequence[Entry], names: list[str]) -> dict[str, Any] | None:
     points = [
-        Point(cost, money(cost), entry.rate, entry.name, entry.run.get_absolute_url())
+        Point(cost, money(cost), entry.rate, entry.run)
         for entry in board
         if (cost := entry.usage.cost_per_thousand) is not None
     ]
     if not points:
         return None
-    return rate_plot(points, Scale.over([0, *(point.x for point in points)]), "${:g}".format)
+    return rate_plot(points, names, Scale.over([0, *(point.x for point in points)]), "${:g}".format)
 
 
 def _suspects(
@@ -137,12 +139,17 @@ def _suspects(
         {
             "suspect": suspect,
             "case": cases[suspect.place],
-            "expected": highlight.line(display(cases[suspect.place].expected), frame.is_sql),
-            "output": highlight.line(suspect.output, frame.is_sql),
+            "expected": _opening(display(cases[suspect.place].expected), frame.is_sql),
+            "output": _opening(suspect.output, frame.is_sql),
         }
         for suspect in found
     ]
     return {"page": page, "suspects": rows, "sql": frame.is_sql}
+
+
+def _opening(text: str, sql: bool) -> str:
+    cut = len(" ".join(text.split())) > highlight.LINE
+    return format_html("{}{}", highlight.line(text, sql), "…" if cut else "")
 
 
 urlpatterns = [

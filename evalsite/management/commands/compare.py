@@ -65,7 +65,7 @@ def _words(comparison: Comparison, field: str | None) -> str:
 def _standings(board: list[Entry]) -> str:
     width = max(len(entry.name) for entry in board)
     lines = [
-        f"{entry.place:>3}  {entry.name:{width}}  {span(entry.rate.interval)}  {entry.rate.sentence}"
-        for entry in board
+        f"{each.place:>3}  {each.name:{width}}  {span(each.rate.interval)}  {each.rate.sentence}"
+        for each in board
     ]
     return "\n".join(["Ranks, corrected for comparing every pair (= is a shared rank):", *lines])

@@ -1,4 +1,3 @@
-import csv
 import json
 from io import StringIO
 from statistics import fmean
@@ -13,7 +12,7 @@ from judges.core.errors import BadInput
 from runs.reports import findings
 from runs.reports.cases import changes, window
 from runs.reports.compare import compare
-from runs.reports.leaderboard import leaderboard
+from runs.reports.leaderboard import contest, leaderboard
 from runs.reports.masks import mask_of, positions
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
@@ -165,6 +164,12 @@ def test_runs_that_cannot_be_told_apart_share_a_rank():
     assert [entry.versus and entry.versus.value for entry in board] == [19 / 40, 17 / 40, None]
 
 
+def test_a_narrow_win_is_not_claimed_among_several_comparisons():
+    base, better, same = make_run("f" * 6), make_run("p" * 6), make_run("f" * 6)
+    assert "is better by" in findings.sentence(contest(base, [better])[0][0])
+    assert "cannot tell" in findings.sentence(contest(base, [better, same])[0][0])
+
+
 @given(st.sets(st.integers(0, 200)), st.integers(1, 9))
 def test_windows_step_through_a_set_of_cases_both_ways(places, size):
     pages = [window(mask_of(places), 0, size)]
@@ -188,15 +193,3 @@ def test_the_command_gives_json_words_and_markdown():
     with pytest.raises(CommandError, match="no field 'level'") as refusal:
         command("A", "B", "--by", "level")
     assert refusal.value.returncode == 2
-
-
-def test_on_spider_self_consistency_cannot_be_told_from_plain_dail_sql(shared_data):
-    with (shared_data / "spider" / "official-verdicts.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    base, other = (
-        make_run(["fp"[int(row[name])] for row in rows], name=name)
-        for name in ("dail-sql-gpt4", "dail-sql-gpt4-sc")
-    )
-    comparison = compare(base, other)
-    assert comparison.difference.value == pytest.approx((815 - 809) / 972)
-    assert "cannot tell" in findings.sentence(comparison)

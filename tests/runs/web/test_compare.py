@@ -1,0 +1,109 @@
+import pytest
+
+from judges.core.outcome import Basis, decide
+from tests.support.runs import make_run, make_suite
+
+
+@pytest.fixture
+def show(client_of, reviewer):
+    client = client_of(reviewer)
+
+    def get(*runs, path="/compare/", **query):
+        return client.get(path, {"run": [getattr(run, "pk", run) for run in runs], **query})
+
+    return get
+
+
+def keys(response):
+    return [row["case"].key for row in response.context["cases"]]
+
+
+def test_two_runs_show_the_answer_both_outputs_and_both_rationales(show):
+    wrong = decide(False, Basis.JUDGED, "It names <b>Lyon</b>.")
+    base = make_run("pp", name="A", outputs=["Paris", "x"])
+    other = make_run([wrong, "p"], name="B", outputs=["<script>Lyon", "x"])
+    response = show(base, other)
+    assert keys(response) == ["1"]
+    for text in ("cannot tell", "Paris", "&lt;script&gt;", "Checked.", "It names &lt;b&gt;Lyon"):
+        assert text in response.text
+
+
+def test_each_cell_of_the_table_filters_the_list(show):
+    base, other = make_run("pppfffiii", name="A"), make_run("pfipfipfi", name="B")
+    cells = [name for _, row in show(base, other).context["table"] for name, *_ in row]
+    assert [keys(show(base, other, show=cell)) for cell in cells] == [
+        [str(n)] for n in range(1, 10)
+    ]
+    assert keys(show(base, other, show="undecided")) == ["3", "6", "7", "8", "9"]
+
+
+def test_undecided_cases_link_to_a_queue_of_their_own(show):
+    base, other = make_run("pi", name="A"), make_run("ip", name="B")
+    text = show(base, other).text
+    assert "2 undecided cases could put either run ahead" in text
+    assert f"/review/?run={base.pk}&amp;run={other.pk}&amp;verdict=inconclusive" in text
+
+
+def test_a_slice_of_a_breakdown_filters_the_list(show):
+    suite = make_suite([{"metadata": {"level": level}} for level in ("easy", "hard", "hard")])
+    base, other = make_run("fff", suite=suite), make_run("ppf", suite=suite)
+    response = show(base, other, by="level", value="hard")
+    assert [(s.value, s.wins) for s in response.context["slices"]] == [("hard", 1), ("easy", 1)]
+    assert keys(response) == ["2"]
+
+
+def test_cases_come_a_page_at_a_time(show):
+    base, other = make_run("p" * 20), make_run("f" * 20)
+    second = show(base, other, start=show(base, other).context["page"].next)
+    assert keys(second) == ["16", "17", "18", "19", "20"]
+
+
+def test_more_runs_show_ranks_and_a_grid(show):
+    suite = make_suite(3)
+    runs = [make_run(v, name=v, suite=suite) for v in ("ppf", "pff", "pf")]
+    response = show(*runs)
+    assert [entry.place for entry in response.context["board"]] == ["=1"] * 3
+    assert [row["key"] for row in response.context["rows"]] == ["2"]
+    assert "Left out: 1 case that only ppf has." in response.text
+    assert "not run" in show(*runs, show="all").text
+
+
+def test_one_run_lists_its_flaky_cases(show):
+    response = show(make_run("pppfff", trials=2), show="flaky")
+    assert [row["key"] for row in response.context["rows"]] == ["2"]
+    assert "1 of 2" in response.text
+
+
+def test_a_comparison_exports_as_markdown(show):
+    response = show(make_run("p", name="A"), make_run("f", name="B"), path="/compare/markdown/")
+    assert response.text.startswith("## B against A")
+    assert response["Content-Type"].startswith("text/plain")
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ({"run": ["x"]}, "run must be a whole number"),
+        ({"run": [10**17]}, "There is no run"),
+        ({"run": range(1, 30)}, "At most 20 runs"),
+        ({"show": "best"}, "show must be one of"),
+        ({"start": "-1"}, "start must be a whole number"),
+        ({"cluster": "level"}, "has no field"),
+    ],
+)
+def test_a_bad_address_gets_its_cause(show, query, cause):
+    response = show(make_run("p"), make_run("f"), **query)
+    assert response.status_code == 400
+    assert cause in response.text
+
+
+def test_with_no_runs_the_page_says_how_to_choose_them(show):
+    assert "Choose runs to compare" in show().text
+
+
+@pytest.mark.parametrize(("count", "queries"), [(2, 7), (6, 6)])
+def test_queries_do_not_grow_with_cases_or_runs(show, django_assert_num_queries, count, queries):
+    runs = [make_run("pf"[n % 2] * 20 + "i", name=f"run {n}") for n in range(count)]
+    show(*runs)
+    with django_assert_num_queries(queries):
+        show(*runs)

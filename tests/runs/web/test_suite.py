@@ -1,0 +1,104 @@
+import pytest
+
+from judges.core.outcome import Basis, abstain, decide
+from runs.results.models import Run
+from runs.web.charts import Scale
+from tests.support.runs import make_run, make_suite
+
+
+@pytest.fixture
+def client(client_of, editor):
+    return client_of(editor)
+
+
+def address(run):
+    return f"/suites/{run.suite_version.head_id}/"
+
+
+def test_the_list_shows_each_suites_latest_run(client, django_assert_num_queries):
+    assert "No suites yet" in client.get("/suites/").text
+    make_suite(2, name="unused")
+    make_run("pf", name="older")
+    make_run("pi", name="newer")
+    with django_assert_num_queries(5):
+        text = client.get("/suites/").text
+    assert "newer" in text and "older" not in text
+    assert "1 undecided, so up to 100.0%" in text and "Not run yet" in text
+
+
+def test_a_suite_with_no_runs_has_a_page(client):
+    assert "No finished runs yet" in client.get(f"/suites/{make_suite(1).head_id}/").text
+
+
+def test_the_board_has_the_latest_run_of_each_name_under_the_same_judges(client):
+    strict = make_run({"strict": "ff"}, name="a")
+    runs = [make_run(v, name=name) for name, v in (("a", "ff"), ("a", "pp"), ("b", "pf"))]
+    context = client.get(address(strict)).context
+    assert [entry.run for entry in context["board"]] == runs[1:]
+    assert [point.run for point in context["trend"]["points"]] == runs
+    board = client.get(address(strict), {"judges": "strict"}).context["board"]
+    assert [entry.run for entry in board] == [strict]
+
+
+def test_a_pinned_run_stays_on_the_board_and_the_rest_are_measured_against_it(client):
+    old, new = make_run("ff", name="a"), make_run("pf", name="a")
+    context = client.post(f"{address(old)}baseline/", {"baseline": old.pk}, follow=True).context
+    assert [(e.run, e.versus and e.versus.value) for e in context["board"]] == [
+        (new, 0.5),
+        (old, None),
+    ]
+    client.post(f"{address(old)}baseline/")
+    assert not Run.objects.filter(baseline=True).exists()
+
+
+def test_only_an_editor_pins_and_only_a_run_of_the_suite(client, client_of, reviewer):
+    run, stranger = make_run("p"), make_run("p", suite=make_suite(1, name="other"))
+    pin = f"{address(run)}baseline/"
+    assert client_of(reviewer).post(pin, {"baseline": run.pk}).status_code == 403
+    assert client.post(pin, {"baseline": stranger.pk}).status_code == 404
+
+
+def test_only_runs_with_a_known_cost_are_plotted_against_it(client):
+    priced, _ = make_run("pf", name="priced"), make_run("pp", name="from a file")
+    priced.tally["solver"] = {"calls": 2, "priced": 2, "cost": 0.004, "seconds": 3}
+    priced.save()
+    [point] = client.get(address(priced)).context["cost"]["points"]
+    assert (point.run, point.x_text) == (priced, "$2.00")
+
+
+def test_suspects_start_with_runs_that_agree_against_the_gold(client):
+    def returns(*rows):
+        grid = {"columns": ["n"], "rows": [[row] for row in rows], "count": len(rows)}
+        return decide(False, Basis.OBSERVED, "Rows differ.", evidence={"rows": {"actual": grid}})
+
+    first = make_run(["f", "f", returns(1, 2), returns(), "p"], name="a", outputs=list("abcde"))
+    make_run(["f", "f", returns(2, 1), returns(), "f"], name="b", outputs=["v", " B.", *"xyz"])
+    rows = client.get(f"{address(first)}suspects/").context["suspects"]
+    found = [(row["case"].key, row["suspect"].agreeing) for row in rows]
+    assert found == [("2", 2), ("3", 2), ("1", 1), ("4", 1)]
+
+
+def test_mending_a_case_clears_it_of_suspicion(client):
+    run, _ = make_run("ff", name="a"), make_run("ff", name="b")
+    make_suite([{"expected": "mended"}, {}])
+    assert [row["case"].key for row in client.get(address(run)).context["suspects"]] == ["2"]
+
+
+def test_flagged_gold_queries_link_to_their_cases(client):
+    broken = abstain("The gold fails.", flags=("broken-gold",))
+    run = make_run([broken, broken, "p"], suite=make_suite(3, is_sql=True))
+    assert f'href="/runs/{run.pk}/?flag=broken-gold">2</a>' in client.get(address(run)).text
+
+
+def test_queries_do_not_grow_with_runs(client, django_assert_num_queries):
+    runs = [make_run("pff", name=f"run {n}") for n in range(6)]
+    client.get(address(runs[0]))
+    with django_assert_num_queries(7):
+        client.get(address(runs[0]))
+
+
+@pytest.mark.parametrize("values", [[0.774, 0.881], [0, 1], [-0.008, 0.014], [0, 0], [0, 1234.5]])
+def test_a_scale_holds_its_values_in_a_few_ticks(values):
+    scale = Scale.over(values)
+    assert 2 <= len(scale.ticks) <= 7
+    assert all(0 <= scale.place(value) <= 100 for value in values)
