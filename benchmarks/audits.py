@@ -11,12 +11,11 @@ from math import sqrt
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks import nq301
 from runs.reports.statistics.intervals import Interval, wilson
 from runs.reports.statistics.ppi import Estimate, estimate
-from tests.support import nq301
 
 ROUNDS = 5000
-Population = list[tuple[str, bool]]
 # How a sample is shared among the verdicts, given people's labels on all that have one verdict.
 Weight = Callable[[list[bool]], float]
 
@@ -26,7 +25,7 @@ def best_possible(labels: list[bool]) -> float:
     return len(labels) * sqrt(fmean(labels) * (1 - fmean(labels)))
 
 
-def stratified(population: Population, labels: int, weight: Weight) -> list[Interval]:
+def stratified(population: nq301.Population, labels: int, weight: Weight) -> list[Interval]:
     """Intervals from samples that take a fixed number from the passes and from the rest."""
     chance = random.Random(0)
     passes = [accepted for verdict, accepted in population if verdict == "pass"]

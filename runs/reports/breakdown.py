@@ -14,7 +14,7 @@ from runs.reports.fetch import columns, identity, remembered
 from runs.reports.masks import Mask, mask_of, picked
 from runs.reports.rates import Rate
 from runs.reports.sheets import pooled, sheet, summed
-from runs.results.filters import MetadataText
+from runs.results.expressions import MetadataText
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 

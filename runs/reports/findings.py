@@ -77,7 +77,10 @@ def mismatches(comparison: Comparison) -> list[str]:
     """How the two runs differ in what they measured."""
     runs = [comparison.base, comparison.other]
     labels = names(runs)
-    found = [*_suite_notes(comparison, *labels), *_judge_notes(*runs, *labels)]
+    found = [
+        *_suite_notes(comparison, *labels),
+        *_judge_notes(comparison.base, comparison.other, *labels),
+    ]
     shared = comparison.pairing.cases.bit_count()
     for run, label, cases in zip(runs, labels, comparison.sizes, strict=True):
         if cases > shared:

@@ -3,9 +3,9 @@ from statistics import fmean
 import numpy as np
 import pytest
 
+from benchmarks import nq301
 from runs.reports.statistics.intervals import wilson
 from runs.reports.statistics.ppi import Stratum, estimate
-from tests.support import nq301
 
 
 def test_the_estimate_matches_ppi_python_and_the_interval_is_wider():

@@ -5,19 +5,24 @@ import json
 import random
 import re
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 from runs.reports.statistics.ppi import Stratum
 
 SYSTEMS = ("davinci-zero-shot", "davinci-few-shot", "fid-kd", "dpr")
 VERDICTS = ("fail", "inconclusive", "pass")
 
+# For each answer, the grader's verdict and whether people accept it.
+Population = list[tuple[str, bool]]
 
-def _lines(path):
+
+def _lines(path: Path) -> list[Any]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def judged(data, system):
-    """For each answer, the grader's verdict and whether people accept it."""
+def judged(data: Path, system: str) -> Population:
     folder = data / "nq301"
     questions = {case["id"]: case["input"] for case in _lines(folder / "cases.jsonl")}
     replies = {
@@ -27,15 +32,15 @@ def judged(data, system):
         accepted = {row["id"]: row["verdict"] == "pass" for row in csv.DictReader(file)}
     pairs = []
     for answer in _lines(folder / "outputs" / f"{system}.jsonl"):
-        word = re.match(r"\w*", replies[questions[answer["id"]], answer["output"]])[0].lower()
+        word = re.split(r"\W", replies[questions[answer["id"]], answer["output"]])[0].lower()
         verdict = {"yes": "pass", "no": "fail"}.get(word, "inconclusive")
         pairs.append((verdict, accepted[answer["id"]]))
     return pairs
 
 
-def audits(population, labels, rounds, seed=0):
-    """The strata of many simple random samples from (verdict, accepted) pairs."""
-    chance = random.Random(seed)
+def audits(population: Population, labels: int, rounds: int) -> Iterator[list[Stratum]]:
+    """The strata of many simple random samples."""
+    chance = random.Random(0)
     sizes = Counter(verdict for verdict, _ in population)
     for _ in range(rounds):
         seen = Counter(chance.sample(population, labels))
