@@ -2,16 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, product
 
 from judges.core.sql.errors import LimitReached
 from judges.core.sql.rows import Rows
-from judges.core.sql.values import Vector
+from judges.core.sql.values import Vector, vectors
 
 Pairing = tuple[int, ...]
 
 # Values read, beyond one try of each column, before giving up on columns that all look alike.
 SEARCH_BUDGET = 20_000_000
+SAMPLED_ROWS = 100
 
 
 def by_name(narrow: Rows, wide: Rows) -> Pairing | None:
@@ -27,7 +28,16 @@ def by_name(narrow: Rows, wide: Rows) -> Pairing | None:
 
 def signature(column: Vector) -> int:
     """Equal for columns that hold the same bag of values."""
-    return hash(frozenset(Counter(column).items()))
+    return sum(map(hash, zip(column)))
+
+
+def same_bag(left: list[Vector], right: list[Vector], ranks: Sequence[int]) -> bool:
+    """Whether these columns hold the same rows at each rank, in any order."""
+    if left == right:
+        return True
+    ours, theirs = (Counter(zip(ranks, *side, strict=True)) for side in (left, right))
+    # As dicts they compare in C.
+    return dict.__eq__(ours, theirs)
 
 
 def by_content(
@@ -38,14 +48,19 @@ def by_content(
     Each column that is paired splits the rows into finer classes, so a wrong choice shows at
     once. Columns whose `originals` are identical are tried once.
     """
-    twins = defaultdict(list)
-    for at, column in enumerate(originals):
-        twins[column].append(at)
-    alike = defaultdict(list)
-    for group in twins.values():
-        alike[signature(wide[group[0]])].append(group)
-    options = [alike[signature(column)] for column in narrow]
+    # Columns most often come in the expected order, and next most often no two look alike.
+    if narrow == wide[: len(narrow)]:
+        yield tuple(range(len(narrow)))
+    alike: dict[int, dict[Vector, list[int]]] = defaultdict(dict)
+    for at, column in enumerate(wide):
+        alike[signature(column)].setdefault(originals[at], []).append(at)
+    options = [list(alike[signature(column)].values()) for column in narrow]
     if not all(options):
+        return
+    forced = tuple(groups[0][0] for groups in options if len(groups) == 1)
+    if len(set(forced)) == len(narrow):
+        if same_bag(narrow, [wide[at] for at in forced], ranks):
+            yield forced
         return
     order = sorted(range(len(narrow)), key=lambda at: len(options[at]))
     most_tries = len(narrow) + SEARCH_BUDGET // (len(ranks) + 50)
@@ -71,30 +86,32 @@ def by_content(
                 if len(chosen) == len(order):
                     yield chosen
                 else:
-                    classes = classes if len(options[at]) > 1 else {}
+                    if len(options[at]) == 1:
+                        classes.clear()  # No other choice will need it, and it is large.
                     yield from choices(order[len(chosen)], finer, theirs)
                 chosen.pop()
 
-    for picked in choices(order[0], ranks, ranks) if order else [chosen]:
+    for picked in choices(order[0], ranks, ranks):
         yield tuple(place for _, place in sorted(zip(order, picked, strict=True)))
 
 
 def likeliest(expected: Rows, actual: Rows) -> Pairing:
-    """The best guess for results of one width that differ: shared values, names, then position."""
-    width = len(expected.columns)
-    values = [
-        [set(map(repr, column)) for column in zip(*result.rows[:200], strict=True)]
-        or [set() for _ in result.columns]
-        for result in (expected, actual)
-    ]
-    named = dict(enumerate(by_name(expected, actual) or ()))
-    free = list(range(width))
-    pairing = []
-    for at, ours in enumerate(values[0]):
-        scores = [
-            (named.get(at) == place, len(ours & values[1][place]), -abs(place - at), place)
-            for place in free
+    """The best guess for results of one width that differ: by content, name, then position."""
+    ours, theirs = (
+        [
+            (signature(column), name.casefold(), set(column[:SAMPLED_ROWS]))
+            for name, column in zip(result.columns, vectors(result), strict=True)
         ]
-        pairing.append(max(scores)[-1])
-        free.remove(pairing[-1])
-    return tuple(pairing)
+        for result in (expected, actual)
+    )
+    likeness = [
+        (a[0] == b[0], a[1] == b[1], len(a[2] & b[2]), -abs(at - place), at, place)
+        for (at, a), (place, b) in product(enumerate(ours), enumerate(theirs))
+    ]
+    pairing: dict[int, int] = {}
+    taken = set()
+    for *_, at, place in sorted(likeness, reverse=True):
+        if at not in pairing and place not in taken:
+            pairing[at] = place
+            taken.add(place)
+    return tuple(place for _, place in sorted(pairing.items()))

@@ -1,15 +1,15 @@
 """Whether two results are the same, and if not, in what way."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import chain
 
-from judges.core.sql.columns import Pairing, by_content, by_name
+from judges.core.sql.columns import by_content, by_name, same_bag
 from judges.core.sql.errors import LimitReached
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.settings import Comparison
-from judges.core.sql.values import Tolerance, Vector, snapped, vectors
+from judges.core.sql.values import Tolerance, Vector, vectors
 
 # The most rows, all within tolerance of a neighbour, that are paired off one against another.
 LARGEST_CROWD = 300
@@ -58,46 +58,42 @@ def contains(
     """Whether some of the columns of `wide` hold just the rows of `narrow`."""
     if len(wide.rows) != len(narrow.rows):
         return False
-    obvious = _obvious_pairing(narrow, wide, settings)
-    if obvious is None:
-        return False
     if settings.columns != "name" and wide.rows == narrow.rows:
         return True
+    fixed = by_name(narrow, wide) if settings.columns == "name" else range(len(narrow.columns))
+    if fixed is None:
+        return False
     ours, theirs = vectors(narrow), vectors(wide)
-    ranks = [0] * len(narrow.rows) if ranks is None else ranks
-    if _bag(ours, ranks) == _bag([theirs[at] for at in obvious], ranks):
+    ranked = [0] * len(narrow.rows) if ranks is None else ranks
+
+    def pairings(left: list[Vector], right: list[Vector]) -> Iterator[Sequence[int]]:
+        if settings.columns == "content":
+            return by_content(left, right, theirs, ranked)
+        return iter([fixed] if same_bag(left, [right[at] for at in fixed], ranked) else [])
+
+    if next(pairings(ours, theirs), None) is not None:
         return True
     tolerance = Tolerance.of(settings, narrow, wide)
     clusters = tolerance.clusters(chain(ours, theirs))
-    rough, their_rough = snapped(ours, clusters), snapped(theirs, clusters)
-    pairings: Iterable[Pairing] = []
-    if settings.columns == "content":
-        pairings = by_content(rough, their_rough, theirs, ranks)
-    elif clusters and _bag(rough, ranks) == _bag([their_rough[at] for at in obvious], ranks):
-        pairings = [obvious]
-    for pairing in pairings:
-        if not clusters:
+    rough, their_rough = clusters.snap(ours), clusters.snap(theirs)
+    for pairing in pairings(rough, their_rough) if clusters.anchors else ():
+        if clusters.tight:
             return True
-        left = _crowds(ours, rough, ranks)
-        right = _crowds([theirs[at] for at in pairing], [their_rough[at] for at in pairing], ranks)
+        left = _crowds(ours, rough, ranked)
+        right = _crowds([theirs[at] for at in pairing], [their_rough[at] for at in pairing], ranked)
         if all(_pair_off(crowd, right[key], tolerance) for key, crowd in left.items()):
             return True
     return False
 
 
-def _obvious_pairing(narrow: Rows, wide: Rows, settings: Comparison) -> Pairing | None:
-    return by_name(narrow, wide) if settings.columns == "name" else (*range(len(narrow.columns)),)
-
-
-def _bag(columns: list[Vector], ranks: Sequence[int]) -> dict[Row, int]:
-    # Two dicts compare in C; two Counters do not.
-    return dict(Counter(zip(ranks, *columns, strict=True)))
-
-
-def _distinct(result: Rows, ranks: Sequence[int] | None = None) -> tuple[Rows, list[int] | None]:
+def _distinct(
+    result: Rows, ranks: Sequence[int] | None = None
+) -> tuple[Rows, Sequence[int] | None]:
     first: dict[Row, int] = {}
     for at, row in enumerate(zip(*vectors(result), strict=True)):
         first.setdefault(row, at)
+    if len(first) == len(result.rows):
+        return result, ranks
     kept = first.values()
     rows = result.holding([result.rows[at] for at in kept])
     return rows, None if ranks is None else [ranks[at] for at in kept]
@@ -113,7 +109,7 @@ def _crowds(exact: list[Vector], rough: list[Vector], ranks: Sequence[int]) -> d
 
 def _pair_off(left: list[Row], right: list[Row], tolerance: Tolerance) -> bool:
     """Whether each row has a partner of its own within tolerance. They differ only in numbers."""
-    if all(map(tolerance.same_row, sorted(left), sorted(right))):
+    if left == right or all(map(tolerance.same_row, sorted(left), sorted(right))):
         return True
     varying = [at for at in range(len(left[0])) if len({row[at] for row in left + right}) > 1]
     for at in varying:

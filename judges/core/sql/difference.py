@@ -8,8 +8,10 @@ from judges.core.sql.columns import by_name, likeliest
 from judges.core.sql.compare import Match
 from judges.core.sql.rows import Row, Rows, counted, grid, shown
 from judges.core.sql.settings import Comparison
-from judges.core.sql.values import Tolerance, snapped, vectors
+from judges.core.sql.values import Tolerance, vectors
 
+# Guessing which columns belong together weighs every pair of them.
+WIDEST_GUESS = 300
 CHANGE_COLUMNS = ("key", "column", "expected", "actual")
 
 
@@ -30,10 +32,10 @@ def row_evidence(expected: Rows, actual: Rows, match: Match, settings: Compariso
 
 def aligned(expected: Rows, actual: Rows, settings: Comparison) -> Rows:
     """`actual`, which is as wide as `expected`, with its columns in the expected order."""
-    if settings.columns == "name":
-        pairing = by_name(expected, actual)
-    else:
-        pairing = likeliest(expected, actual) if settings.columns == "content" else None
+    if settings.columns == "position":
+        return actual
+    guess = settings.columns == "content" and len(expected.columns) <= WIDEST_GUESS
+    pairing = likeliest(expected, actual) if guess else by_name(expected, actual)
     return actual.project(pairing) if pairing and list(pairing) != sorted(pairing) else actual
 
 
@@ -70,8 +72,8 @@ def summary(match: Match, evidence: RowEvidence) -> str:
 def _unmatched(expected: Rows, actual: Rows, settings: Comparison) -> tuple[Rows, Rows]:
     ours, theirs = vectors(expected), vectors(actual)
     clusters = Tolerance.of(settings, expected, actual).clusters(chain(ours, theirs))
-    left, right = (list(zip(*snapped(side, clusters), strict=True)) for side in (ours, theirs))
-    if clusters and dict(Counter(left)) == dict(Counter(right)):
+    left, right = (list(zip(*clusters.snap(side), strict=True)) for side in (ours, theirs))
+    if not clusters.tight and dict(Counter(left)) == dict(Counter(right)):
         left, right = (list(zip(*side, strict=True)) for side in (ours, theirs))
     return _surplus(expected, left, right, settings), _surplus(actual, right, left, settings)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 from judges.core.evidence import Grid
@@ -29,9 +30,10 @@ class Rows:
         return Rows(self.columns, rows, self.types)
 
     def project(self, positions: Sequence[int]) -> "Rows":
+        """At least one of its columns, in this order."""
         return Rows(
             tuple(self.columns[at] for at in positions),
-            [tuple([row[at] for at in positions]) for row in self.rows],
+            list(zip(*(map(itemgetter(at), self.rows) for at in positions), strict=True)),
             tuple(self.types[at] for at in positions) if self.types else (),
         )
 

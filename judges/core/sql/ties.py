@@ -11,7 +11,7 @@ from judges.core.sql.probes import is_limited, probe, tie_breaks
 from judges.core.sql.ranking import ranked_rows
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.settings import Comparison
-from judges.core.sql.values import Tolerance, Vector, snapped, vectors
+from judges.core.sql.values import Tolerance, Vector, vectors
 
 LONGEST_TIE = 10_000
 MOST_PAIRINGS = 200
@@ -81,7 +81,7 @@ def could_agree(gold: Choices, output: Choices, settings: Comparison) -> bool:
     parts = (gold.certain, gold.tied, output.certain, output.tied)
     columns = [vectors(part) for part in parts]
     clusters = Tolerance.of(settings, *parts).clusters(chain(*columns))
-    ours, our_tied, theirs, their_tied = (snapped(part, clusters) for part in columns)
+    ours, our_tied, theirs, their_tied = (clusters.snap(part) for part in columns)
     must = _bag(ours)
     may = must + _bag(our_tied)
     for pairing in _pairings(gold, output, [ours, our_tied], [theirs, their_tied], settings):

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from itertools import pairwise
+from functools import partial
+from itertools import compress, count
+from operator import itemgetter, ne
+from types import NoneType
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +18,8 @@ from judges.core.sql.settings import TOLERANCE, Comparison
 Vector = tuple[Any, ...]
 Number = int | float | Decimal
 
-PLAIN = {int, bool, str, bytes, type(None)}
+PLAIN = {int, bool, str, bytes, date, NoneType}
+PLAIN_BUT_FOR_NAN = {*PLAIN, float, Decimal}
 NUMBERS = (int, float, Decimal)
 NAN = ("not a number",)
 SINGLE_PRECISION = {"FLOAT", "float4"}
@@ -29,10 +33,15 @@ def vectors(result: Rows) -> list[Vector]:
     """The result column by column, as hashable values that are equal when they mean the same."""
     if not result.rows:
         return [() for _ in result.columns]
-    return [
-        column if PLAIN.issuperset(map(type, column)) else tuple(map(canonical, column))
-        for column in zip(*result.rows, strict=True)
-    ]
+    places = range(len(result.columns))
+    return [_canonical_column(tuple(map(itemgetter(at), result.rows))) for at in places]
+
+
+def _canonical_column(column: Vector) -> Vector:
+    kinds = set(map(type, column))
+    if kinds <= PLAIN or (kinds <= PLAIN_BUT_FOR_NAN and not any(map(ne, column, column))):
+        return column
+    return tuple(map(canonical, column))
 
 
 def canonical(value: Any) -> Any:
@@ -41,9 +50,8 @@ def canonical(value: Any) -> Any:
     if type(value) in PLAIN:
         return value
     if isinstance(value, datetime):
-        return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
-    if isinstance(value, date):
-        return datetime.combine(value, time())
+        moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+        return moment.date() if moment.time() == time.min else moment
     if isinstance(value, list | tuple):
         return tuple(map(_nested, value))
     if isinstance(value, dict):
@@ -57,6 +65,23 @@ def _nested(value: Any) -> Any:
     if isinstance(value, float | Decimal) and math.isfinite(value) and value != int(value):
         return float(f"{value:.{NESTED_DIGITS}g}")
     return canonical(value)
+
+
+@dataclass(frozen=True, slots=True)
+class Clusters:
+    """Maps numbers that may be the same to one of them, so that rows can be hashed.
+
+    Unless `tight`, a chain of near neighbours joins numbers that are not the same, and a match
+    of clusters has to be confirmed value by value.
+    """
+
+    anchors: dict[Number, Number]
+    tight: bool
+
+    def snap(self, columns: list[Vector]) -> list[Vector]:
+        if not self.anchors:
+            return columns
+        return [tuple(map(self.anchors.get, column, column)) for column in columns]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,31 +109,33 @@ class Tolerance:
     def same_row(self, left: Sequence[Any], right: Sequence[Any]) -> bool:
         return all(map(self.same, left, right))
 
-    def clusters(self, columns: Iterable[Vector]) -> dict[Number, Number]:
-        """Maps numbers that may be the same to one of them, so that rows can be hashed.
-
-        Numbers that are the same always share a cluster. The converse fails along a chain of
-        near neighbours, so a match of clusters has to be confirmed with `same`.
-        """
-        if not (self.relative or self.absolute):
-            return {}
-        numbers: set[Number] = set()
+    def clusters(self, columns: Iterable[Vector]) -> Clusters:
+        """Numbers that are the same always share a cluster."""
+        exact: set[Number] = set()
         inexact: set[Number] = set()
-        for column in columns:
+        for column in columns if self.relative or self.absolute else ():
             kinds = set(map(type, column))
-            if float in kinds or Decimal in kinds:
-                inexact.update(v for v in column if isinstance(v, NUMBERS) and self._inexact(v))
-            if not kinds.isdisjoint(NUMBERS):
-                numbers.update(v for v in column if isinstance(v, NUMBERS))
-        if not inexact:
-            return {}
+            if kinds.isdisjoint(NUMBERS):
+                continue
+            found = column if kinds <= {*NUMBERS} else [v for v in column if isinstance(v, NUMBERS)]
+            if kinds <= {int, NoneType} or kinds <= {float, NoneType}:
+                (inexact if float in kinds else exact).update(found)
+            else:
+                for number in found:
+                    (inexact if self._inexact(number) else exact).add(number)
+        chains = self._chains(sorted(exact | inexact)) if inexact else []
+        chains = [chain for chain in chains if not inexact.isdisjoint(chain)]
+        tight = all(self._near(c[0], c[-1]) and len(exact.intersection(c)) < 2 for c in chains)
+        return Clusters({number: chain[0] for chain in chains for number in chain}, tight)
+
+    def _chains(self, ascending: list[Number]) -> list[list[Number]]:
+        near = partial(math.isclose, rel_tol=self.relative, abs_tol=self.absolute)
         chains: list[list[Number]] = []
-        for low, high in pairwise(sorted(numbers)):
-            if self._near(low, high):
-                if not chains or chains[-1][-1] is not low:
-                    chains.append([low])
-                chains[-1].append(high)
-        return {n: chain[0] for chain in chains if not inexact.isdisjoint(chain) for n in chain}
+        for at in compress(count(), map(near, ascending, ascending[1:])):
+            if not chains or chains[-1][-1] is not ascending[at]:
+                chains.append([ascending[at]])
+            chains[-1].append(ascending[at + 1])
+        return chains
 
     def _near(self, left: Number, right: Number) -> bool:
         return math.isclose(left, right, rel_tol=self.relative, abs_tol=self.absolute)
@@ -118,9 +145,3 @@ class Tolerance:
             exponent = number.as_tuple().exponent
             return self.chosen or not isinstance(exponent, int) or exponent < -STORED_PLACES
         return isinstance(number, float)
-
-
-def snapped(columns: list[Vector], clusters: dict[Number, Number]) -> list[Vector]:
-    if not clusters:
-        return columns
-    return [tuple(map(clusters.get, column, column)) for column in columns]

@@ -34,8 +34,9 @@ class Database:
         self.transpiled = self.dialect != native.dialect
         self.tables = native.tables()
         self._declared = declared
-        namespaces = frozenset(t.namespace.lower() for t in self.tables if t.namespace)
-        self.engine = Transpiling(native, self.dialect, namespaces) if self.transpiled else native
+        self.engine = native
+        if self.transpiled:
+            self.engine = Transpiling(native, self.dialect, lambda: self.schema)
 
     @cached_property
     def declared(self) -> list[Table]:

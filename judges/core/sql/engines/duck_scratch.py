@@ -10,7 +10,7 @@ from judges.core.sql.engines import duck
 from judges.core.sql.engines.base import quote
 from judges.core.sql.engines.literals import literal
 from judges.core.sql.engines.scratch import SCRATCH_LIMITS, Embedded
-from judges.core.sql.engines.transpile import duck_type
+from judges.core.sql.engines.transpile import duck_type, namespaces_of
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.schema import Column, Kind, Schema, Table
 
@@ -21,8 +21,7 @@ class DuckScratch(Embedded):
     def __init__(self, schema: Schema, dialect: str) -> None:
         super().__init__(schema, dialect)
         self._connection = duck.lock(duck.connect(threads=1))
-        self.namespaces = frozenset(t.namespace.lower() for t in schema.tables if t.namespace)
-        for namespace in self.namespaces:
+        for namespace in namespaces_of(schema):
             self._execute(f"CREATE SCHEMA {quote(namespace)}")
         self._create()
 

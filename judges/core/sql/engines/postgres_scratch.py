@@ -8,6 +8,7 @@ from functools import lru_cache
 from sqlglot import exp
 
 from judges.core.sql.engines.base import Engine, quote
+from judges.core.sql.engines.grouping import group_by_dependents
 from judges.core.sql.engines.literals import literal
 from judges.core.sql.engines.scratch import SCRATCH_LIMITS, Data, Scratch
 from judges.core.sql.engines.transpile import localised, render
@@ -65,6 +66,7 @@ def _typed(value: object, column: Column) -> str:
 def _unqualified(sql: str, dialect: str, schema: Schema) -> tuple[str, list[Table]]:
     """The query with bare table names, which a WITH can shadow, and the tables that it names."""
     tree = localised(parse(sql, dialect).copy(), frozenset())
+    group_by_dependents(tree, dialect, schema)
     names = {table.name.lower() for table in tree.find_all(exp.Table) if table.name}
     tables = [table for table in schema.tables if table.name.lower() in names]
     own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}

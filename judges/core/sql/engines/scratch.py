@@ -52,8 +52,6 @@ class Scratch(ABC):
 class Embedded(Scratch):
     """A scratch database inside this process."""
 
-    namespaces: frozenset[str] = frozenset()
-
     def _create(self) -> None:
         self._tables = {table.name: table for table in self.schema.tables if not table.view}
         self._filled: set[str] = set()
@@ -76,10 +74,10 @@ class Embedded(Scratch):
     def _own(self, sql: str) -> str:
         if self.dialect == self.on:
             return sql
-        return transpile(sql, self.dialect, self.on, self.namespaces)
+        return transpile(sql, self.dialect, self.on, None if self.on == "sqlite" else self.schema)
 
     def _name(self, table: Table) -> str:
-        return qualified(table) if self.namespaces else quote(table.name)
+        return quote(table.name) if self.on == "sqlite" else qualified(table)
 
     @abstractmethod
     def _type(self, column: Column) -> str: ...

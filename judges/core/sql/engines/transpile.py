@@ -1,31 +1,34 @@
 """Queries in a dialect that the engine at hand does not speak."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from judges.core.sql.engines.base import Engine
+from judges.core.sql.engines.grouping import group_by_dependents
 from judges.core.sql.errors import NotAQuery, Rejected, Unparsable, Untranslatable
 from judges.core.sql.limits import DEFAULT_LIMITS, Limits
 from judges.core.sql.parse import parse
 from judges.core.sql.rows import Rows
-from judges.core.sql.schema import Table
+from judges.core.sql.schema import Schema, Table
 
 # Refusals that no translation can have caused.
 UNKNOWN_NAME = re.compile(
     r"(?:Table with name|Referenced column|does not have a column named|no such (?:table|column):)"
     r' "?(?:\w+\.)*(\w+)'
 )
+PLAIN_NAME = re.compile(r"(?!\d)\w+")
 SERIALS = {exp.DType.SERIAL, exp.DType.SMALLSERIAL, exp.DType.BIGSERIAL}
 
 
 class Transpiling(Engine):
-    def __init__(self, engine: Engine, dialect: str, namespaces: frozenset[str]) -> None:
+    def __init__(self, engine: Engine, dialect: str, schema: Callable[[], Schema]) -> None:
         self.dialect = dialect
         self._engine = engine
-        self._namespaces = namespaces
+        self._schema = schema
 
     def check(self, sql: str) -> None:
         try:
@@ -40,7 +43,7 @@ class Transpiling(Engine):
             raise self._blame(error, sql) from error
 
     def _translate(self, sql: str) -> str:
-        return transpile(sql, self.dialect, self._engine.dialect, self._namespaces)
+        return transpile(sql, self.dialect, self._engine.dialect, self._schema())
 
     def _blame(self, error: Rejected, sql: str) -> Rejected | Untranslatable:
         if isinstance(error.__cause__, NotAQuery):
@@ -61,15 +64,21 @@ class Transpiling(Engine):
 
 
 @lru_cache(maxsize=2_048)
-def transpile(sql: str, dialect: str, to: str, namespaces: frozenset[str] = frozenset()) -> str:
-    """Drops catalog names, and schema names other than `namespaces` (given in lower case)."""
+def transpile(sql: str, dialect: str, to: str, schema: Schema | None = None) -> str:
+    """Drops catalog names, and the names of namespaces that the schema does not have."""
     try:
         tree = parse(sql, dialect).copy()
     except NotAQuery as error:
         raise Rejected(str(error)) from error
     except Unparsable as error:
         raise Untranslatable(f"it cannot be read as {dialect}: {error}") from error
-    return render(localised(tree, namespaces), to)
+    if schema:
+        group_by_dependents(tree, dialect, schema)
+    return render(localised(tree, namespaces_of(schema)), to)
+
+
+def namespaces_of(schema: Schema | None) -> frozenset[str]:
+    return frozenset(t.namespace.lower() for t in (schema.tables if schema else ()) if t.namespace)
 
 
 def localised(tree: exp.Expr, namespaces: frozenset[str]) -> exp.Expr:
@@ -98,6 +107,9 @@ def render(tree: exp.Expr, dialect: str) -> str:
 
 
 def _keep_meaning_in_duckdb(tree: exp.Expr) -> None:
+    for name in tree.find_all(exp.Identifier):
+        if not PLAIN_NAME.fullmatch(name.name):
+            name.set("quoted", True)
     for node in list(tree.find_all(exp.Div, exp.Interval)):
         if isinstance(node, exp.Div) and node.args.get("typed") and not node.args.get("safe"):
             # DuckDB's `//` truncates whole numbers alone, as `/` does where the query came from.

@@ -16,7 +16,7 @@ class Request:
     job: Job
     reply: "asyncio.Future[dict[str, Any]]"
     case: int
-    crashed: bool = False
+    retried: bool = False
 
 
 def case_of(job: Job) -> int:

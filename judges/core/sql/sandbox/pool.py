@@ -112,28 +112,31 @@ class Sandbox:
         child = await Child.start(self._memory_mb)
         try:
             child.send(request.job for request in sent)
-            ahead, pace = 1, AHEAD_SECONDS
+            pace = 2 * AHEAD_SECONDS
             while sent or self._backlog or await self._rest(slot):
-                if len(sent) <= ahead // 2:
-                    batch = self._backlog.take(slot, ahead - len(sent), idle=not sent)
-                    if batch := [request for request in batch if not request.reply.done()]:
-                        sent += batch
-                        child.send(request.job for request in batch)
-                    if self._backlog:
-                        self._summon()
+                self._top_up(child, slot, sent, pace)
                 if not sent:
                     continue
                 started = time.monotonic()
                 reply = await child.receive(PATIENCE_SECONDS)
                 pace = 0.7 * pace + 0.3 * min(time.monotonic() - started, 2 * AHEAD_SECONDS)
-                ahead = int(min(MOST_AHEAD, 1 + AHEAD_SECONDS / max(pace, 1e-6)))
-                if "traceback" in reply:
-                    logger.error("The SQL sandbox met an error:\n%s", reply["traceback"])
-                _answer(sent.popleft(), reply)
-                if reply.pop("spent", False):
+                _settle(sent, reply)
+                if reply.get("spent"):
                     return
         finally:
             child.end()
+
+    def _top_up(self, child: Child, slot: int, sent: deque[Request], pace: float) -> None:
+        """`pace` is the seconds that the child has lately taken over a job."""
+        ahead = int(min(MOST_AHEAD, 1 + AHEAD_SECONDS / max(pace, 1e-6)))
+        if len(sent) > ahead // 2:
+            return
+        taken = self._backlog.take(slot, ahead - len(sent), idle=not sent)
+        if wanted := [request for request in taken if not request.reply.done()]:
+            sent += wanted
+            child.send(request.job for request in wanted)
+        if self._backlog:
+            self._summon()
 
     async def _rest(self, slot: int) -> bool:
         """Whether more work came before the child had been idle too long."""
@@ -152,12 +155,21 @@ class Sandbox:
                 f" of {request.job.limits.seconds:g} s" if isinstance(request.job, Pair) else ""
             )
             _fail(request, Fault.LIMIT, f"The SQL was stopped at the time limit{seconds}.")
-        elif request.crashed:
-            _fail(request, Fault.CRASH, f"The SQL crashed its process twice (status {status}).")
+        elif request.retried:
+            _fail(request, Fault.CRASH, f"The SQL crashed its process (exit status {status}).")
         else:
             # The cause may have been an earlier job, or a signal from outside.
-            request.crashed = True
+            request.retried = True
             self._backlog.add(request)
+
+
+def _settle(sent: deque[Request], reply: dict[str, Any]) -> None:
+    if "traceback" in reply:
+        logger.error("The SQL sandbox met an error:\n%s", reply["traceback"])
+    if reply.get("unfair") and not sent[0].retried:
+        sent[0].retried = True
+    else:
+        _answer(sent.popleft(), reply)
 
 
 def _fail(request: Request, fault: Fault, explanation: str) -> None:

@@ -73,7 +73,7 @@ def try_gold(sql: str, session: Session, *, execute: bool = True) -> Gold:
     flags = gold.flags
     if session.database.has_rows and not result.rows:
         flags += ("empty-gold",)
-    elif result.rows and "random" not in flags:
+    elif session.database.has_rows and "random" not in flags:
         flags += _ties(sql, session.database, session.limits, session.version)
     return Gold(sql, flags, result)
 

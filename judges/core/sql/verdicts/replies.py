@@ -26,25 +26,35 @@ LONGEST_EXPLANATION = 2_000
 
 
 def reply_to(job: Job) -> bytes:
-    """A reply marked `spent` is the process's last: it may be short of memory from here on."""
+    """A reply marked `spent` is the process's last: it may be short of memory from here on.
+
+    One marked `unfair` reached a limit in a process that earlier jobs had already filled.
+    """
+    used_before = _share_of_memory()
+    reply = _reply(job)
+    if reply.get("fault") is Fault.LIMIT and _share_of_memory() > 0.4:
+        reply |= {"spent": True, "unfair": used_before > 0.2 and "memory" in str(reply)}
+    return orjson.dumps(reply, default=str, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _reply(job: Job) -> dict[str, Any]:
     try:
         with deadline(JOB_SECONDS):
-            reply = _describe(job) if isinstance(job, Describe) else _decide(job)
-            return orjson.dumps(reply, default=str, option=orjson.OPT_APPEND_NEWLINE)
+            return _describe(job) if isinstance(job, Describe) else _decide(job)
     except Unavailable as error:
         discard_if_open(job.target)
-        reply = _failure(Fault.NO_DATABASE, sentence(error))
+        return _failure(Fault.NO_DATABASE, sentence(error))
     except LimitReached as error:
-        reply = _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(error)}")
+        return _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(error)}")
     except RecursionError:
-        reply = _failure(Fault.LIMIT, "The SQL is nested too deeply to be judged.")
+        return _failure(Fault.LIMIT, "The SQL is nested too deeply to be judged.")
     except MemoryError:
-        reply = _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(out_of_memory())}")
-        reply["spent"] = True
+        return _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(out_of_memory())}")
     except Exception as error:
-        reply = _failure(Fault.CRASH, f"The SQL could not be judged: {error!r}")
-        reply["traceback"] = printable(traceback.format_exc()[-10_000:], 10_000)
-    return orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE)
+        trace = printable(traceback.format_exc()[-10_000:], 10_000)
+        return _failure(Fault.CRASH, f"The SQL could not be judged: {error!r}") | {
+            "traceback": trace
+        }
 
 
 def _describe(job: Describe) -> dict[str, Any]:
@@ -67,7 +77,6 @@ def _decide(job: Pair) -> dict[str, Any]:
         # A live database can change while its address stays the same.
         "reusable": outcome.reusable and not (opened and opened.version),
         "evidence": outcome.evidence,
-        "spent": outcome.fault is Fault.LIMIT and _has_run_short(),
     }
 
 
@@ -84,6 +93,7 @@ def _failure(fault: Fault, explanation: str) -> dict[str, Any]:
     return {"failure": printable(explanation, LONGEST_EXPLANATION), "fault": fault}
 
 
-def _has_run_short() -> bool:
+def _share_of_memory() -> float:
+    """The most that this process has used of its allowance."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak >> (20 if sys.platform == "darwin" else 10) > memory_allowance() // 2
+    return peak / (memory_allowance() << (20 if sys.platform == "darwin" else 10))

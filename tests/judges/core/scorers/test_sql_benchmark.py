@@ -7,6 +7,7 @@ from judges.core.attempt import Target
 from tests.support.sql import said
 
 NAMES = "SELECT name FROM t"
+SYSTEMS = {"dail-sql-gpt4": 809, "dail-sql-gpt4-sc": 815, "graphix": 787}
 
 
 @pytest.mark.parametrize(
@@ -35,16 +36,44 @@ def test_an_output_past_a_limit_fails_but_a_gold_past_one_does_not(court, four_r
     assert said(court("bird", NAMES, NAMES, four_rows, max_rows=2)) == "inconclusive !limit"
 
 
+def spider_answers(folder, system):
+    cases = json.loads((folder / "dev.json").read_text())
+    outputs = (folder / "predictions" / f"{system}.txt").read_text().splitlines()
+    return [
+        (case["query"], output, Target(f"{folder}/database/{case['db_id']}/{case['db_id']}.sqlite"))
+        for case, output in zip(cases, outputs, strict=True)
+    ]
+
+
 def test_spider_equals_the_official_evaluator(court, shared_data):
     folder = shared_data / "spider"
-    cases = json.loads((folder / "dev.json").read_text())
     official = list(csv.DictReader((folder / "official-verdicts.csv").read_text().splitlines()))
-    targets = [
-        Target(str(folder / "database" / c["db_id"] / f"{c['db_id']}.sqlite")) for c in cases
+    for system, passes in SYSTEMS.items():
+        scores = [outcome.score for outcome in court.many("spider", spider_answers(folder, system))]
+        assert scores == [int(row[system]) for row in official]
+        assert sum(scores) == passes
+
+
+def test_few_spider_answers_reach_the_grader(court, shared_data):
+    answers = [a for system in SYSTEMS for a in spider_answers(shared_data / "spider", system)]
+    outcomes = court.many("sql", answers)
+    assert not any(outcome.fault for outcome in outcomes)
+    assert sum(o.trail[-1].step == "sql-answers" for o in outcomes) <= 0.2 * len(answers)
+
+
+def test_bird_scores_with_schemas_alone(court, shared_data):
+    folder = shared_data / "bird"
+    cases = json.loads((folder / "mini_dev_sqlite.json").read_text())
+    outputs = json.loads((folder / "predictions/predict_mini_dev_gpt-4_sqlite.json").read_text())
+    answers = [
+        (
+            case["SQL"],
+            outputs[str(number)].split("\t----- bird")[0],
+            Target(schema=f"{folder}/schemas/{case['db_id']}.sql", dialect="sqlite"),
+        )
+        for number, case in enumerate(cases)
     ]
-    for system, passes in {"dail-sql-gpt4": 809, "dail-sql-gpt4-sc": 815, "graphix": 787}.items():
-        outputs = (folder / "predictions" / f"{system}.txt").read_text().splitlines()
-        golds = [case["query"] for case in cases]
-        outcomes = court.many("spider", zip(golds, outputs, targets, strict=True))
-        assert [outcome.score for outcome in outcomes] == [int(row[system]) for row in official]
-        assert sum(outcome.score for outcome in outcomes) == passes
+    outcomes = court.many("sql", answers[::10])
+    assert not any(outcome.fault for outcome in outcomes)
+    assert {outcome.basis for outcome in outcomes if outcome.verdict == "pass"} == {"proven"}
+    assert sum(outcome.decided for outcome in outcomes) > len(outcomes) / 2

@@ -126,6 +126,22 @@ def test_evidence_lines_columns_up_and_shows_changes_by_key():
     assert evidence["extra"]["rows"] == [[4, "w", 0]]
 
 
+def test_evidence_tells_apart_columns_that_begin_alike():
+    expected = result([[n, n % 500, 0] for n in range(600)], ["id", "part", "x"])
+    actual = result([[int(n == 5), n % 500, n] for n in range(600)], "abc")
+    evidence = row_evidence(expected, actual, Match.ROWS, Comparison())
+    assert evidence["extra"]["rows"] == [[5, 5, 1]]
+
+
+def test_whole_numbers_stay_exact_beside_a_float_that_is_near_both():
+    big = 10**12
+    assert match([[big], [big + 0.5]], [[big + 1], [big + 0.5]]) is Match.SAME
+    assert (
+        match([[big, big + 0.5, "a"]], [[big + 1, big + 0.5, "a"]], columns="position")
+        is Match.ROWS
+    )
+
+
 def test_a_grid_is_small_and_storable():
     row = ["x" * 10_000, "a\0\udcff", 2**70, float("nan"), b"\xff", Decimal("1.50"), date.min]
     shown = grid(result([row] * 1_000))

@@ -1,6 +1,10 @@
 """Order and ties."""
 
+from itertools import permutations
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from judges.core.sql.contrast import contrast
 from judges.core.sql.engines.sources import open_script
@@ -92,3 +96,29 @@ def test_a_column_outranks_an_alias_inside_a_sort_key(engine):
 def test_the_order_setting(engine):
     assert contrast(engine, TOP, listing(*"cab"), Comparison(order="ignore")).match == "same"
     assert contrast(engine, SOME, listing(*"bac"), Comparison(order="exact")).match == "order"
+
+
+@settings(max_examples=150)
+@given(
+    rows=st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2)), min_size=1, max_size=5),
+    offset=st.integers(0, 2),
+    limit=st.integers(1, 4),
+    data=st.data(),
+)
+def test_a_result_of_the_right_size_fails_only_if_no_tie_order_gives_it(rows, offset, limit, data):
+    engine, _ = open_script(
+        f"CREATE TABLE t (name, n); INSERT INTO t VALUES {str(rows)[1:-1]}", "sqlite"
+    )
+    gold = f"SELECT name FROM t ORDER BY n LIMIT {limit} OFFSET {offset}"
+    orders = [sorted(order, key=lambda row: row[1]) for order in permutations(rows)]
+    allowed = {tuple(name for name, _ in order[offset : offset + limit]) for order in orders}
+    size = len(min(allowed))
+    anything = st.tuples(*[st.sampled_from("abc")] * size)
+    names = data.draw(st.sampled_from(sorted(allowed)) | anything)
+    match = contrast(engine, gold, listing(*names) or f"{gold} - 0", Comparison()).match
+    if names in allowed:
+        assert match in ("same", "tie", "duplicates")
+    elif sorted(names) not in map(sorted, allowed):
+        assert match in ("rows", "duplicates")
+    else:
+        assert match != "same"

@@ -141,6 +141,13 @@ def test_the_rows_of_a_pg_dump_load_and_divide_as_in_postgres(court, tmp_path):
     assert said(court("sql", wanted, output, target)) == "pass transpiled"
 
 
+def test_grouping_by_a_key_survives_translation(court, tmp_path):
+    script = "CREATE TABLE c (id INT PRIMARY KEY, $name TEXT); INSERT INTO c VALUES (1, 'a')"
+    target = script_file(tmp_path / "t.sql", script, "mysql")
+    output = "SELECT $name, count(*) FROM c AS x GROUP BY x.id"
+    assert said(court("sql", {"rows": [["a", 1]]}, output, target)) == "pass transpiled"
+
+
 def test_what_cannot_be_translated_is_inconclusive(court, tmp_path):
     target = script_file(tmp_path / "t.sql", FOUR_ROWS, "snowflake")
     gold = "SELECT IFF(n > 1, 1, 0) FROM warehouse.public.t"
