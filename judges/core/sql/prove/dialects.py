@@ -1,6 +1,7 @@
 """What the prover assumes of each dialect."""
 
 from dataclasses import dataclass
+from functools import cache
 from string import ascii_lowercase, ascii_uppercase
 
 from judges.core.sql.prove.terms import BOOLEAN, INTEGER, INTEGERS, TEXT
@@ -8,7 +9,7 @@ from judges.core.sql.prove.terms import BOOLEAN, INTEGER, INTEGERS, TEXT
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Traits:
     name: str
     # False for a dialect whose NULLs, joins or operators may not be standard: nothing is rewritten.
@@ -21,7 +22,8 @@ class Traits:
     total_order: bool = True
     # False where SUM(x) / 2 depends on how wide an integer x is.
     one_integer: bool = False
-    # Quoted names keep their case, and others fold to this one.
+    # Quoted names keep their case, and others fold to "lower", to "upper" or "never". Where this
+    # is empty, case does not count at all.
     folds_to: str = ""
     exact_table_names: bool = False
     # Grouping by a table's primary key lets the query use its other columns.
@@ -31,7 +33,7 @@ class Traits:
 
     def fold(self, name: str, quoted: bool = False) -> str:
         """The form in which two spellings of one name are equal."""
-        if quoted and self.folds_to:
+        if self.folds_to == "never" or (quoted and self.folds_to):
             return name
         if self.folds_to == "upper":
             return name.upper() if name.isascii() else name
@@ -75,8 +77,11 @@ _KNOWN = (
 )
 
 
+_FOLDING = {"hive": "", "oracle": "upper", "teradata": "", "tsql": ""}
+
+
+@cache
 def traits_of(dialect: str) -> Traits:
-    unknown = Traits(
-        dialect, modelled=False, folds_to="upper", exact_table_names=True, alias_clauses=_ANY
-    )
-    return next((traits for traits in _KNOWN if traits.name == dialect), unknown)
+    folds_to = _FOLDING.get(dialect, "never")
+    other = Traits(dialect, modelled=False, folds_to=folds_to, alias_clauses=_ANY)
+    return next((traits for traits in _KNOWN if traits.name == dialect), other)

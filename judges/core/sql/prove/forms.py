@@ -70,7 +70,7 @@ class Analysis:
             return ""
         try:
             scratch(self.schema or _NO_TABLES, "sqlite").run(f"EXPLAIN QUERY PLAN {self.sql}")
-        except SqlError as error:
+        except (SqlError, UnicodeError) as error:
             return "" if not self.schema and "no such table" in str(error) else str(error)
         return ""
 

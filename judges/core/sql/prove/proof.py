@@ -64,7 +64,7 @@ def _rules_relating(
     if expected is actual:
         return ("same-text",)
     gold, output = expected.reading, actual.reading
-    if gold.rewritten != output.rewritten:
+    if gold.signature != output.signature:
         return None
     ordered = gold.ordered or not ignore_added_order
     for rewritten in (False,) if gold.verbatim or output.verbatim else (False, True):

@@ -60,8 +60,10 @@ class _Rewriter:
         return query, False
 
     def _block(self, block: Block, place: Place) -> tuple[Query, bool]:
-        self.work.spend(10 + len(block.sources))
-        block = block._replace(sources=tuple(self._source(s, block, place) for s in block.sources))
+        self.work.spend(50 + len(block.sources) ** 2)
+        if any(not isinstance(source.relation, Scan) for source in block.sources):
+            sources = (self._source(source, block, place) for source in block.sources)
+            block = block._replace(sources=tuple(sources))
         block, facts = self._simplified(block)
         for rule in () if block.is_full_join else BLOCK_RULES:
             if (result := rule(block, facts, place)) is not None:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from itertools import count, islice
 
 from judges.core.sql.prove.dialects import Traits
-from judges.core.sql.prove.relations import Block, redirect
-from judges.core.sql.prove.terms import Term
+from judges.core.sql.prove.relations import Block, substitute
+from judges.core.sql.prove.terms import Term, column
 
 MOST_STEPS = 200_000
+_STEPS_PER_TERM = 4
 
 
 class Abstain(Exception):
@@ -34,13 +35,15 @@ class Work:
 
     def weigh(self, terms: Iterable[Term]) -> None:
         """Pay for terms that share subterms, whose size could otherwise double at each step."""
-        self.spend(sum(1 for _ in islice(terms, self._steps + 1)))
+        self.spend(_STEPS_PER_TERM * sum(1 for _ in islice(terms, self._steps + 1)))
 
     def renumbered(self, block: Block) -> Block:
         """A copy whose sources can move into another block without capturing its columns."""
-        for source in block.sources:
-            new = self.new_id()
-            block = redirect(block, source.id, new)
-            sources = (s._replace(id=new) if s.id == source.id else s for s in block.sources)
-            block = block._replace(sources=tuple(sources))
-        return block
+        ids = {source.id: self.new_id() for source in block.sources}
+
+        def move(term: Term) -> Term:
+            source_id, name = term.value
+            return column(ids[source_id], name, term.type) if source_id in ids else term
+
+        sources = tuple(source._replace(id=ids[source.id]) for source in block.sources)
+        return block._replace(sources=sources).map(lambda term: substitute(term, move))

@@ -14,7 +14,7 @@ from judges.core.sql.schema import Kind, Schema, Table
 # SQLite's affinities, as far as comparisons tell them apart.
 NUMERIC, TEXTUAL, BLOB, NO_AFFINITY, ANY_AFFINITY = "numeric", "text", "blob", "none", "any"
 
-_DEFAULT_NAMESPACES = ("", "main", "public")
+DEFAULT_NAMESPACES = ("", "main", "public")
 _WIDTHS = {
     "tinyint": "tinyint", "smallint": "smallint", "int2": "smallint", "int": INTEGER,
     "int4": INTEGER, "integer": INTEGER, "serial": INTEGER, "bigint": BIGINT, "int8": BIGINT,
@@ -76,7 +76,7 @@ class Catalog:
         return self._stored[id(table)]
 
     def _is_in(self, table: Table, namespace: str) -> bool:
-        if table.namespace.lower() in _DEFAULT_NAMESPACES:
+        if table.namespace.lower() in DEFAULT_NAMESPACES:
             default = "main" if self.traits.name in ("sqlite", "duckdb") else "public"
             return namespace in ("", self._fold(table.namespace or default))
         alone = len(self._tables[self._fold(table.name)]) == 1

@@ -20,15 +20,15 @@ if TYPE_CHECKING:
 class Field:
     """A column that a name can reach; `name` is empty where the engine invents one.
 
-    Without a schema, a table has one `wide` field that stands for all its columns, and a field for
-    each name in the query, `guessed` to be a column of the table named there.
+    Without a schema, one field stands for all the columns of the table that `wide` names, and
+    each name in the query is `guessed` to be a column of the table named there.
     """
 
     name: str
     term: Term
     collated: bool = False
     guessed: str = ""
-    wide: bool = False
+    wide: str = ""
 
     def at(self, term: Term) -> "Field":
         return Field(self.name, term, self.collated, self.guessed, self.wide)
@@ -63,15 +63,21 @@ class Context:
     sequenced: bool = False
     mentioned: list[str] = field(default_factory=list)
     calls: set[str] = field(default_factory=set)
-    strings: set[str] = field(default_factory=set)
+    # The query, then any views being read.
+    texts: list[str] = field(default_factory=list)
     risks: set[Hashable] = field(default_factory=set)
-    rewritten: list[str] = field(default_factory=list)
+    signature: list[str] = field(default_factory=list)
     affinities: dict[int, Mapping[str | int, str]] = field(default_factory=dict)
 
     def name(self, node: exp.Expr | None) -> str:
         if not isinstance(node, exp.Identifier):
             raise Abstain("holds a name in a form that the prover does not model")
         return self.traits.fold(node.this, bool(node.args.get("quoted")))
+
+    def may_be_string(self, name: exp.Expr) -> bool:
+        """SQLite takes a word in double quotes for a string if it names no column."""
+        start = name.meta_get("start") if self.traits.dynamic and name.args.get("quoted") else None
+        return start is not None and self.texts[-1][start] == '"'
 
     def use(self, item: Field) -> Term:
         # A collation belongs to a comparison's left operand, and follows rules of precedence.

@@ -80,7 +80,7 @@ def arithmetic_type(op: str, args: Sequence[Term], context: Context) -> str:
 
 
 def comparison(op: str, left: Term, right: Term, context: Context, listed: bool = False) -> Term:
-    """`op` is eq, same, lt, le, gt or ge. In SQLite, an operand `listed` after IN has no affinity."""
+    """`op` is eq, same, lt, le, gt or ge. In SQLite, what is `listed` after IN has no affinity."""
     if context.verbatim:
         return Term("call", (left, right), ("in" if listed else op), BOOLEAN)
     if NULL in (left, right):

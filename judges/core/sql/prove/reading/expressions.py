@@ -57,7 +57,6 @@ def _literal(node: exp.Literal, scope: Scope) -> Term:
     context = scope.context
     if not node.is_string:
         return conversions.number(node.this, context)
-    context.strings.add(node.this)
     # Next to a date, PostgreSQL and others read these words as times.
     if not context.traits.dynamic and CLOCK_WORDS.intersection(node.this.lower().split()):
         raise Abstain("may depend on the clock")
@@ -108,6 +107,8 @@ def _connective(node: exp.Expr, scope: Scope) -> Term:
 def _comparison(node: exp.Binary, scope: Scope) -> Term:
     op, right = _COMPARISONS[type(node)], node.expression
     left = _operand(node.this, scope)
+    if op == "same" and isinstance(right.unnest(), exp.Boolean) and scope.context.traits.dynamic:
+        raise unmodelled("IS DISTINCT FROM TRUE, which SQLite reads as a test of truth")
     unequal = isinstance(node, exp.NEQ | exp.NullSafeNEQ)
 
     def test(one: Term, other: Term) -> Term:

@@ -45,6 +45,8 @@ def read_call(node: exp.Expr, scope: Scope, read: Reader) -> Term:
         return _aggregate(node, scope, read)
     if isinstance(node, exp.Collate):
         return collate(read(node.this, scope), node, scope.context)
+    if isinstance(node, exp.Anonymous) and node.name.lower() not in vocabulary.FUNCTIONS:
+        raise unmodelled(f"{node.name[:40]}()")
     if isinstance(node, exp.Func) and not isinstance(node, _UNNAMED):
         if not any(node.iter_expressions()) and not isinstance(node, exp.Pi):
             raise Abstain(f"uses {node.sql()[:40]}, which may not depend on the data alone")

@@ -49,7 +49,7 @@ def grouped(block: Block, context: Context) -> Block:
 
 
 def _grouped_by_key(block: Block, context: Context) -> set[int]:
-    """The tables whose primary key is grouped, where the dialect then allows their other columns."""
+    """The tables whose primary key is grouped, if the dialect then allows their other columns."""
     if not context.traits.groups_by_key:
         return set()
     return {

@@ -1,6 +1,5 @@
 """Reads a whole query: its CTEs, set operations and VALUES lists."""
 
-import re
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from sqlglot import exp
 from judges.core.sql.parse import parse, uses_clock
 from judges.core.sql.prove.dialects import Traits
 from judges.core.sql.prove.reading import conversions, keys
-from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, catalog_of
+from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, NO_AFFINITY, catalog_of
 from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
 from judges.core.sql.prove.reading.expressions import read
 from judges.core.sql.prove.reading.scope import Scope
@@ -17,24 +16,30 @@ from judges.core.sql.prove.reading.selects import read_select
 from judges.core.sql.prove.reading.spelling import read_spelling
 from judges.core.sql.prove.reading.tables import derived_source, renamed
 from judges.core.sql.prove.reading.vocabulary import SEQUENTIAL_AGGREGATES
-from judges.core.sql.prove.relations import UNION_ALL, Block, Compound, Query, select_all
+from judges.core.sql.prove.relations import (
+    UNION_ALL,
+    Block,
+    Compound,
+    Query,
+    output_types,
+    select_all,
+)
 from judges.core.sql.prove.terms import NULL, Term, contains
 from judges.core.sql.prove.work import Abstain, Work
 from judges.core.sql.schema import Schema
 
 _MODIFIERS = ("order", "limit", "offset")
-_TIME_UNIT = re.compile(r"(\d+ )?(year|quarter|month|week|day|hour|minute|second)s?", re.I)
 
 
 class Reading(NamedTuple):
-    """`rewritten` lists the strings that the parser altered: two queries must agree on them."""
+    """`signature` is what `query` may not show, so that two queries must agree on it too."""
 
     query: Query
     ordered: bool
     verbatim: bool
     sequenced: bool
     risks: frozenset[Hashable]
-    rewritten: tuple[str, ...]
+    signature: tuple[str, ...]
     rules: frozenset[str]
     ids: int
 
@@ -43,14 +48,14 @@ def read_sql(sql: str, schema: Schema | None, traits: Traits) -> Reading:
     work = Work(traits)
     catalog = catalog_of(schema, traits) if schema else None
     context = Context(work, traits, catalog, _read_query, _read_text, not traits.modelled)
-    query = _read_text(sql, context).query
+    query, fields = _read_text(sql, context)
     return Reading(
         query,
         isinstance(query, Block) and bool(query.order),
         context.verbatim,
         context.sequenced,
         frozenset(context.risks),
-        tuple(context.rewritten),
+        (*context.signature, *sorted(item.wide for item in fields if item.wide)),
         frozenset(work.rules),
         work.new_id(),
     )
@@ -60,20 +65,20 @@ def _read_text(sql: str, context: Context) -> Result:
     """A query, or the definition of a view that it uses."""
     tree = parse(sql, context.traits.name)
     spelling = read_spelling(sql, tree, context.traits)
-    functions = spelling.calls - {"avg", "count", "max", "min", "sum"}
-    if functions and uses_clock(tree):
+    if spelling.signature and uses_clock(tree):
         raise Abstain("depends on the clock")
     context.calls |= spelling.calls
     context.risks |= spelling.unusual
+    context.signature += spelling.signature
     context.verbatim |= not spelling.calls.isdisjoint(SEQUENTIAL_AGGREGATES)
     if not context.catalog:
-        context.risks |= functions
+        context.risks |= spelling.calls - {"avg", "cast", "coalesce", "count", "max", "min", "sum"}
         names = (n.args.get("using") or [n.this] for n in tree.find_all(exp.Column, exp.Join))
         found = (name for group in names for name in group if isinstance(name, exp.Identifier))
         context.mentioned = sorted(set(map(context.name, found)))
+    context.texts.append(sql)
     result = _read_query(tree, Scope(context))
-    altered = (text for text in spelling.strings if text not in context.strings)
-    context.rewritten += [t.lower() if _TIME_UNIT.fullmatch(t) else t for t in altered]
+    context.texts.pop()
     return result
 
 
@@ -105,12 +110,14 @@ def _with_ctes(node: exp.With, outer: Scope) -> Scope:
     names = [context.name(cte.args["alias"].this) for cte in node.expressions]
     if len(set(names)) < len(names):
         raise Abstain("gives two CTEs one name")
+    used = {context.name(table.this) for table in (node.parent or node).find_all(exp.Table)}
+    context.work.spend(len(names) ** 2 // 50)
     ctes = dict(outer.ctes) | dict.fromkeys(names, _recursion)
     for name, cte in zip(names, node.expressions, strict=True):
         allow_only(cte, "this", "alias", "materialized")
         ctes[name] = _cte_reader(cte, dict(ctes))
         # An engine may check a CTE that nothing uses.
-        if not any(context.name(t.this) == name for t in node.root().find_all(exp.Table)):
+        if name not in used:
             ctes[name](outer)
     context.work.rules.add("cte")
     return Scope(context, outer, ctes, sealed=outer.sealed)
@@ -168,8 +175,12 @@ def _compound(op: str, arms: list[Result], node: exp.Expr, context: Context) -> 
     if context.traits.dynamic:
         compound = Compound(op, tuple(arm.query for arm in arms))
         # Outside the top level, SQLite may give such a column the affinity of any arm.
-        if node.find_ancestor(exp.Select, exp.CTE):
-            context.verbatim |= ANY_AFFINITY in context.output_affinities(compound)
+        if node.find_ancestor(exp.Select, exp.CTE) or len(context.texts) > 1:
+            columns = zip(context.output_affinities(compound), output_types(compound), strict=True)
+            context.verbatim |= any(
+                kind != NO_AFFINITY and (kind == ANY_AFFINITY or not type_)
+                for kind, type_ in columns
+            )
         return compound
     blocks = [_as_block(arm.query, context) for arm in arms]
     across = zip(*(block.outputs for block in blocks), strict=True)

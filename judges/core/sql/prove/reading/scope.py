@@ -11,6 +11,12 @@ from judges.core.sql.prove.terms import Term, contains, string, walk
 from judges.core.sql.prove.work import Abstain
 
 _SQLITE_ROW_IDS = ("rowid", "oid", "_rowid_")
+# In these clauses, only these dialects are sure to take a column before an alias of its name.
+_PREFER_COLUMNS = {
+    "group": ("sqlite", "postgres", "duckdb"),
+    "having": ("sqlite", "postgres"),
+    "order": ("sqlite", "postgres"),
+}
 
 
 @dataclass(slots=True)
@@ -48,19 +54,29 @@ class Scope:
         table = context.name(node.args["table"]) if node.args.get("table") else ""
         candidates: list[Term] = []
         certain = self._search(table, name, candidates)
-        if not certain and not table:
-            if context.traits.dynamic and node.this.quoted and name not in _SQLITE_ROW_IDS:
-                if name == "now" and not isinstance(node.parent, exp.Predicate):
-                    raise Abstain("may depend on the clock")
-                context.strings.add(node.name)
-                context.work.rules.add("quoted-string")
-                candidates.append(string(node.name))
-            elif name.lower() in BARE_FUNCTIONS and not context.traits.dynamic:
-                raise Abstain(f"uses {name}, which may not depend on the data alone")
+        if not certain and not table and context.may_be_string(node.this):
+            if name in _SQLITE_ROW_IDS or (
+                name == "now" and not isinstance(node.parent, exp.Predicate)
+            ):
+                raise Abstain(f'uses "{name}", which may not depend on the data alone')
+            context.work.rules.add("quoted-string")
+            candidates.append(string(node.name))
+        elif (
+            not table
+            and not context.traits.dynamic
+            and (not certain or context.traits.name == "bigquery")
+        ):
+            self._check_is_column(name)
         if not candidates or not name:
             raise Abstain(f"names a column, {node.name[:60]}, that is not in scope")
         candidates = list(dict.fromkeys(candidates))
         return candidates[0] if len(candidates) == 1 else Term("nearest", tuple(candidates))
+
+    def _check_is_column(self, name: str) -> None:
+        if name.lower() in BARE_FUNCTIONS:
+            raise Abstain(f"uses {name}, which may not depend on the data alone")
+        if self.fields_of(name):
+            raise Abstain(f"uses {name[:60]}, which may stand for a table's whole row")
 
     def _search(self, table: str, name: str, candidates: list[Term]) -> bool:
         """Add candidates from the inside out, and say whether the last surely exists."""
@@ -83,10 +99,8 @@ class Scope:
                     return True
             if known:
                 return True
-            if fields and not found and (table or any(not (f.name or f.wide) for f in fields)):
-                # The engine may have invented this very name, or look further out, or refuse.
-                if not any(item.guessed for item in fields):
-                    raise Abstain(f"names a column, {name[:60]}, that the prover cannot place")
+            if fields and not found and _may_hide(fields, bool(table)):
+                raise Abstain(f"names a column, {name[:60]}, that is not in scope")
             scope = scope.parent
         return False
 
@@ -103,10 +117,11 @@ class Scope:
         """The output that the name may stand for; None where only a column can be meant."""
         traits, terms = self.context.traits, self.aliases[name]
         clause = self.clause.removesuffix(" key")
+        # ClickHouse, for one, takes an alias first even before the output that defines it.
+        if found and not traits.modelled and {item.term for item in found} != set(terms):
+            raise Abstain(f"uses {name[:60]}, which may name both a column and an output")
         if any(not item.guessed for item in found):
-            columns_win = clause not in ("group", "having", "order") or traits.name in (
-                ("sqlite", "postgres", "duckdb") if clause == "group" else ("sqlite", "postgres")
-            )
+            columns_win = clause not in _PREFER_COLUMNS or traits.name in _PREFER_COLUMNS[clause]
             if columns_win or all(term == found[0].term for term in terms):
                 return None
             raise Abstain(f"uses {name[:60]}, which names both a column and an output")
@@ -121,3 +136,10 @@ class Scope:
             raise Abstain(f"uses the alias {name[:60]} where engines treat it differently")
         self.context.work.weigh(walk(terms))
         return terms[0]
+
+
+def _may_hide(fields: list[Field], qualified: bool) -> bool:
+    """Whether an engine might not look further out: it may refuse, or have invented the name."""
+    if any(item.guessed for item in fields):
+        return False
+    return qualified or any(not (item.name or item.wide) for item in fields)

@@ -12,7 +12,7 @@ from judges.core.sql.prove.reading.joins import UNKNOWN_COLUMNS, From
 from judges.core.sql.prove.reading.scope import Scope
 from judges.core.sql.prove.reading.tables import derived_source
 from judges.core.sql.prove.relations import Block, select_all
-from judges.core.sql.prove.terms import Term, operands
+from judges.core.sql.prove.terms import Term, is_constant, operands, transform
 from judges.core.sql.prove.work import Abstain
 
 _CLAUSES = (
@@ -109,8 +109,20 @@ def _qualified(block: Block, width: int, scope: Scope) -> Block:
     """Filter by the outputs past `width`, after the windows are computed."""
     if not block.has_window:
         raise unmodelled("QUALIFY without a window")
-    outer = _lifted(block, scope)
-    return outer._replace(outputs=outer.outputs[:width], where=outer.outputs[width:])
+    tests = block.outputs[width:]
+    values = tuple(dict.fromkeys(value for test in tests for value in _compared_values(test)))
+    outer = _lifted(block._replace(outputs=block.outputs[:width] + values), scope)
+    columns = dict(zip(values, outer.outputs[width:], strict=True))
+    where = tuple(transform(test, columns.get) for test in tests)
+    return outer._replace(outputs=outer.outputs[:width], where=where)
+
+
+def _compared_values(term: Term) -> Iterator[Term]:
+    if term.op in ("and", "or", "not", "eq", "lt", "compared"):
+        for arg in term.args:
+            yield from _compared_values(arg)
+    elif not is_constant(term):
+        yield term
 
 
 def _distinct(block: Block, scope: Scope) -> Block:

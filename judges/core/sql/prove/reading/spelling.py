@@ -5,13 +5,14 @@ strings. So the tokens are read too.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
-from sqlglot.tokens import Token
-from sqlglot.tokens import TokenType as T
+from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import TokenType as T
 
 from judges.core.sql.parse import tokenize
 from judges.core.sql.prove.dialects import Traits
@@ -49,37 +50,67 @@ _SET_OPERATORS = {T.UNION, T.INTERSECT, T.EXCEPT}
 _ENDS_A_LIST = {*_CLAUSES, *_SET_OPERATORS, T.R_PAREN, T.COMMA, T.SEMICOLON, T.END}
 _NEEDS_MORE = {T.COMMA, T.ALIAS, T.ON, T.GROUP_BY, T.ORDER_BY, T.SELECT, T.ELSE}
 _JOIN_BALANCE = {T.JOIN: 1, T.CROSS: -1, T.NATURAL: -1, T.ON: -1, T.USING: -1}
+_LEAVES = {T.STRING, T.NUMBER, T.IDENTIFIER, T.VAR}
+_MODELLED_CALLS = {
+    "avg", "cast", "coalesce", "count", "if", "iff", "ifnull", "iif", "like", "max", "min", "nvl",
+    "sum",
+}  # fmt: skip
+_SYNONYMS = {"ceiling": "ceil", "power": "pow", "substring": "substr"}
+_TIME_UNIT = re.compile(r"(\d+ )?(year|quarter|month|week|day|hour|minute|second)s?", re.IGNORECASE)
 _EXECUTABLE_COMMENT = re.compile(r"/\*M?!|/\*\s*sqlglot", re.IGNORECASE)
 
 
 class Spelling(NamedTuple):
-    """`unusual` holds what not every engine of the dialect is sure to accept."""
+    """`unusual` holds what not every engine of the dialect is sure to accept. `signature` holds the
+    functions' own names, and any of their arguments that the parser dropped or rewrote."""
 
-    strings: list[str]
     calls: set[str]
     unusual: set[str]
+    signature: list[str]
 
 
 def read_spelling(sql: str, tree: exp.Expr, traits: Traits) -> Spelling:
     if _EXECUTABLE_COMMENT.search(sql) or (traits.name == "mysql" and re.search(r"--\S", sql)):
         raise Abstain("holds a comment that the engine may read as SQL")
     tokens = tokenize(sql, traits.name)
-    calls = set()
+    calls: set[str] = set()
     for token, after in pairwise(tokens):
         kind = token.token_type
         if after.token_type is T.L_PAREN:
             calls.update(_called(token, tree))
         elif kind is after.token_type is T.STRING or (kind is T.NUMBER and _touch(token, after)):
             raise Abstain("holds a literal that engines read in different ways")
-        elif kind is T.ALIAS and traits.dynamic:
-            _check_sqlite_type(after, tree)
-    # Escapes differ between engines, so such a string is known only by its spelling.
-    raw = ((t, sql[t.start : t.end + 1]) for t in tokens if t.token_type is T.STRING)
-    strings = [text if "\\" in text and not traits.dynamic else t.text for t, text in raw]
+    signature = sorted({_SYNONYMS.get(name, name) for name in calls - _MODELLED_CALLS})
+    if signature:
+        signature += _lost_words(tokens, tree)
     if traits.dynamic:
-        return Spelling(strings, calls, set())
+        if "cast" in calls:
+            _check_sqlite_types(tokens, tree)
+        return Spelling(calls, set(), signature)
+    if "\\" in sql:
+        # Escapes differ between engines, so such a string is known only by its spelling.
+        spelled = (sql[token.start : token.end + 1] for token in tokens)
+        signature += [text for text in spelled if "\\" in text]
     safe = _SAFE_WORDS.get(traits.name, _PORTABLE_WORDS)
-    return Spelling(strings, calls, (calls | set(_oddities(sql, tokens))) - safe)
+    return Spelling(calls, (calls | set(_oddities(tokens))) - safe, signature)
+
+
+def _lost_words(tokens: list[Token], tree: exp.Expr) -> list[str]:
+    leaves = tree.find_all(exp.Literal, exp.Identifier, exp.Var)
+    kept = Counter(word for leaf in leaves for word in _words_of(leaf.name))
+    lost = []
+    for token, after in pairwise([*tokens, tokens[0]]):
+        if token.token_type in _LEAVES and after.token_type is not T.L_PAREN:
+            words = _words_of(token.text)
+            kept.subtract(words)
+            if any(kept[word] < 0 for word in words):
+                lost.append(token.text.lower() if token.token_type is T.VAR else repr(token.text))
+    return [word for word in lost if word not in ("nulls", "first", "last")]
+
+
+def _words_of(text: str) -> list[str]:
+    """The parser splits '1 day', and changes the case of its unit."""
+    return text.lower().removesuffix("s").split() if _TIME_UNIT.fullmatch(text) else [text]
 
 
 def _touch(number: Token, after: Token) -> bool:
@@ -97,25 +128,28 @@ def _called(token: Token, tree: exp.Expr) -> Iterator[str]:
             raise Abstain(f"calls {word[:40]}(), which may not depend on the data alone")
 
 
-def _check_sqlite_type(token: Token, tree: exp.Expr) -> None:
+def _check_sqlite_types(tokens: list[Token], tree: exp.Expr) -> None:
     """CAST(x AS STRING) makes a number in SQLite, but parses just as CAST(x AS TEXT) does."""
-    if token.token_type in (T.VAR, T.IDENTIFIER) or token.text.lower() in vocabulary.SQLITE_CASTS:
-        return
-    if token.token_type is T.SELECT or not tree.find(exp.Cast):
-        return
-    if all(name.meta_get("start") != token.start for name in tree.find_all(exp.Identifier)):
-        raise Abstain(f"casts to {token.text[:40]}, a type that SQLite reads in its own way")
+    names = {name.meta_get("start") for name in tree.find_all(exp.Identifier)}
+    for before, token in pairwise(tokens):
+        word = token.text.lower()
+        if (
+            before.token_type is not T.ALIAS
+            or token.start in names
+            or word in ("(", "materialized")
+        ):
+            continue
+        if word not in vocabulary.SQLITE_CASTS:
+            raise Abstain(f"casts to {token.text[:40]}, a type that SQLite reads in its own way")
 
 
-def _oddities(sql: str, tokens: list[Token]) -> Iterator[str]:
+def _oddities(tokens: list[Token]) -> Iterator[str]:
     clauses = [0]
     previous = T.SEMICOLON
     for token in tokens:
         kind = token.token_type
         if kind not in _PORTABLE or token.text in ("&&", "^="):
             yield token.text.lower()
-        if kind is T.IDENTIFIER:
-            yield f"names in {sql[token.start]}"
         if kind is T.PLUS and previous in (T.ORDER_BY, T.GROUP_BY, T.COMMA):
             raise Abstain("holds a unary plus, which the parser drops")
         if previous in _NEEDS_MORE and kind in _ENDS_A_LIST:

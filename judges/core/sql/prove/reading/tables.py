@@ -1,12 +1,14 @@
 """Reads one item of a FROM clause: a table, a view, a CTE or a derived table."""
 
+from functools import lru_cache
+
 from sqlglot import exp
 
-from judges.core.sql.prove.reading.catalog import Stored
+from judges.core.sql.prove.reading.catalog import DEFAULT_NAMESPACES, Stored
 from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
 from judges.core.sql.prove.reading.scope import Scope
 from judges.core.sql.prove.relations import Query, Scan, Source, output_types
-from judges.core.sql.prove.terms import UNKNOWN, column
+from judges.core.sql.prove.terms import UNKNOWN, Term, column
 from judges.core.sql.prove.work import Abstain
 
 
@@ -24,7 +26,7 @@ def read_table(node: exp.Expr, scope: Scope) -> tuple[Source, str, list[Field]]:
         source, fields = _derived(context.read_query(node, scope.seal()), context)
     else:
         raise unmodelled(f"{node.key} in FROM")
-    context.work.spend(len(fields) // 4)
+    context.work.spend(20 + len(fields))
     if alias:
         name = context.name(alias.this)
         fields = renamed(fields, alias, context)
@@ -69,9 +71,11 @@ def _named(node: exp.Table, name: str, scope: Scope) -> tuple[Source, list[Field
     exact = context.traits.exact_table_names
     if not context.catalog:
         return _guessed(repr(spelled if exact else [*path, name]), context)
-    if exact or path:
-        context.risks.add(("table", spelled if exact else (*path, name)))
     stored = context.catalog.find(".".join(path), name)
+    if exact:
+        context.risks.add(("table", spelled))
+    elif not path and stored.table.namespace.lower() not in DEFAULT_NAMESPACES:
+        context.risks.add(("table without its namespace", name))
     return _view(stored, context) if stored.table.view else _stored(stored, context)
 
 
@@ -80,20 +84,25 @@ def _guessed(table: str, context: Context) -> tuple[Source, list[Field]]:
     context.risks.add(("table", table))
     context.work.spend(len(context.mentioned))
     fields = [Field(n, column(source.id, n, UNKNOWN), guessed=table) for n in context.mentioned]
-    return source, [Field("", column(source.id, "", UNKNOWN), wide=True), *fields]
+    return source, [Field("", column(source.id, "", UNKNOWN), wide=table), *fields]
 
 
 def _stored(stored: Stored, context: Context) -> tuple[Source, list[Field]]:
     source = Source(context.work.new_id(), stored.scan)
     context.affinities[source.id] = stored.affinities
-    types = stored.scan.types
-    return source, [
-        Field(name, column(source.id, item.name, types[item.name]), bool(item.collation))
-        for name, item in zip(stored.names, stored.table.columns, strict=True)
-    ]
+    columns = zip(stored.names, _columns(stored.scan, source.id), stored.table.columns, strict=True)
+    return source, [Field(name, term, bool(item.collation)) for name, term, item in columns]
+
+
+@lru_cache(maxsize=1_024)
+def _columns(scan: Scan, source_id: int) -> tuple[Term, ...]:
+    """Ids start at zero in every query, so a wide table's terms are made once."""
+    return tuple(column(source_id, *entry) for entry in scan.types.items())
 
 
 def _view(stored: Stored, context: Context) -> tuple[Source, list[Field]]:
+    if stored.table.view in context.texts:
+        raise unmodelled("a view that refers to itself")
     source, fields = _derived(context.read_text(stored.table.view, context), context)
     if len(fields) != len(stored.names):
         raise Abstain(f"uses a view, {stored.table.name[:60]}, that the prover cannot read")

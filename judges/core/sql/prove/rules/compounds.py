@@ -112,6 +112,16 @@ def _tables(block: Block) -> list[Source] | None:
     return [source for _, source in sorted(stored, key=lambda item: item[0])] if inner else None
 
 
+def whole_set_operation(block: Block, facts: Facts, place: Place) -> Query | None:
+    """Selecting every column of a set operation, in order, is that set operation."""
+    for source in block.sources[:1]:
+        if isinstance(source.relation, Compound) and block == select_all(
+            source.id, source.relation
+        ):
+            return source.relation
+    return None
+
+
 def distribute_over_union(block: Block, facts: Facts, place: Place) -> Query | None:
     """Inner joins, filters and projections apply to each arm of a UNION ALL. Grouping, windows,
     ORDER BY and LIMIT stay outside."""

@@ -99,7 +99,7 @@ def _references(block: Block) -> Iterator[tuple[Source, Source, dict[Term, Term]
 
 def foreign_key(block: Block, facts: Facts, place: Place) -> Block | None:
     """A foreign key that is not NULL finds exactly one parent, if the columns' types agree. So a
-    left join along it is an inner join, and an inner join that reads only the key is a NULL test."""
+    left join along it is an inner join, and one that reads only the key is a NULL test."""
     place.work.spend(len(block.sources) ** 2)
     for child, parent, pairs in _references(block):
         if parent.role is Role.LEFT:
@@ -156,9 +156,10 @@ def redundant_join(block: Block, facts: Facts, place: Place) -> Block | None:
             continue
         before, after = block.swap(spare), redirect(block.swap(spare), spare.id, kept.id)
         known = set(map(plain, before.where))
-        if all(plain(term) in known or _is_trivial(term, facts) for term in after.where):
-            if before._replace(where=()).map(plain) == after._replace(where=()).map(plain):
-                return after
+        if not all(plain(term) in known or _is_trivial(term, facts) for term in after.where):
+            continue
+        if before._replace(where=()).map(plain) == after._replace(where=()).map(plain):
+            return after
     return None
 
 

@@ -23,6 +23,13 @@ def derived_blocks(block: Block) -> Iterator[tuple[Source, Block]]:
     return ((s, s.relation) for s in block.sources if isinstance(s.relation, Block))
 
 
+def aggregates_enter_subquery(block: Block, source: Source, inner: Block) -> bool:
+    """Whether merging would put an aggregate or a window in a subquery, which would then own it."""
+    subqueries = (term.with_args([]) for term in walk(block.terms) if term.op in SUBQUERIES)
+    nested = (inner.outputs[position] for position in columns_of(source.id, subqueries))
+    return contains(nested, "aggregate", "window")
+
+
 def derived_table(block: Block, facts: Facts, place: Place) -> Block | None:
     """A derived table that only joins, filters and projects merges into its reader. Under a left
     join it must have one table, and each column used must be NULL when that table's are."""
@@ -60,13 +67,11 @@ def outer_select(block: Block, facts: Facts, place: Place) -> Block | None:
     inner = source.relation
     if source.role is not Role.INNER or not isinstance(inner, Block) or inner.is_full_join:
         return None
-    nested = columns_of(
-        source.id, (t.with_args([]) for t in walk(block.terms) if t.op in SUBQUERIES)
-    )
-    if contains((inner.outputs[position] for position in nested), "aggregate", "window"):
+    if aggregates_enter_subquery(block, source, inner):
         return None
     if not inner.is_open and (block.where or block.has_window):
         return None
+    inner = place.work.renumbered(inner)
     outer = inline(block, source.id, inner.outputs)
     merged = inner._replace(outputs=outer.outputs, having=inner.having + outer.where)
     if not inner.order and not inner.is_cut:

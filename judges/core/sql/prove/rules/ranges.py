@@ -2,17 +2,20 @@
 
 A `range` term's value is (points, mask). The points cut the line into 2n + 1 pieces: below the
 first, the first itself, between it and the second, and so on. The mask says which pieces pass.
-Nothing assumes that an integer column holds only integers, as in SQLite it need not.
 """
 
 from bisect import bisect_left
 from itertools import accumulate
+from math import floor
 from typing import NamedTuple
 
+from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.prove.relations import Block
 from judges.core.sql.prove.rules.rule import Site
 from judges.core.sql.prove.terms import (
     BOOLEAN,
     FALSE,
+    INTEGERS,
     Term,
     boolean,
     connect,
@@ -31,6 +34,10 @@ class _Range(NamedTuple):
     points: tuple[int | float, ...]
     mask: tuple[bool, ...]
 
+    def passes(self, number: int | float) -> bool:
+        position = bisect_left(self.points, number)
+        return self.mask[2 * position + (self.points[position : position + 1] == (number,))]
+
 
 def ranges(term: Term, site: Site) -> Term | None:
     """Comparisons of one expression with numbers merge. The order must be total, and no operand
@@ -42,14 +49,49 @@ def ranges(term: Term, site: Site) -> Term | None:
         return None
     subject, points, mask = found
     if (number := number_in(subject)) is not None:
-        position = bisect_left(points, number)
-        return boolean(mask[2 * position + (points[position : position + 1] == (number,))])
+        return boolean(found.passes(number))
     if not points and site.never_null(subject):
         return boolean(mask[0])
     if not points and site.tested:
         return not_null(subject) if mask[0] else FALSE
     written = _written(found)
     return written if written != term else None
+
+
+def whole_numbers(term: Term, site: Site) -> Term | None:
+    """For a whole number, `> 2` is `>= 3`. A count is never negative, and COUNT(*) under GROUP BY
+    never zero. In SQLite only counts qualify, as an INTEGER column can hold 2.5."""
+    found = _range_of(term)
+    if not found or not _is_whole(found.subject, site.facts.block, site.facts.traits):
+        return None
+    near = sorted({floor(point) + step for point in found.points for step in (0, 1)})
+    edges = [n for n in near if found.passes(n) != found.passes(n - 1)]
+    if _is_count(found.subject):
+        counts_rows = found.subject.args[0] == integer(1) and found.subject.value == "count"
+        least = int(counts_rows and bool(site.facts.block.group))
+        if all(edge <= least for edge in edges):
+            return boolean(found.passes(least))
+    if len(edges) == 2 and edges[1] == edges[0] + 1:
+        whole = _Range(
+            found.subject, (edges[0],), (found.mask[0], not found.mask[0], found.mask[0])
+        )
+    else:
+        mask = (found.mask[0], *(found.passes(edge) for edge in edges for _ in range(2)))
+        whole = _Range(found.subject, tuple(edges), mask)
+    return _written(whole) if whole != found else None
+
+
+def _is_count(term: Term) -> bool:
+    return term.op == "aggregate" and term.value in ("count", "count distinct")
+
+
+def _is_whole(term: Term, block: Block, traits: Traits) -> bool:
+    if not traits.dynamic:
+        return term.type in INTEGERS
+    for source in block.sources if term.op == "column" else ():
+        if source.id == term.value[0] and isinstance(source.relation, Block):
+            return _is_count(source.relation.outputs[term.value[1]])
+    return _is_count(term)
 
 
 def _range_of(term: Term) -> _Range | None:

@@ -12,12 +12,15 @@ from judges.core.sql.prove.relations import (
     Source,
     columns_of,
     inline,
+    sources_used,
 )
 from judges.core.sql.prove.rules.duplicates import skips_duplicates, tells_equals_apart
 from judges.core.sql.prove.rules.grouping import of_one_row
+from judges.core.sql.prove.rules.merging import aggregates_enter_subquery, derived_blocks
 from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.rules.scalars import ONE
 from judges.core.sql.prove.terms import NULL, Term, contains, transform
+from judges.core.sql.prove.work import Work
 
 _COMBINED_BY = {"min": "min", "max": "max", "sum": "sum", "count": "sum"}
 
@@ -33,12 +36,13 @@ def aggregate_of_distinct(block: Block, facts: Facts, place: Place) -> Block | N
         return None
     if not inner.is_open or inner.having or inner.aggregates:
         return None
+    inner = place.work.renumbered(inner)
     below = Facts(inner, facts.traits)
     outer = inline(block, source.id, inner.outputs)
     if tells_equals_apart(block._replace(outputs=(), having=(), order=()), source, facts.traits):
         return None
     values = {term: _as_distinct(term, outer.group or (), below) for term in outer.aggregates}
-    closure = Closure(below, inner.group)
+    closure = Closure(below, inner.group or ())
     used = [*(outer.group or ()), *(a for term in values.values() if term for a in term.args)]
     if None in values.values() or not all(map(closure.fixes, used)):
         return None
@@ -55,6 +59,42 @@ def _as_distinct(aggregate: Term, keys: tuple[Term, ...], below: Facts) -> Term 
     choices = filter(below.never_null, below.block.group or ()) if counts_rows else aggregate.args
     arg = next((arg for arg in choices if below.identifies([*keys, arg])), None)
     return arg and Term("aggregate", (arg,), f"{aggregate.value} distinct", aggregate.type)
+
+
+def join_before_grouping(block: Block, facts: Facts, place: Place) -> Block | None:
+    """A join to a grouped subquery can come before its grouping, if each group matches at most one
+    row of every other table, whatever its aggregates are."""
+    if block.group is not None:
+        return None
+    options = [_grouped_last(block, *pair, place.work) for pair in derived_blocks(block)]
+    found = [option for option in options if option]
+    return found[0] if len(found) == 1 else None
+
+
+def _grouped_last(block: Block, source: Source, inner: Block, work: Work) -> Block | None:
+    if source.role is not Role.INNER or not inner.group or not inner.is_open:
+        return None
+    if aggregates_enter_subquery(block, source, inner):
+        return None
+    inner, traits = work.renumbered(inner), work.traits
+    outer = inline(block.swap(source), source.id, inner.outputs)
+    having = tuple(term for term in outer.where if contains([term], "aggregate"))
+    where = tuple(term for term in outer.where if term not in having)
+    early = where + tuple(term for item in outer.sources for term in item.on)
+    semis = {item.id for item in outer.sources if item.role is Role.SEMI}
+    if contains(early, "aggregate") or semis & sources_used(having):
+        return None
+    # The other tables' columns count as constants here, and the subquery's in the next test.
+    if not all(map(Closure(Facts(inner, traits), inner.group or ()).preserves, early)):
+        return None
+    if not Facts(outer._replace(where=where), traits).identifies(()):
+        return None
+    return outer._replace(
+        sources=inner.sources + outer.sources,
+        where=inner.where + where,
+        group=inner.group,
+        having=inner.having + having,
+    )
 
 
 def partial_aggregate(block: Block, facts: Facts, place: Place) -> Block | None:

@@ -12,6 +12,7 @@ from judges.core.sql.prove.terms import (
     INTEGERS,
     NULL,
     STRICT,
+    TEXT,
     TRUE,
     Term,
     boolean,
@@ -21,6 +22,7 @@ from judges.core.sql.prove.terms import (
     not_null,
     number_in,
     predicate,
+    string,
 )
 
 ONE, ZERO = integer(1), integer(0)
@@ -92,10 +94,7 @@ def case_branches(term: Term, site: Site) -> Term | None:
             kept.setdefault(test, outcome)
     while kept and next(reversed(kept.values())) == default:
         kept.popitem()
-    if default.op == "case" and default.type == term.type:
-        rest = default.args
-    else:
-        rest = (default,)
+    rest = default.args if default.op == "case" and default.type == term.type else (default,)
     args = (*(part for branch in kept.items() for part in branch), *rest)
     if len(args) == 1:
         return default
@@ -179,6 +178,16 @@ def _as_real(term: Term) -> Term:
     if term.op == "literal" and term.type == INTEGER:
         return Term("literal", (), repr(float(term.value)), DOUBLE)
     return term
+
+
+def pattern_case(term: Term, site: Site) -> Term | None:
+    """ILIKE, and SQLite's LIKE, ignore the case of ASCII letters. There must be no ESCAPE."""
+    subject, pattern, *escape = term.args
+    blind = term.value == "ilike" or site.facts.traits.dynamic
+    if not blind or escape or pattern.op != "literal" or pattern.type != TEXT:
+        return None
+    lowered = pattern.value.lower() if pattern.value.isascii() else pattern.value
+    return term.with_args([subject, string(lowered)]) if lowered != pattern.value else None
 
 
 def count_rows(term: Term, site: Site) -> Term | None:

@@ -147,7 +147,8 @@ def distinct_join(block: Block, facts: Facts, place: Place) -> Block | None:
             continue
         ungrouped = without_grouping(inner, facts.traits)
         others = (s.id for s in block.sources if s is not source and s.role is not Role.SEMI)
-        if ungrouped and not tells_equals_apart(block, source, facts.traits):
-            if source.id in Closure(facts, (), others).rows:
-                return block.swap(source, Source(source.id, ungrouped, Role.SEMI))
+        if not ungrouped or tells_equals_apart(block, source, facts.traits):
+            continue
+        if source.id in Closure(facts, (), others).rows:
+            return block.swap(source, Source(source.id, ungrouped, Role.SEMI))
     return None

@@ -1,0 +1,85 @@
+"""How many pairs of queries the prover proves, with every proof checked by other means.
+
+Run as `python -m benchmarks.proofs FOLDER`, where the folder holds `spider/`, `sql-pairs/`,
+`calcite/` and `bird/`.
+"""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.counterexamples import opened, search
+from judges.core.attempt import Target
+from judges.core.sql.compare import Match
+from judges.core.sql.contrast import contrast
+from judges.core.sql.engines.database import Database
+from judges.core.sql.prove import prove
+from judges.core.sql.settings import Comparison
+
+
+class Pair(NamedTuple):
+    database: Database
+    gold: str
+    output: str
+
+
+def spider(folder: Path) -> Iterator[Pair]:
+    cases = json.loads((folder / "spider/dev.json").read_text())
+    for path in sorted((folder / "spider/predictions").iterdir()):
+        for case, output in zip(cases, path.read_text().splitlines(), strict=True):
+            file = folder / "spider/database" / case["db_id"] / f"{case['db_id']}.sqlite"
+            yield Pair(opened(Target(database=str(file))), case["query"], output.strip())
+
+
+def bird(folder: Path) -> Iterator[Pair]:
+    cases = json.loads((folder / "bird/mini_dev_sqlite.json").read_text())
+    for path in sorted((folder / "bird/predictions").iterdir()):
+        for case, line in zip(cases, json.loads(path.read_text()).values(), strict=True):
+            schema = folder / "bird/schemas" / f"{case['db_id']}.sql"
+            output = line.partition("\t----- bird")[0].strip()
+            yield Pair(opened(Target(schema=str(schema), dialect="sqlite")), case["SQL"], output)
+
+
+def listed(folder: Path, dialect: str) -> Iterator[Pair]:
+    """The pairs of a folder that holds one schema and `pairs.jsonl`."""
+    database = opened(Target(schema=str(next(folder.glob("*.sql"))), dialect=dialect))
+    for case in map(json.loads, (folder / "pairs.jsonl").read_text().splitlines()):
+        yield Pair(database, case["expected"], case["output"])
+
+
+def is_proven(pair: Pair) -> bool:
+    return prove(pair.gold, pair.output, pair.database.schema, pair.database.dialect).proven
+
+
+def differs_on_real_rows(pair: Pair) -> bool:
+    """A tie that the two queries happen to break differently is no difference."""
+    if not pair.database.has_rows:
+        return False
+    match = contrast(pair.database.engine, pair.gold, pair.output, Comparison()).match
+    return match not in (Match.SAME, Match.TIE)
+
+
+def outcome(pair: Pair, refute: bool) -> str:
+    if is_proven(pair):
+        return "FALSE PROOF" if differs_on_real_rows(pair) or search(*pair).evidence else "proven"
+    return "refuted" if refute and search(*pair).evidence else "unknown"
+
+
+def main(folder: Path) -> None:
+    for name, pairs, refute in (
+        ("sql-pairs", listed(folder / "sql-pairs", "sqlite"), True),
+        ("calcite", listed(folder / "calcite", "mysql"), True),
+        ("spider", spider(folder), False),
+        ("bird", bird(folder), False),
+    ):
+        totals = Counter[str]()
+        for pair, repeats in Counter(pairs).items():
+            totals[outcome(pair, refute)] += repeats
+        print(name, totals.total(), dict(totals), flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

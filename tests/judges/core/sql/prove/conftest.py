@@ -1,0 +1,24 @@
+import random
+from functools import cache
+
+import pytest
+
+from judges.core.sql.engines.database import schema_from_ddl
+from tests.support import random_sql
+
+
+@pytest.fixture(scope="session")
+def schema():
+    """The small schema in a dialect."""
+    return cache(lambda dialect: schema_from_ddl(random_sql.DDL, dialect))
+
+
+@pytest.fixture(scope="session")
+def databases():
+    """Random SQLite databases for it; `mixed` ones hold text and fractions in INTEGER columns."""
+
+    @cache
+    def make(mixed, count):
+        return [random_sql.database(random.Random(seed), mixed) for seed in range(count)]
+
+    return make
