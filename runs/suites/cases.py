@@ -113,7 +113,7 @@ def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> 
         found = ", ".join(as_text(column)[:40] for column in list(cells)[:20])
         raise BadInput(
             f"there is no {mapping.get('input') or 'input'} column among {found}. Name the "
-            "column of questions input, or point to it with --column input=HEADER."
+            "column of questions input, or choose it (in a command, with --column input=HEADER)."
         )
     return layout
 

@@ -79,6 +79,6 @@ def _column_for(field: str, free: Mapping[str, str], cells: Mapping[str, Any], s
     if len(found) > 1 and field in _DECISIVE:
         raise BadInput(
             f"both {found[0]!r} and {found[1]!r} could be the {field} column. "
-            f"Choose one, as in --column {field}={found[0]}."
+            f"Choose one (in a command, with --column {field}={found[0]})."
         )
     return found[0] if found else ""

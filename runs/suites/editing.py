@@ -7,11 +7,12 @@ from typing import Any
 from django.db import transaction
 
 from judges.core.errors import BadInput
+from judges.core.text import storable
 from runs.suites.binding import Binding
 from runs.suites.cases import Draft, case_from
 from runs.suites.models import Suite, SuiteVersion
 from runs.suites.staging import staged
-from runs.suites.store import add_version, drafts_of
+from runs.suites.store import DRAFT_FIELDS, add_version, drafts_of
 
 
 @transaction.atomic
@@ -63,8 +64,8 @@ def remove_case(suite: Suite, key: str, *, author: Any = None) -> SuiteVersion:
 
 
 def find_case(version: SuiteVersion, key: str) -> Draft:
-    for draft in drafts_of(version, key=key):
-        return draft
+    if row := version.cases.filter(key=storable(key)).values_list(*DRAFT_FIELDS).first():
+        return Draft(*row)
     raise BadInput(f"The current version of {version.head} has no case with the id {key!r}.")
 
 

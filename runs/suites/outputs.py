@@ -11,6 +11,7 @@ from runs.suites.columns import ALIASES, HEADERS
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import SUFFIXES, Row, Source, Table, read_table
 from runs.suites.readers.values import as_plain, as_text, column_key
+from runs.suites.store import drafts_of
 
 LINE_SUFFIXES = (".txt", ".sql")
 
@@ -99,7 +100,7 @@ def _by_id(table: Table, slots: Sequence[_Slot]) -> dict[int, str]:
 
 def _by_row(table: Table, slots: Sequence[_Slot], version: SuiteVersion) -> dict[int, str]:
     """Rows with no id are in the suite's order, which their questions must bear out."""
-    inputs = version.ordered_cases().values_list("input", flat=True).iterator()
+    inputs = (draft.input for draft in drafts_of(version))
     outputs = {}
     count = 0
     for count, row in enumerate(table, 1):

@@ -21,6 +21,8 @@ from runs.suites.naming import unused_name
 from runs.suites.readers import SUFFIXES, Table, table_of
 from runs.suites.staging import Staged, staged
 
+DRAFT_FIELDS = [field.name for field in fields(Draft)]
+
 
 def import_suite(
     path: str | Path,
@@ -96,10 +98,12 @@ def rebind(version: SuiteVersion, binding: Binding, author: Any = None) -> Suite
         return add_version(version.head, cases, binding, author)
 
 
-def drafts_of(version: SuiteVersion, **conditions: Any) -> Iterator[Draft]:
-    columns = [field.name for field in fields(Draft)]
-    rows = version.ordered_cases().filter(**conditions).values_list(*columns)
-    return (Draft(*row) for row in rows.iterator(bulk.BATCH))
+def drafts_of(version: SuiteVersion) -> Iterator[Draft]:
+    """The version's cases in order. No cursor stays open between batches."""
+    rows = version.ordered_cases().values_list(*DRAFT_FIELDS)
+    for start in range(0, version.size, bulk.BATCH):
+        batch = rows.filter(position__gte=start, position__lt=start + bulk.BATCH)
+        yield from (Draft(*row) for row in batch)
 
 
 @transaction.atomic

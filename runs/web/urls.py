@@ -1,9 +1,12 @@
 from runs.web import (
     audit,
+    cases,
     causes,
     compare,
     decisions,
+    downloads,
     judge,
+    new_run,
     ping,
     playground,
     replay,
@@ -18,6 +21,9 @@ from runs.web import (
 )
 
 urlpatterns = [
+    *new_run.urlpatterns,
+    *cases.urlpatterns,
+    *downloads.urlpatterns,
     *playground.urlpatterns,
     *ping.urlpatterns,
     *sign_in.urlpatterns,

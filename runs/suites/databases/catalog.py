@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from django.core.files.storage import default_storage
 from django.db import connection
 
 from judges.core.digest import digest
@@ -75,6 +76,16 @@ def uploaded_database(uploads: Mapping[str, Path], *, schema: bool = False) -> D
 
 def identity(database: Database) -> str:
     return digest(database.location, database.files, database.main)
+
+
+def delete(database: Database) -> None:
+    """Remove a database that no suite uses, with the stored files that no other one shares."""
+    database.delete()
+    kept = {
+        sha for held in Database.objects.values_list("files", flat=True) for sha in held.values()
+    }
+    for sha256 in set(database.files.values()) - kept:
+        default_storage.delete(files.stored_name(sha256))
 
 
 def _stored(name: str, paths: Mapping[str, Path], schema: bool) -> Database:

@@ -2,6 +2,9 @@
 
 import logging
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -9,7 +12,20 @@ from typing import Any, NamedTuple, TextIO
 from judges.core.errors import BadInput
 from runs.suites import limits
 
-logger = logging.getLogger(__name__)
+_listener: ContextVar[Callable[[str], None]] = ContextVar(
+    "listener", default=logging.getLogger(__name__).warning
+)
+
+
+@contextmanager
+def collected_notes() -> Iterator[list[str]]:
+    """Gathers the notes of readers, which otherwise go to the log, for a page to show."""
+    notes: list[str] = []
+    token = _listener.set(lambda note: None if note in notes else notes.append(note))
+    try:
+        yield notes
+    finally:
+        _listener.reset(token)
 
 
 class Row(NamedTuple):
@@ -52,7 +68,7 @@ class Source:
 
     def note(self, remark: str) -> None:
         """Tell the user of a choice that was made in reading."""
-        logger.warning("%s: %s", self.name, remark)
+        _listener.get()(f"{self.name}: {remark}")
 
     def check_size(self) -> None:
         if self.path.stat().st_size > limits.TABLE_BYTES:

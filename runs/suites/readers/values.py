@@ -55,7 +55,7 @@ def as_plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, int):
         return value if abs(value) < 2**63 else str(value)
     if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
+        return _plain_float(float(value))
     if depth >= limits.NESTING:
         raise BadInput(TOO_DEEP)
     if isinstance(value, Mapping):
@@ -63,6 +63,15 @@ def as_plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, list | tuple):
         return [as_plain(item, depth + 1) for item in value]
     return as_plain(_simplified(value), depth + 1)
+
+
+def _plain_float(number: float) -> float | str | None:
+    """PostgreSQL's JSON gives back 1e16 as an integer and -0.0 as 0.0, so both are stored so."""
+    if math.isnan(number):
+        return None
+    if abs(number) >= 2**63:
+        return str(number)
+    return int(number) if abs(number) >= 1e16 else number + 0.0
 
 
 def _simplified(value: Any) -> Any:
