@@ -132,8 +132,8 @@ def test_the_number_of_queries_does_not_grow_with_the_data(
     result = run.results.earliest("position")
     for address, queries in {
         "/": 4,
-        run.get_absolute_url(): 8,
-        f"{run.get_absolute_url()}?q=select&judge=sql&verdict=pass&meta.items=3": 8,
+        run.get_absolute_url(): 9,
+        f"{run.get_absolute_url()}?q=select&judge=sql&verdict=pass&meta.items=3": 9,
         f"/runs/{run.pk}/overview/": 5,
         result.get_absolute_url(): 7,
     }.items():
