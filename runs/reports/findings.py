@@ -44,6 +44,9 @@ def sentence(comparison: Comparison) -> str:
     if found.value < 0:
         leader, low, high = base, -high, -low
     lead = f"by {points(abs(found.value))} points, {points(low)} to {points(high)}"
+    if found.size < max(comparison.sizes):
+        # The two pass rates, which count every case, can then point the other way.
+        lead += f", on the {counted(found.size, 'case')} decided in both"
     if comparison.significant:
         return f"{leader} is better {lead}."
     if found.significant:

@@ -106,7 +106,7 @@ def _floor(rate: Rate, floor: float) -> Check:
     elif rate.most < wanted:
         status, reason = Status.FAILED, f"{rate.sentence}, which is under {shown}."
     else:
-        status, reason = Status.UNDECIDED, f"{rate.sentence}, so {shown} is still within reach."
+        status, reason = Status.UNDECIDED, f"{rate.sentence}: {shown} is still within reach."
     return Check("fail-under", status, reason)
 
 

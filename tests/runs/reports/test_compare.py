@@ -46,6 +46,7 @@ def test_the_sentence_says_when_it_cannot_tell():
     assert close.startswith(
         "We cannot tell which is better; about 1,200 cases would. B leads by 2.0"
     )
+    assert findings.sentence(pair("fppp", "piip")).endswith("on the 2 cases decided in both.")
     assert "they tie" in findings.sentence(pair("pf", "fp"))
     assert "no case is decided in both" in findings.sentence(pair("pi", "ip"))
 

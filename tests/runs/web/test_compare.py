@@ -37,11 +37,18 @@ def test_each_cell_of_the_table_filters_the_list(show):
     assert keys(show(base, other, show="undecided")) == ["3", "6", "7", "8", "9"]
 
 
-def test_undecided_cases_link_to_a_queue_of_their_own(show):
-    base, other = make_run("pi", name="A"), make_run("ip", name="B")
-    text = show(base, other).text
-    assert "2 undecided cases could put either run ahead" in text
-    assert f"/review/?run={base.pk}&amp;run={other.pk}&amp;verdict=inconclusive" in text
+def test_undecided_cases_link_to_a_queue_of_just_those(show, client_of, reviewer):
+    suite = make_suite(4)
+    base, other = make_run("pipi", name="A", suite=suite), make_run("ipp", name="B", suite=suite)
+    response = show(base, other)
+    assert "2 undecided cases could put either run ahead" in response.text
+    queue = (
+        client_of(reviewer).get(f"/review/?{response.context['undecided_queue']}").context["queue"]
+    )
+    assert set(queue.results(set())) == {
+        base.results.get(key="2").pk,
+        other.results.get(key="1").pk,
+    }
 
 
 def test_a_slice_of_a_breakdown_filters_the_list(show):
