@@ -14,7 +14,6 @@ from judges.library import catalog, definitions
 from judges.library.models import Judge, JudgeVersion
 from runs.accounts.models import User
 from runs.results.models import Judgement, Result
-from runs.results.writing import writing
 from runs.review import overrides
 from runs.review.models import Source
 from runs.review.submission import Form, clean_reason
@@ -36,7 +35,7 @@ def as_answer(result: Result) -> str:
     return extract_sql(text) if result.run.suite_version.is_sql else text.strip()
 
 
-@writing()
+@transaction.atomic
 def set_gold(
     result: Result,
     answers: Sequence[str],
@@ -58,9 +57,11 @@ def set_gold(
         raise BadInput("Give at least one right answer.")
     if answers == [answer.strip() for answer in before]:
         raise BadInput("The case already has these answers.")
-    gold = answers if len(answers) > 1 else answers[0]
+    # Alone, an answer that is itself written as a list or a mapping would be read as one.
+    gold = answers if len(answers) > 1 or answers[0][0] in "[{" else answers[0]
     version = editing.edit_case(suite, result.key, {"expected": gold}, author=author, seen=seen)
-    _record_gold(result, before, answers, version, author, reason)
+    if result.verdict:
+        _record_gold(result, before, answers, version, author, reason)
     return version
 
 

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from judges.core.outcome import Basis
 from runs.accounts.models import User
 from runs.results.filters import ResultFilter
-from runs.results.models import Attention, Judgement, Result, Run
+from runs.results.models import Attention, Judgement, Result, Run, RunJudge
 from runs.review import audits, opinions
 from runs.review.models import Audit, Source, Standing
 
@@ -152,7 +153,7 @@ class Unchecked(Queue):
         return _showing(opinions.unchecked(self.reviewer), self.runs, skip)
 
     def size(self) -> int:
-        return _verdicts(opinions.unchecked(self.reviewer), self.runs).distinct().count()
+        return _count(opinions.unchecked(self.reviewer), self.runs)
 
     def why(self, result: Result) -> str:
         return "Someone else decided this, and their decision is hidden"
@@ -167,7 +168,7 @@ class Disputed(Queue):
         return _showing(opinions.disputed(), self.runs, skip)
 
     def size(self) -> int:
-        return _verdicts(opinions.disputed(), self.runs).distinct().count()
+        return _count(opinions.disputed(), self.runs)
 
     def why(self, result: Result) -> str:
         return "Two reviewers disagree"
@@ -181,34 +182,36 @@ def _decided(judge: str) -> Q:
 
 
 def _in_order(results: QuerySet[Result], skip: set[int]) -> Iterator[int]:
-    rows = results.order_by("position").values_list("pk", "position")
+    return _paged(results, "pk", "position", skip)
+
+
+def _paged(rows: QuerySet[Any], column: str, order: str, skip: set[int]) -> Iterator[int]:
     after, size = -1, PAGE
     while True:
-        page = list(rows.filter(position__gt=after)[:size])
-        yield from (pk for pk, _ in page if pk not in skip)
+        rest = rows.filter(**{f"{order}__gt": after}).order_by(order)
+        page = list(rest.values_list(column, order)[:size])
+        yield from (result for result, _ in page if result not in skip)
         if len(page) < size:
             return
         after, size = page[-1][1], size * 4
 
 
-def _verdicts(decisions: QuerySet[Standing], runs: Sequence[Run]) -> QuerySet[Judgement, str]:
-    """The subject of each verdict that one of these decisions set and that speaks for its case."""
-    verdicts = Judgement.objects.filter(
-        subject__in=decisions.values("subject"), judge=F("result__judge")
-    )
-    if runs:
-        # Adding nothing keeps the planner from reading a whole run to find a few decisions.
-        verdicts = verdicts.alias(run=F("result__run") + 0).filter(run__in=[r.pk for r in runs])
-    return verdicts.values_list("subject", flat=True)
+def _speaking(runs: Sequence[Run]) -> QuerySet[Judgement]:
+    """The verdicts that speak for their cases, to be looked up by subject."""
+    verdicts = Judgement.objects.filter(judge=F("result__judge"))
+    if not runs:
+        return verdicts
+    # Adding nothing keeps the planner from reading a whole run to find a few decisions.
+    seats = RunJudge.objects.filter(run__in=runs).values("pk")
+    return verdicts.alias(seat=F("judge") + 0).filter(seat__in=seats)
+
+
+def _count(decisions: QuerySet[Standing], runs: Sequence[Run]) -> int:
+    return decisions.filter(Exists(_speaking(runs).filter(subject=OuterRef("subject")))).count()
 
 
 def _showing(decisions: QuerySet[Standing], runs: Sequence[Run], skip: set[int]) -> Iterator[int]:
     """For each decision, oldest first, the newest result that shows it."""
-    after, size = 0, PAGE
-    while page := dict(
-        decisions.filter(pk__gt=after).order_by("pk").values_list("subject", "pk")[:size]
-    ):
-        found = _verdicts(Standing.objects.filter(pk__in=page.values()), runs)
-        newest = dict(found.order_by("result_id").values_list("subject", "result"))
-        yield from (pk for subject in page if (pk := newest.get(subject)) and pk not in skip)
-        after, size = max(page.values()), min(size * 4, 5000)
+    newest = _speaking(runs).filter(subject=OuterRef("subject")).order_by("-result_id")
+    shown = decisions.annotate(result=Subquery(newest.values("result")[:1]))
+    return _paged(shown.filter(result__isnull=False), "result", "pk", skip)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from secrets import token_hex
 from typing import Any
@@ -54,7 +55,7 @@ class Submission:
     author: User | None
     form: Form
     content: object = None
-    made: Any = field(default_factory=timezone.now)
+    made: datetime = field(default_factory=timezone.now)
 
     @cached_property
     def token(self) -> str:
@@ -84,7 +85,7 @@ class Submission:
             source=self.form.source,
             before=target.verdict,
             before_score=target.score,
-            author_id=self.author and self.author.pk,
+            author_id=self.author.pk if self.author else None,
             author_name=self.author.get_username() if self.author else "",
             made=self.made,
             token=self.token,

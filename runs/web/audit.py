@@ -20,7 +20,7 @@ from runs.review.models import Audit
 from runs.suites.writers import FORMATS, stream
 
 USUAL_SIZE = 100
-PRECISIONS = (0.10, 0.075, 0.05, 0.03, 0.02, 0.01)
+PRECISIONS = (0.15, 0.10, 0.075, 0.05, 0.03, 0.02, 0.01)
 
 
 class DrawForm(forms.Form):

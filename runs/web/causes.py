@@ -33,9 +33,9 @@ def gold(request: HttpRequest, pk: int) -> HttpResponse:
     if case.expected and not answers:
         messages.info(request, "This case expects rows or conditions, so edit it here.")
         return redirect(f"{reverse('case', args=[version.head_id])}?{urlencode({'id': case.key})}")
-    accepting = "accept" in request.GET
-    if accepting and causes.as_answer(result) not in answers:
-        answers.append(causes.as_answer(result))
+    output = causes.as_answer(result)
+    if accepting := "accept" in request.GET and output not in ["", *answers]:
+        answers.append(output)
     if request.method == "POST":
         answers = [answer.replace("\r\n", "\n") for answer in request.POST.getlist("answer")]
         reason, seen = request.POST.get("reason", ""), request.POST.get("seen")
@@ -51,6 +51,7 @@ def gold(request: HttpRequest, pk: int) -> HttpResponse:
         "version": version,
         "answers": [*filter(str.strip, answers), ""],
         "accepting": accepting,
+        "accepted": output in expected.accepted(case.expected),
         "stamp": request.POST.get("seen", case.stamp),
         "changed": case.expected != result.case.expected,
         "error": error,

@@ -19,7 +19,7 @@ from runs.reports.rates import counted
 from runs.results.models import Result, Run
 from runs.review import overrides
 from runs.review.models import Source
-from runs.review.submission import Form
+from runs.review.submission import Conflict, Form
 from runs.web.parameters import whole_number
 from runs.web.review_bar import bars
 
@@ -96,7 +96,11 @@ def decide_many(request: HttpRequest, pk: int) -> HttpResponse:
         messages.success(request, _apply_to_ticked(request, run))
     except BadInput as error:
         if inline:
-            return render(request, "review/bulk_refused.html", {"error": error})
+            return render(
+                request,
+                "review/bulk_refused.html",
+                {"error": error, "stale": isinstance(error, Conflict)},
+            )
         messages.error(request, str(error))
     if inline:
         return HttpResponseClientRefresh()

@@ -11,11 +11,12 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
 from judges.core.outcome import Verdict
+from judges.library import definitions
 from judges.library.differences import differences
 from judges.library.files import as_yaml
 from judges.library.models import Judge, JudgeVersion
 from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
-from runs.reports.agreement.labelled import Grading, Labelled, gradings
+from runs.reports.agreement.labelled import Grading, Labelled, decided_verdicts, gradings
 from runs.results.models import Judgement, RunJudge
 from runs.results.tally import BINS
 from runs.review.opinions import DECIDED
@@ -33,8 +34,7 @@ NO_GRADING = Grading("", False, [], [], 0)
 
 def index(request: HttpRequest) -> HttpResponse:
     runs = dict(RunJudge.objects.values_list("version__head").annotate(Count("run")).order_by())
-    # Adding nothing makes the planner start from the few decisions, not from all the verdicts.
-    decided = Judgement.objects.filter(decision__gt=0).annotate(head=F("judge__version__head") + 0)
+    decided = decided_verdicts().annotate(head=F("judge__version__head") + 0)
     labels = dict(decided.values_list("head").annotate(Count("decision", distinct=True)))
     rows = [
         {"judge": judge, "runs": runs.get(judge.pk, 0), "labels": labels.get(judge.pk, 0)}
@@ -61,6 +61,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "earlier": earlier,
         "changes": earlier and differences(earlier, version),
         "definition": as_yaml(version.definition),
+        "members": Judge.objects.filter(name__in=definitions.named(version.definition)),
     }
     return render(request, "judges/judge.html", context)
 

@@ -62,6 +62,7 @@
     $("tally").textContent = left === null ? "" : `${done.toLocaleString("en")} decided, ${remaining.toLocaleString("en")} left`;
     $("saving").textContent = outbox.acts.length ? "Saving…" : outbox.made ? "All saved" : "";
     $("loading").hidden = at < deck.length || exhausted;
+    $("typed").textContent = typedAhead.length ? `Typed ahead: ${typedAhead.join(" ")}. Esc drops these keys.` : "";
     $("finished").hidden = at < deck.length || !exhausted;
     $("again").hidden = !passedOver;
     $("remainder").textContent = [
@@ -88,6 +89,8 @@
   function advance() {
     const next = deck.findIndex((card, place) => place > at && isOpen(card));
     show(next < 0 ? deck.length : next);
+    // Others may have left cases, or a run may have scored more, since the queue ran dry.
+    if (next < 0 && left > skipped().length) exhausted = false;
     sync();
   }
 
@@ -146,6 +149,8 @@
   function press(key) {
     if (typedAhead.length || (waiting() && key.toLowerCase() in ON_A_CASE)) typedAhead.push(key);
     else commandOf(key)?.();
+    if (key === "Escape") typedAhead.length = 0;
+    report();
   }
 
   // Keys that were typed ahead go where they would have gone, into a reason if one is asked for.
@@ -170,7 +175,8 @@
   }
 
   async function sync(regardless = false) {
-    if (exchanging || retry || !(regardless || outbox.acts.length || wanted())) return report();
+    report();
+    if (exchanging || retry || !(regardless || outbox.acts.length || wanted())) return;
     exchanging = true;
     const want = wanted();
     const holding = ahead().slice(0, 100).map((card) => card.id);

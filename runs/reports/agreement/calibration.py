@@ -57,6 +57,10 @@ class Calibration:
         return Counter((case.score or 0.0, case.human == Verdict.PASS) for case in scored)
 
     @property
+    def scored(self) -> int:
+        return self.scores.total()
+
+    @property
     def bins(self) -> list[Bin]:
         counts: Counter[tuple[int, bool]] = Counter()
         for (score, passed), count in self.scores.items():

@@ -4,16 +4,18 @@ A judge's cases include those that it decided as a step of a cascade. A case wit
 in several runs counts once, with the judge's latest verdict.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, Max, Q, QuerySet
 
 from judges.core.digest import digest
 from judges.library import definitions
 from judges.library.models import Judge, JudgeVersion
-from runs.results.models import Judgement, RunJudge
+from runs.reports.fetch import columns, identity, remembered
+from runs.results.models import Judgement, Run, RunJudge
 from runs.review import audits
 from runs.review.models import Audit
 from runs.review.opinions import DECIDED
@@ -26,9 +28,7 @@ class Labelled(NamedTuple):
 
     pk: int
     result: int
-    seat: int
     subject: str
-    step: str
     machine: str
     basis: str
     score: float | None
@@ -57,10 +57,10 @@ class Grading(NamedTuple):
 
 
 class _Seat(NamedTuple):
-    """A run's use of the judge, or of a cascade in which it is the step of this name."""
+    """A run's use of the judge, or of a cascade in which it is the `step`."""
 
     step: str
-    run: int
+    name: str
     total: int
     grader: str
     scripted: bool
@@ -69,20 +69,18 @@ class _Seat(NamedTuple):
 def gradings(version: JudgeVersion) -> list[Grading]:
     """One for each grader that it ran with, the most labelled first."""
     seats = _seats([version])
-    rows = _rows(seats)
-    random, taught = _random(rows, seats), _examples(seats, version.spec)
-    by_the_runs_grader = any(not part.get("model") for part in graded_parts(version.spec))
-    found: dict[tuple[str, bool], dict[str, Labelled]] = defaultdict(dict)
-    for case in _own(rows, seats):
-        seat = seats[case.seat]
-        grader = (seat.grader, seat.scripted) if by_the_runs_grader else ("", False)
-        found[grader][case.subject] = case
+    random, taught = _random(seats), _examples(seats, version.spec)
+    uses_it = any(not part.get("model") for part in graded_parts(version.spec))
+    by_grader: dict[tuple[str, bool], dict[int, _Seat]] = defaultdict(dict)
+    for pk, seat in seats.items():
+        by_grader[(seat.grader, seat.scripted) if uses_it else ("", False)][pk] = seat
     listed = []
-    for grader, cases in found.items():
-        kept = [case for case in cases.values() if case.pk not in taught]
-        drawn = [case for case in kept if case.subject in random]
-        picked = [case for case in kept if case.subject not in random]
-        listed.append(Grading(*grader, drawn, picked, len(cases) - len(kept)))
+    for grader, its_seats in by_grader.items():
+        if cases := _latest(its_seats):
+            kept = [case for case in cases if case.pk not in taught]
+            drawn = [case for case in kept if case.subject in random]
+            picked = [case for case in kept if case.subject not in random]
+            listed.append(Grading(*grader, drawn, picked, len(cases) - len(kept)))
     return sorted(listed, key=lambda grading: -grading.size)
 
 
@@ -90,8 +88,13 @@ def unseen_by(spec: Spec, judge: Judge) -> list[Labelled]:
     """The labelled cases of all the judge's versions, but for the examples in this spec."""
     seats = _seats(list(judge.versions.all()))
     taught = _examples(seats, spec)
-    latest = {case.subject: case for case in _own(_rows(seats), seats)}
-    return [case for case in latest.values() if case.pk not in taught]
+    return [case for case in _latest(seats) if case.pk not in taught]
+
+
+def decided_verdicts() -> QuerySet[Any]:
+    """The verdicts that have a decision. Filter them by `seat`, never by `judge`: as it is an
+    expression, the planner starts from the few decisions and not from all of a judge's verdicts."""
+    return Judgement.objects.annotate(seat=F("judge") + 0).filter(decision__gt=0)
 
 
 def graded_parts(spec: Spec) -> list[Spec]:
@@ -106,9 +109,9 @@ def _seats(versions: Sequence[JudgeVersion]) -> dict[int, _Seat]:
             if step in specs:
                 steps.setdefault(pk, step["name"])
     rows = RunJudge.objects.filter(version__in=steps).values_list(
-        "pk", "version", "run", "run__total", "run__grader", "run__scripted_grader"
+        "pk", "version", "name", "run__total", "run__grader", "run__scripted_grader"
     )
-    return {pk: _Seat(steps[version], *rest) for pk, version, *rest in rows}
+    return {row[0]: _Seat(steps[row[1]], *row[2:]) for row in rows}
 
 
 def _steps(spec: Spec) -> Iterator[Spec]:
@@ -120,21 +123,15 @@ def _steps(spec: Spec) -> Iterator[Spec]:
             yield from _steps(member)
 
 
-def _decided(seats: dict[int, _Seat]) -> QuerySet[Judgement]:
-    # Adding nothing makes the planner start from the few decisions, not from all the verdicts.
-    return Judgement.objects.alias(seat=F("judge") + 0).filter(decision__gt=0, seat__in=seats)
-
-
-def _rows(seats: dict[int, _Seat]) -> list[Labelled]:
-    rows = _decided(seats).values_list(
-        "pk", "result", "judge", "subject", "step", "machine_verdict", "machine_basis",
-        "machine_score", "verdict",
-    )  # fmt: skip
-    return sorted(map(Labelled._make, rows))
-
-
-def _own(rows: Sequence[Labelled], seats: dict[int, _Seat]) -> Iterator[Labelled]:
-    return (row for row in rows if row.human in DECIDED and seats[row.seat].step in ("", row.step))
+def _latest(seats: dict[int, _Seat]) -> list[Labelled]:
+    """The newest verdict under each decision, oldest first."""
+    own = Q(seat__in=[pk for pk, seat in seats.items() if not seat.step])
+    for step in {seat.step for seat in seats.values()} - {""}:
+        own |= Q(step=step, seat__in=[pk for pk, seat in seats.items() if seat.step == step])
+    newest = decided_verdicts().filter(own).values("decision").annotate(last=Max("pk"))
+    found = Judgement.objects.filter(pk__in=newest.values("last"), verdict__in=DECIDED)
+    names = ("pk", "result", "subject", "machine_verdict", "machine_basis", "machine_score")
+    return sorted(map(Labelled, *columns(found, *names, "verdict")))
 
 
 def _examples(seats: dict[int, _Seat], spec: Spec) -> set[int]:
@@ -143,21 +140,26 @@ def _examples(seats: dict[int, _Seat], spec: Spec) -> set[int]:
     for part in graded_parts(spec):
         for example in part.get("examples", []):
             inputs[example["actual_output"]].add((example.get("input") or "").strip())
-    alike = _decided(seats).filter(result__answer__text__in=list(inputs))
+    alike = decided_verdicts().filter(seat__in=seats, result__answer__text__in=list(inputs))
     rows = alike.values_list("pk", "result__answer__text", "result__case__input")
     return {pk for pk, output, asked in rows if inputs[output] & {"", asked.strip()}}
 
 
-def _random(rows: Sequence[Labelled], seats: dict[int, _Seat]) -> set[str]:
-    """The subjects that nobody chose to label.
-
-    With several required judges, failing a case labels only one of them, and which one depends
-    on their verdicts. So an audit of such a run is not a random sample for any one judge.
-    """
-    labelled = Counter(row.seat for row in rows)
-    subjects = {row.subject for row in rows if labelled[row.seat] == seats[row.seat].total}
-    drawn = Audit.objects.filter(run__in={seats[seat].run for seat in labelled}).order_by("pk")
-    for audit in {audit.run_id: audit for audit in drawn}.values():
-        counted = audits.counted(audits.sample(audit))
-        subjects.update(each.subjects[0] for each in counted if len(each.subjects) == 1)
+def _random(seats: dict[int, _Seat]) -> set[str]:
+    """The subjects that nobody chose to label, whichever version's run they were drawn from."""
+    decided = decided_verdicts().filter(seat__in=seats)
+    labelled = dict(decided.values_list("seat").annotate(Count("pk")))
+    whole = [pk for pk, count in labelled.items() if count == seats[pk].total]
+    subjects = set(Judgement.objects.filter(judge__in=whole).values_list("subject", flat=True))
+    names = {seats[pk].name for pk in labelled}
+    audited = Run.objects.filter(pk__in=Audit.objects.values("run"), judges__name__in=names)
+    for run in audited.only("created", "revision"):
+        subjects.update(remembered(("drawn", identity(run)), partial(_drawn, run), run.revision))
     return subjects
+
+
+def _drawn(run: Run) -> list[str]:
+    """With several required judges, failing a case labels only one of them, and which one depends
+    on their verdicts. So an audit of such a run is not a random sample for any one judge."""
+    drawn = audits.sample(audit) if (audit := audits.current(run)) else []
+    return [each.subjects[0] for each in audits.counted(drawn) if len(each.subjects) == 1]

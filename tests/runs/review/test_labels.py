@@ -1,0 +1,93 @@
+import json
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from runs.review import history
+from runs.review.models import Entry
+from tests.support.review import result_of, verdicts
+from tests.support.runs import make_run, make_suite
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def label(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+
+    def command(run, text, name="labels.csv", encoding="utf-8"):
+        (tmp_path / name).write_text(text, encoding=encoding)
+        call_command("label", str(run.pk), str(tmp_path / name), "--json")
+        return json.loads(capsys.readouterr().out)
+
+    return command
+
+
+def test_labels_become_decisions_and_the_files_name_stands_in_for_a_reason(label):
+    run = make_run("pfi")
+    summary = label(run, "id,verdict,reason\n1,fail,Wrong year\n3,pass,\n")
+    assert summary["counts"] == {"pass": 1, "fail": 2, "inconclusive": 0}
+    reasons = [history.of_result(result_of(run, n))[0].reason for n in (0, 2)]
+    assert reasons == ["Wrong year", "labels.csv"]
+
+
+def test_a_sheet_as_people_save_it_and_the_same_again_changes_nothing(label):
+    run = make_run("iiii")
+    text = "My labels\n ID ;Verdict;Reason\n1; PASS ;\n\n2;No;\n3;;Ask Ana\n4;;\n"
+    for _ in range(2):
+        label(run, text, encoding="utf-16")
+        assert verdicts(run) == "pfii"
+        assert sorted(Entry.objects.values_list("action", flat=True)) == ["decide"] * 2 + ["note"]
+
+
+def test_json_booleans_and_numbers(label):
+    run = make_run("ii")
+    label(run, '{"id": 1, "verdict": true}\n{"id": 2, "verdict": 0}\n', "labels.jsonl")
+    assert verdicts(run) == "pf"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "id,verdict\n1,pass\n9,fail\n",
+            "labels.csv, line 3: the run run has no case with the id '9'",
+        ),
+        ("id,verdict\n1,pass\n2,meh\n", "line 3: the verdict must be pass, fail or inconclusive"),
+        ("id,verdict\n1,pass\n1,fail\n", "'1' appears twice, on lines 2 and 3"),
+        ("id,verdict\n1,pass\n,fail\n", "line 3: the id is empty"),
+        ("id,verdict,judge\n1,pass,\n2,pass,tone\n", "line 3: The run has no judge named 'tone'"),
+        ("id,verdict,trial\n1,pass,2\n", "line 2: case 1 has no trial 2"),
+        ("id,grade\n1,pass\n", "there is no verdict column among id, grade"),
+        ("id,verdict\n1,\n", "no row has a verdict"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_stored(label, text, cause):
+    run = make_run("ii")
+    with pytest.raises(CommandError, match=cause) as refusal:
+        label(run, text)
+    assert (refusal.value.returncode, verdicts(run), Entry.objects.count()) == (2, "ii", 0)
+
+
+def test_a_label_can_name_one_judge(label):
+    run = make_run({"answer": "fi", "tone": "pp"})
+    label(run, "id,verdict,judge\n1,pass,\n2,fail,tone\n")
+    assert verdicts(run) == "pf"
+    assert result_of(run, 1).judgements.get(judge__name="answer").verdict == "inconclusive"
+
+
+def test_trials_with_different_outputs_must_be_told_apart(label):
+    run = make_run("iiii", trials=2, outputs=["a", "a", "b", "c"])
+    with pytest.raises(CommandError, match="trials of case 2 have different outputs"):
+        label(run, "id,verdict\n2,pass\n")
+    label(run, "id,verdict,trial\n1,pass,\n2,fail,2\n")
+    assert verdicts(run) == "ppif"
+
+
+def test_two_verdicts_on_one_question_and_output_are_refused(label):
+    twins = make_suite([{"input": "Q", "expected": "A"}] * 2)
+    run = make_run("ii", suite=twins, outputs=["a", "a"])
+    with pytest.raises(
+        CommandError, match="line 3: this has the same question and output as line 2"
+    ):
+        label(run, "id,verdict\n1,pass\n2,fail\n")

@@ -1,0 +1,106 @@
+import html
+import re
+
+import pytest
+
+from judges.library import catalog
+from runs.execution.launch import Options, Source, launch
+from runs.results.models import Run
+from runs.review import history
+from runs.review.overrides import override
+from runs.suites.editing import edit_case
+from runs.suites.store import store_cases
+from tests.support.review import result_of, verdicts
+from tests.support.runs import make_run
+
+pytestmark = pytest.mark.django_db
+
+CASES = [
+    {
+        "id": "nl",
+        "input": "Capital of the Netherlands?",
+        "expected": "Amsterdam",
+        "output": "A'dam",
+    },
+    {"id": "au", "input": "Capital of Australia?", "expected": "Sydney", "output": "Canberra"},
+]
+
+
+def gold_form(client, address):
+    page = client.get(address).text
+    answers = [html.unescape(text) for text in re.findall(r">\n(.*?)</textarea>", page)]
+    return {"seen": re.search(r'name="seen" value="(\w+)"', page)[1], "answer": answers}
+
+
+def gold_of(version, key):
+    version.head.refresh_from_db()
+    return version.head.current.cases.get(key=key).expected
+
+
+def test_accepting_an_output_and_mending_a_gold_then_rescoring(worker, client_of, editor):
+    version, client = store_cases("capitals", CASES), client_of(editor)
+    run = worker.work(launch(version, [Source("model")], Options(judges=["exact"]))[0])
+    accept = f"{result_of(run).get_absolute_url()}gold/?accept"
+    assert (
+        "Re-score with the new gold?"
+        in client.post(accept, gold_form(client, accept), follow=True).text
+    )
+    assert gold_of(version, "nl") == ["Amsterdam", "A'dam"]
+    assert verdicts(run) == "pf"
+
+    edit = f"{result_of(run, 1).get_absolute_url()}gold/"
+    client.post(
+        edit, gold_form(client, edit) | {"answer": ["canberra", ""], "reason": "Not Sydney."}
+    )
+    [noted] = history.of_result(result_of(run, 1))
+    assert (
+        noted.reason == "The gold was wrong, and is corrected in version 3 of capitals. Not Sydney."
+    )
+    client.post(edit, gold_form(client, edit) | {"answer": ["Canberra"]})
+    assert run.suite_version.cases.get(key="au").expected == "Sydney"
+
+    client.post(f"/runs/{run.pk}/rescore-current/")
+    again = worker.work(Run.objects.latest("pk"))
+    assert (again.suite_version.number, again.machine_counts["pass"]) == (4, 2)
+
+
+def test_an_empty_or_stale_gold_is_refused(client_of, editor):
+    version, client = store_cases("capitals", CASES), client_of(editor)
+    address = f"{result_of(make_run('ff', suite=version)).get_absolute_url()}gold/"
+    form = gold_form(client, address)
+    assert "already has these" in client.post(address, form).text
+    assert "at least one" in client.post(address, form | {"answer": " "}).text
+    edit_case(version.head, "nl", {"expected": "The Hague"})
+    assert "Someone changed case nl" in client.post(address, form | {"answer": "Mokum"}).text
+    assert gold_of(version, "nl") == "The Hague"
+
+
+def test_an_example_goes_to_the_criteria_judge_inside_a_cascade(client_of, admin):
+    catalog.install_builtins()
+    run = make_run({catalog.find("answer").latest: [0.2]}, outputs=["A'dam"])
+    client, address = client_of(admin), f"{result_of(run).get_absolute_url()}example/"
+    assert "Pass or fail this case" in client.get(address).text
+    override(result_of(run), "pass", admin, reason="A usual short form.")
+    assert "correctness, as a pass" in client.get(address).text
+    sent = {"judge": 0, "score": 1, "reason": "A usual short form."}
+    assert "would not read a score of 0.1" in client.post(address, sent | {"score": 0.1}).text
+    for reason in ("First wording.", "Second wording."):
+        client.post(address, sent | {"reason": reason})
+    added = [
+        e
+        for e in catalog.find("correctness").latest.spec["examples"]
+        if "dam" in e["actual_output"]
+    ]
+    assert [(e["input"], e["score"], e["reason"]) for e in added] == [
+        ("Question 1", 1, "Second wording.")
+    ]
+    assert catalog.find("answer").latest.number == 3
+
+
+def test_roles(client_of, reviewer, editor):
+    result = result_of(make_run("f"))
+    page = result.get_absolute_url()
+    assert "Fix the cause" not in client_of(reviewer).get(page).text
+    assert client_of(reviewer).post(f"{page}gold/").status_code == 403
+    assert client_of(reviewer).post(f"/runs/{result.run_id}/rescore-current/").status_code == 403
+    assert client_of(editor).post(f"{page}example/").status_code == 403
