@@ -1,6 +1,7 @@
 """Text to syntax tree, within limits. Deep input can crash the parser: call it in the sandbox."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 from sqlglot import exp
@@ -67,6 +68,12 @@ def parse(sql: str, dialect: str) -> exp.Query:
     if len(tokens) > MAX_DEPTH:
         _check_depth(tree)
     return tree
+
+
+def check_size(sql: str, dialect: str) -> None:
+    """Raises only `LimitReached`: what the parser cannot read is left for an engine to try."""
+    with suppress(Unparsable):
+        parse(sql, dialect)
 
 
 def tokenize(sql: str, dialect: str) -> list[Token]:

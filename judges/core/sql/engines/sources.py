@@ -19,7 +19,10 @@ def is_url(source: str) -> bool:
 
 
 def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig")
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    return (decoded.unicode_markup or "").replace("\r\n", "\n")
 
 
 def open_source(source: str, dialect: str) -> Opened:

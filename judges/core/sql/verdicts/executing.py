@@ -11,8 +11,7 @@ from judges.core.sql.contrast import relate
 from judges.core.sql.engines.database import dialect_named
 from judges.core.sql.errors import LimitReached, NotAQuery, Rejected, Unparsable, Untranslatable
 from judges.core.sql.jobs import Execute
-from judges.core.sql.limits import check_length
-from judges.core.sql.parse import parse
+from judges.core.sql.parse import check_size, parse
 from judges.core.sql.rows import Rows, grid
 from judges.core.sql.verdicts import challenge
 from judges.core.sql.verdicts.expectations import by_expectations
@@ -55,7 +54,7 @@ def _judge_output(job: Execute, output: str, golds: list[Gold], session: Session
     if not output:
         return decide(False, Basis.OBSERVED, EMPTY_ANSWER)
     try:
-        check_length(output)
+        check_size(output, session.dialect)
         actual = session.run(output)
         if golds:
             return _kindest(_against_each(job, output, actual, golds, session))

@@ -7,7 +7,8 @@ from judges.core.sql.engines.database import dialect_named
 from judges.core.sql.errors import LimitReached, Rejected, TooManyRows, Untranslatable
 from judges.core.sql.guard import Overrun, effort
 from judges.core.sql.jobs import Prove
-from judges.core.sql.limits import REASONING_SECONDS, check_length
+from judges.core.sql.limits import REASONING_SECONDS
+from judges.core.sql.parse import check_size
 from judges.core.sql.prove import Proof, prove
 from judges.core.sql.verdicts.gold import Gold, flagged, read_gold, sentence, try_gold
 from judges.core.sql.verdicts.workspace import Session
@@ -34,7 +35,7 @@ def _attempt(job: Prove, golds: list[Gold], session: Session | None, dialect: st
     if not output:
         return abstain("The output is empty.")
     try:
-        check_length(output)
+        check_size(output, dialect)
     except LimitReached as error:
         return faulted(Fault.LIMIT, f"The output reached a limit: {sentence(error)}")
     schema = session.database.schema if session else None

@@ -52,7 +52,8 @@ def test_a_query_that_wants_all_the_memory_costs_one_case(court, tmp_path):
 )
 def test_sql_that_would_crash_the_parser_is_a_limit(court, four_rows, sql):
     assert said(court("sql", sql, NAMES, four_rows)) == "inconclusive !limit"
-    assert court("sql", NAMES, sql, four_rows).verdict != "pass"
+    for judge in ("sql", "sql-execute"):
+        assert said(court(judge, NAMES, sql, four_rows)) == "inconclusive !limit"
 
 
 def test_odd_characters_fail_the_answer(court, four_rows):

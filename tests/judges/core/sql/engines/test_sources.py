@@ -33,6 +33,14 @@ def test_what_cannot_be_opened_is_named_with_its_cause(court, tmp_path):
     assert "'klingon'" in problem(court, Target(dialect="klingon"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "windows-1252"])
+def test_a_script_reads_however_it_was_saved(court, tmp_path, encoding):
+    path = tmp_path / "t.sql"
+    path.write_text("CREATE TABLE t AS\r\nSELECT 'Zoë' AS name", encoding=encoding)
+    target = Target(database=str(path), dialect="sqlite")
+    assert said(court("sql", {"rows": [["Zoë"]]}, "SELECT name FROM t", target)) == "pass"
+
+
 def test_a_missing_database_is_a_fault_but_having_none_is_not(court):
     assert said(court("sql", "SELECT 1", "SELECT 1", Target(missing="No shop."))) == (
         "inconclusive !no-database"
