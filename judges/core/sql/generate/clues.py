@@ -89,7 +89,7 @@ class Clues:
         self.compared += [(places[0], place) for place in places[1:]]
         if not any(output.plain for output in traced) and self._may_count(parts):
             self.sizes.update(int(n) for n in map(as_number, literals) if n is not None)
-            if any(isinstance(part, exp.Count) for part in parts):
+            if {type(part) for part in parts if isinstance(part, exp.AggFunc)} == {exp.Count}:
                 return
         for place in places if literals else ():
             self.hints[place].append(Hint(tuple(literals), isinstance(node, _PATTERNS), indirect))

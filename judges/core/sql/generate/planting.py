@@ -31,7 +31,10 @@ class Planter:
 
     def plant(self, times: int) -> None:
         """Follow the plan so many times, sharing rows and values to make groups and duplicates."""
-        first = self._once({}, set())
+        # A large family would otherwise fill the far side of every EXCEPT and NOT IN as well.
+        omits = self._mood.exact and self._random() < 0.3
+        absent = set(self._rng.choice(self._plan.parts) if omits else ())
+        first = self._once({}, absent)
         if times == 1:
             return
         steps = self._plan.steps
@@ -48,9 +51,9 @@ class Planter:
             or self._random() < (same_group if slot.grouped else echo * (1 - slot.novelty))
         }
         for _ in range(times - 1):
-            self._once(kept, shared)
+            self._once(kept, shared | absent)
 
-    def _once(self, kept: Values, shared: set[int]) -> Values:
+    def _once(self, kept: Values, skipped: set[int]) -> Values:
         plan = self._plan
         values = {slot: kept[slot] if slot in kept else self._draw(slot) for slot in plan.slots}
         left_out: frozenset[int] = frozenset()
@@ -59,7 +62,7 @@ class Planter:
         # A foreign key would bring back a row that was left out, unless it is NULL.
         loose = [slot for n in left_out if self._random() < 0.5 for slot in plan.steps[n].slots]
         for number, (shape, slots) in enumerate(plan.steps):
-            if number not in left_out and number not in shared:
+            if number not in left_out and number not in skipped:
                 row = [
                     None if field.nullable and slot in loose else self._cell(field, values[slot])
                     for field, slot in zip(shape.fields, slots, strict=True)

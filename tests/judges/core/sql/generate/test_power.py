@@ -54,6 +54,13 @@ SLIPS = [
     ),
     (f"SELECT s.name {JOINED} GROUP BY s.id HAVING count(*) {{}} 25", ">", ">="),
     (f"SELECT s.name {JOINED} GROUP BY s.id HAVING sum(amount) {{}} 5000", ">", ">="),
+    ("SELECT item FROM sales GROUP BY 1 HAVING sum(amount) / count(*) {} 400", ">", ">="),
+    (
+        f"SELECT name {JOINED} GROUP BY s.id HAVING count(*) > {{}}"
+        " EXCEPT SELECT name FROM shops WHERE city = 'Oslo'",
+        "20",
+        "21",
+    ),
     (f"SELECT s.city, count(*) {JOINED} GROUP BY {{}}", "s.city", "s.city, s.id"),
     (f"SELECT s.name {JOINED} GROUP BY s.id ORDER BY {{}} DESC LIMIT 1", "count(*)", "sum(amount)"),
     ("SELECT item FROM (SELECT item, count(*) AS n FROM sales GROUP BY 1) WHERE n > {}", "7", "8"),
