@@ -1,5 +1,6 @@
 """Two conditions that must mean the same on SQLite and on PostgreSQL."""
 
+import re
 from typing import Any
 
 from django.db.models import BooleanField, Expression, F, Func, TextField
@@ -41,17 +42,26 @@ class Contains(Func):
         column, _ = compiler.compile(self.source_expressions[0])
         if self.text.isascii():
             return f"{column} LIKE %s ESCAPE '\\'", [self._pattern(connection)]
-        # SQLite's LIKE ignores the case of ASCII letters only.
-        return f"{column} GLOB %s", [f"*{''.join(map(_either_case, self.text))}*"]
+        # LIKE ignores the case of ASCII letters only, and GLOB is slow if it opens with a choice.
+        rest = "".join(_glob(_cases(letter)) for letter in self.text[1:])
+        patterns = [f"*{_glob(first)}{rest}*" for first in _cases(self.text[0])]
+        return f"({' OR '.join(f'{column} GLOB %s' for _ in patterns)})", patterns
 
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         column, _ = compiler.compile(self.source_expressions[0])
-        return f"{column} ILIKE %s", [self._pattern(connection)]
+        # Each is the quickest way, as measured, for its kind of text.
+        if self.text.isascii():
+            return f'{column} COLLATE "C" ILIKE %s', [self._pattern(connection)]
+        return f"{column} ~* %s", [re.escape(self.text)]
 
     def _pattern(self, connection: Any) -> str:
         return f"%{connection.ops.prep_for_like_query(self.text)}%"
 
 
-def _either_case(letter: str) -> str:
-    forms = {form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1}
-    return f"[{''.join(sorted(forms))}]" if len(forms) > 1 or letter in "*?[" else letter
+def _cases(letter: str) -> str:
+    return "".join({form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1})
+
+
+def _glob(letters: str) -> str:
+    """The pattern for any one of these."""
+    return f"[{letters}]" if len(letters) > 1 or letters in "*?[" else letters

@@ -18,15 +18,8 @@ from runs.reports.summary import run_rate
 from runs.reports.trials import trial_report
 from runs.results.filters import ResultFilter
 from runs.results.models import Result, Run, RunJudge, State
+from runs.web.downloads import LABELS
 from runs.web.result_list import controls, listing
-
-FORMATS = {
-    "csv": "CSV",
-    "xlsx": "Excel",
-    "jsonl": "JSON Lines",
-    "json": "JSON",
-    "parquet": "Parquet",
-}
 
 
 @vary_on_headers("HX-Target")
@@ -59,6 +52,16 @@ def slices(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "runs/breakdown.html", context)
 
 
+def before_review(run: Run) -> Rate | None:
+    """The machine's own rate, if review has changed the counts."""
+    return None if run.counts == run.machine_counts else Rate.of(run.machine_counts, run.total)
+
+
+def trouble(run: Run) -> str:
+    """Why a run that should be moving is not."""
+    return stall(run) if run.state == State.RUNNING else ""
+
+
 def _run(pk: int) -> Run:
     judges = Prefetch("judges", RunJudge.objects.select_related("version").defer("version__spec"))
     runs = Run.objects.select_related("suite_version__head", "solver_version__head", "allowance")
@@ -71,21 +74,20 @@ def _fields(request: HttpRequest, run: Run) -> dict[str, Any]:
 
 
 def _overview(run: Run) -> dict[str, Any]:
-    reviewed = run.counts != run.machine_counts
     trials = trial_report(run)
     return {
         "run": run,
         "rate": run_rate(run),
-        "before": Rate.of(run.machine_counts, run.total) if reviewed else None,
+        "before": before_review(run),
         "audit": audited(run),
         "trials": trials,
         "pass_at": trials and [(k, p, trials.pass_at_most[k]) for k, p in trials.pass_at.items()],
-        "stall": stall(run) if run.state == State.RUNNING else "",
+        "stall": trouble(run),
         "steps": _steps(run),
         "undecided": {Verdict.INCONCLUSIVE.value: run.machine_counts[Verdict.INCONCLUSIVE]},
         "judges": list(zip(run.judges.all(), judge_reports(run), strict=True)),
         "flags": sorted(run.tally.get("flags", {}).items(), key=lambda flag: -flag[1]),
-        "formats": FORMATS,
+        "formats": LABELS,
     }
 
 

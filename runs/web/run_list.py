@@ -6,11 +6,11 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.vary import vary_on_headers
 
-from runs.execution.health import stall
 from runs.reports.rates import Rate
 from runs.results.filters import ResultFilter
 from runs.results.models import Run, RunJudge, State
 from runs.web.paging import page_of
+from runs.web.run import before_review, trouble
 
 
 @vary_on_headers("HX-Target")
@@ -26,15 +26,14 @@ def show(request: HttpRequest) -> HttpResponse:
     context = {
         "page": page,
         "search": search,
-        "rows": [(run, Rate.of(run.counts, run.total), _trouble(run)) for run in page.rows],
+        "rows": [
+            (run, Rate.of(run.counts, run.total), before_review(run), trouble(run))
+            for run in page.rows
+        ],
         "running": any(run.state == State.RUNNING for run in page.rows),
     }
     partial = request.headers.get("HX-Target") == "runs"
     return render(request, "runs/table.html" if partial else "runs/runs.html", context)
-
-
-def _trouble(run: Run) -> str:
-    return stall(run) if run.state == State.RUNNING else ""
 
 
 urlpatterns = [path("", show, name="runs")]

@@ -7,6 +7,7 @@ from typing import Any
 
 from django import template
 from django.template.context import RequestContext
+from django.urls import is_valid_path
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -65,7 +66,7 @@ def sections(context: RequestContext) -> list[dict[str, Any]]:
             "current": path == url or path.startswith(others if url == "/" else (url, *others)),
         }
         for label, url, others in SECTIONS
-        if label != "Admin" or context["user"].is_staff
+        if is_valid_path(url) and (label != "Admin" or context["user"].is_staff)
     ]
 
 

@@ -46,6 +46,7 @@ def test_the_rate_is_shown_before_and_after_review(client, reviewer):
     page = words(client.get(run.get_absolute_url()))
     assert "50.0% pass (4 of 8); 3 undecided, so up to 87.5%" in page
     assert "Before review 37.5%, up to 87.5%" in page
+    assert "37.5% before review" in words(client.get("/"))
     assert "Looks right." in page
     assert "human, was inconclusive" in page
 
