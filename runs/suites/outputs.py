@@ -16,7 +16,7 @@ from runs.suites.store import drafts_of
 LINE_SUFFIXES = (".txt", ".sql")
 
 _BIRD_MARK = "\t----- bird -----\t"
-_USE_IDS = "To be safe from this, use a table with the columns id and output."
+_USE_IDS = "A table with the columns id and output needs no order."
 # Where no column is named as an output, these can mean nothing else in a file of outputs.
 _LAST_RESORTS = ("answer", "completion", "sql", "query")
 
@@ -164,6 +164,11 @@ def _output(row: Row, source: Source) -> str | None:
     last_resorts = () if _find(row.cells, "input") else _LAST_RESORTS
     if not (column := _find(row.cells, "output", *last_resorts)):
         raise _no_output_column(row, source)
+    if column_key(column) != "output":
+        others = {name: cell for name, cell in row.cells.items() if name != column}
+        if other := _find(others, "output"):
+            cause = f"both {column!r} and {other!r} could be the output. Name one of them output."
+            raise source.refusal(cause, row.line)
     cell = row.cells[column]
     text = _text(cell, source, row.line)
     return None if as_plain(cell) is None else text

@@ -35,6 +35,13 @@ class Staged:
     has_outputs: bool = False
     metadata_fields: dict[str, None] = field(default_factory=dict)
 
+    def drafts(self) -> Iterator[Draft]:
+        self.spool.seek(0)
+        for line in self.spool:
+            key, _, database, text, context, output, *values = orjson.loads(line)
+            metadata, expected, messages = (orjson.loads(value or "null") for value in values)
+            yield Draft(key, text, expected, output, database, context, messages, metadata)
+
     def insert(self, version: SuiteVersion) -> None:
         self.spool.seek(0)
         rows = ((version.pk, n, *orjson.loads(line)) for n, line in enumerate(self.spool))

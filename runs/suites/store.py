@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -88,14 +88,16 @@ def rebind(version: SuiteVersion, binding: Binding, author: Any = None) -> Suite
     binding = binding.over(Binding.of(version))
     if binding == Binding.of(version):
         return version
-    drafts = (
-        replace(draft, expected=accepted_queries(draft.expected))
-        if isinstance(draft.expected, str)
-        else draft
-        for draft in drafts_of(version)
-    )
-    with staged(drafts) as cases:
+    with staged(_as_sql(drafts_of(version))) as cases:
         return add_version(version.head, cases, binding, author)
+
+
+def _as_sql(drafts: Iterable[Draft]) -> Iterator[Draft]:
+    """Cases that were read as text, as they would have been read for a SQL suite."""
+    for draft in drafts:
+        if isinstance(draft.expected, str):
+            draft.expected = accepted_queries(draft.expected)
+        yield draft
 
 
 def drafts_of(version: SuiteVersion) -> Iterator[Draft]:
@@ -155,6 +157,9 @@ def _store_table(
         suite = _suite_for(origin, cases)
         if origin.inherit and suite.current:
             binding = binding.over(Binding.of(suite.current))
+        if binding.is_sql and not any(places):
+            with staged(_as_sql(cases.drafts())) as queries:
+                return add_version(suite, queries, binding, author)
         return add_version(suite, cases, binding, author)
 
 

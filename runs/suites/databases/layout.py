@@ -1,5 +1,6 @@
 """Which of a folder's files make up the database, or the schema, that a case names."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -17,8 +18,9 @@ class Layout:
     """
 
     def __init__(self, files: Iterable[str], *, schemas: bool = False) -> None:
-        self._files = sorted(files)
-        paths = [PurePosixPath(file) for file in self._files]
+        self._files = set(files)
+        self._tables: dict[str, list[str]] = defaultdict(list)
+        paths = [PurePosixPath(file) for file in sorted(self._files)]
         suffixes = (".sql",) if schemas else DATABASE_SUFFIXES
         self.entries: dict[str, str] = {}
         for suffix in suffixes:
@@ -27,11 +29,10 @@ class Layout:
                     self.entries.setdefault(path.stem, str(path))
                 elif len(path.parts) == 2 and path.stem in (path.parts[0], "schema"):
                     self.entries.setdefault(path.parts[0], str(path))
-        tables = [] if schemas else [p for p in paths if p.suffix.lower() in TABLE_SUFFIXES]
-        for path in (path for path in tables if len(path.parts) == 2):
-            self.entries.setdefault(path.parts[0], path.parts[0])
-        if any(len(path.parts) == 1 for path in tables):
-            self.entries[""] = "."
+        for path in () if schemas else paths:
+            if path.suffix.lower() in TABLE_SUFFIXES and len(path.parts) <= 2:
+                self._tables[str(path.parent)].append(str(path))
+                self.entries.setdefault(path.parent.name, str(path.parent))
 
     def find(self, name: str) -> str | None:
         """The entry for a case's database. One that is alone serves cases that name none."""
@@ -47,11 +48,7 @@ class Layout:
     def files_of(self, entry: str) -> list[str]:
         if entry in self._files:
             return [name for end in ("", *JOURNALS) if (name := entry + end) in self._files]
-        return [
-            file
-            for file in self._files
-            if str(PurePosixPath(file).parent) == entry and file.lower().endswith(TABLE_SUFFIXES)
-        ]
+        return self._tables[entry]
 
 
 def list_files(location: Path) -> dict[str, Path]:

@@ -17,7 +17,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 YAML_SUFFIXES = (".yaml", ".yml")
 SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, *YAML_SUFFIXES, ".xlsx", ".parquet")
 
-_WRAPPERS = ("cases", "data", "rows", "samples", "examples", "questions", "items", "records")
+_WRAPPERS = ("cases", "data", "rows", "examples", "questions", "items", "records")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,18 +79,32 @@ def documents(source: Source) -> Iterator[tuple[int, Any]]:
     return json_text.documents(source)
 
 
+class _SharedLine(int):
+    """A line number that does not tell records apart, so messages add the record's own."""
+
+    record = 0
+
+    def __str__(self) -> str:
+        return f"{int(self)} (record {self.record})"
+
+
 def _records(
     values: Iterable[tuple[int, Any]], source: Source, known: frozenset[str]
 ) -> Iterator[Row]:
-    for line, value in values:
+    previous = 0
+    for number, (line, value) in enumerate(values, 1):
+        if line == previous:
+            line = _SharedLine(line)
+            line.record = number
+        previous = line
         if value is None:
             continue
         if not isinstance(value, Mapping):
             cause = f"expected a record with named fields, not {str(value)[:40]!r}."
             raise source.refusal(cause, line)
         if wrapped := _wrapped(value, known):
-            yield from _records(((line, item) for item in wrapped), source, frozenset())
-        elif not all(map(is_blank, value.values())):
+            yield from _records(((int(line), item) for item in wrapped), source, frozenset())
+        elif len(value) == 1 or not all(map(is_blank, value.values())):
             yield Row(line, dict(value))
 
 

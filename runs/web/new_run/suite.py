@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from django import forms
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -20,7 +19,7 @@ from runs.suites import limits
 from runs.suites.binding import dialects
 from runs.suites.cases import open_cases, read_cases
 from runs.suites.columns import ALIASES, match_columns
-from runs.suites.databases.catalog import uploaded_database
+from runs.suites.databases import catalog
 from runs.suites.models import Database, Suite
 from runs.suites.readers import SUFFIXES
 from runs.suites.readers.source import collected_notes
@@ -63,18 +62,29 @@ class SuiteForm(forms.Form):
 
     def store(self, author: User) -> str:
         """Store what was uploaded, and return the address of the next page."""
+        known = list(Database.objects.values_list("pk", flat=True))
+        places: dict[str, Database | None] = {}
+        # A transaction would keep everyone else from writing while large files are copied.
+        try:
+            for name in ("database", "schema"):
+                places[name] = self._place(name)
+            return self._store_file(author, places)
+        except BadInput:
+            for place in set(places.values()):
+                if place and place.pk not in known:
+                    catalog.delete(place)
+            raise
+
+    def _store_file(self, author: User, places: dict[str, Any]) -> str:
         data = self.cleaned_data
-        with on_disk([data["file"]]) as paths, transaction.atomic():
+        given = {"name": data["name"], "dialect": data["dialect"], "author": author, **places}
+        with on_disk([data["file"]]) as paths:
             [path] = paths.values()
-            options = {name: self._place(name) for name in ("database", "schema")}
-            given: dict[str, Any] = {"name": data["name"], "dialect": data["dialect"], **options}
             if log := read_log(path):
-                runs = import_log(log, path, author=author, **given)
+                runs = import_log(log, path, **given)
                 return runs[0].get_absolute_url() if len(runs) == 1 else reverse("runs")
             mapping = _mapping(self.data)
-            version = import_suite(
-                path, mapping=mapping, author=author, uploaded=True, inherit=True, **given
-            )
+            version = import_suite(path, mapping=mapping, uploaded=True, inherit=True, **given)
         return f"{reverse('new-run')}?suite={version.head_id}"
 
     def _place(self, name: str) -> Database | None:
@@ -86,7 +96,7 @@ class SuiteForm(forms.Form):
         if stored:
             raise BadInput(f"Upload a {name} or choose a stored one, not both.")
         with on_disk(uploads) as paths:
-            return uploaded_database(paths, schema=name == "schema")
+            return catalog.uploaded_database(paths, schema=name == "schema")
 
 
 def choose_suite(request: HttpRequest) -> HttpResponse:

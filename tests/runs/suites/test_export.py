@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from judges.core.errors import BadInput
@@ -47,7 +47,7 @@ cases = st.fixed_dictionaries(
 
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "yaml", "xlsx"])
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(rows=st.lists(cases, min_size=1, max_size=6))
 def test_so_is_any_suite(tmp_path_factory, format, rows):
     round_trip(rows, tmp_path_factory.mktemp("trip") / f"out.{format}")

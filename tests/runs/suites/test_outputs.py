@@ -66,6 +66,7 @@ def test_a_table_may_leave_cases_out(read, caplog):
         ("o.csv", "id,output\n1,a\n3,b\n", "line 3: the suite has no case with the id '3'"),
         ("o.csv", "id,output\n1,a\n1,b\n", "'1' appears twice, on lines 2 and 3"),
         ("o.csv", "id,question,answer\n1,Q1,a\n2,Q2,b\n", "no output column among"),
+        ("o.csv", "id,response,prediction\n1,a,b\n", "both 'prediction' and 'response'"),
         ("o.json", '{"1": "a", "2": "b"}', "could be ids or positions"),
         ("o.json", '{"0": "a", "3": "b"}', "the key '3' is not among"),
         ("o.json", json.dumps({"0": f"a{BIRD}zoo"}), "is for the database zoo"),

@@ -2,10 +2,13 @@
 
 import datetime
 import json
+import re
 import zipfile
 
 import openpyxl
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 
 from judges.core.errors import BadInput
 from runs.suites import limits
@@ -163,6 +166,20 @@ def test_a_workbook_reads_as_it_looks(read, tmp_path):
     ]
 
 
+def test_a_formulas_saved_result_and_formatted_text_are_read(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["input", "expected"])
+    book.active.append([CellRichText("Two ", TextBlock(InlineFont(b=True), "ones")), "=1+1"])
+    book.save(tmp_path / "unsaved.xlsx")
+    with (
+        zipfile.ZipFile(tmp_path / "unsaved.xlsx") as old,
+        zipfile.ZipFile(tmp_path / "a.xlsx", "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", old.read(name)))
+    assert essence(read("a.xlsx")) == [("1", "Two ones", "2", {})]
+
+
 def test_query_is_the_question_where_nothing_else_is(read):
     [case] = read("a.csv", "query,answer\nWho?,Me\n")
     assert (case.input, case.expected) == ("Who?", "Me")
@@ -184,6 +201,7 @@ LAUGHS = "- a0: &a0 [xxxxxxxx]\n" + "".join(
     f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
 REFUSALS = [
+    ("a.yaml", "cases:\n- input: a\n- input: ''\n", r"line 1 \(record 2\): the input is empty"),
     ("a.csv", 'input,expected\n"a,b\n"c",d\n', "line 2: text follows a closing double quote"),
     ("a.csv", "id,input\nk1,a\nk2,b\nk2,c\n", "a.csv: the id 'k2' appears twice, on lines 3 and 4"),
     ("a.csv", 'input,expected\n"a\nb",c\nd,e,f\n', "a.csv, line 4: this row has 3 cells"),

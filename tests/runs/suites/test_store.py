@@ -68,6 +68,15 @@ def test_a_stored_suite_can_be_given_a_database(write):
         open_suite("quizz")
 
 
+def test_a_new_version_can_inherit_the_database(write):
+    first = import_suite(write("quiz.csv", TWO), dialect="sqlite")
+    path = write("next.csv", "input,expected\nq,SELECT 1; SELECT 2\n")
+    second = import_suite(path, name="quiz", inherit=True)
+    assert (second.head, second.dialect) == (first.head, "sqlite")
+    assert fields(second, "expected") == [["SELECT 1", "SELECT 2"]]
+    assert import_suite(path, name="quiz", dialect="sqlite") == second
+
+
 def test_a_sample_is_seeded_nested_and_kept_across_versions():
     version = store_cases("many", [{"input": f"q{n}"} for n in range(200)])
 
