@@ -14,7 +14,7 @@ def ranked_rows(engine: Runner, plan: Probe, rows: int | None) -> tuple[Rows, li
     sql = probe_sql(plan, rows)
     result = attempt(engine, sql)
     if result is None:
-        return plan.fallback and ranked_rows(engine, plan.fallback, rows)
+        return ranked_rows(engine, plan.fallback, rows) if plan.fallback else None
     places = _key_places(plan, result)
     if places is None:
         return None

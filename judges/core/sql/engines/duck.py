@@ -7,13 +7,12 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import duckdb
-import orjson
 
 from judges.core.sql.engines.base import NOT_A_QUERY, Engine, fetch_within, quote
 from judges.core.sql.engines.duck_catalog import read_tables
+from judges.core.sql.engines.duck_statements import only_reads
 from judges.core.sql.engines.literals import literal
 from judges.core.sql.errors import Rejected, SqlError, Unavailable
 from judges.core.sql.guard import deadline, memory_allowance
@@ -24,20 +23,12 @@ from judges.core.sql.schema import Table
 Connection = duckdb.DuckDBPyConnection
 
 MOST_THREADS = 4
+TAKEN_NAMES = {"main", "memory", "system", "temp"}
 READERS = {
     ".csv": "read_csv({}, header = true, sample_size = -1)",
     ".tsv": "read_csv({}, header = true, sample_size = -1, delim = '\t')",
     ".parquet": "read_parquet({})",
 }
-# Some table functions change the session even in a read-only transaction, and `query` can call
-# any of them by a computed name.
-STATEFUL = re.compile(
-    r"(en|dis)able_\w+|\w+_grammar_extension|\w+_external_resource\w*|truncate_duckdb_logs"
-    r"|\w*checkpoint|query|json_execute_serialized_sql|\w+_scan\w*|python_map_function"
-)
-SUSPECT = re.compile(
-    r"able_|_grammar_|_external_|truncate_|checkpoint|query|json_execute|_scan|python_|u&"
-)
 
 
 class Duck(Engine):
@@ -51,12 +42,9 @@ class Duck(Engine):
         # Attached to an instance of its own: a second connection to a path would share the first.
         connection = connect()
         with translated(LOAD_LIMITS):
-            name = quote(
-                path.stem if path.stem not in ("memory", "system", "temp", "main") else "db"
-            )
-            connection.execute(
-                f"ATTACH {literal(path.resolve())} AS {name} (TYPE duckdb, READ_ONLY)"
-            )
+            name = quote("db" if path.stem.lower() in TAKEN_NAMES else path.stem)
+            options = "TYPE duckdb, READ_ONLY"
+            connection.execute(f"ATTACH {literal(path.resolve())} AS {name} ({options})")
             connection.execute(f"USE {name}")
         return cls(lock(connection))
 
@@ -94,8 +82,7 @@ class Duck(Engine):
     @contextmanager
     def _reading(self, sql: str, limits: Limits) -> Iterator[None]:
         with interrupted(self._connection, limits):
-            kinds = [statement.type for statement in self._connection.extract_statements(sql)]
-            if kinds != [duckdb.StatementType.SELECT] or self._changes_session(sql):
+            if not only_reads(self._connection, sql):
                 raise Rejected(NOT_A_QUERY)
             self._connection.execute("BEGIN TRANSACTION READ ONLY")
             try:
@@ -103,14 +90,6 @@ class Duck(Engine):
             finally:
                 with suppress(duckdb.Error):
                     self._connection.rollback()
-
-    def _changes_session(self, sql: str) -> bool:
-        if not SUSPECT.search(sql.lower()):
-            return False
-        [(tree,)] = self._connection.execute(
-            f"SELECT json_serialize_sql({literal(sql)})"
-        ).fetchall()
-        return any(STATEFUL.fullmatch(name) for name in _table_functions(orjson.loads(tree)))
 
     def tables(self) -> list[Table]:
         return read_tables(self)
@@ -194,15 +173,3 @@ def _copy_table(connection: Connection, path: Path) -> None:
             connection.execute(f"CREATE TABLE {quote(path.stem)} AS FROM {reader}")
     except SqlError as error:
         raise Unavailable(f"{path.name}: {error}") from error
-
-
-def _table_functions(tree: Any) -> Iterator[str]:
-    pending = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, list):
-            pending += node
-        elif isinstance(node, dict):
-            if node.get("type") == "TABLE_FUNCTION":
-                yield node["function"]["function_name"].lower()
-            pending += node.values()

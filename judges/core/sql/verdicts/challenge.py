@@ -29,8 +29,13 @@ DIFFERENCES = {
 def beside_rows(job: Execute, gold: str, output: str, database: Database, seen: Outcome) -> Outcome:
     """`seen` is what the real rows showed: a match, or under a strict judge a tie."""
     finding = _search(gold, output, database, job.comparison, not job.strict, job.strict)
+    both_empty = not seen.evidence["rows"]["expected"]["count"]
     if finding.match is None or finding.evidence is None:
-        return replace(seen, explanation=f"{seen.explanation} {finding.reason}".strip())
+        explanation = f"{seen.explanation} {finding.reason}".strip()
+        if both_empty and finding.match is None and not finding.survived:
+            # No row, real or generated, has been compared.
+            return abstain(explanation, flags=("empty-match",), evidence=seen.evidence)
+        return replace(seen, explanation=explanation)
     evidence = seen.evidence | {"counterexample": finding.evidence}
     explanation = (
         f"{seen.explanation} On a small generated database the queries differ "
@@ -38,7 +43,7 @@ def beside_rows(job: Execute, gold: str, output: str, database: Database, seen: 
     )
     if job.strict:
         return mismatch(job, explanation, evidence)
-    if not seen.evidence["rows"]["expected"]["count"]:
+    if both_empty:
         return abstain(explanation, flags=("empty-match",), evidence=evidence)
     return replace(
         seen, explanation=explanation, flags=("fragile",), doubted=True, evidence=evidence

@@ -130,5 +130,12 @@ def test_a_gold_that_changes_by_itself_fails_nothing(court, four_rows, tmp_path)
     assert said(court("sql", "SELECT today()", "SELECT today() - 9", target)) == "fail clock"
 
 
+def test_empty_results_that_cannot_be_challenged_do_not_pass(court, four_rows):
+    outcome = court("sql", f"{NAMES} WHERE date('now') < '2000'", OVER_9, four_rows)
+    assert said(outcome) == "inconclusive clock empty-gold empty-match"
+    same = [f"{query} WHERE n > 9" for query in ODD]
+    assert said(court("sql", *same, four_rows)) == "pass empty-gold"
+
+
 def test_the_key_must_be_a_column(court, four_rows):
     assert court("sql-execute", NAMES, NAMES, four_rows, key=["id"]).fault == "broken-gold"

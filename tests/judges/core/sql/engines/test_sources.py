@@ -85,10 +85,20 @@ def test_duckdb_keeps_its_session_as_it_was(court, tmp_path):
         "CREATE TEMP MACRO lower(x) AS 1",
         "SET default_order = 'DESC'",
         "INSTALL httpfs",
+        "PIVOT (FROM t, enable_logging()) ON name USING sum(n)",
+        "SET VARIABLE v = (SELECT a FROM (PIVOT t ON name USING sum(n)))",
     ):
         assert "rejects" in court("sql-execute", "SELECT 1", output, target).explanation, output
     innocent = "WITH query(enable_x) AS (SELECT 1) SELECT enable_x FROM query"
     assert said(court("sql-execute", "SELECT 1", innocent, target)) == "pass"
+
+
+def test_duckdb_pivots(court, tmp_path):
+    target = script_file(tmp_path / "t.sql", FOUR_ROWS)
+    wanted = {"rows": [[5, 5, 1, None]]}
+    assert said(court("sql", wanted, "PIVOT t ON name USING sum(n)", target)) == "pass"
+    pivot = "SELECT a FROM (PIVOT t ON name USING sum(n))"
+    assert court("sql-judged", pivot, "SELECT 5", target).fault is None
 
 
 def test_duckdb_lists_and_structs_compare(court, tmp_path):
