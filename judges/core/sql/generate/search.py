@@ -56,6 +56,8 @@ class Finding:
     match: Match | None = None
     evidence: CounterexampleEvidence | None = None
     reason: str = ""
+    # Whether databases were tried and none showed a difference.
+    survived: bool = False
 
 
 def find_counterexample(
@@ -118,7 +120,7 @@ class _Search:
             databases = Databases(self._layout, pools, self._clues, checker, largest)
             self._try(referee, databases, work)
         reason = f"None of {self._tried:,} generated databases tells them apart."
-        return self._found or Finding(reason=reason)
+        return self._found or Finding(reason=reason, survived=self._tried > 0)
 
     def _stages(self) -> list[tuple[Referee, int]]:
         """Raises if the suite's own engine cannot run the queries."""
