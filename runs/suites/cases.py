@@ -173,7 +173,7 @@ def _expected(value: Any, queries: bool) -> Any:
     if isinstance(value, str) and _SHAPED.match(value):
         with suppress(orjson.JSONDecodeError):
             value = shaped if _is_shaped(shaped := orjson.loads(value)) else value
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", None):
         answers = [as_text(answer) for answer in value if answer is not None]
         return _sized(answers) or None
     if isinstance(value, Mapping) and _is_shaped(value):

@@ -60,7 +60,9 @@ def _holds_judges(source: Source) -> bool:
     if source.suffix not in JSON_SUFFIXES + YAML_SUFFIXES:
         return False
     _, first = next(documents(source), (0, None))
-    keys = set(map(column_key, first)) if isinstance(first, dict) else set()
+    if not isinstance(first, dict):
+        return False
+    keys = set(map(column_key, first))
     questions = {"input", "query", *ALIASES["input"]}
     # A judge may have a prompt, and its kind is one that the library knows.
     if "prompt" in keys and str(first.get("kind")) in registry.kinds():

@@ -6,12 +6,13 @@ from typing import Any
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, Outcome, abstain
-from runs.results.create import Entry, Output, Seat, add_results, create_run
+from runs.results.create import Entry, Seat, add_results, create_run
 from runs.results.imports import inspect_ai, promptfoo
 from runs.results.imports.log import Answer, Log, LoggedRun
 from runs.results.models import Run
 from runs.results.record import Scored, record, subject_of
 from runs.results.writing import writing
+from runs.solvers.output import Output
 from runs.suites import bulk
 from runs.suites.databases.files import file_hash
 from runs.suites.models import SuiteVersion

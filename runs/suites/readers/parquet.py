@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
+from judges.core.errors import BadInput
 from runs.suites import limits
 from runs.suites.readers.source import Row, Source
 
@@ -22,7 +23,9 @@ def rows(source: Source) -> Iterator[Row]:
                 for cells in batch.to_pylist(maps_as_pydicts="lossy"):
                     number += 1
                     yield Row(number, cells)
-    except (pyarrow.ArrowException, OSError) as error:
+    except BadInput:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         cause = f"this is not a Parquet file, or it is damaged: {str(error).splitlines()[0]}"
         raise source.refusal(cause) from None
 

@@ -1,6 +1,7 @@
 """A file that is being read: its name in messages, its text, and its rows."""
 
 import logging
+import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ from typing import Any, NamedTuple, TextIO
 
 from judges.core.errors import BadInput
 from runs.suites import limits
+
+# A codec that names no byte order drops the mark.
+_CODECS = {"utf-16le": "utf-16", "utf-16be": "utf-16", "windows-1252": "cp1252"}
 
 _listener: ContextVar[Callable[[str], None]] = ContextVar(
     "listener", default=logging.getLogger(__name__).warning
@@ -51,6 +55,8 @@ class Source:
             cause = "is a folder, not a file" if path.is_dir() else "does not exist"
             raise BadInput(f"{location} {cause}.")
         source = cls(path, path.name)
+        if not os.access(path, os.R_OK):
+            raise source.refusal("there is no permission to read it.")
         if not path.stat().st_size:
             raise source.refusal("the file is empty.")
         return source
@@ -74,7 +80,8 @@ class Source:
         if self.path.stat().st_size > limits.TABLE_BYTES:
             raise self.refusal(f"the file is over {limits.megabytes(limits.TABLE_BYTES)}.")
 
-    def open_text(self, newline: str | None = None) -> TextIO:
+    @contextmanager
+    def open_text(self, newline: str | None = None) -> Iterator[TextIO]:
         """The file as text: by its byte-order mark, else as UTF-8, else as Windows-1252."""
         from bs4.dammit import UnicodeDammit
 
@@ -83,11 +90,14 @@ class Source:
         encoding = UnicodeDammit(
             self.path.read_bytes(), user_encodings=["utf-8", "windows-1252"]
         ).original_encoding
-        if not (encoding or "").startswith("utf"):
+        if encoding == "windows-1252":
             self.note(f"not UTF-8, so read as {encoding}. If letters look wrong, save it as UTF-8.")
-        # Only these codecs, which name no byte order, drop the mark.
-        codec = {"utf-8": "utf-8-sig"}.get(encoding or "", encoding or "").removesuffix("le")
-        return self.path.open(encoding=codec.removesuffix("be"), newline=newline)
+        try:
+            codec = _CODECS.get(encoding or "", "utf-8-sig")
+            with self.path.open(encoding=codec, newline=newline) as file:
+                yield file
+        except UnicodeError:
+            raise self.refusal("its text is in an unknown encoding. Save it as UTF-8.") from None
 
     def open_archive(self, most_bytes: int) -> zipfile.ZipFile:
         """The file as a zip archive. Reading a member stops at the size that is checked here."""

@@ -201,6 +201,7 @@ LAUGHS = "- a0: &a0 [xxxxxxxx]\n" + "".join(
     f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
 REFUSALS = [
+    ("a.csv", b"input\n\x81\xff\n", "a.csv: its text is in an unknown encoding"),
     ("a.yaml", "cases:\n- input: a\n- input: ''\n", r"line 1 \(record 2\): the input is empty"),
     ("a.csv", 'input,expected\n"a,b\n"c",d\n', "line 2: text follows a closing double quote"),
     ("a.csv", "id,input\nk1,a\nk2,b\nk2,c\n", "a.csv: the id 'k2' appears twice, on lines 3 and 4"),
