@@ -28,6 +28,11 @@ class Queue(ABC):
     blind = False
     quick_to_count = False
 
+    @property
+    def judge(self) -> str:
+        """The judge whose verdicts it is about, if not the cases' own."""
+        return ""
+
     @abstractmethod
     def results(self, skip: set[int]) -> Iterator[int]:
         """What is left, in order, read only as far as it is iterated."""
@@ -98,6 +103,10 @@ class Filtered(Queue):
 
     filter: ResultFilter
     pairing: Pairing
+
+    @property
+    def judge(self) -> str:
+        return self.filter.judge
 
     def results(self, skip: set[int]) -> Iterator[int]:
         return chain.from_iterable(_in_order(self._of(run), skip) for run in self.runs)

@@ -120,6 +120,7 @@ def _cards(wanted: Sequence[int], queue: queues.Queue, user: User) -> dict[int, 
     cards = {}
     for result, bar in zip(results, bars(results, queue.blind), strict=True):
         context = {"result": result, "bar": bar, "why": queue.why(result), "user": user}
+        context["typed"] = {"judge": queue.judge}
         html = template.render(context | body(result, queue.blind))
         cards[result.pk] = {"id": result.pk, "key": result.key, "html": html}
     return cards

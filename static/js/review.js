@@ -8,8 +8,8 @@
   const $ = (id) => document.getElementById(id);
   const outbox = new ReviewOutbox($("review").dataset);
 
-  const deck = [];      // every case given so far: {id, key, seen, html, element, decisions}
-  const decided = [];   // the cards that `u` takes back, last first
+  const deck = []; // every case given so far: {id, key, seen, html, element, decisions}
+  const decided = []; // what `u` takes back, from the end
   const typedAhead = []; // keys pressed while the next case was on its way
   let at = 0;
   let left = null;
@@ -103,8 +103,8 @@
   function submit(form, act) {
     const card = deck[at];
     const fields = { ...Object.fromEntries(new FormData(form)), act };
-    // A note, or a word on one judge among several, leaves the case in view.
-    const stays = act === "note" || Boolean(fields.judge);
+    // A note leaves the case in view, and so does a word on a judge that the queue is not about.
+    const stays = act === "note" || Boolean(fields.judge && !form.elements.judge.selectedOptions[0].defaultSelected);
     send(card, { ...fields, refresh: stays }, !stays && isOpen(card) ? -1 : 0);
     form.reset();
     if (act !== "note") decided.push({ card, stays });
@@ -119,9 +119,11 @@
 
   function undo() {
     if (!decided.length) return;
-    const { card, stays } = decided.pop();
-    if (!stays) card.decisions.pop();
-    send(card, { act: "undo", refresh: true }, !stays && isOpen(card) ? 1 : 0);
+    const { card, stays, refused } = decided.pop();
+    if (!refused) {
+      if (!stays) card.decisions.pop();
+      send(card, { act: "undo", refresh: true }, !stays && isOpen(card) ? 1 : 0);
+    }
     show(deck.indexOf(card));
     sync();
   }
@@ -179,7 +181,8 @@
     if (exchanging || retry || !(regardless || outbox.acts.length || wanted())) return;
     exchanging = true;
     const want = wanted();
-    const holding = ahead().slice(0, 100).map((card) => card.id);
+    const unsent = outbox.acts.slice(ReviewOutbox.MOST_AT_ONCE).map((act) => act.result);
+    const holding = [...unsent, ...ahead().map((card) => card.id)].slice(0, 100);
     try {
       receive(await outbox.exchange({ want, holding, given: deck.map((card) => card.id), count: left === null }), want);
     } catch (error) {
@@ -207,7 +210,8 @@
     if (!card) return;
     if (refusal && act.act !== "note") {
       Object.assign(card, { seen, decisions: [] });
-      decided.splice(0, Infinity, ...decided.filter((each) => each.card !== card));
+      // It keeps its place, so that a `u` meant for it does not undo the case before.
+      for (const each of decided) each.refused ||= each.card === card;
       left -= act.change;
     }
     if (refusal) card.draft = act.reason;

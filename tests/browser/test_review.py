@@ -88,17 +88,19 @@ def test_a_failed_save_is_shown_and_is_stored_once_after_a_reload(page, visit):
 
 
 def test_a_conflict_is_shown_and_can_be_decided_again(page, visit, editor):
-    run = make_run("ii")
+    run = make_run("iii")
     visit("/review/")
-    shows(page, 1)
-    override(result_of(run), "fail", editor, reason="Off by one.")
-    page.keyboard.type("p")
-    expect(page.locator(".problem")).to_contain_text("editor decided case 1 as fail")
-    page.keyboard.type("e")
+    expect(page.locator("#tally")).to_have_text("0 decided, 3 left")
+    override(result_of(run, 1), "fail", editor, reason="Off by one.")
+    page.keyboard.type("fp")
+    expect(page.locator(".problem")).to_contain_text("editor decided case 2 as fail")
+    page.keyboard.type("u")
+    shows(page, 2)
+    page.keyboard.type("je")
     expect(page.locator(".history")).to_contain_text("Off by one.")
     page.keyboard.type("pIt is not.\n")
     saved(page)
-    assert verdicts(run) == "pi"
+    assert verdicts(run) == "fpi"
 
 
 def test_the_result_page_overrides_with_a_reason_and_the_run_page_in_bulk(page, visit):
@@ -120,3 +122,31 @@ def test_the_result_page_overrides_with_a_reason_and_the_run_page_in_bulk(page, 
     page.locator("#bulk [value=fail]").click()
     expect(page.locator(".messages")).to_contain_text("Decided 2 cases as fail")
     assert verdicts(run) == "ffi"
+
+
+def test_deciding_one_judge_of_several_keeps_the_case_in_view(page, visit):
+    run = make_run({"answer": "ii", "tone": "ii"})
+    visit("/review/")
+    page.get_by_label("What you are deciding").select_option("tone")
+    page.keyboard.type("p")
+    expect(page.locator(".history .stands")).to_contain_text("tone")
+    shows(page, 1)
+    page.keyboard.type("pfuuu")
+    saved(page)
+    assert [e.judge for e in Entry.objects.filter(action="undo").order_by("pk")] == [
+        "answer",
+        "answer",
+        "tone",
+    ]
+    assert verdicts(run) == "ii"
+
+
+def test_a_queue_filtered_by_judge_decides_that_judges_verdicts(page, visit):
+    run = make_run({"answer": "pp", "tone": "ii"}, advisory=["tone"])
+    visit(f"/review/?run={run.pk}&judge=tone&verdict=inconclusive")
+    shows(page, 1)
+    page.keyboard.type("fp")
+    expect(page.locator("#finished")).to_contain_text("You decided 2 cases")
+    saved(page)
+    said = list(Entry.objects.order_by("pk").values_list("judge", "verdict"))
+    assert (said, verdicts(run)) == ([("tone", "fail"), ("tone", "pass")], "pp")

@@ -20,4 +20,10 @@ def review_bar(context: RequestContext, result: Result) -> dict[str, Any]:
 
 @register.inclusion_tag("review/bulk.html", takes_context=True)
 def bulk_bar(context: RequestContext, run: Run) -> dict[str, Any]:
-    return {"run": run, "user": context["user"], "seen": history.latest(), "token": token_hex(16)}
+    return {
+        "run": run,
+        "judges": sorted(run.tally.get("judges", {})),
+        "user": context["user"],
+        "seen": history.latest(),
+        "token": token_hex(16),
+    }
