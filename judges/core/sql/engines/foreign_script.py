@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from sqlglot import exp
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokenizer_core import Token, TokenType
 
 from judges.core.sql.engines.base import quote
@@ -38,7 +39,9 @@ class Script:
         for tokens in _relevant(tokenize(text, dialect)):
             try:
                 for tree in statements(tokens, text, dialect):
-                    self._add(tree)
+                    # As on a server, `Orders` is orders, and only `"Orders"` keeps its case.
+                    folds = dialect == "postgres" and isinstance(tree, exp.Create | exp.Alter)
+                    self._add(normalize_identifiers(tree, dialect=dialect) if folds else tree)
             except SqlError as error:
                 raise Untranslatable(f"line {tokens[0].line}: {error}") from error
 

@@ -126,6 +126,9 @@ def duck_type(declared: exp.DataType) -> exp.DataType:
         return exp.DataType.build("bigint")
     if declared.this in (exp.DType.USERDEFINED, exp.DType.ENUM, exp.DType.SET):
         return exp.DataType.build("text")
+    if declared.this in exp.DataType.INTEGER_TYPES and declared.expressions:
+        # MySQL's INT(11) states only a width to display.
+        return exp.DataType(this=declared.this)
     if declared.is_type("decimal") and not declared.expressions:
         # DuckDB's own default keeps only three places.
         return exp.DataType.build("decimal(28, 10)")
