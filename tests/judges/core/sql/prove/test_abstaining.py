@@ -304,3 +304,12 @@ def test_no_aggregate_is_taken_for_a_scalar(dialect):
             if (name, args, dialect) not in (("min", "a, b", "sqlite"), ("max", "a, b", "sqlite")):
                 gold = f"SELECT {name}({args}) FROM t WHERE FALSE"
                 assert not prove(gold, f"{gold} LIMIT 0", None, dialect).proven, gold
+
+
+def test_names_and_types_are_read_as_a_schema_file_declares_them():
+    known = schema_from_ddl('CREATE TABLE Sales (netSum int, "Tax" int)', "postgres"), "postgres"
+    gold = 'SELECT netSum, "Tax" FROM Sales'
+    assert prove(gold, 'SELECT "netsum", "Tax" FROM sales', *known).proven
+    assert not prove(gold, "SELECT netSum, Tax FROM Sales", *known).proven
+    known = schema_from_ddl("CREATE TABLE t (a INT(11), b TINYINT(1))", "mysql"), "mysql"
+    assert prove("SELECT b FROM t WHERE a > 1", "SELECT b FROM t WHERE a >= 2", *known).proven
