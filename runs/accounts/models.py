@@ -46,3 +46,15 @@ class SignInLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=32, unique=True)
     expires = models.DateTimeField()
+
+
+class Token(models.Model):
+    """Lets a program use the HTTP API as one person. Only the token's hash is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    # The last characters, by which its owner tells it from their others.
+    ending = models.CharField(max_length=4)
+    created = models.DateTimeField(auto_now_add=True)
+    used = models.DateTimeField(null=True)
