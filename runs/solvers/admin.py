@@ -8,7 +8,6 @@ from django.http import HttpRequest
 from pydantic import ValidationError
 
 from judges.core.registry import problems
-from runs.accounts.roles import person
 from runs.solvers import catalog
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
@@ -96,4 +95,4 @@ class SolverAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def save_model(self, request: HttpRequest, obj: Solver, form: SolverForm, change: bool) -> None:
         obj.save()
-        catalog.save(obj.name, form.spec, person(request))
+        catalog.save(obj.name, form.spec, request.user)

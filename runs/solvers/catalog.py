@@ -6,14 +6,13 @@ from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.library.endpoints import admit
 from judges.library.versioned import publish
-from runs.accounts.models import User
 from runs.solvers.models import Solver, SolverVersion
 from runs.solvers.spec import build
 
 NAME_LENGTH = 200
 
 
-def resolve(name: str, author: User | None = None) -> SolverVersion:
+def resolve(name: str, author: Any = None) -> SolverVersion:
     """The solver of this name; if there is none, this model behind the default prompts."""
     solver = Solver.objects.filter(name=name[-NAME_LENGTH:]).first()
     if solver and solver.archived:
@@ -23,7 +22,7 @@ def resolve(name: str, author: User | None = None) -> SolverVersion:
     return save(name, {"kind": "prompt", "model": admit(name, author)}, author)
 
 
-def save(name: str, spec: dict[str, Any], author: User | None = None) -> SolverVersion:
+def save(name: str, spec: dict[str, Any], author: Any = None) -> SolverVersion:
     """Make this spec the solver's current version. Its defaults are written out, to stay put."""
     whole = build(spec).model_dump(mode="json")
     solver, _ = Solver.objects.get_or_create(name=name[-NAME_LENGTH:])

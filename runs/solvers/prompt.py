@@ -81,7 +81,7 @@ class PromptSolver(BaseSolver):
 
 
 def _filled(prompt: str, values: dict[str, str]) -> str:
-    """Values go in literally, in one pass. A paragraph whose variables are all empty is left out."""
+    """Values go in literally, in one pass. A paragraph with only empty ones is left out."""
     kept = (
         paragraph
         for paragraph in prompt.split("\n\n")
