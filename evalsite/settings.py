@@ -1,41 +1,55 @@
 """Django's settings, from the environment variables that docs/settings.md lists."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from zlib import crc32
 
-import dj_database_url
-
+from evalsite import environment
 from evalsite.home import find_home, secret_key
 
 HOME = find_home()
 GRADER = os.environ.get("EVALSITE_GRADER", "")
-PUBLIC_URL = os.environ.get("EVALSITE_URL", "").rstrip("/")
-BROKER_URL = os.environ.get("EVALSITE_BROKER_URL", "")
+_public = environment.public_url()
+PUBLIC_URL = _public.geturl()
+BROKER_URL = environment.broker_url()
 CELERY_APP = "evalsite.celery.app"
+
+_database = environment.database(str(HOME / "evalsite.sqlite3"))
+_team = not _database["ENGINE"].endswith("sqlite3")
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 DEBUG = False
 SECRET_KEY = os.environ.get("EVALSITE_SECRET_KEY") or secret_key(HOME)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+# A team's hosts each have a home, so a server takes its key from the database as it starts.
+SHARE_SECRET_KEY = _team and not os.environ.get("EVALSITE_SECRET_KEY")
 
-_database: dict[str, Any] = dict(
-    dj_database_url.parse(
-        os.environ.get("EVALSITE_DATABASE_URL") or "sqlite://:memory:",
-        conn_max_age=None,
-        conn_health_checks=True,
-    )
-)
-if _database["ENGINE"].endswith("sqlite3"):
-    if _database["NAME"] == ":memory:":
-        _database["NAME"] = str(HOME / "evalsite.sqlite3")
-    _database["OPTIONS"] = {
-        # A deferred transaction that later writes fails at once instead of waiting its turn.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
-        "init_command": "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-16000",
-    }
-DATABASES = {"default": _database}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if _host := _public.hostname:
+    ALLOWED_HOSTS.append(f"[{_host}]" if ":" in _host else _host)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+HEALTH_PATH = "/health"
+# A team's server asks for HTTPS unless its address says otherwise. A proxy in front provides it.
+if _public.scheme == "https" or (_team and not PUBLIC_URL):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _public.netloc
+    # With no address to redirect to, `TransportMiddleware` refuses plain HTTP instead.
+    SECURE_REDIRECT_EXEMPT = [f"^{HEALTH_PATH[1:]}/?$" if PUBLIC_URL else ""]
+    SECURE_HSTS_SECONDS = int(timedelta(days=180).total_seconds())
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Browsers keep cookies by host, whatever the port, so each installation names its own.
+_installation = PUBLIC_URL or str([_database.get(part) for part in ("HOST", "PORT", "NAME")])
+SESSION_COOKIE_NAME = f"sessionid-{crc32(_installation.encode()):08x}"
+CSRF_COOKIE_NAME = SESSION_COOKIE_NAME.replace("sessionid", "csrftoken")
+SESSION_COOKIE_AGE = CSRF_COOKIE_AGE = int(timedelta(days=14).total_seconds())
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 50_000_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
 INSTALLED_APPS = [
     "evalsite",
@@ -56,23 +70,27 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "django_htmx",
+    "axes",
 ]
 
 MIDDLEWARE = [
+    "runs.web.transport.TransportMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "runs.web.uploads.UploadLimitMiddleware",
+    "runs.web.rate.RateLimitMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "runs.web.uploads.UploadLimitMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "runs.web.refusals.RefusalMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
 
@@ -80,6 +98,27 @@ AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "login"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+# By name and address together: an office shares one address, and a name is easy to guess.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_CALLABLE = "runs.web.sign_in.locked_out"
+AXES_USERNAME_FORM_FIELD = "username"
+# A password is sometimes typed where the name belongs.
+AXES_SENSITIVE_PARAMETERS = ["username"]
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -117,9 +156,9 @@ WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = HOME / "files"
 # On PostgreSQL, workers may be on hosts that share no disk.
 _storage = (
-    "django.core.files.storage.FileSystemStorage"
-    if _database["ENGINE"].endswith("sqlite3")
-    else "runs.suites.databases.storage.DatabaseStorage"
+    "runs.suites.databases.storage.DatabaseStorage"
+    if _team
+    else "django.core.files.storage.FileSystemStorage"
 )
 STORAGES = {
     "default": {"BACKEND": _storage},

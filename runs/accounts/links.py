@@ -1,7 +1,8 @@
-"""One-time sign-in links."""
+"""One-time links: one signs its person in, and an invitation lets them choose a password."""
 
 import secrets
 from datetime import timedelta
+from enum import StrEnum
 
 from django.utils import timezone
 
@@ -11,19 +12,38 @@ from runs.accounts.models import Role, SignInLink, User
 LIFETIME = timedelta(days=3)
 
 
-def issue(user: User) -> str:
-    """A token that signs this person in once."""
-    token = secrets.token_urlsafe(32)
-    SignInLink.objects.create(user=user, digest=digest(token), expires=timezone.now() + LIFETIME)
+class Purpose(StrEnum):
+    """It is part of what is hashed, so a token is good for its own purpose alone."""
+
+    SIGN_IN = "sign-in"
+    INVITATION = "invitation"
+
+
+def issue(user: User, purpose: Purpose = Purpose.SIGN_IN) -> str:
+    """A token that works once. An invitation replaces the person's earlier links."""
+    if purpose is Purpose.INVITATION:
+        revoke(user)
+    token, now = secrets.token_urlsafe(32), timezone.now()
+    SignInLink.objects.filter(expires__lte=now).delete()
+    SignInLink.objects.create(user=user, digest=digest(purpose, token), expires=now + LIFETIME)
     return token
 
 
-def redeem(token: str) -> User | None:
-    """Use a token up, and return its person if it was still good."""
-    link = SignInLink.objects.filter(
-        digest=digest(token), expires__gt=timezone.now(), user__is_active=True
+def find(token: str, purpose: Purpose) -> SignInLink | None:
+    """The link, if it is still good. Looking does not use it up."""
+    return SignInLink.objects.filter(
+        digest=digest(purpose, token), expires__gt=timezone.now(), user__is_active=True
     ).first()
+
+
+def redeem(token: str, purpose: Purpose = Purpose.SIGN_IN) -> User | None:
+    """Use a token up, and return its person if it was still good."""
+    link = find(token, purpose)
     return link.user if link and link.delete()[0] else None
+
+
+def revoke(user: User) -> None:
+    SignInLink.objects.filter(user=user).delete()
 
 
 def first_admin() -> User:

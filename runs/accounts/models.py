@@ -58,3 +58,9 @@ class Token(models.Model):
     ending = models.CharField(max_length=4)
     created = models.DateTimeField(auto_now_add=True)
     used = models.DateTimeField(null=True)
+
+
+class SigningKey(models.Model):
+    """The one secret key of a team's web servers, when no variable gives them one."""
+
+    value = models.TextField()

@@ -1,16 +1,49 @@
-"""Bad input that a view lets through is answered with its cause, not with a server error."""
+"""Requests that cannot be served are answered with the cause, not with a server error."""
 
-from django.http import HttpRequest, HttpResponse
+from django.conf import settings
+from django.core import exceptions
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
 from judges.core.errors import BadInput
+from runs.suites.limits import megabytes
 
 
 class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, BadInput):
-            return None
-        if "HX-Request" in request.headers:
-            return HttpResponse(str(error), "text/plain; charset=utf-8", status=400)
-        return render(request, "400.html", {"reason": str(error)}, status=400)
+        return _explain(request, str(error), 400) if isinstance(error, BadInput) else None
+
+
+def is_for_api(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/")
+
+
+def refuse(request: HttpRequest, cause: str, status: int) -> HttpResponse:
+    """An answer that needs no template or query: JSON for the API, and else plain text."""
+    if is_for_api(request):
+        return JsonResponse({"error": cause}, status=status)
+    return HttpResponse(cause, "text/plain; charset=utf-8", status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """The site's `handler400`, for what Django itself refuses."""
+    match exception:
+        case exceptions.DisallowedHost():
+            cause = "This server is not known by that name. Set EVALSITE_URL to its address."
+            return refuse(request, cause, 400)
+        case exceptions.RequestDataTooBig():
+            most = f"{megabytes(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)} besides its files."
+        case exceptions.TooManyFieldsSent():
+            most = f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields."
+        case exceptions.TooManyFilesSent():
+            most = f"{settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files. Put more in a zip archive."
+        case _:
+            return _explain(request, "The address or the form is malformed.", 400)
+    return _explain(request, f"A request may hold {most}", 413)
+
+
+def _explain(request: HttpRequest, cause: str, status: int) -> HttpResponse:
+    if "HX-Request" in request.headers or is_for_api(request):
+        return refuse(request, cause, status)
+    return render(request, "400.html", {"reason": cause}, status=status)

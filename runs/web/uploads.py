@@ -11,17 +11,24 @@ from django.utils.deprecation import MiddlewareMixin
 
 from judges.core.errors import BadInput
 from runs.suites import limits
+from runs.web.refusals import is_for_api, refuse
 
 TOO_LARGE = f"An upload may be {limits.megabytes(limits.UPLOAD_BYTES)} in all."
+STRANGER_BYTES = limits.MEGABYTE
 
 
 class UploadLimitMiddleware(MiddlewareMixin):
     """Refuses a request by its stated length, before any of its body is read."""
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
-        length = request.META.get("CONTENT_LENGTH") or ""
-        if str(length).isdecimal() and int(length) > limits.UPLOAD_BYTES:
-            return HttpResponse(TOO_LARGE, "text/plain; charset=utf-8", status=413)
+        stated = str(request.META.get("CONTENT_LENGTH") or "")
+        length = int(stated) if stated.isdecimal() else 0
+        if length > limits.UPLOAD_BYTES:
+            return refuse(request, TOO_LARGE, 413)
+        # The CSRF check reads a form, files and all, before anything asks who sent it. The API
+        # asks first.
+        if length > STRANGER_BYTES and not is_for_api(request) and request.user.is_anonymous:
+            return refuse(request, "Sign in, then send this again.", 413)
         return None
 
 

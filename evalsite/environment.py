@@ -1,0 +1,72 @@
+"""Reading the variables that hold URLs. An error names its variable and never repeats its value."""
+
+import os
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import dj_database_url
+
+from judges.core.errors import BadInput
+
+_ENCODING = "Percent-encode any / ? # or @ in the password."
+
+
+def public_url() -> SplitResult:
+    """Where people reach the dashboard; every part is empty if that is not stated."""
+    form = "https://HOST or http://HOST:PORT, with no path."
+    url = _url("EVALSITE_URL", ("http", "https"), form)
+    if url.scheme and (not url.hostname or "@" in url.netloc or url.path.strip("/") or url.query):
+        raise BadInput(f"EVALSITE_URL must have the form {form}")
+    # A browser leaves the usual port out of the origin that it sends.
+    usual = ":443" if url.scheme == "https" else ":80"
+    return url._replace(netloc=url.netloc.lower().removesuffix(usual), path="")
+
+
+def broker_url() -> str:
+    form = f"redis://:PASSWORD@HOST:PORT/NUMBER. {_ENCODING}"
+    url = _url("EVALSITE_BROKER_URL", ("redis", "rediss", "redis+socket"), form)
+    number = url.path.strip("/") or "0"
+    if url.scheme in ("redis", "rediss") and not (url.hostname and number.isdecimal()):
+        raise BadInput(f"EVALSITE_BROKER_URL must have the form {form}")
+    return _value("EVALSITE_BROKER_URL")
+
+
+def database(default_file: str) -> dict[str, Any]:
+    """Django's entry for the database: PostgreSQL, or SQLite in the file given or the default."""
+    form = f"postgresql://USER:PASSWORD@HOST:PORT/NAME. {_ENCODING}"
+    _url("EVALSITE_DATABASE_URL", ("postgresql", "postgres", "sqlite"), form)
+    given = _value("EVALSITE_DATABASE_URL") or "sqlite://:memory:"
+    entry: dict[str, Any] = dict(
+        dj_database_url.parse(given, conn_max_age=None, conn_health_checks=True)
+    )
+    if not entry["NAME"]:
+        raise BadInput(f"EVALSITE_DATABASE_URL names no database. It has the form {form}")
+    if not entry["ENGINE"].endswith("sqlite3"):
+        return entry | {"OPTIONS": {"connect_timeout": 10, **entry.get("OPTIONS", {})}}
+    return entry | {
+        "NAME": default_file if entry["NAME"] == ":memory:" else entry["NAME"],
+        "OPTIONS": {
+            # A deferred transaction that later writes fails at once instead of waiting its turn.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-16000",
+        },
+    }
+
+
+def _value(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+def _url(variable: str, schemes: tuple[str, ...], form: str) -> SplitResult:
+    if not (text := _value(variable)):
+        return urlsplit("")
+    try:
+        url = urlsplit(text)
+        # An @ past the host means that a password was cut short, and its rest would be shown.
+        whole = "@" not in url.path and "#" not in text
+        if url.scheme in schemes and "://" in text and url.port != 0 and whole:
+            return url
+    except ValueError:
+        pass
+    raise BadInput(f"{variable} must have the form {form}")

@@ -1,0 +1,114 @@
+"""People in the admin. No admin sees or sets another's password: they pass on a link."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin  # noqa: F401 - it registers Group
+from django.contrib.auth.models import Group
+from django.db import models
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from runs.accounts import links
+from runs.accounts.models import Role, User
+
+# Roles take the place of groups.
+admin.site.unregister(Group)
+
+ROLES = {
+    Role.VIEWER: "Viewer: reads and exports everything",
+    Role.REVIEWER: "Reviewer: also decides verdicts",
+    Role.EDITOR: "Editor: also adds suites and starts runs",
+    Role.ADMIN: "Admin: also manages judges, endpoints, databases and people",
+}
+
+
+class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
+    role = forms.TypedChoiceField(
+        choices=ROLES, coerce=int, initial=Role.REVIEWER, widget=forms.RadioSelect
+    )
+
+    class Meta:
+        model = User
+        fields = ["username", "role", "is_active"]
+        labels = {"username": "Name"}
+        help_texts = {
+            "username": "They sign in with it, and it stands beside their decisions.",
+            "is_active": "Untick to shut them out at once. Their decisions stay.",
+        }
+
+    def clean_username(self) -> str:
+        name: str = User.normalize_username(self.cleaned_data["username"])
+        if self._others().filter(username__iexact=name).exists():
+            raise forms.ValidationError("Someone already has that name.")
+        return name
+
+    def clean(self) -> None:
+        super().clean()
+        data = self.cleaned_data
+        if not self.instance.pk or (data.get("role") == Role.ADMIN and data["is_active"]):
+            return
+        # Locked, or two admins could each remove the other at the same moment.
+        admins = User.objects.select_for_update().filter(role=Role.ADMIN, is_active=True)
+        if list(admins.order_by("pk")) == [self.instance]:
+            raise forms.ValidationError("This is the last admin. Make someone else an admin first.")
+
+    def _others(self) -> models.QuerySet[User]:
+        return User.objects.exclude(pk=self.instance.pk)
+
+
+@admin.register(User)
+class PersonAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    form = PersonForm
+    list_display = ["username", "role", "state", "last_login"]
+    list_filter = ["role", "is_active"]
+    search_fields = ["username"]
+    ordering = ["-is_active", "username"]
+    actions = None
+
+    def state(self, user: User) -> str:
+        if not user.is_active:
+            return "Deactivated"
+        return "Active" if user.last_login else "Invited"
+
+    def get_fields(self, request: HttpRequest, obj: User | None = None) -> list[Any]:
+        return ["username", "role", "is_active"] if obj else ["username", "role"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        """Whoever has made or decided anything is deactivated instead, to keep their name on it."""
+        return obj is not None and obj != request.user and not _is_an_author(obj)
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            obj.set_unusable_password()
+        obj.save()
+        if not obj.is_active:
+            links.revoke(obj)
+            obj.tokens.all().delete()
+
+    def response_add(
+        self, request: HttpRequest, obj: User, post_url_continue: str | None = None
+    ) -> HttpResponse:
+        return self._invite(request, obj)
+
+    def response_change(self, request: HttpRequest, obj: User) -> HttpResponse:
+        if "_link" in request.POST and obj.is_active:
+            return self._invite(request, obj)
+        return super().response_change(request, obj)
+
+    def _invite(self, request: HttpRequest, user: User) -> HttpResponse:
+        path = reverse("invitation", args=[links.issue(user, links.Purpose.INVITATION)])
+        link = request.build_absolute_uri(settings.PUBLIC_URL + path)
+        context = {"who": user, "link": link, "days": links.LIFETIME.days}
+        return render(request, "registration/invited.html", context)
+
+
+def _is_an_author(user: User) -> bool:
+    return any(
+        relation.related_model._base_manager.filter(**{relation.field.name: user}).exists()
+        for relation in User._meta.get_fields(include_hidden=True)
+        if isinstance(relation, models.ManyToOneRel) and relation.on_delete is not models.CASCADE
+    )
