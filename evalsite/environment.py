@@ -64,7 +64,7 @@ def _url(variable: str, schemes: tuple[str, ...], form: str) -> SplitResult:
     try:
         url = urlsplit(text)
         # An @ past the host means that a password was cut short, and its rest would be shown.
-        whole = "@" not in url.path and "#" not in text
+        whole = "@" not in (url.path or url.query) and "#" not in text
         if url.scheme in schemes and "://" in text and url.port != 0 and whole:
             return url
     except ValueError:

@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "runs.review",
     "runs.execution",
     "runs.web",
+    "runs.api",
     # Finds admin modules when the URLs load, so that commands do not pay for them.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
