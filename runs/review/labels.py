@@ -1,5 +1,6 @@
 """People's verdicts from a table. Either every row is stored or none is."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -29,8 +30,8 @@ COLUMNS = {
 }
 HEADERS = frozenset().union(*COLUMNS.values())
 WORDS = {
-    **dict.fromkeys(("pass", "passed", "true", "yes", "correct", "1", "1.0"), Verdict.PASS),
-    **dict.fromkeys(("fail", "failed", "false", "no", "incorrect", "0", "0.0"), Verdict.FAIL),
+    **dict.fromkeys(("pass", "passed", "true", "yes", "y", "correct", "1", "1.0"), Verdict.PASS),
+    **dict.fromkeys(("fail", "failed", "false", "no", "n", "incorrect", "0", "0.0"), Verdict.FAIL),
     "inconclusive": Verdict.INCONCLUSIVE,
 }
 
@@ -95,15 +96,16 @@ def _label(line: int, cells: dict[str, Any]) -> Label:
         if needed not in given:
             found = ", ".join(as_text(header)[:40] for header in list(cells)[:20])
             raise BadInput(f"there is no {needed} column among {found}.")
-    word, trial = given["verdict"], given.get("trial", "")
-    if word and word.lower() not in WORDS:
+    word, trial = given["verdict"], given.get("trial", "").removesuffix(".0")
+    verdict = WORDS.get(unicodedata.normalize("NFKC", word).lower().removesuffix("."))
+    if word and not verdict:
         raise BadInput(f"the verdict must be pass, fail or inconclusive, not {word[:40]!r}.")
     if trial and not (trial.isdecimal() and len(trial) < 6):
         raise BadInput(f"the trial must be a whole number from 1, not {trial[:40]!r}.")
     return Label(
         line,
         case_key(given["id"]),
-        WORDS.get(word.lower()),
+        verdict,
         clean_reason(given.get("reason", "")),
         given.get("judge", ""),
         int(trial) if trial else None,

@@ -24,7 +24,27 @@ ALIASES = {
     "database": ("db_id", "db_name"),
     "context": ("evidence", "instructions", "task_context", "evaluated_model_retrieved_context"),
 }
-HEADERS = frozenset(ALIASES).union(*ALIASES.values())
+# These count only in a file with none of the names above, so they are metadata beside one.
+FALLBACKS = {
+    "expected": (
+        "expected_answer",
+        "correct_answer",
+        "reference_answer",
+        "ground_truth",
+        "answers",
+        "expected_sql",
+        "gold_sql",
+        "gold_query",
+    ),
+    "output": (
+        "model_output",
+        "model_answer",
+        "predicted_answer",
+        "predicted_sql",
+        "generated_sql",
+    ),
+}
+HEADERS = frozenset(ALIASES).union(*ALIASES.values(), *FALLBACKS.values())
 
 # Taking the wrong column for one of these would change verdicts, so none is guessed.
 _DECISIVE = ("input", "expected", "output")
@@ -71,6 +91,7 @@ def _column_for(field: str, free: Mapping[str, str], cells: Mapping[str, Any], s
     if field in free:
         return free[field]
     found = [free[alias] for alias in ALIASES[field] if alias in free]
+    found = found or [free[alias] for alias in FALLBACKS.get(field, ()) if alias in free]
     if field == "expected" and len(found) > 1:
         # Spider keeps a parse tree under `sql`; others keep a query's result under `answer`.
         queries = [column for column in found if looks_like_query(cells[column])]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
 from runs.suites.cases import case_key
-from runs.suites.columns import ALIASES, HEADERS
+from runs.suites.columns import ALIASES, FALLBACKS, HEADERS
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import SUFFIXES, Row, Source, Table, read_table
 from runs.suites.readers.values import as_plain, as_text, column_key
@@ -155,7 +155,7 @@ def _find(cells: dict[str, Any], field: str, *last_resorts: str) -> str:
     if field in cells:
         return field
     columns = {column_key(str(column)): column for column in cells}
-    names = (field, *ALIASES[field], *last_resorts)
+    names = (field, *ALIASES[field], *FALLBACKS.get(field, ()), *last_resorts)
     return next((columns[name] for name in names if name in columns), "")
 
 

@@ -19,9 +19,9 @@ _EXCEL_HINT = re.compile(r"sep=.\s*")
 
 def rows(source: Source, known: frozenset[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.CELL_CHARACTERS))
-    with source.open_text(newline="") as file:
+    with source.open_unfenced(newline="") as file:
         if file.read(3) == "```":
-            raise source.refusal("remove the ``` code fence around the table.", 1)
+            raise source.refusal("remove the ``` code fence and any text after it.", 1)
         lines = _lines(file, source, _dialect(file, source, known))
         for line, cells in grid.records(lines, source, known, ragged=False):
             if flat.JSON_CELLS in cells:

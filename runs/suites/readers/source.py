@@ -1,7 +1,9 @@
 """A file that is being read: its name in messages, its text, and its rows."""
 
+import io
 import logging
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,10 +13,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from judges.core.errors import BadInput
+from judges.core.text import storable
 from runs.suites import limits
 
 # A codec that names no byte order drops the mark.
 _CODECS = {"utf-16le": "utf-16", "utf-16be": "utf-16", "windows-1252": "cp1252"}
+_FENCED = re.compile(r"```\w* *(\r?\n.*\n)```\s*", re.DOTALL)
 
 _listener: ContextVar[Callable[[str], None]] = ContextVar(
     "listener", default=logging.getLogger(__name__).warning
@@ -54,7 +58,7 @@ class Source:
         if not path.is_file():
             cause = "is a folder, not a file" if path.is_dir() else "does not exist"
             raise BadInput(f"{location} {cause}.")
-        source = cls(path, path.name)
+        source = cls(path, storable(path.name))
         if not os.access(path, os.R_OK):
             raise source.refusal("there is no permission to read it.")
         if not path.stat().st_size:
@@ -98,6 +102,14 @@ class Source:
                 yield file
         except UnicodeError:
             raise self.refusal("its text is in an unknown encoding. Save it as UTF-8.") from None
+
+    @contextmanager
+    def open_unfenced(self, newline: str | None = None) -> Iterator[TextIO]:
+        """As `open_text`, with a blank line for a Markdown fence around the whole file."""
+        with self.open_text(newline) as file:
+            fenced = file.read(3) == "```" and _FENCED.fullmatch("```" + file.read())
+            file.seek(0)
+            yield io.StringIO(fenced[1], newline) if fenced else file
 
     def open_archive(self, most_bytes: int) -> zipfile.ZipFile:
         """The file as a zip archive. Reading a member stops at the size that is checked here."""

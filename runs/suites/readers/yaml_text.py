@@ -19,14 +19,14 @@ _MOST_REPEATED = 10 * limits.CELL_CHARACTERS
 
 def documents(source: Source) -> Iterator[tuple[int, Any]]:
     """Each document, or each item of a document that is a list, with its first line."""
-    with source.open_text() as file:
+    with source.open_unfenced() as file:
         try:
             yield from _Builder(yaml.parse(file, _LOADER), source).documents()
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             if "nesting depth" in str(error.problem):
                 raise source.refusal(TOO_DEEP, line) from None
-            hint = "Indent with spaces, and quote text that holds ': ' or starts with a sign."
+            hint = "Use ordinary spaces, and quote text that holds ': ' or starts with a sign."
             raise source.refusal(f"not valid YAML: {error.problem}. {hint}", line) from None
         except yaml.YAMLError as error:
             raise source.refusal(f"not valid YAML: {str(error).splitlines()[0]}.") from None

@@ -33,7 +33,7 @@ def test_labels_become_decisions_and_the_files_name_stands_in_for_a_reason(label
 
 def test_a_sheet_as_people_save_it_and_the_same_again_changes_nothing(label):
     run = make_run("iiii")
-    text = "My labels\n ID ;Verdict;Reason\n1; PASS ;\n\n2;No;\n3;;Ask Ana\n4;;\n"
+    text = "My labels\n ID ;Verdict;Reason\n1; ＰＡＳＳ ;\n\n2;No.;\n3;;Ask Ana\n4;;\n"
     for _ in range(2):
         label(run, text, encoding="utf-16")
         assert verdicts(run) == "pfii"

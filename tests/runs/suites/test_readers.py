@@ -53,6 +53,8 @@ def separated(separator):
         separated("\t").encode("utf-16"),
         separated(", "),
         "sep=;\n" + separated(";"),
+        f"```csv\n{CLEAN}```\n".encode("utf-16"),
+        CLEAN.replace("expected", "Ground Truth"),
         "Questions; second draft, final\n\n" + CLEAN,
         "Questions,,,\nDatabase,shop,,\n,,,\n" + CLEAN + ",,,\n  \n",
         CLEAN.replace("id,input,expected,topic", "Question ID , Question,Gold Answer,TOPIC"),
@@ -62,6 +64,18 @@ def separated(separator):
 )
 def test_a_csv_file_reads_the_same_however_it_was_saved(read, content):
     assert essence(read("cases.CSV", content)) == CASES
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.yaml"])
+def test_a_fence_around_a_file_is_passed_over_and_keeps_its_line(read, name):
+    assert read(name, '```json\r\n[{"input": "```a```"}]\r\n```')[0].input == "```a```"
+    with pytest.raises(BadInput, match="line 2: the input is empty"):
+        read(name, '```\n[{"input": ""}]\n```\n')
+
+
+def test_a_rarer_header_is_metadata_beside_a_usual_one(read):
+    [case] = read("a.csv", "input,gold,ground_truth,Model Output\na,b,c,d\n")
+    assert (case.expected, case.output, case.metadata) == ("b", "d", {"ground_truth": "c"})
 
 
 def test_a_guessed_encoding_and_a_skipped_title_are_reported(read, caplog):
