@@ -30,7 +30,7 @@ def read_log(path: str | Path) -> Log | None:
         log = _read(source)
     except BadInput:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"a record lacks {error}" if isinstance(error, KeyError) else error
         raise source.refusal(f"the log is not in the form that its tool writes: {cause}.") from None
     if log and not log.cases:

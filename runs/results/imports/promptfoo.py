@@ -1,6 +1,7 @@
 """The JSON that `promptfoo eval --output` writes: a run for each provider and prompt."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +32,7 @@ def is_log(document: dict[str, Any]) -> bool:
 def read_document(document: dict[str, Any], name: str) -> Log:
     cases: dict[int, dict[str, Any]] = {}
     runs: dict[tuple[int, str, str], LoggedRun] = {}
+    trials: Counter[object] = Counter()
     for row in _rows(document):
         provider, prompt = row.get("provider") or {}, row.get("prompt") or {}
         model = as_text(provider.get("label") or provider.get("id")) or "promptfoo"
@@ -42,7 +44,8 @@ def read_document(document: dict[str, Any], name: str) -> Log:
         run = runs.setdefault(column, LoggedRun(model, [JUDGE]))
         place = int(row.get("testIdx", len(run.answers)))
         cases.setdefault(place, _case(row, place))
-        run.answers.append(_answer(row, place))
+        trials[column, place] += 1
+        run.answers.append(_answer(row, place, trials[column, place]))
     prompts = list(dict.fromkeys(prompt for _, _, prompt in sorted(runs)))
     for (_, _, prompt), run in runs.items():
         if len(prompts) > 1:
@@ -91,7 +94,7 @@ def _take(variables: dict[str, Any], field: str, *aliases: str) -> Any:
     return next((variables.pop(names[key]) for key in wanted if key in names), None)
 
 
-def _answer(row: dict[str, Any], place: int) -> Answer:
+def _answer(row: dict[str, Any], place: int, trial: int) -> Answer:
     response = row.get("response") or {}
     output = response.get("output")
     broke = row.get("failureReason") == _ERROR or (
@@ -100,6 +103,7 @@ def _answer(row: dict[str, Any], place: int) -> Answer:
     error = as_text(row.get("error") or response.get("error") or "An error.") if broke else ""
     return Answer(
         case=str(place + 1),
+        trial=trial,
         output=None if output is None else as_text(output),
         error=error,
         outcomes={} if broke else {JUDGE: _outcome(row)},
@@ -124,7 +128,7 @@ def _outcome(row: dict[str, Any]) -> Outcome:
     weighed = (row.get("testCase") or {}).get("threshold") is not None
     if faults and (not passed if weighed else not failures):
         return replace(faults[0], trail=trail)
-    deciding = [step for step in trail if step.decided] if passed else failures
+    deciding = [step for step in trail if step.verdict is Verdict.PASS] if passed else failures
     judged = any(step.basis is Basis.JUDGED for step in deciding)
     reasons = dict.fromkeys(step.explanation for step in deciding if step.explanation)
     explanation = "\n".join(reasons) if reasons and not weighed else as_text(grading.get("reason"))

@@ -147,8 +147,28 @@ def test_promptfoos_providers_become_runs_and_its_grader_errors_inconclusive(loa
     ]
 
 
+def test_a_pass_under_a_threshold_rests_on_the_assertions_that_passed(load):
+    checks = [check("equals", True, "Equal."), check("llm-rubric", False, "Curt.")]
+    passing = row(0, checks, success=True, score=0.5)
+    passing["testCase"]["threshold"] = 0.5
+    [run] = load({"results": {"results": [passing]}})
+    assert list(run.results.values_list("verdict", "basis", "step")) == [
+        ("pass", "observed", "equals")
+    ]
+
+
+def test_a_test_that_promptfoo_lists_twice_has_two_trials(load):
+    [run] = load({"results": [row(0, [check("equals", n, "")]) for n in (True, False)]})
+    assert (column(run, "trial"), column(run, "verdict")) == ([1, 2], ["pass", "fail"])
+
+
 @pytest.mark.parametrize(
-    ("samples", "message"), [([], "holds no samples"), ([{"id": 1}], "a record lacks 'input'")]
+    ("samples", "message"),
+    [
+        ([], "holds no samples"),
+        ([{"id": 1}], "a record lacks 'input'"),
+        ([sample(1, None, epoch=float("inf"))], "not in the form that its tool writes"),
+    ],
 )
 def test_a_broken_log_stores_nothing(load, samples, message):
     with pytest.raises(BadInput, match=f"log.json: .*{message}"):
