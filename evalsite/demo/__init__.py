@@ -26,7 +26,7 @@ def load_demo(grader: str, worker: int | None) -> list[Run]:
     """The demo's runs, launched unless this grader has already had them."""
     suites = {kind: list(_cases(kind)) for kind in SUITES}
     grader = grader_for(grader or _stand_in([*suites["sql"], *suites["text"]]), None)
-    options = Options(grader=grader, tags={"demo": "scripted outputs"}, worker=worker)
+    options = Options(grader=grader, worker=worker)
     runs: list[Run] = []
     for kind, cases in suites.items():
         database = database_at(_FOLDER / "shop.sql", copy=True) if kind == "sql" else None

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from django.template.defaultfilters import pluralize
+
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
 from runs.accounts.models import User
@@ -53,6 +55,15 @@ class Imported(NamedTuple):
     verdicts: int
     notes: int
     blank: int
+
+    @property
+    def sentence(self) -> str:
+        said = f"Imported {self.verdicts:,} verdict{pluralize(self.verdicts)}"
+        if self.notes:
+            said += f" and {self.notes:,} note{pluralize(self.notes)}"
+        if self.blank:
+            said += f"; passed over {self.blank:,} row{pluralize(self.blank)} with no verdict"
+        return f"{said}."
 
 
 def import_labels(run: Run, table: Table, author: User | None = None) -> Imported:

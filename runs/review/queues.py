@@ -74,23 +74,36 @@ class Awaiting(Queue):
 
 @dataclass(frozen=True)
 class Pairing:
-    """Only cases that each of the `others` has too, and if `was` is set, with that verdict."""
+    """Only cases that the `others` have too: each of them, or with `any_one`, at least one.
+
+    `was` is the verdict that the case must have there, or `opposite` for a pass against a fail.
+    """
 
     others: Sequence[Run] = ()
     was: str = ""
+    any_one: bool = False
 
     def apply(self, results: QuerySet[Result], run: Run) -> QuerySet[Result]:
-        for other in self.others:
-            twins = Result.objects.filter(run=other, key=OuterRef("key"))
-            if other.trials == run.trials:
-                twins = twins.filter(trial=OuterRef("trial"))
-            if self.was == "different":
-                twins = twins.exclude(verdict=OuterRef("verdict"))
-            elif self.was:
-                twins = twins.filter(verdict=self.was)
-            if other != run:
-                results = results.filter(Exists(twins))
-        return results
+        if self.was == "opposite":
+            results = results.filter(verdict__in=opinions.DECIDED)
+        matches = [Q(Exists(self._twins(other, run))) for other in self.others if other != run]
+        return results.filter(Q(*matches, _connector=Q.OR if self.any_one else Q.AND))
+
+    def describe(self) -> str:
+        if not self.was:
+            return ""
+        said = "the opposite" if self.was == "opposite" else self.was
+        if len(self.others) == 1:
+            return f"{said} in {self.others[0].name}"
+        return f"{said} in {'another' if self.any_one else 'every'} run"
+
+    def _twins(self, other: Run, run: Run) -> QuerySet[Result]:
+        twins = Result.objects.filter(run=other, key=OuterRef("key"))
+        if other.trials == run.trials:
+            twins = twins.filter(trial=OuterRef("trial"))
+        if self.was == "opposite":
+            return twins.filter(verdict__in=opinions.DECIDED).exclude(verdict=OuterRef("verdict"))
+        return twins.filter(verdict=self.was) if self.was else twins
 
 
 @dataclass(frozen=True)
@@ -115,9 +128,8 @@ class Filtered(Queue):
         return sum(self._of(run).count() for run in self.runs)
 
     def why(self, result: Result) -> str:
-        reasons = [self.filter.describe(), Attention(result.attention).label.lower()]
-        if self.pairing.was:
-            reasons.insert(1, f"{self.pairing.was} in {self.pairing.others[0].name}")
+        attention = Attention(result.attention).label.lower()
+        reasons = [self.filter.describe(), self.pairing.describe(), attention]
         return f"In your selection: {'; '.join(filter(None, reasons)) or 'every case'}"
 
     def _of(self, run: Run) -> QuerySet[Result]:

@@ -57,6 +57,10 @@ class SuiteVersion(Version):
     has_outputs = models.BooleanField(default=False)
     metadata_fields = models.JSONField(default=list)
 
+    @property
+    def default_judge(self) -> str:
+        return "sql" if self.is_sql else "answer"
+
     def ordered_cases(self) -> "models.QuerySet[Case]":
         return self.cases.order_by("position")
 
@@ -84,3 +88,12 @@ class Case(models.Model):
         constraints = [models.UniqueConstraint(fields=["version", "key"], name="case_key_once")]
         # A version's cases in order.
         indexes = [models.Index(fields=["version", "position"], name="case_in_order")]
+
+    @property
+    def question(self) -> str:
+        return question_of(self.input, self.messages)
+
+
+def question_of(text: str, messages: list[dict[str, str]] | None) -> str:
+    """What lists show of an input. Chats often open alike, so it is their last message."""
+    return messages[-1]["content"] if messages else text

@@ -3,20 +3,25 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
+from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
 from runs.accounts.models import Role
-from runs.accounts.roles import check_role, person
+from runs.accounts.roles import check_role, person, requires
 from runs.reports.agreement.kappa import Table
 from runs.reports.audit import FEWEST_LABELS, Audited, audited
 from runs.reports.summary import run_rate
 from runs.results.models import Run
-from runs.review import audits
+from runs.review import audits, labels
 from runs.review.models import Audit
+from runs.suites.readers import read_table
+from runs.suites.readers.source import collected_notes
+from runs.suites.uploads import on_disk
 from runs.suites.writers import FORMATS, stream
 
 USUAL_SIZE = 100
@@ -61,6 +66,26 @@ def worksheet(request: HttpRequest, pk: int) -> HttpResponseBase:
     return StreamingHttpResponse(rows, content_type=FORMATS["csv"], headers=disposition)
 
 
+@require_POST
+@requires(Role.REVIEWER)
+def take_labels(request: HttpRequest, pk: int) -> HttpResponse:
+    """The worksheet back, with its verdicts filled in."""
+    run = get_object_or_404(Run, pk=pk)
+    try:
+        with on_disk(request.FILES.getlist("file")[:1]) as paths, collected_notes() as notes:
+            if not (file := next(iter(paths.values()), None)):
+                raise BadInput("Choose a file of labels.")
+            table = read_table(file, labels.HEADERS)
+            imported = labels.import_labels(run, table, person(request))
+    except BadInput as error:
+        messages.error(request, f"Nothing was stored. {error}")
+    else:
+        messages.success(request, imported.sentence)
+        for note in notes:
+            messages.warning(request, note)
+    return redirect("audit", pk)
+
+
 def _progress(run: Run, audit: Audit) -> dict[str, Any]:
     """The machine's figures are kept back until every case is labelled."""
     drawn = audits.sample(audit)
@@ -94,4 +119,5 @@ def _precisions(estimate: Audited) -> list[dict[str, Any]]:
 urlpatterns = [
     path("runs/<int:pk>/audit/", show, name="audit"),
     path("runs/<int:pk>/audit/sample.csv", worksheet, name="audit-worksheet"),
+    path("runs/<int:pk>/audit/labels/", take_labels, name="audit-labels"),
 ]

@@ -45,7 +45,7 @@ def summarised(version: SuiteVersion, cases: Iterable[Case]) -> list[dict[str, A
         rows.append(
             {
                 "case": case,
-                "input": (case.messages[-1]["content"] if case.messages else case.input)[:300],
+                "input": case.question[:300],
                 "expected": highlight.line(first, sql=version.is_sql),
                 "others": len(others),
                 "about": _about(case),

@@ -13,15 +13,24 @@ from runs.reports.compare import compare
 from runs.reports.findings import mismatches
 from runs.reports.leaderboard import Entry, leaderboard
 from runs.reports.masks import Mask, union
+from runs.reports.rates import Rate
 from runs.reports.suspects import failed_by_all
 from runs.reports.trials import is_flaky
 from runs.results.models import Result, Run
-from runs.suites.models import SuiteVersion
+from runs.suites.models import SuiteVersion, question_of
 from runs.web.charts import Scale
 from runs.web.parameters import whole_number
 
 PAGE = 50
 CELLS_A_PAGE = 400
+MOST_RIVALS = 20
+# The review queue for each tab. Where runs disagree, it holds the failures.
+QUEUES = {
+    "disagree": "verdict=fail&paired=any&was=pass",
+    "all-fail": "verdict=fail&paired=yes&was=fail",
+    "undecided": "verdict=inconclusive",
+    "all": "queue=selection",
+}
 
 
 def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
@@ -50,7 +59,17 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
         ],
         "page": page,
         "rows": _rows(board, frame, page.places),
+        "queue": show in QUEUES and "".join(f"run={run.pk}&" for run in runs) + QUEUES[show],
+        "rivals": [] if comparisons else _rivals(base),
     }
+
+
+def _rivals(run: Run) -> list[tuple[Run, Rate]]:
+    """The latest other runs of its suite."""
+    others = Run.objects.filter(suite_version__head=run.suite_version.head_id).exclude(pk=run.pk)
+    return [
+        (each, Rate.of(each.counts, each.total)) for each in others.order_by("-pk")[:MOST_RIVALS]
+    ]
 
 
 def _selections(board: Sequence[Entry], frame: SuiteVersion) -> dict[str, Mask]:
@@ -72,8 +91,14 @@ def _rows(board: Sequence[Entry], frame: SuiteVersion, places: list[int]) -> lis
     trials = results_at(runs, frame, places, results)
     cases = frame.ordered_cases().filter(position__in=places)
     return [
-        {"key": key, "input": opening, "cells": [_cell(trials[place, run.pk]) for run in runs]}
-        for place, key, opening in cases.values_list("position", "key", Left("input", 200))
+        {
+            "key": key,
+            "input": question_of(*asked)[:200],
+            "cells": [_cell(trials[place, run.pk]) for run in runs],
+        }
+        for place, key, *asked in cases.values_list(
+            "position", "key", Left("input", 200), "messages"
+        )
     ]
 
 

@@ -1,21 +1,27 @@
 """What the Compare page shows for two runs."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from django.http import QueryDict
 
 from judges.core.errors import BadInput
 from judges.core.expected import display
-from judges.core.outcome import Verdict
+from judges.core.outcome import Basis, Verdict
 from judges.core.sql.answer import extract_sql
 from runs.reports import findings
-from runs.reports.audit import audited
+from runs.reports.audit import Audited, audited
 from runs.reports.breakdown import MOST_SLICES, field_of, fields
 from runs.reports.cases import Change, changes, window
 from runs.reports.compare import Comparison, compare
 from runs.reports.masks import Mask
+from runs.reports.rates import Rate
+from runs.reports.sheets import sheet
+from runs.reports.statistics.paired import Difference
 from runs.reports.summary import rate_within
-from runs.reports.usage import usage
+from runs.reports.usage import Usage, usage
+from runs.results.filters import METADATA
 from runs.results.models import Run
 from runs.web import highlight
 from runs.web.charts import Scale
@@ -27,11 +33,19 @@ OPENING = 3000
 VERDICTS = (Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE)
 
 
+class Contender(NamedTuple):
+    run: Run
+    name: str
+    rate: Rate
+    usage: Usage
+    audit: Audited | None
+
+
 def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
     comparison = compare(base, other, query.get("cluster", ""))
     base_name, other_name = findings.names([base, other])
     sides = [_side(base, base_name, comparison), _side(other, other_name, comparison)]
-    by = query.get("by", "")
+    by, before = query.get("by", ""), _before_review(comparison)
     slices = comparison.by(by) if by else []
     return {
         "comparison": comparison,
@@ -42,8 +56,11 @@ def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
         "undecided_queue": _queue(comparison, "undecided"),
         "reversal": findings.reversal(comparison),
         "notes": findings.notes(comparison),
-        "rate_scale": Scale.of_rates(side["rate"] for side in sides),
-        "scale": Scale.over([0, *comparison.difference.interval]),
+        "rate_scale": Scale.of_rates(side.rate for side in sides),
+        "before": before,
+        "scale": Scale.over(
+            [0, *comparison.difference.interval, *(before.interval if before else ())]
+        ),
         "fields": fields(base),
         "by": by,
         "slices": slices,
@@ -53,21 +70,29 @@ def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
     }
 
 
-def _side(run: Run, name: str, comparison: Comparison) -> dict[str, Any]:
-    return {
-        "run": run,
-        "name": name,
-        "rate": rate_within(run, comparison.cluster),
-        "usage": usage(run),
-        "audit": audited(run),
-    }
+def _side(run: Run, name: str, comparison: Comparison) -> Contender:
+    return Contender(run, name, rate_within(run, comparison.cluster), usage(run), audited(run))
+
+
+def _before_review(comparison: Comparison) -> Difference | None:
+    """The difference by the machine's own verdicts, if review has changed it."""
+    runs = comparison.base, comparison.other
+    if all(
+        run.counts == run.machine_counts and Basis.HUMAN not in run.tally.get("bases", {})
+        for run in runs
+    ):
+        return None
+    ours, theirs = (sheet(run, comparison.base.suite_version, machine=True) for run in runs)
+    before = replace(comparison, base_sheet=ours, other_sheet=theirs).difference
+    return before if before.size and before != comparison.difference else None
 
 
 def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
     """The table of verdict changes, the tabs, and the page of cases that they select."""
-    within = comparison.pairing.cases
-    if query.get("by") and "value" in query:
-        within &= field_of(comparison.base, query.get("by", "")).cases_with(query.get("value", ""))
+    within, narrowed = comparison.pairing.cases, ""
+    if (by := query.get("by")) and (value := query.get("value")) is not None:
+        within &= field_of(comparison.base, by).cases_with(value)
+        narrowed = f"&{urlencode({METADATA + by: value})}"
     tabs = {
         "changed": comparison.regressed | comparison.fixed,
         "regressed": comparison.regressed,
@@ -102,19 +127,20 @@ def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
         "fixed": comparison.fixed.bit_count(),
         "regressed": comparison.regressed.bit_count(),
         "page": page,
-        "queue": "" if "value" in query else _queue(comparison, show),
+        "queue": "" if show == "edited" else _queue(comparison, show) + narrowed,
         "sql": sql,
         "cases": [_case(change, sql) for change in changes(comparison, page.places)],
     }
 
 
 def _queue(comparison: Comparison, show: str) -> str:
-    """The review queue's query string for the cases on show, where it has one."""
+    """The review queue's query string for the cases on show."""
     base, other = comparison.base.pk, comparison.other.pk
     if show == "undecided":
         return f"run={base}&run={other}&verdict=inconclusive&paired=yes"
-    was, _, now = {"regressed": "pass-fail", "fixed": "fail-pass"}.get(show, show).partition("-")
-    return f"run={other}&verdict={now}&base={base}&was={was}" if now else ""
+    changes = {"regressed": "pass-fail", "fixed": "fail-pass", "changed": "opposite", "all": ""}
+    was, _, now = changes.get(show, show).partition("-")
+    return f"run={other}&verdict={now}&base={base}&was={was}"
 
 
 def _cell(comparison: Comparison, before: Verdict, after: Verdict) -> Mask:

@@ -83,7 +83,9 @@ def _findings(job: Job) -> dict[str, Any]:
     items, outcomes = job.request["items"], jobs.outcomes(job)
     if not outcomes or "result" not in items[0]:
         return {"outcome": outcomes[0] if outcomes else None}
-    results = Result.objects.select_related("case", "answer").in_bulk([i["result"] for i in items])
+    results = Result.objects.select_related("run", "case", "answer").in_bulk(
+        [i["result"] for i in items]
+    )
     namesakes = Judgement.objects.filter(
         result__in=results, judge__name=job.request["spec"]["name"]
     )

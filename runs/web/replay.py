@@ -111,7 +111,7 @@ def _findings(job: Job) -> dict[str, Any]:
         "Could not be tried": found.faults,
     }
     listed = [case.result for group in groups.values() for case in group[:MOST_LISTED]]
-    results = Result.objects.select_related("case", "answer").in_bulk(listed)
+    results = Result.objects.select_related("run", "case", "answer").in_bulk(listed)
 
     def rows(group: list[Replayed]) -> list[tuple[Replayed, Result]]:
         return [(c, results[c.result]) for c in group[:MOST_LISTED] if c.result in results]

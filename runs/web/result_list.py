@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import orjson
-from django.db.models import QuerySet, TextField
+from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import Cast, Left
 from django.http import HttpRequest
 from django.utils.safestring import SafeString
@@ -15,6 +15,7 @@ from judges.core.sql.answer import extract_sql
 from runs.results import filters
 from runs.results.filters import ResultFilter
 from runs.results.models import Judgement, Result, Run
+from runs.suites.models import question_of
 from runs.web import highlight
 from runs.web.paging import page_of
 
@@ -31,6 +32,7 @@ class Row:
     ruling: Result | Judgement
     question: str
     why: str
+    carried: bool
     output: SafeString
     expected: SafeString
 
@@ -106,6 +108,7 @@ def _rows(run: Run, results: list[Result], chosen: ResultFilter) -> list[Row]:
                 ruling=judgement if judge and judgement else result,
                 question=question,
                 why=(judgement.reason or judgement.opening) if judgement else "",
+                carried=bool(judgement and judgement.decision_id and judgement.origin != run.pk),
                 output=highlight.line(extract_sql(output) if sql else output, sql),
                 expected=highlight.line(expected, sql=False),
             )
@@ -117,10 +120,14 @@ def _texts(results: QuerySet[Result]) -> dict[int, tuple[str, str, str]]:
     found = results.values_list(
         "pk",
         Left("case__input", highlight.LINE),
+        "case__messages",
         Left("answer__text", OPENING),
         Left(Cast("case__expected", TextField()), OPENING),
     )
-    return {pk: (asked, output or "", _expected(gold)) for pk, asked, output, gold in found}
+    return {
+        pk: (question_of(asked, chat)[: highlight.LINE], output or "", _expected(gold))
+        for pk, asked, chat, output, gold in found
+    }
 
 
 def _expected(json: str | None) -> str:
@@ -133,5 +140,7 @@ def _expected(json: str | None) -> str:
 def _judgements(results: list[Result], judge: str) -> QuerySet[Any]:
     found = Judgement.objects.filter(result__in=results).defer("explanation")
     return (found.filter(judge__name=judge) if judge else found).annotate(
-        opening=Left("explanation", highlight.LINE), reason=Left("decision__reason", highlight.LINE)
+        opening=Left("explanation", highlight.LINE),
+        reason=Left("decision__reason", highlight.LINE),
+        origin=F("decision__run"),
     )

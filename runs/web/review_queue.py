@@ -3,8 +3,9 @@
     run=ID          repeatable; without it, every run
     queue=NAME      selection, audit, second or disputes. Without it: the selection if anything
                     narrows one, else what needs a person
-    paired=yes      only cases that all the runs have
-    base=ID, was=V  only cases whose verdict in that run was V, or `different`
+    paired=yes      only cases that all the runs have; `any`, that one other has
+    base=ID         only cases that this run has
+    was=V           and only where their verdict there was V, or the `opposite`
 
 and the parameters of `ResultFilter`.
 """
@@ -84,8 +85,10 @@ def _runs(request: HttpRequest, parameter: str) -> list[Run]:
 
 def _pairing(request: HttpRequest, runs: list[Run]) -> queues.Pairing:
     was = request.GET.get("was", "")
-    if was not in ("", "different", *Verdict):
-        raise BadInput("was must be pass, fail, inconclusive or different.")
+    if was not in ("", "opposite", *Verdict):
+        raise BadInput("was must be pass, fail, inconclusive or opposite.")
     if base := _runs(request, "base"):
         return queues.Pairing(base[:1], was)
-    return queues.Pairing(runs if request.GET.get("paired") else ())
+    if paired := request.GET.get("paired"):
+        return queues.Pairing(runs, was, any_one=paired == "any")
+    return queues.Pairing()

@@ -92,16 +92,20 @@ class RescoreForm(forms.Form):
             .order_by("head__name", "-number")
         ):
             self.versions.setdefault(version.head_id, []).append(version)
+        # Another tool's scores have no judge here, so the suite's default stands in.
+        imported = not any(seat.version for seat in self.used.values())
+        self.default = run.suite_version.default_judge if imported else ""
         for versions in self.versions.values():
             self._offer(versions)
 
     def _offer(self, versions: list[JudgeVersion]) -> None:
         judge = versions[0].head
         seat = self.used.get(judge.name)
+        required = seat.required if seat else judge.name == self.default
         self.fields[f"use-{judge.pk}"] = forms.ChoiceField(
             choices=USES,
             required=False,
-            initial=seat and ("required" if seat.required else "advisory"),
+            initial="required" if required else seat and "advisory",
             widget=forms.Select({"aria-label": f"Use of {judge.name}"}),
         )
         self.fields[f"version-{judge.pk}"] = forms.ChoiceField(
@@ -122,7 +126,7 @@ class RescoreForm(forms.Form):
             }
             for pk, versions in self.versions.items()
         ]
-        return sorted(rows, key=lambda row: not row["used"])
+        return sorted(rows, key=lambda row: not row["use"].initial)
 
     def chosen(self, use: str) -> list[JudgeVersion]:
         data = self.cleaned_data

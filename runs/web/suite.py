@@ -1,6 +1,7 @@
 """The Suite page: which model wins, and is the suite sound?"""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -106,14 +107,14 @@ def _trend(runs: Sequence[Run], names: list[str]) -> dict[str, Any] | None:
     """Runs are evenly spaced, since those launched together would hide each other."""
     if len(runs) < 2:
         return None
-    times = [localtime(run.created) for run in runs]
     points = [
-        Point(n, f"{time:%Y-%m-%d %H:%M}", run_rate(run), run)
-        for n, (run, time) in enumerate(zip(runs, times, strict=True))
+        Point(n, f"{localtime(run.created):%Y-%m-%d %H:%M}", run_rate(run), run)
+        for n, run in enumerate(runs)
     ]
-    form = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
+    one_day = runs[-1].created - runs[0].created < timedelta(days=1)
+    labels = [f"#{run.pk}" if one_day else f"{localtime(run.created):%d %b}" for run in runs]
     across = Scale(tuple(sorted({round(n * (len(runs) - 1) / 4) for n in range(5)})))
-    return rate_plot(points, names, across, lambda n: times[int(n)].strftime(form), joined=True)
+    return rate_plot(points, names, across, lambda n: labels[int(n)], joined=True)
 
 
 def _cost(board: Sequence[Entry], names: list[str]) -> dict[str, Any] | None:
@@ -144,7 +145,8 @@ def _suspects(
         }
         for suspect in found
     ]
-    return {"page": page, "suspects": rows, "sql": frame.is_sql}
+    scripted = any(run.scripted_outputs for run in runs)
+    return {"page": page, "suspects": rows, "sql": frame.is_sql, "any_scripted": scripted}
 
 
 def _opening(text: str, sql: bool) -> str:

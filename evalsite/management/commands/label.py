@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evalsite.command import EvalsiteCommand, add_run_argument
-from runs.reports.rates import counted
 from runs.reports.summary import summarize, summary_lines
 from runs.results.lookup import run_named
 from runs.review import labels
@@ -23,10 +22,5 @@ class Command(EvalsiteCommand):
     def perform(self, **options: Any) -> None:
         run = run_named(options["run"])
         imported = labels.import_labels(run, read_table(options["file"], labels.HEADERS))
-        said = f"Imported {counted(imported.verdicts, 'verdict')}"
-        if imported.notes:
-            said += f" and {counted(imported.notes, 'note')}"
-        if imported.blank:
-            said += f"; passed over {counted(imported.blank, 'row')} with no verdict"
-        self.tell(f"{said}.")
+        self.tell(imported.sentence)
         self.answer(summarize(run), "\n  ".join([run.name, *summary_lines(run)]))

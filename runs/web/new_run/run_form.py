@@ -22,10 +22,10 @@ from runs.suites.models import SuiteVersion
 from runs.suites.outputs import LINE_SUFFIXES, read_outputs
 from runs.suites.readers import SUFFIXES
 from runs.suites.sampling import choose
+from runs.suites.uploads import on_disk
 from runs.web.new_run.ceiling import ceiling
 from runs.web.new_run.forms import FilesField
 from runs.web.run_actions import USES
-from runs.web.uploads import on_disk
 
 
 def _count(label: str, placeholder: object, least: int = 1, most: int = 2**31) -> forms.Field:
@@ -94,7 +94,7 @@ class RunForm(forms.Form):
 
     def _offer_judges(self) -> list[Judge]:
         """The suite's default comes first, then users' own, then those that suit the suite."""
-        default = "sql" if self.version.is_sql else "answer"
+        default = self.version.default_judge
         judges = list(Judge.objects.filter(archived=False).select_related("current"))
         for judge in judges:
             self.fields[f"use-{judge.pk}"] = forms.ChoiceField(

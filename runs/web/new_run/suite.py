@@ -19,14 +19,13 @@ from runs.suites import limits
 from runs.suites.binding import dialects
 from runs.suites.cases import open_cases, read_cases
 from runs.suites.columns import ALIASES, match_columns
-from runs.suites.databases import catalog
 from runs.suites.models import Database, Suite
 from runs.suites.readers import SUFFIXES
 from runs.suites.readers.source import collected_notes
 from runs.suites.readers.values import as_text
 from runs.suites.store import import_suite
+from runs.suites.uploads import on_disk, uploaded_place
 from runs.web.new_run.forms import FilesField, go_to, show
-from runs.web.uploads import on_disk
 
 SHOWN_ROWS = 5
 
@@ -50,11 +49,15 @@ class SuiteForm(forms.Form):
         help_text="A SQLite or DuckDB file, a .sql script, or CSV or Parquet tables. For one "
         "database to each case's database name, choose several files or a zip archive.",
     )
-    database = forms.ModelChoiceField(Database.objects, label="Or a stored one", required=False)
+    database = forms.ModelChoiceField(
+        Database.objects, label="Or a stored one", required=False, empty_label="None"
+    )
     schema_files = FilesField(
         label="Schema", accept=(".sql", ".zip"), help_text="DDL with no rows, in the same forms."
     )
-    schema = forms.ModelChoiceField(Database.objects, label="Or a stored one", required=False)
+    schema = forms.ModelChoiceField(
+        Database.objects, label="Or a stored one", required=False, empty_label="None"
+    )
     dialect = forms.ChoiceField(
         choices=lambda: {"": "The database's own"} | {name: name for name in dialects()},
         required=False,
@@ -62,18 +65,12 @@ class SuiteForm(forms.Form):
 
     def store(self, author: User) -> str:
         """Store what was uploaded, and return the address of the next page."""
-        known = list(Database.objects.values_list("pk", flat=True))
-        places: dict[str, Database | None] = {}
-        # A transaction would keep everyone else from writing while large files are copied.
-        try:
-            for name in ("database", "schema"):
-                places[name] = self._place(name)
-            return self._store_file(author, places)
-        except BadInput:
-            for place in set(places.values()):
-                if place and place.pk not in known:
-                    catalog.delete(place)
-            raise
+        data = self.cleaned_data
+        with (
+            uploaded_place("database", data["database_files"], data["database"]) as database,
+            uploaded_place("schema", data["schema_files"], data["schema"]) as schema,
+        ):
+            return self._store_file(author, {"database": database, "schema": schema})
 
     def _store_file(self, author: User, places: dict[str, Any]) -> str:
         data = self.cleaned_data
@@ -86,17 +83,6 @@ class SuiteForm(forms.Form):
             mapping = _mapping(self.data)
             version = import_suite(path, mapping=mapping, uploaded=True, inherit=True, **given)
         return f"{reverse('new-run')}?suite={version.head_id}"
-
-    def _place(self, name: str) -> Database | None:
-        """Never text, which would be taken for a path on the server."""
-        uploads = self.cleaned_data[f"{name}_files"]
-        stored: Database | None = self.cleaned_data[name]
-        if not uploads:
-            return stored
-        if stored:
-            raise BadInput(f"Upload a {name} or choose a stored one, not both.")
-        with on_disk(uploads) as paths:
-            return catalog.uploaded_database(paths, schema=name == "schema")
 
 
 def choose_suite(request: HttpRequest) -> HttpResponse:

@@ -1,5 +1,8 @@
 """Intervals drawn in a table's rows, and the figures that go beside them."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -8,12 +11,20 @@ from runs.reports import findings, rates
 from runs.reports.rates import Rate
 from runs.reports.statistics.paired import Difference
 from runs.web.charts import Scale
+from runs.web.run import before_review
 
 register = template.Library()
 
 register.filter("span", rates.span)
 register.filter("signed_span", findings.signed_span)
 register.filter("p_value", findings.p_value)
+register.filter("before_review", before_review)
+
+
+@register.filter
+def any_usage(entries: Iterable[Any]) -> bool:
+    """Whether the cost or the latency of any of these runs is known."""
+    return any(figure is not None for entry in entries for figure in entry.usage)
 
 
 @register.filter

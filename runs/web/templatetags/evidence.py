@@ -38,7 +38,10 @@ def steps(outcome: Outcome) -> tuple[Outcome, ...]:
 
 @register.filter
 def says_more_than_its_steps(outcome: Outcome) -> bool:
-    return all(outcome.explanation != step.explanation for step in steps(outcome))
+    rest = outcome.explanation
+    for step in steps(outcome):
+        rest = rest.replace(step.explanation, "")
+    return bool(rest.strip())
 
 
 @register.simple_tag

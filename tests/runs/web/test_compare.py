@@ -1,6 +1,8 @@
 import pytest
 
 from judges.core.outcome import Basis, decide
+from runs.results.models import Result
+from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
 
 
@@ -49,6 +51,47 @@ def test_undecided_cases_link_to_a_queue_of_just_those(show, client_of, reviewer
         base.results.get(key="2").pk,
         other.results.get(key="1").pk,
     }
+
+
+def test_every_list_of_cases_links_to_a_queue_of_them(show, client_of, reviewer):
+    suite = make_suite([{"metadata": {"level": level}} for level in "aabba"])
+    runs = [make_run(v, name=v, suite=suite) for v in ("pfpfi", "fpffp", "ppfff")]
+
+    def queued(*runs, **query):
+        response = show(*runs, **query)
+        assert "Review these" in response.text
+        queue = client_of(reviewer).get(f"/review/?{response.context['queue']}").context["queue"]
+        results = Result.objects.filter(pk__in=queue.results(set()))
+        return "".join(sorted({result.key for result in results}))
+
+    tabs = {"changed": "123", "regressed": "13", "fixed": "2", "undecided": "5", "all": "12345"}
+    assert {tab: queued(*runs[:2], show=tab) for tab in tabs} == tabs
+    assert queued(*runs[:2], by="level", value="b") == "3"
+    tabs = {"disagree": "1235", "all-fail": "4", "undecided": "5", "all": "12345"}
+    assert {tab: queued(*runs, show=tab) for tab in tabs} == tabs
+
+
+def test_rates_and_the_difference_are_also_shown_before_review(show, reviewer):
+    base, other = make_run("ppff", name="A"), make_run("pfff", name="B")
+    assert "efore review" not in show(base, other).text
+    override(other.results.get(key="2"), "pass", reviewer)
+    response = show(base, other)
+    assert (response.context["before"].value, response.context["comparison"].difference.value) == (
+        -0.25,
+        0,
+    )
+    assert "Before review" in response.text
+    suite = show(path=f"/suites/{base.suite_version.head_id}/")
+    for page in (response, suite, show(path="/suites/"), show(base, other, make_run("p"))):
+        assert "25.0% before review" in page.text
+
+
+def test_one_run_offers_the_others_of_its_suite(show):
+    base, other = make_run("pf", name="A"), make_run("pp", name="B")
+    make_run("pp", name="elsewhere", suite=make_suite(2, name="another"))
+    response = show(other)
+    assert f"?run={base.pk}&amp;run={other.pk}" in response.text
+    assert "elsewhere" not in response.text
 
 
 def test_a_slice_of_a_breakdown_filters_the_list(show):

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -61,7 +62,7 @@ def test_a_filter_makes_a_queue_of_what_nobody_has_decided(desk, reviewer):
 def test_a_comparisons_cells_make_queues(desk, reviewer):
     base, other = make_run("ppfi", name="base"), make_run("fpfpi", name="other")
     assert desk(reviewer, f"run={other.pk}&verdict=fail&base={base.pk}&was=pass").keys() == ["1"]
-    assert desk(reviewer, f"run={other.pk}&base={base.pk}&was=different").keys() == ["1", "4"]
+    assert desk(reviewer, f"run={other.pk}&base={base.pk}&was=opposite").keys() == ["1"]
     both = f"run={base.pk}&run={other.pk}&verdict=inconclusive"
     assert desk(reviewer, both).keys() == ["4", "5"]
     assert desk(reviewer, f"{both}&paired=yes").keys() == ["4"]
@@ -150,6 +151,22 @@ def test_the_audit_page_draws_for_reviewers_only(client_of, viewer, reviewer):
     assert client_of(viewer).post(address, {"size": 4}).status_code == 403
     assert "Label 4 cases" in client_of(reviewer).post(address, {"size": 4}, follow=True).text
     assert client_of(viewer).get(f"{address}sample.csv").getvalue().count(b"\n") == 5
+
+
+def test_the_worksheet_is_taken_back_on_the_audit_page(client_of, viewer, reviewer):
+    run, client = make_run("pp"), client_of(reviewer)
+    audits.draw(run, 2)
+
+    def send(client, content):
+        file = SimpleUploadedFile("sheet.csv", content)
+        return client.post(f"/runs/{run.pk}/audit/labels/", {"file": file}, follow=True)
+
+    sheet = client.get(f"/runs/{run.pk}/audit/sample.csv").getvalue()
+    filled = sheet.replace(b"of run,,", b"of run,fail,")
+    assert send(client_of(viewer), filled).status_code == 403
+    assert "sheet.csv: no row has a verdict" in send(client, sheet).text
+    assert "Imported 2 verdicts" in send(client, filled).text
+    assert (verdicts(run), Entry.objects.first().who) == ("ff", "reviewer")
 
 
 def test_second_review_queues_disagreements_for_an_admin(desk, client_of, reviewer, editor, admin):

@@ -49,6 +49,16 @@ def test_the_rate_is_shown_before_and_after_review(client, reviewer):
     assert "37.5% before review" in words(client.get("/"))
     assert "Looks right." in page
     assert "human, was inconclusive" in page
+    assert "Carried over" not in page
+    assert "Carried over. Looks right." in words(
+        client.get(make_run("pppfiiii").get_absolute_url())
+    )
+
+
+def test_a_chat_is_listed_by_its_last_message(client):
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
+    run = make_run("p", suite=make_suite([{"input": "system: Be brief.", "messages": chat}]))
+    assert client.get(run.get_absolute_url()).context["rows"][0].question == "Why?"
 
 
 @pytest.mark.parametrize(
