@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import BigIntegerField, F, Max, Min, QuerySet
-from django.db.models.functions import Cast
+from django.db.models import Exists, OuterRef
 
 from runs.reports.fetch import columns, identity, remembered
 from runs.reports.masks import Mask, mask_of
 from runs.results.models import Run
+from runs.suites import bulk
 from runs.suites.models import SuiteVersion
 
 NOWHERE = -1
+_COMPARED = ("position", "key", "digest")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +37,16 @@ def align(version: SuiteVersion, frame: SuiteVersion) -> Alignment:
 
 
 def _align(version: SuiteVersion, frame: SuiteVersion) -> Alignment:
-    positions, keys, digests = columns(version.cases.all(), "position", "key", "digest")
-    targets, frame_keys, frame_digests = columns(frame.cases.all(), "position", "key", "digest")
-    places = [NOWHERE] * version.size
+    # An edit leaves most cases as and where they were, and the database sees that sooner.
+    twins = frame.cases.filter(**{name: OuterRef(name) for name in _COMPARED})
+    positions, keys, digests = columns(version.cases.filter(~Exists(twins)), *_COMPARED)
+    places = list(range(version.size))
+    for position in positions:
+        places[position] = NOWHERE
+    others = frame.cases.all()
+    if len(spare := sorted(set(range(frame.size)).difference(places))) <= bulk.BATCH:
+        others = others.filter(position__in=spare)
+    targets, frame_keys, frame_digests = columns(others, *_COMPARED)
 
     def match(ours: list[Any], theirs: list[Any]) -> list[int]:
         taken = set(places)
@@ -58,29 +66,21 @@ def _align(version: SuiteVersion, frame: SuiteVersion) -> Alignment:
 
 def layout(run: Run, frame: SuiteVersion) -> Sequence[int]:
     """For each of the run's results in order, the position of its case in the frame."""
-    key = ("layout", identity(run), identity(frame))
-    return remembered(key, lambda: _layout(run, frame), run.total)
-
-
-def _layout(run: Run, frame: SuiteVersion) -> Sequence[int]:
-    results = run.results.filter(position__lt=run.total)
-    version = run.suite_version
-    in_frame = align(version, frame).places
-    # Most runs take the cases in the order in which they were stored, which needs no join to see.
-    first = remembered(("first", identity(version)), lambda: _first_id(version.cases.all(), "pk"))
-    if first is not None and first == _first_id(results, "case"):
+    in_frame = align(run.suite_version, frame).places
+    if run.in_order and run.trials == 1:
         return in_frame[: run.total]
+    key = ("layout", identity(run), identity(frame))
+    return remembered(key, lambda: _layout(run, in_frame), run.total)
+
+
+def _layout(run: Run, in_frame: Sequence[int]) -> Sequence[int]:
+    if run.in_order:
+        return array("i", (in_frame[position // run.trials] for position in range(run.total)))
+    results = run.results.filter(position__lt=run.total)
     places = [NOWHERE] * run.total
     for position, case in zip(*columns(results, "position", "case__position"), strict=True):
         places[position] = in_frame[case]
     return _compact(places)
-
-
-def _first_id(rows: QuerySet[Any], column: str) -> int | None:
-    """The id at position 0, if the ids in this column rise by one with each position."""
-    gap = Cast(column, BigIntegerField()) - F("position")
-    least, most = rows.aggregate(least=Min(gap), most=Max(gap)).values()
-    return int(least) if least is not None and least == most else None
 
 
 def _compact(places: list[int]) -> Sequence[int]:

@@ -3,7 +3,7 @@
 Two runs of 100,000 cases are then paired by one AND and one count of bits, with no join.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import reduce
 from itertools import compress
 from operator import or_
@@ -21,6 +21,12 @@ def mask_of(positions: Iterable[int]) -> Mask:
     for position in listed:
         digits[position] = 49  # "1"
     return int(digits[::-1], 2)
+
+
+def mask_where(letters: str, wanted: Container[str]) -> Mask:
+    """The positions at which ASCII text has one of these letters."""
+    digits = bytes(b"01"[chr(code) in wanted] for code in range(256))
+    return int(letters.encode().translate(digits)[::-1] or b"0", 2)
 
 
 def union(masks: Iterable[Mask]) -> Mask:

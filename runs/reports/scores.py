@@ -7,10 +7,10 @@ from typing import Any
 
 from runs.reports.alignment import NOWHERE, layout
 from runs.reports.breakdown import Field
-from runs.reports.fetch import columns, identity, remembered
 from runs.reports.statistics.intervals import Groups, Interval
 from runs.reports.statistics.paired import bounded_difference
-from runs.results.models import Run, RunJudge
+from runs.results import strips
+from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 
 
@@ -35,12 +35,8 @@ class ScoreDifference:
 def score_differences(base: Run, other: Run, cluster: Field | None) -> list[ScoreDifference]:
     """One for each judge, by name, that scored some case in both runs."""
     frame = base.suite_version
-    theirs = {judge.name: judge for judge in other.judges.all()}
-    found = [
-        _paired(ours.name, _scores(base, ours, frame), _scores(other, same, frame), cluster)
-        for ours in base.judges.all()
-        if (same := theirs.get(ours.name))
-    ]
+    ours, theirs = _scores(base, frame), _scores(other, frame)
+    found = [_paired(name, ours[name], theirs[name], cluster) for name in ours if name in theirs]
     return [difference for difference in found if difference]
 
 
@@ -76,23 +72,21 @@ def _paired(
     )
 
 
-def _scores(run: Run, judge: RunJudge, frame: SuiteVersion) -> list[float | None]:
-    """Each case's score, averaged over its trials."""
+def _scores(run: Run, frame: SuiteVersion) -> dict[str, Sequence[float | None]]:
+    """By judge, its score for each of the frame's cases."""
+    places, scores = layout(run, frame), strips.scores(run)
+    return {
+        judge.name: _by_case(scores[judge.pk], places, frame.size) for judge in run.judges.all()
+    }
 
-    def read() -> list[float | None]:
-        places = layout(run, frame)
-        results = run.results.filter(position__lt=len(places))
-        if judge.required and sum(each.required for each in run.judges.all()) == 1:
-            # The only required judge speaks for the result, which saves a join.
-            positions, scores = columns(results.filter(score__isnull=False), "position", "score")
-        else:
-            scored = results.filter(judgements__judge=judge, judgements__score__isnull=False)
-            positions, scores = columns(scored, "position", "judgements__score")
-        sums, trials = [0.0] * frame.size, [0] * frame.size
-        for position, score in zip(positions, scores, strict=True):
-            if (place := places[position]) != NOWHERE:
-                sums[place] += score
-                trials[place] += 1
-        return [total / n if n else None for total, n in zip(sums, trials, strict=True)]
 
-    return remembered(("scores", identity(run), identity(frame), judge.name), read, run.revision)
+def _by_case(scores: list[float | None], places: Sequence[int], size: int) -> list[float | None]:
+    """Averaged over each case's trials."""
+    if isinstance(places, range):
+        return scores + [None] * (size - len(scores))
+    sums, trials = [0.0] * size, [0] * size
+    for place, score in zip(places, scores, strict=True):
+        if place != NOWHERE and score is not None:
+            sums[place] += score
+            trials[place] += 1
+    return [total / n if n else None for total, n in zip(sums, trials, strict=True)]

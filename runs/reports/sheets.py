@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from judges.core.outcome import Verdict
 from runs.reports.alignment import NOWHERE, layout
-from runs.reports.fetch import columns, identity, remembered
-from runs.reports.masks import Mask, mask_of, union
+from runs.reports.fetch import identity, remembered
+from runs.reports.masks import Mask, mask_of, mask_where, picked, union
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import Groups, grouped_wilson
+from runs.results import strips
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 
@@ -54,42 +54,36 @@ def summed(units: Iterable[tuple[Rate, int]]) -> Rate:
 def sheet(run: Run, frame: SuiteVersion | None = None, *, machine: bool = False) -> Sheet:
     """The run's verdicts on the cases of the frame, by default its own suite version."""
     version = frame or run.suite_version
-    column = "machine_verdict" if machine else "verdict"
     return remembered(
-        ("sheet", identity(run), identity(version), column),
-        lambda: _read(run, layout(run, version), column),
+        ("sheet", identity(run), identity(version), machine),
+        lambda: _read(strips.verdicts(run, machine=machine), layout(run, version)),
         (run.revision, run.total),
     )
 
 
-def _read(run: Run, places: Sequence[int], column: str) -> Sheet:
-    results = run.results.filter(position__lt=len(places))
+def _read(letters: str, places: Sequence[int]) -> Sheet:
+    def cases_with(*wanted: str) -> dict[int, Mask]:
+        results = mask_where(letters, wanted)
+        return {1: results} if isinstance(places, range) else _by_frequency(picked(places, results))
 
-    def cases_of(*verdicts: str) -> list[int]:
-        [positions] = columns(results.filter(**{f"{column}__in": verdicts}), "position")
-        return positions if isinstance(places, range) else [places[at] for at in positions]
-
-    # Passes are the rest, which saves reading what is usually most of a run.
-    everything = _by_frequency(places)
-    failed = _by_frequency(cases_of(Verdict.FAIL))
-    undecided = _by_frequency(cases_of(Verdict.INCONCLUSIVE, ""))
+    everything = cases_with("p", "f", "i", strips.UNSCORED)
+    failed, undecided = cases_with("f"), cases_with("i", strips.UNSCORED)
     groups: dict[Rate, Mask] = defaultdict(int)
     for total, cases in everything.items():
         for failures, failing in _split(cases, failed):
             for open_, mask in _split(failing, undecided):
-                # A verdict that changed between the two reads may have been seen by both.
-                groups[Rate(max(total - failures - open_, 0), failures, open_)] |= mask
+                groups[Rate(total - failures - open_, failures, open_)] |= mask
     return Sheet(dict(groups))
 
 
-def _by_frequency(places: Sequence[int]) -> dict[int, Mask]:
+def _by_frequency(places: Iterable[int]) -> dict[int, Mask]:
     """The cases that occur once, those that occur twice, and so on."""
-    if isinstance(places, range):
-        return {1: (1 << len(places)) - 1}
+    listed = [place for place in places if place != NOWHERE]
+    if (once := mask_of(listed)).bit_count() == len(listed):
+        return {1: once}
     found = defaultdict(list)
-    for place, times in Counter(places).items():
-        if place != NOWHERE:
-            found[times].append(place)
+    for place, times in Counter(listed).items():
+        found[times].append(place)
     return {times: mask_of(members) for times, members in found.items()}
 
 

@@ -46,21 +46,27 @@ def create_run(name: str, suite_version: SuiteVersion, seats: Sequence[Seat], **
 @transaction.atomic
 def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
     """Append unscored results to a run, and return their ids."""
-    run.total = Run.objects.select_for_update().values_list("total", flat=True).get(pk=run.pk)
+    stored = Run.objects.select_for_update().values_list("total", "in_order")
+    run.total, run.in_order = stored.get(pk=run.pk)
     ids: list[int] = []
     for batch in bulk.batches(entries):
-        keys = dict(Case.objects.filter(pk__in=[e.case for e in batch]).values_list("pk", "key"))
+        found = Case.objects.filter(pk__in=[e.case for e in batch])
+        cases = {row[0]: row[1:] for row in found.values_list("pk", "key", "position")}
+        run.in_order &= all(
+            cases[entry.case][1] == position // run.trials
+            for position, entry in enumerate(batch, run.total)
+        )
         new = iter(store_answers(e.answer for e in batch if isinstance(e.answer, Output)))
         answers = [next(new) if isinstance(e.answer, Output) else e.answer for e in batch]
         rows = [
-            (run.pk, position, entry.case, keys[entry.case], entry.trial, answer)
+            (run.pk, position, entry.case, cases[entry.case][0], entry.trial, answer)
             for position, (entry, answer) in enumerate(zip(batch, answers, strict=True), run.total)
         ]
         ids += bulk.insert(
             Result, ("run_id", "position", "case_id", "key", "trial", "answer_id"), rows
         )
         run.total += len(batch)
-    run.save(update_fields=["total"])
+    run.save(update_fields=["total", "in_order"])
     return ids
 
 

@@ -21,6 +21,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
+from runs.results import strips
 from runs.results.models import Block, Run, RunJudge, State
 
 BLOCK = 512
@@ -47,11 +48,19 @@ def recount(run_id: int, positions: Iterable[int]) -> None:
     """Bring a run's tally and state up to date after the results at these positions changed."""
     names = dict(RunJudge.objects.filter(run=run_id).values_list("pk", "name"))
     blocks = [
-        Block(run_id=run_id, number=number, tally=_count(run_id, number, names))
+        Block(
+            run_id=run_id,
+            number=number,
+            tally=_count(run_id, number, names),
+            **strips.cut(run_id, number * BLOCK, BLOCK),
+        )
         for number in {position // BLOCK for position in positions}
     ]
     Block.objects.bulk_create(
-        blocks, update_conflicts=True, unique_fields=["run", "number"], update_fields=["tally"]
+        blocks,
+        update_conflicts=True,
+        unique_fields=["run", "number"],
+        update_fields=["tally", *strips.COLUMNS],
     )
     tally: Tally = {}
     with connection.cursor() as cursor:

@@ -57,6 +57,7 @@ class Migration(migrations.Migration):
                 ('reserved_for', models.BigIntegerField(help_text='The only worker that may score it', null=True)),
                 ('finished', models.DateTimeField(null=True)),
                 ('total', models.PositiveIntegerField(default=0)),
+                ('in_order', models.BooleanField(db_default=True, default=True)),
                 ('tally', models.JSONField(default=dict)),
                 ('revision', models.PositiveIntegerField(default=0)),
                 ('calls', models.PositiveIntegerField(default=0)),
@@ -164,6 +165,9 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('number', models.PositiveIntegerField()),
                 ('tally', models.JSONField()),
+                ('verdicts', models.TextField(db_default='')),
+                ('machine_verdicts', models.TextField(db_default='')),
+                ('scores', models.TextField(db_default='{}')),
                 ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='results.run')),
             ],
             options={

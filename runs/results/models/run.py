@@ -33,6 +33,7 @@ class Run(models.Model):
     `tally` holds the counts, as `runs.results.tally` describes, and `revision` rises whenever a
     verdict changes. `spent` is what providers charged for this run, in US dollars, not counting
     the `unpriced` calls. An `open` run takes more outputs and is not done until it is closed.
+    Results are `in_order` if they take the suite's cases from its first, with each one's trials.
     """
 
     name = models.CharField(max_length=200)
@@ -58,6 +59,7 @@ class Run(models.Model):
     finished = models.DateTimeField(null=True)
 
     total = models.PositiveIntegerField(default=0)
+    in_order = models.BooleanField(default=True, db_default=True)
     tally = models.JSONField(default=dict)
     revision = models.PositiveIntegerField(default=0)
     calls = models.PositiveIntegerField(default=0)
@@ -121,11 +123,14 @@ class RunJudge(models.Model):
 
 
 class Block(models.Model):
-    """The tally of one stretch of a run's results."""
+    """One stretch of a run's results: their tally, and what `runs.results.strips` describes."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()
     tally = models.JSONField()
+    verdicts = models.TextField(db_default="")
+    machine_verdicts = models.TextField(db_default="")
+    scores = models.TextField(db_default="{}")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="block_once")]
