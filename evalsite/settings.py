@@ -154,6 +154,9 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
+# Only these are always asked for by a stamped address: style sheets name the others directly.
+WHITENOISE_IMMUTABLE_FILE_TEST = r"^/static/(css|js|django_htmx)/"
+WHITENOISE_MAX_AGE = 3600
 MEDIA_ROOT = HOME / "files"
 # On PostgreSQL, workers may be on hosts that share no disk.
 _storage = (
@@ -163,7 +166,7 @@ _storage = (
 )
 STORAGES = {
     "default": {"BACKEND": _storage},
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "staticfiles": {"BACKEND": "runs.web.assets.StampedStorage"},
 }
 
 CACHES = {

@@ -63,7 +63,7 @@ def test_the_demo_works_with_its_styles_and_scripts(tmp_path, source):
             assert "scripted-hasty" in client.get(server.sign_in).text
             pages = [client.get(path) for path in ("/", "/runs/4/", "/results/100/", "/admin/")]
             assert [page.status_code for page in pages] == [200] * 4
-            assets = {a for page in pages for a in re.findall(r'"(/static/[^"]+)"', page.text)}
+            assets = {a for page in pages for a in re.findall(r'"(/static/[^"?]+)', page.text)}
             assert {".css", ".js"} <= {Path(asset).suffix for asset in assets}
             assert [a for a in assets if client.get(a).status_code != 200] == []
         installed.run("export", 6, "hasty.jsonl")

@@ -1,0 +1,21 @@
+"""Addresses of static files that change with their content, so that browsers can keep them."""
+
+from functools import cache
+from pathlib import Path
+from zlib import crc32
+
+from django.contrib.staticfiles import finders
+from django.contrib.staticfiles.storage import StaticFilesStorage
+
+
+class StampedStorage(StaticFilesStorage):
+    """Django's own hashed storage needs `collectstatic`, which an installed package cannot run."""
+
+    def url(self, name: str | None) -> str:
+        return super().url(name) + _stamp(name or "")
+
+
+@cache
+def _stamp(name: str) -> str:
+    path = Path(finders.find(name) or "")
+    return f"?{crc32(path.read_bytes()):08x}" if path.is_file() else ""
