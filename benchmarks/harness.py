@@ -118,3 +118,19 @@ def prose(seed: int = 1) -> Callable[[int], str]:
     letters = string.ascii_lowercase + "é"
     words = ["".join(chance.choices(letters, k=chance.randint(2, 9))) for _ in range(5_000)]
     return lambda length: " ".join(chance.choices(words, k=length))
+
+
+def text_cases(count: int) -> Iterator[dict[str, object]]:
+    """About 450 bytes each, with two fields of metadata. Three outputs in four are exact."""
+    text = prose()
+    topics = text(20).split()
+    for number in range(count):
+        answer = text(12)
+        yield {
+            "id": f"case-{number}",
+            "input": f'{text(20)}, "{text(2)}"?',
+            "expected": answer,
+            "output": answer if number % 4 else f"{text(10)}\n{text(10)}",
+            "topic": topics[number * 7 % len(topics)],
+            "level": number % 5,
+        }
