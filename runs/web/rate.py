@@ -40,7 +40,8 @@ class RateLimitMiddleware:
         if refusal := self._refusal(request, request.META.get("REMOTE_ADDR", ""), STRANGERS):
             return refusal
         response = self.get_response(request)
-        if getattr(request, "auth", None) or (session and request.user.is_authenticated):
+        claims_one = getattr(request, "auth", None) or session
+        if claims_one and response.status_code < 400 and request.user.is_authenticated:
             if len(self._accepted) >= MOST_REMEMBERED:
                 self._accepted.clear()
             self._accepted.add(credential)

@@ -1,15 +1,8 @@
-"""Uploaded files: the limit on their size, and their brief life on disk."""
+"""The limit on the size of an upload."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from judges.core.errors import BadInput
 from runs.suites import limits
 from runs.web.refusals import is_for_api, refuse
 
@@ -30,19 +23,3 @@ class UploadLimitMiddleware(MiddlewareMixin):
         if length > STRANGER_BYTES and not is_for_api(request) and request.user.is_anonymous:
             return refuse(request, "Sign in, then send this again.", 413)
         return None
-
-
-@contextmanager
-def on_disk(uploads: Iterable[UploadedFile]) -> Iterator[dict[str, Path]]:
-    """The files by name, in a folder that is then removed. Django has made each name bare."""
-    with tempfile.TemporaryDirectory(prefix="evalsite-upload-") as folder:
-        paths: dict[str, Path] = {}
-        for upload in uploads:
-            # The end of a name holds its format, and a file system allows 255 bytes.
-            name = (upload.name or "upload").encode()[-200:].decode(errors="ignore")
-            if name in paths:
-                raise BadInput(f"Two of the files are named {name}.")
-            paths[name] = Path(folder, name)
-            with paths[name].open("wb") as file:
-                file.writelines(upload.chunks())
-        yield paths
