@@ -12,6 +12,7 @@ from judges.core.llm.client import ModelClient
 from judges.core.llm.errors import ModelError
 from judges.core.outcome import Fault
 from judges.core.registry import build
+from judges.core.sql.sandbox.backlog import CLIENT
 from judges.core.stored import dump_outcome
 from judges.library.models import Endpoint
 from runs.execution import jobs
@@ -40,6 +41,7 @@ async def do_job(station: Station, pk: int) -> None:
     job = await station.database(_claim, pk, station.worker)
     if job is None:
         return
+    CLIENT.set(f"job {pk}")
     endpoints = await station.database(lambda: list(Endpoint.objects.all()))
     host = WorkerHost(
         station, endpoints, station.slots(f"job {pk}", DEFAULT_CONCURRENCY), Commons()
@@ -49,7 +51,7 @@ async def do_job(station: Station, pk: int) -> None:
             response = await _ping(host, job.request["model"])
         else:
             response = await _trial(station, host, job.request)
-        done = {"response": response}
+        done: dict[str, Any] = {"response": response}
     except Exception as error:
         if not isinstance(error, BadInput | Halt | ModelError):
             logger.exception("Job %s broke", pk)

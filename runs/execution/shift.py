@@ -12,6 +12,7 @@ from django.db import InterfaceError, OperationalError
 from judges.core.errors import BadInput, Halt
 from judges.core.judge import Services
 from judges.core.llm.client import ModelClient
+from judges.core.sql.sandbox.backlog import CLIENT
 from runs.execution import leases
 from runs.execution.brief import Brief, read_brief
 from runs.execution.control import halt
@@ -78,6 +79,7 @@ class Shift:
         self._more = True
 
     async def serve(self) -> None:
+        CLIENT.set(f"allowance {self._brief.run.allowance_id}")
         try:
             while await self._round():
                 with suppress(TimeoutError):

@@ -2,13 +2,17 @@
 
 import asyncio
 from collections import OrderedDict, deque
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 from judges.core.attempt import Target
 from judges.core.sql.jobs import Job, Pair
 
 REMEMBERED_CASES = 20_000
+
+# Whom the current task, and the tasks that it starts, work for.
+CLIENT = ContextVar("client", default="")
 
 
 @dataclass(slots=True)
@@ -17,57 +21,82 @@ class Request:
     reply: "asyncio.Future[dict[str, Any]]"
     case: int
     retried: bool = False
+    client: str = field(default_factory=CLIENT.get)
 
 
 def case_of(job: Job) -> int:
     return hash((job.target, str(job.expected)[:2_000] if isinstance(job, Pair) else ""))
 
 
-class Backlog:
-    """Keeps a gold query with the child that has run it, and a child on one database.
+@dataclass(slots=True)
+class _Line:
+    """One client's requests: each child's own, and the rest by database."""
 
-    Neither preference ever leaves a child idle while there is work.
+    own: list[deque[Request]]
+    new: dict[Target, deque[Request]]
+    seconds: float
+
+
+class Backlog:
+    """Shares the children's time evenly among clients.
+
+    Within a client's turn, it keeps a gold query with the child that has run it, and a child on
+    one database. Neither preference ever leaves a child idle while there is work.
     """
 
     def __init__(self, slots: int) -> None:
-        self._own: list[deque[Request]] = [deque() for _ in range(slots)]
-        self._new: dict[Target, deque[Request]] = {}
+        self._lines: dict[str, _Line] = {}
         self._homes: OrderedDict[int, int] = OrderedDict()
         self._databases: list[Target | None] = [None] * slots
 
     def __bool__(self) -> bool:
-        return bool(self._new) or any(self._own)
+        return bool(self._lines)
 
     def add(self, request: Request) -> None:
+        if (line := self._lines.get(request.client)) is None:
+            seconds = min((other.seconds for other in self._lines.values()), default=0.0)
+            line = _Line([deque() for _ in self._databases], {}, seconds)
+            self._lines[request.client] = line
         home = self._homes.get(request.case)
         if home is None:
-            self._new.setdefault(request.job.target, deque()).append(request)
+            line.new.setdefault(request.job.target, deque()).append(request)
         else:
-            self._own[home].append(request)
+            line.own[home].append(request)
+
+    def charge(self, request: Request, seconds: float) -> None:
+        """Count a child's time against the client that it was spent on."""
+        if line := self._lines.get(request.client):
+            line.seconds += seconds
 
     def take(self, slot: int, most: int, *, idle: bool) -> list[Request]:
         """Up to `most` requests for this child. An idle one also takes the others' share."""
-        taken = _pop(self._own[slot], most)
-        while self._new and len(taken) < most:
-            target = self._databases[slot] = self._next_database(slot)
-            taken += _pop(self._new[target], most - len(taken))
-            if not self._new[target]:
-                del self._new[target]
+        if not self._lines:
+            return []
+        # Of clients that have had equal time, the newest goes first.
+        client, line = min(reversed(self._lines.items()), key=lambda each: each[1].seconds)
+        taken = _pop(line.own[slot], most)
+        while line.new and len(taken) < most:
+            target = self._databases[slot] = self._next_database(line, slot)
+            taken += _pop(line.new[target], most - len(taken))
+            if not line.new[target]:
+                del line.new[target]
         if idle and not taken:
-            longest = max(self._own, key=len)
+            longest = max(line.own, key=len)
             taken = _pop(longest, min(most, (len(longest) + 1) // 2))
+        if not (line.new or any(line.own)):
+            del self._lines[client]
         for request in taken:
             self._homes[request.case] = slot
         while len(self._homes) > REMEMBERED_CASES:
             self._homes.popitem(last=False)
         return taken
 
-    def _next_database(self, slot: int) -> Target:
+    def _next_database(self, line: _Line, slot: int) -> Target:
         current = self._databases[slot]
-        if current is not None and current in self._new:
+        if current is not None and current in line.new:
             return current
-        unclaimed = (target for target in self._new if target not in self._databases)
-        return next(unclaimed, next(iter(self._new)))
+        unclaimed = (target for target in line.new if target not in self._databases)
+        return next(unclaimed, next(iter(line.new)))
 
 
 def _pop(queue: deque[Request], most: int) -> list[Request]:

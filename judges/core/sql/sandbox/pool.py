@@ -118,7 +118,10 @@ class Sandbox:
                 if not sent:
                     continue
                 started = time.monotonic()
-                reply = await child.receive(PATIENCE_SECONDS)
+                try:
+                    reply = await child.receive(PATIENCE_SECONDS)
+                finally:
+                    self._backlog.charge(sent[0], time.monotonic() - started)
                 pace = 0.7 * pace + 0.3 * min(time.monotonic() - started, 2 * AHEAD_SECONDS)
                 _settle(sent, reply)
                 if reply.get("spent"):
