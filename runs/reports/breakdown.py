@@ -14,11 +14,10 @@ from runs.reports.fetch import columns, identity, remembered
 from runs.reports.masks import Mask, mask_of, picked
 from runs.reports.rates import Rate
 from runs.reports.sheets import pooled, sheet, summed
-from runs.results.expressions import MetadataText
+from runs.results.expressions import DATABASE, case_field
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 
-DATABASE = "database"
 MOST_SLICES = 50
 
 K = TypeVar("K")
@@ -72,12 +71,9 @@ def field_of(run: Run, name: str) -> Field:
 
 
 def _read(version: SuiteVersion, name: str) -> Field:
-    if name in version.metadata_fields:
-        # Joining it to nothing keeps SQLite from packing a value such as [1] as JSON.
-        text = Concat(MetadataText("metadata", name), Value(""), output_field=TextField())
-        positions, values = columns(version.cases.annotate(text=text), "position", "text")
-    else:
-        positions, values = columns(version.cases.all(), "position", DATABASE)
+    # Joining it to nothing keeps SQLite from packing a value such as [1] as JSON.
+    text = Concat(case_field(name), Value(""), output_field=TextField())
+    positions, values = columns(version.cases.annotate(text=text), "position", "text")
     index = {value: code for code, value in enumerate(dict.fromkeys(values))}
     codes = array("i", [0]) * version.size
     for position, value in zip(positions, values, strict=True):

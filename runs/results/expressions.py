@@ -1,9 +1,12 @@
-"""Two conditions that must mean the same on SQLite and on PostgreSQL."""
+"""Expressions that must mean the same on SQLite and on PostgreSQL."""
 
 import re
 from typing import Any
 
-from django.db.models import BooleanField, Expression, F, Func, TextField
+from django.db.models import BooleanField, Expression, F, Func, TextField, Value
+from django.db.models.functions import Coalesce, NullIf
+
+DATABASE = "database"
 
 
 class MetadataText(Func):
@@ -27,6 +30,14 @@ class MetadataText(Func):
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         column, _ = compiler.compile(self.source_expressions[0])
         return f"COALESCE({column} ->> %s::text, '')", [self.name]
+
+
+def case_field(name: str, through: str = "") -> Func:
+    """A case's metadata field, or its database. `through` is the path to the case, as `case__`."""
+    text = MetadataText(f"{through}metadata", name)
+    if name != DATABASE:
+        return text
+    return Coalesce(NullIf(through + DATABASE, Value("")), text, output_field=TextField())
 
 
 class Contains(Func):

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import Exists, F, Func, OuterRef, Q, QuerySet, TextField, Value
-from django.db.models.functions import Cast, Coalesce, NullIf
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Verdict
 from judges.core.text import storable
-from runs.results.expressions import Contains, MetadataText
+from runs.results.expressions import Contains, case_field
 from runs.results.models import Judgement, Result
 from runs.suites.bulk import as_json
 
@@ -109,9 +109,7 @@ class ResultFilter:
         else:
             results = results.filter(self._on_ruling())
         for number, (name, value) in enumerate(self.metadata.items()):
-            text: Func = MetadataText("case__metadata", name)
-            if name == "database":
-                text = Coalesce(NullIf("case__database", Value("")), text, output_field=TextField())
+            text = case_field(name, through="case__")
             results = results.alias(**{f"meta_{number}": text}).filter(**{f"meta_{number}": value})
         return results.filter(_containing(self.q)) if self.q else results
 

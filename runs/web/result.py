@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 
+from runs.reports.matching import matching
 from runs.results.filters import ResultFilter
 from runs.results.models import Answer, Result, Run
 from runs.web.result_body import RELATED, body
@@ -29,9 +30,9 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 def neighbour(request: HttpRequest, pk: int, forward: bool) -> HttpResponse:
     """Go to the nearest result that the filter lets through; past the last, to the list."""
-    result = get_object_or_404(Result, pk=pk)
+    result = get_object_or_404(Result.objects.select_related("run__suite_version"), pk=pk)
     chosen = ResultFilter.parse(request.GET)
-    results = chosen.apply(Result.objects.filter(run=result.run_id))
+    results = matching(result.run, chosen)
     if forward:
         results = results.filter(position__gt=result.position).order_by("position")
     else:

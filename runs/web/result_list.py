@@ -1,6 +1,6 @@
 """The list of a run's results: a page of rows, and the controls that filter it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString
 from judges.core import expected as expected_parts
 from judges.core.outcome import Verdict
 from judges.core.sql.answer import extract_sql
+from runs.reports.matching import matching, tallied
 from runs.results import filters
 from runs.results.filters import ResultFilter
 from runs.results.models import Judgement, Result, Run
@@ -45,11 +46,11 @@ class Choice(NamedTuple):
 
 
 def listing(request: HttpRequest, run: Run, chosen: ResultFilter) -> dict[str, Any]:
-    page = page_of(request, chosen.apply(Result.objects.filter(run=run)), "position")
+    page = page_of(request, matching(run, chosen), "position")
     return {
         "page": page,
         "rows": _rows(run, page.rows, chosen),
-        "count": len(page.rows) if page.is_whole else _tallied(run, chosen),
+        "count": len(page.rows) if page.is_whole else tallied(run, chosen),
         "filter": chosen,
         "query": chosen.query(),
     }
@@ -78,13 +79,6 @@ def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
         "menus": menus,
         "chips": [(name, value, filters.wording(name, value)) for name, value in given.items()],
     }
-
-
-def _tallied(run: Run, chosen: ResultFilter) -> int | None:
-    """How many results match, if the run's counts say."""
-    if replace(chosen, verdict=""):
-        return None
-    return run.counts[chosen.verdict] if chosen.verdict else run.total
 
 
 def _rows(run: Run, results: list[Result], chosen: ResultFilter) -> list[Row]:

@@ -10,14 +10,14 @@ from django.views.decorators.vary import vary_on_headers
 
 from judges.core.outcome import Verdict
 from runs.execution.health import stall
-from runs.reports import breakdown
+from runs.reports import breakdown, matching
 from runs.reports.audit import audited
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate
 from runs.reports.summary import run_rate
 from runs.reports.trials import trial_report
 from runs.results.filters import ResultFilter
-from runs.results.models import Result, Run, RunJudge, State
+from runs.results.models import Run, RunJudge, State
 from runs.web.downloads import LABELS
 from runs.web.result_list import controls, listing
 
@@ -39,8 +39,9 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
 
 def count(request: HttpRequest, pk: int) -> HttpResponse:
     """Counting can read the whole run, so the first rows do not wait for it."""
-    matching = ResultFilter.parse(request.GET).apply(Result.objects.filter(run=pk))
-    return render(request, "runs/count.html", {"count": matching.count()})
+    run = get_object_or_404(Run.objects.select_related("suite_version"), pk=pk)
+    found = matching.count(run, ResultFilter.parse(request.GET))
+    return render(request, "runs/count.html", {"count": found})
 
 
 def slices(request: HttpRequest, pk: int) -> HttpResponse:

@@ -144,7 +144,7 @@ def test_the_number_of_queries_does_not_grow_with_the_data(
     for address, queries in {
         "/": 4,
         run.get_absolute_url(): 9,
-        f"{run.get_absolute_url()}?q=select&judge=sql&verdict=pass&meta.items=3": 9,
+        f"{run.get_absolute_url()}?q=select&judge=sql&verdict=pass&meta.items=3": 10,
         f"/runs/{run.pk}/overview/": 5,
         result.get_absolute_url(): 7,
     }.items():

@@ -1,0 +1,105 @@
+"""The results of a run that a filter lets through, found without reading the whole run.
+
+The filter alone says what matches. Blocks' tallies and cached fields only say where not to look.
+"""
+
+from dataclasses import replace
+from functools import reduce
+from operator import and_
+
+import orjson
+from django.db.models import F, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from judges.core.outcome import Basis, Verdict
+from runs.reports.alignment import layout
+from runs.reports.breakdown import field_of, fields
+from runs.reports.fetch import columns
+from runs.reports.masks import Mask, mask_of, positions
+from runs.results import tally
+from runs.results.filters import ResultFilter
+from runs.results.models import Block, Result, Run
+from runs.results.tally import Tally
+from runs.suites import bulk
+
+
+def matching(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
+    results = _in_likely_blocks(run, chosen)
+    if (mask := _with_metadata(run, chosen)) is None:
+        return chosen.apply(results)
+    if mask.bit_count() <= bulk.BATCH:
+        return chosen.apply(results.filter(position__in=list(positions(mask))))
+    first, last = next(positions(mask)), mask.bit_length() - 1
+    return chosen.apply(results.filter(position__range=(first, last)))
+
+
+def count(run: Run, chosen: ResultFilter) -> int:
+    if (known := tallied(run, chosen)) is not None:
+        return known
+    if chosen.q or (mask := _with_metadata(run, chosen)) is None:
+        return matching(run, chosen).count()
+    if rest := replace(chosen, metadata={}):
+        mask &= mask_of(columns(matching(run, rest), "position")[0])
+    return mask.bit_count()
+
+
+def tallied(run: Run, chosen: ResultFilter) -> int | None:
+    """How many results match, if the run's counts say."""
+    if not chosen:
+        return run.total
+    conditions = chosen.parameters().keys() - {"judge"}
+    if not conditions:
+        return sum(run.tally.get("judges", {}).get(chosen.judge, {}).get("counts", {}).values())
+    # Without a judge's name, a result could be counted once for each of them.
+    if len(conditions) > 1 or (chosen.category and not chosen.judge):
+        return None
+    return next(iter(_counts(run.tally, chosen)), None)
+
+
+def _counts(counted: Tally, chosen: ResultFilter) -> list[int]:
+    """For each of the filter's conditions that a tally counts, how many meet it."""
+    paths = [("counts", chosen.verdict), ("machine_counts", chosen.machine)]
+    if chosen.judge or chosen.category:
+        if chosen.state == "pending":
+            return []
+        judges = [t for name, t in counted.get("judges", {}).items() if chosen.judge in ("", name)]
+        paths.append(("categories", chosen.category))
+        return [sum(t.get(kind, {}).get(name, 0) for t in judges) for kind, name in paths if name]
+    paths += [
+        ("bases", chosen.basis),
+        ("bases", Basis.HUMAN.value if chosen.reviewed == "yes" else ""),
+        ("flags", "" if "," in chosen.flag else chosen.flag),
+    ]
+    found = [counted.get(kind, {}).get(name, 0) for kind, name in paths if name]
+    if chosen.step:
+        by_verdict = counted.get("steps", {}).get(chosen.step, {})
+        found.append(by_verdict.get(Verdict.PASS, 0) + by_verdict.get(Verdict.FAIL, 0))
+    if chosen.reviewed == "awaiting":
+        found.append(sum(counted.get("attention", {}).values()))
+    if chosen.state == "error":
+        found.append(counted.get("errors", 0))
+    return found
+
+
+def _in_likely_blocks(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
+    results = Result.objects.filter(run=run)
+    # An index finds a case's verdict.
+    if not _counts({}, chosen if chosen.judge else replace(chosen, verdict="")):
+        return results
+    blocks = Block.objects.filter(run=run).values_list("number", Cast("tally", TextField()))
+    likely = [number for number, text in blocks if all(_counts(orjson.loads(text), chosen))]
+    if len(likely) * tally.BLOCK >= run.total:
+        return results
+    return results.alias(block=F("position") / tally.BLOCK).filter(block__in=likely)
+
+
+def _with_metadata(run: Run, chosen: ResultFilter) -> Mask | None:
+    """The positions of the results with the filter's metadata, if it names only known fields."""
+    if not chosen.metadata or not chosen.metadata.keys() <= set(fields(run)):
+        return None
+    cases = reduce(and_, (field_of(run, n).cases_with(v) for n, v in chosen.metadata.items()))
+    places = layout(run, run.suite_version)
+    if isinstance(places, range):
+        return cases & ((1 << len(places)) - 1)
+    wanted = set(positions(cases))
+    return mask_of(at for at, place in enumerate(places) if place in wanted)

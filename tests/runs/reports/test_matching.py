@@ -1,0 +1,67 @@
+import random
+from itertools import combinations
+
+import pytest
+from django.http import QueryDict
+
+from judges.core.outcome import Basis, Fault, abstain, decide, faulted
+from runs.reports import matching
+from runs.results import record, strips, tally
+from runs.results.create import Entry, add_results
+from runs.results.filters import ResultFilter
+from runs.review.overrides import override
+from runs.suites import bulk
+from tests.support.runs import make_run, make_suite
+
+pytestmark = pytest.mark.django_db
+
+CONDITIONS = (
+    "verdict=fail", "machine=pass", "basis=judged", "flag=clock", "flag=clock,tie", "step=grader",
+    "reviewed=yes", "reviewed=awaiting", "reviewed=changed", "state=error", "state=pending",
+    "judge=tone", "category=rude", "meta.level=hard", "meta.database=shop", "meta.absent=", "q=1",
+)  # fmt: skip
+OUTCOMES = (
+    "p", "p", "p", "f", 0.7, abstain("", step="grader"), faulted(Fault.OUTAGE, ""),
+    decide(False, Basis.JUDGED, "", category="rude", flags=("clock", "tie"), step="grader"),
+)  # fmt: skip
+
+
+@pytest.fixture(params=[1, 2], ids=["in order", "with trials, then out of order"])
+def run(request, monkeypatch, reviewer):
+    monkeypatch.setattr(tally, "BLOCK", 3)
+    chance, trials = random.Random(request.param), request.param
+    cases = [
+        {
+            "database": chance.choice(["shop", ""]),
+            "metadata": {"level": chance.choice(["easy", "hard"]), "database": "other"},
+        }
+        for _ in range(20)
+    ]
+    verdicts = {judge: chance.choices(OUTCOMES, k=16 * trials) for judge in ("answer", "tone")}
+    run = make_run(verdicts, suite=make_suite(cases), advisory=["tone"], trials=trials)
+    for position, verdict in enumerate(["pass", "fail", "inconclusive"]):
+        override(run.results.get(position=position * 4), verdict, reviewer, reason="Read.")
+    if trials > 1:
+        record.reopen_errors(run)
+    add_results(run, [Entry(run.suite_version.cases.get(position=15 + trials).pk)])
+    run.refresh_from_db()
+    assert run.in_order == (trials == 1)
+    return run
+
+
+def test_short_cuts_find_and_count_what_the_filter_does(run, monkeypatch):
+    for n, parts in enumerate([*combinations(CONDITIONS, 1), *combinations(CONDITIONS, 2)]):
+        monkeypatch.setattr(bulk, "BATCH", 500 if n % 2 else 1)
+        chosen = ResultFilter.parse(QueryDict("&".join(parts)))
+        wanted = set(chosen.apply(run.results.values_list("pk", flat=True)))
+        assert set(matching.matching(run, chosen).values_list("pk", flat=True)) == wanted, parts
+        assert matching.count(run, chosen) == len(wanted), parts
+
+
+def test_strips_say_what_the_rows_do(run):
+    results = list(run.results.order_by("position").prefetch_related("judgements"))
+    assert strips.verdicts(run) == "".join(each.verdict[:1] or "-" for each in results)
+    machine = "".join(each.machine_verdict[:1] or "-" for each in results)
+    assert strips.verdicts(run, machine=True) == machine
+    scores = [{j.judge_id: j.score for j in each.judgements.all()} for each in results]
+    assert strips.scores(run) == {j.pk: [s.get(j.pk) for s in scores] for j in run.judges.all()}
