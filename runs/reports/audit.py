@@ -6,11 +6,13 @@ from itertools import takewhile
 from typing import Any
 
 from judges.core.outcome import Verdict
+from runs.reports.fetch import identity, remembered
 from runs.reports.rates import Rate, counted, percent, span
 from runs.reports.statistics import ppi
 from runs.reports.statistics.intervals import Interval
 from runs.results.models import Run
 from runs.review.audits import labels_in_order
+from runs.review.models import Audit
 
 # An unfinished audit says nothing before this many labels, which could be a lucky start.
 FEWEST_LABELS = 10
@@ -58,6 +60,15 @@ def audited(run: Run) -> Audited | None:
 
     That stretch is itself a random sample, whichever cases a reviewer chose to label first.
     """
+    # The revision is read again: a label changes it, though the caller's counts may still hold.
+    state = Audit.objects.filter(run=run).values_list("pk", "run__revision").last()
+    if state is None:
+        return None
+    return remembered(("audited", identity(run)), lambda: _estimate(run), state)
+
+
+def _estimate(run: Run) -> Audited | None:
+    run = Run.objects.get(pk=run.pk)
     sample = [(machine, human) for _, machine, human in labels_in_order(run)]
     usable = list(takewhile(lambda pair: pair[1], sample))
     if not usable or len(usable) < min(len(sample), FEWEST_LABELS):

@@ -92,6 +92,8 @@ def _flipped_sums(signed: Counter[float]) -> dict[float, float] | None:
     """The chance of each sum under random signs, or None where there are too many."""
     if signed.total() ** 2 > 2 * EXACT_FLIP_STEPS:
         return None
+    if all(amount == int(amount) for amount in signed):
+        return _flipped_whole_sums([abs(int(amount)) for amount in signed.elements()])
     chances, steps = {0.0: 1.0}, 0
     for amount in signed.elements():
         steps += len(chances)
@@ -101,6 +103,23 @@ def _flipped_sums(signed: Counter[float]) -> dict[float, float] | None:
         for total, chance in chances.items():
             following[round(total + amount, DECIMALS)] += chance / 2
             following[round(total - amount, DECIMALS)] += chance / 2
+        chances = following
+    return chances
+
+
+def _flipped_whole_sums(amounts: list[int]) -> dict[float, float] | None:
+    """The same, many times sooner: the bits of one integer tell first if there are too many."""
+    reached, steps = 1, 0
+    for amount in amounts:
+        steps += reached.bit_count()
+        reached |= reached << amount
+    if steps > EXACT_FLIP_STEPS:
+        return None
+    chances: dict[float, float] = {0: 1.0}
+    for amount in amounts:
+        following = {total + amount: chance / 2 for total, chance in chances.items()}
+        for total, chance in chances.items():
+            following[total - amount] = following.get(total - amount, 0) + chance / 2
         chances = following
     return chances
 
