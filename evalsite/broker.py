@@ -1,12 +1,15 @@
-"""kombu's filesystem transport, made safe for consumers that poll quickly."""
+"""kombu's filesystem transport, made safe for several consumers that poll quickly."""
 
+import os
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty
 from typing import Any
 
 from kombu.transport import filesystem, virtual  # type: ignore[attr-defined]
-from kombu.utils.json import dumps
+from kombu.utils.json import dumps, loads
 
 
 class Channel(filesystem.Channel):  # type: ignore[misc]
@@ -15,11 +18,36 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
     get_table = virtual.Channel.get_table
     _delete = virtual.Channel._delete
 
+    def _size(self, queue: str) -> int:
+        """Every client asks this as it connects, so the folder is made here."""
+        Path(self.data_folder_in).mkdir(exist_ok=True)
+        return int(super()._size(queue))
+
     def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
         """Write under another name first: the stock method lets a consumer read half a file."""
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}")
-        draft.write_text(dumps(payload))
-        draft.rename(f"{draft}.{queue}.msg")
+        draft.parent.mkdir(exist_ok=True)
+        try:
+            draft.write_text(dumps(payload))
+            draft.rename(f"{draft}.{queue}.msg")
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _get(self, queue: str) -> Any:
+        """Whoever removes a file has its message.
+
+        The stock method moves it to the system's temporary folder, where consumers collide.
+        """
+        with suppress(FileNotFoundError):
+            for name in sorted(os.listdir(self.data_folder_in)):  # noqa: PTH208 - polled often
+                if name.partition(".")[2] == f"{queue}.msg":
+                    path = Path(self.data_folder_in, name)
+                    # A power cut can leave a file empty.
+                    with suppress(FileNotFoundError, ValueError):
+                        text = path.read_bytes()
+                        path.unlink()
+                        return loads(text)
+        raise Empty
 
 
 class Transport(filesystem.Transport):  # type: ignore[misc]

@@ -18,7 +18,6 @@ if settings.BROKER_URL:
     )
 else:
     _folder = settings.HOME / "messages"
-    _folder.mkdir(exist_ok=True)
     app.conf.update(
         broker_url="filesystem://localhost",
         broker_transport="evalsite.broker:Transport",

@@ -1,8 +1,10 @@
 """The `evalsite` command."""
 
 import gc
+import signal
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from django.core.management import (
     execute_from_command_line,
@@ -11,34 +13,46 @@ from django.core.management import (
     load_command_class,
 )
 
+from evalsite import logs
 from evalsite.start import set_up_django
 from judges import __version__
+from judges.core.errors import BadInput
+
+SERVICES = ("serve", "worker")
 
 
 def main() -> None:
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    # Being told to stop, as when a CI job is cancelled, tidies up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Imports make many objects and no garbage; collecting meanwhile only slows the start.
     gc.disable()
     try:
+        logs.configure(service=name in SERVICES)
         set_up_django()
+    except BadInput as error:
+        _refuse(str(error))
     except OSError as error:
-        print(f"error: EVALSITE_HOME cannot be used: {error}", file=sys.stderr)
-        raise SystemExit(2) from error
+        _refuse(f"EVALSITE_HOME cannot be used: {error}")
     gc.freeze()
     gc.enable()
 
-    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("--help", "-h"):
         print(_usage())
     elif name == "--version":
         print(__version__)
     elif name != "help" and name not in get_commands():
-        print(f"error: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
-        raise SystemExit(2)
+        _refuse(f"there is no command {name!r}.\n\n{_usage()}")
     else:
         try:
             execute_from_command_line(["evalsite", *sys.argv[1:]])
         except KeyboardInterrupt:
             raise SystemExit(130) from None
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    raise SystemExit(2)
 
 
 def _usage() -> str:

@@ -6,10 +6,11 @@ from typing import Any
 
 import orjson
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import OperationalError
+from django.db import Error
 
 from evalsite.start import prepare
 from judges.core.errors import BadInput
+from runs.execution import outages
 
 BAD_INPUT = 2
 UNFINISHED = 4
@@ -38,15 +39,21 @@ class EvalsiteCommand(BaseCommand):
     @abstractmethod
     def perform(self, **options: Any) -> int | None: ...
 
+    def needs_installation(self, options: dict[str, Any]) -> bool:
+        return not options.get("server")
+
     def handle(self, *args: Any, **options: Any) -> None:
         self.as_json = options.get("json", False)
         try:
-            prepare()
+            if self.needs_installation(options):
+                prepare()
             status = self.perform(**options)
         except BadInput as error:
             self._stop(str(error), BAD_INPUT)
-        except OperationalError as error:
-            self._stop(f"Evalsite's own database cannot be used: {error}", UNFINISHED)
+        except (Error, OSError) as error:
+            if not (cause := outages.explain(error)):
+                raise
+            self._stop(cause, UNFINISHED)
         else:
             if status:
                 raise SystemExit(status)

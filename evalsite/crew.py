@@ -19,9 +19,13 @@ MOST_WORKER_DEATHS = 3
 
 
 class Crew:
-    """`worker` is the id to reserve runs for, or None while shared workers are alive."""
+    """`worker` is the id to reserve runs for, or None while shared workers are alive.
 
-    def __init__(self) -> None:
+    An `impatient` crew does not wait for the leases of a worker that has gone quiet to run out.
+    """
+
+    def __init__(self, impatient: bool = False) -> None:
+        self._impatient = impatient
         self._own: WorkerProcess | None = None
         self._deaths = 0
 
@@ -47,6 +51,10 @@ class Crew:
                     if control.halt(run.pk, "Interrupted at the command line."):
                         print(f"Paused. To go on: evalsite resume {run.pk}", file=sys.stderr)
             raise
+        except Error:
+            for run in runs:
+                print(f"Run {run.pk} stopped. To go on: evalsite resume {run.pk}", file=sys.stderr)
+            raise
 
     def _watch(self, runs: Sequence[Run]) -> None:
         began = called = time.monotonic()
@@ -64,27 +72,30 @@ class Crew:
         for run in runs:
             run.refresh_from_db()
 
-    def _muster(self) -> bool:
-        """Start a worker if none is at hand, and say whether one was."""
-        if self._own and self._own.alive:
-            return False
-        self._deaths += bool(self._own)
-        shared = any(not worker.private for worker in presence.live_workers())
-        self._own = None if shared else WorkerProcess(private=True)
-        return not shared
+    def _muster(self) -> None:
+        """Start a worker if none is at hand."""
+        if not self._own and all(worker.private for worker in presence.live_workers()):
+            self._own = WorkerProcess(private=True)
 
     def _replace_lost_workers(self, runs: Sequence[Run]) -> None:
-        if self._muster():
-            for run in runs:
-                if self._deaths < MOST_WORKER_DEATHS:
-                    control.resume(run, worker=self.worker)
-                else:
-                    control.halt(run.pk, f"The worker ended {self._deaths} times. See above.")
+        if self._impatient:
+            presence.bury_dead(presence.QUIET)
+        live = presence.live_workers()
+        if self._own and not self._own.alive:
+            self._own, self._deaths = None, self._deaths + 1
+        for run in runs:
+            if presence.able(live, run):
+                continue
+            if self._deaths >= MOST_WORKER_DEATHS:
+                control.halt(run.pk, f"The worker ended {self._deaths} times. See above.")
+            elif not self._own or run.reserved_for != self._own.id:
+                self._muster()
+                control.take_over(run, self.worker)
 
 
 def _is_running(run: Run) -> bool:
     if run.state == State.RUNNING:
-        run.refresh_from_db(fields=["state", "tally", "total", "open"])
+        run.refresh_from_db(fields=["state", "tally", "total", "open", "reserved_for"])
     return run.state == State.RUNNING and not (run.open and not run.pending)
 
 

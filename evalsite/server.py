@@ -4,6 +4,7 @@ import gc
 import logging
 import socket
 import time
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -11,10 +12,13 @@ from django.core.wsgi import get_wsgi_application
 from django.db import Error, connections
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
+from gunicorn.glogging import Logger
 
 from evalsite.address import note_address
-from evalsite.worker import WorkerProcess
+from evalsite.worker import HEEDS_HANG_UP, WorkerProcess
 from judges.core.errors import BadInput
+from runs.accounts.signing import share_secret_key
+from runs.execution import outages
 
 THREADS = 6
 RESTART_SECONDS = 1.0
@@ -49,8 +53,34 @@ def serve(listener: socket.socket, processes: int, with_worker: bool) -> None:
         "loglevel": "warning",
         "limit_request_line": 8190,
         "control_socket_disable": True,
+        "logger_class": _Log,
     }
     _Master(_Application(options), with_worker).run()
+
+
+class _Log(Logger):  # type: ignore[misc]
+    """Sends gunicorn's lines to the command's own log."""
+
+    access_log_enabled = True
+
+    def setup(self, cfg: Any) -> None:
+        self.cfg, self.loglevel = cfg, logging.WARNING
+        self.error_log.propagate = True
+
+    def access(self, resp: Any, req: Any, environ: dict[str, Any], request_time: timedelta) -> None:
+        """A query string is left out, as it can hold a token or the text of a case."""
+        status = int(str(resp.status or 0).split()[0])
+        method, path = environ.get("REQUEST_METHOD"), environ.get("RAW_URI", "").partition("?")[0]
+        is_routine = status < 400 and path.startswith((settings.STATIC_URL, settings.HEALTH_PATH))
+        fields = {
+            "method": method,
+            "path": path,
+            "status": status,
+            "ms": round(request_time.total_seconds() * 1000),
+            "client": environ.get("REMOTE_ADDR"),
+        }
+        level = logging.DEBUG if is_routine else logging.INFO
+        logger.log(level, "%s %s %s", method, path, status, extra=fields)
 
 
 class _Application(BaseApplication):  # type: ignore[misc]
@@ -63,6 +93,7 @@ class _Application(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Any:
+        share_secret_key()
         application = get_wsgi_application()
         connections.close_all()
         # Frozen objects are never written to, so the forked processes share their memory.
@@ -87,7 +118,12 @@ class _Master(Arbiter):  # type: ignore[misc]
                 self._scorer = WorkerProcess(private=False, unwanted=self.LISTENERS)
             except Error as error:
                 connections.close_all()
-                logger.error("A worker cannot be started yet: %s", error)
+                logger.error("A worker cannot be started yet. %s", outages.explain(error))
+
+    def handle_hup(self) -> None:
+        """Closing the terminal stops the server. gunicorn would reload it."""
+        if HEEDS_HANG_UP:
+            self.handle_term()
 
     def stop(self, graceful: bool = True) -> None:
         if self._scorer:

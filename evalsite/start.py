@@ -32,9 +32,9 @@ def prepare() -> None:
     connection.ensure_connection()
     if _installed(release):
         return
-    with _alone():
+    with alone():
         if not _installed(release):
-            _install(release)
+            _install()
 
 
 def _release() -> str:
@@ -52,7 +52,7 @@ def _installed(release: str) -> bool:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """Keep out other processes that start at the same time, on this host or another."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -67,21 +67,26 @@ def _alone() -> Iterator[None]:
             yield
 
 
-def _install(release: str) -> None:
+def finish_install() -> None:
+    """Give tables that are up to date this release's built-in judges, and mark them ready."""
     # These need Django set up, and are needed only once for each release.
     from evalsite.models import Release
     from judges.library.catalog import install_builtins
 
+    install_builtins()
+    Release.objects.update_or_create(pk=1, defaults={"digest": _release()})
+
+
+def _install() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
             cursor.execute("PRAGMA journal_mode=WAL")
-    if connection.introspection.table_names():
+    if "django_migrations" in connection.introspection.table_names():
         _migrate()
     else:
         _create_tables()
-    install_builtins()
-    Release.objects.update_or_create(pk=1, defaults={"digest": release})
+    finish_install()
 
 
 def _migrate() -> None:

@@ -11,13 +11,17 @@ import time
 from collections.abc import Iterable
 from typing import NoReturn
 
-from django.db import connections
+from django.db import connection, connections
 
 from runs.execution import presence
-from runs.execution.dispatch import queue_of
+from runs.execution.dispatch import drop_queue, queue_of
 
 STOP_SECONDS = 10
 JOB_THREADS = 16
+# `nohup` starts a command with this signal ignored.
+HEEDS_HANG_UP = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+# Else a worker that is frozen or cut off while it writes would hold up every other writer.
+POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=20s"
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +29,7 @@ logger = logging.getLogger(__name__)
 def run_worker(worker: int, private: bool, parent: int | None = None) -> NoReturn:
     """Work until told to stop or until the parent process ends, then exit."""
     told = threading.Event()
-    for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for signum in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if HEEDS_HANG_UP else [])):
         signal.signal(signum, lambda *_: told.set())
 
     # Only a worker pays for these, and a command's can load them while the command reads files.
@@ -34,12 +38,16 @@ def run_worker(worker: int, private: bool, parent: int | None = None) -> NoRetur
     from runs.execution import tasks  # noqa: F401 - importing registers them
     from runs.execution.shift import MOST_SHIFTS
     from runs.execution.station import Station
-    from runs.execution.sweep import sweep
+    from runs.execution.sweep import Sweep
 
     gc.freeze()
     gc.enable()
 
-    station = app.conf.station = Station(worker, private, on_beat=sweep)
+    connection.close()
+    if connection.vendor == "postgresql":
+        options = connection.settings_dict["OPTIONS"]
+        options["options"] = f"{POSTGRES_OPTIONS} {options.get('options', '')}"
+    station = app.conf.station = Station(worker, private, on_beat=Sweep())
     app.set_default()
     consumer = app.WorkController(
         pool_cls="threads",
@@ -52,10 +60,16 @@ def run_worker(worker: int, private: bool, parent: int | None = None) -> NoRetur
     )
     consuming = threading.Thread(target=consumer.start, daemon=True)
     consuming.start()
+    logger.info("Worker %s has started", worker, extra={"worker": worker})
     while not told.wait(0.1) and consuming.is_alive() and parent in (None, os.getppid()):
         if station.database.gave_up:
             break
+    # The alarm ends a worker that cannot stop, and its sandboxes end with it.
+    signal.alarm(STOP_SECONDS)
     station.stop()
+    if private:
+        drop_queue(worker)
+    logger.info("Worker %s has stopped", worker, extra={"worker": worker})
     # Celery's threads hold nothing that needs saving, and would keep the process for a second.
     os._exit(0 if told.is_set() else 1)
 

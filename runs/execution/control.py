@@ -5,11 +5,14 @@ from django.utils import timezone
 from judges.core.errors import BadInput
 from runs.execution import presence
 from runs.execution.dispatch import WORK, announce
+from runs.execution.models import Worker
 from runs.results import record
 from runs.results.models import Allowance, Run, State
 from runs.results.removal import remove
 from runs.results.tally import recount
 from runs.results.writing import writing
+
+HALF_DELETED = "This run is partly deleted. Delete it again to finish."
 
 
 def halt(run_id: int, reason: str) -> bool:
@@ -49,6 +52,15 @@ def resume(run: Run, budget: float | None = None, worker: int | None = None) -> 
             _restart(run, worker)
 
 
+def take_over(run: Run, worker: int | None) -> None:
+    """Hand on a run whose workers are lost, unless somebody has stopped it meanwhile."""
+    presence.bury_dead(presence.QUIET)
+    with writing():
+        run.refresh_from_db()
+        if run.state == State.RUNNING:
+            _restart(run, worker)
+
+
 def retry_errors(run: Run, worker: int | None = None) -> int:
     """Redo only the verdicts that an outage or the like left open. Returns how many cases."""
     with writing():
@@ -62,12 +74,15 @@ def retry_errors(run: Run, worker: int | None = None) -> int:
 
 def delete(run: Run) -> None:
     """Remove a run and free its space. Decisions made on it hold on for other runs."""
-    Run.objects.filter(pk=run.pk).update(state=State.CANCELLED)
+    Run.objects.filter(pk=run.pk).update(state=State.CANCELLED, reason=HALF_DELETED)
     remove(run)
 
 
 def _restart(run: Run, worker: int | None) -> None:
-    owner = run.reserved_for or worker
+    if run.reason == HALF_DELETED:
+        raise BadInput(HALF_DELETED)
+    enlisted = Worker.objects.filter(pk=run.reserved_for or 0).exists()
+    owner = run.reserved_for if enlisted else worker
     Run.objects.filter(pk=run.pk).update(
         state=State.RUNNING, reason="", finished=None, reserved_for=owner
     )

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
+from runs.execution import outages
+
 RETRY_SECONDS = 0.5
 
 T = TypeVar("T")
@@ -43,7 +45,7 @@ class DatabaseThread:
                 connection.close()
                 if since is None:
                     since = time.monotonic()
-                    logger.error("Evalsite's own database cannot be used: %s", error)
+                    logger.error(outages.explain(error))
                 if time.monotonic() - since >= self.patience:
                     self.gave_up = True
                     raise

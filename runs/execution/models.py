@@ -15,6 +15,8 @@ class Worker(models.Model):
     private = models.BooleanField(default=False)
     started = models.DateTimeField(auto_now_add=True)
     seen = models.DateTimeField()
+    release = models.CharField(max_length=40)
+    missing_keys = models.JSONField(default=list, help_text="Endpoints' variables that it lacks")
 
 
 class Share(models.Model):

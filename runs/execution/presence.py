@@ -1,5 +1,6 @@
 """Which workers are alive, and taking work back from those that are not."""
 
+import logging
 import os
 import socket
 from datetime import timedelta
@@ -10,13 +11,17 @@ import psutil
 from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.db.models.functions import Now
 
+from judges import __version__
+from judges.library.models import Endpoint
 from runs.execution.models import Worker
-from runs.results.models import Result, Run
+from runs.results.models import Result, Run, State
 from runs.results.writing import writing
 
 BEAT = timedelta(seconds=1.5)
 QUIET = timedelta(seconds=6)
 LEASE = timedelta(seconds=15)
+
+logger = logging.getLogger(__name__)
 
 
 @cache
@@ -43,11 +48,29 @@ def live_workers() -> list[Worker]:
     return [worker for worker, alive in _workers(QUIET) if alive]
 
 
+def able(workers: list[Worker], run: Run) -> list[Worker]:
+    """Those of the workers that may score this run."""
+    owners = [worker for worker in workers if worker.pk == run.reserved_for]
+    return owners or [worker for worker in workers if not worker.private]
+
+
+def missing_keys() -> list[str]:
+    """The variables that endpoints take their keys from and this process lacks."""
+    wanted = Endpoint.objects.exclude(key_variable="").values_list("key_variable", flat=True)
+    return sorted({name for name in wanted if not os.environ.get(name, "").strip()})
+
+
 def bury_dead(silence: timedelta = LEASE) -> None:
     """Dismiss workers whose process has gone or that have been silent this long."""
-    for worker, alive in _workers(silence):
-        if not alive:
-            dismiss(worker.pk)
+    # One that was given up for dead can claim work and then die, before it has rejoined.
+    leased = Result.objects.filter(worker__isnull=False).values_list("worker", flat=True)
+    reserved = Run.objects.filter(state=State.RUNNING).values_list("reserved_for", flat=True)
+    holders = {*leased.distinct(), *reserved}
+    workers = {worker.pk: alive for worker, alive in _workers(silence)}
+    for pk in holders | workers.keys():
+        if pk and not workers.get(pk):
+            logger.info("Worker %s is gone, so its work is free", pk, extra={"worker": pk})
+            dismiss(pk)
 
 
 @writing()
@@ -59,8 +82,14 @@ def dismiss(worker: int) -> None:
 
 
 def _now_here() -> dict[str, object]:
-    born = psutil.Process().create_time()
-    return {"host": this_host(), "pid": os.getpid(), "born": born, "seen": Now()}
+    return {
+        "host": this_host(),
+        "pid": os.getpid(),
+        "born": psutil.Process().create_time(),
+        "seen": Now(),
+        "release": __version__,
+        "missing_keys": missing_keys(),
+    }
 
 
 def _workers(silence: timedelta) -> list[tuple[Worker, bool]]:

@@ -10,6 +10,7 @@ from runs.results.writing import writing
 from runs.suites import bulk
 
 PAGES_AT_ONCE = 5000
+CHECKPOINT_MS = 500
 
 
 def remove(run: Run) -> None:
@@ -19,7 +20,7 @@ def remove(run: Run) -> None:
     with writing():
         Run.objects.filter(pk=run.pk).delete()
         Allowance.objects.filter(pk=run.allowance_id, runs=None).delete()
-    _shrink_file()
+    shrink_file()
 
 
 def drop_unused_trails(trails: Iterable[int]) -> None:
@@ -41,7 +42,7 @@ def _remove_some(run: Run) -> bool:
     return bool(rows)
 
 
-def _shrink_file() -> None:
+def shrink_file() -> None:
     """Give SQLite's free pages back to the disk. PostgreSQL's autovacuum reuses its own."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
@@ -49,4 +50,10 @@ def _shrink_file() -> None:
         free = cursor.execute("PRAGMA freelist_count").fetchone()[0]
         for _ in range(0, free, PAGES_AT_ONCE):
             cursor.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE})")
-        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        # Emptying the log holds up writers while it waits for readers, so it waits only briefly.
+        patience = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
+        cursor.execute(f"PRAGMA busy_timeout={CHECKPOINT_MS}")
+        try:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={patience}")

@@ -1,5 +1,6 @@
 """Where each case's SQL runs, on this host."""
 
+import errno
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +37,8 @@ class Targets:
             try:
                 self._found[name] = self._target(name)
             except (BadInput, OSError) as error:
+                if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                    raise BadInput("The disk is full, so the database cannot be copied.") from None
                 return Target(dialect=self._version.dialect, missing=_cause(error))
         return self._found[name]
 

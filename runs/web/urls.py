@@ -16,6 +16,7 @@ from runs.web import (
     run_actions,
     run_list,
     sign_in,
+    status,
     suite,
     suites,
 )
@@ -27,6 +28,7 @@ urlpatterns = [
     *playground.urlpatterns,
     *ping.urlpatterns,
     *sign_in.urlpatterns,
+    *status.urlpatterns,
     *run_list.urlpatterns,
     *run.urlpatterns,
     *run_actions.urlpatterns,

@@ -48,7 +48,8 @@ def test_a_solver_and_a_judged_run_go_through_litellm_and_a_proof_makes_no_call(
         (run,) = installation.json(
             "run", installation.write("cases.jsonl", cases),
             "--database", installation.write("t.sql", TABLE), "--solver", "openai/solver",
-            "--judge", "sql-judged", env=endpoint.environment | {"EVALSITE_GRADER": "openai/grader"},
+            "--judge", "sql-judged",
+            env=endpoint.environment | {"EVALSITE_GRADER": "openai/grader"},
         )["runs"]  # fmt: skip
     assert sorted(r.body["model"] for r in endpoint.requests) == ["grader", "solver", "solver"]
     prompt = next(r.prompt for r in endpoint.requests if "Big?" in r.prompt)

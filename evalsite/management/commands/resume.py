@@ -22,7 +22,7 @@ class Command(EvalsiteCommand):
     def perform(self, **options: Any) -> int:
         run = run_named(options["run"])
         report = Report(options, run.suite_version.head_id)
-        with Crew() as crew:
+        with Crew(impatient=True) as crew:
             control.resume(run, options["budget"], crew.worker)
             if options["retry_errors"]:
                 control.retry_errors(run, crew.worker)

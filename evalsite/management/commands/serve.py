@@ -17,13 +17,14 @@ class Command(EvalsiteCommand):
         add("--port", type=int, default=DEFAULT_PORT, help="0 takes any free one")
         add("--processes", metavar="N", type=int, default=2, help="that serve pages")
         add("--no-worker", action="store_true", help="leave scoring to `evalsite worker`")
+        add("--no-link", action="store_true", help="print no sign-in link, as output is logged")
 
     def perform(self, **options: Any) -> None:
         self.serve_on(listen(options["host"], options["port"]), options)
 
     def serve_on(self, listener: socket.socket, options: dict[str, Any]) -> None:
         admin = first_admin()
-        link = None if admin.has_usable_password() else sign_in_url(admin)
+        link = None if admin.has_usable_password() or options["no_link"] else sign_in_url(admin)
         lines = [f"Evalsite is at {dashboard_url()} (Ctrl-C stops it)"]
         if link:
             lines.append(f"Sign in as {admin.username} with this link, which works once:\n{link}")

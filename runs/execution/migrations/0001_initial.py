@@ -30,6 +30,8 @@ class Migration(migrations.Migration):
                 ('private', models.BooleanField(default=False)),
                 ('started', models.DateTimeField(auto_now_add=True)),
                 ('seen', models.DateTimeField()),
+                ('release', models.CharField(max_length=40)),
+                ('missing_keys', models.JSONField(default=list, help_text="Endpoints' variables that it lacks")),
             ],
         ),
         migrations.CreateModel(

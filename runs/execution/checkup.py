@@ -1,0 +1,211 @@
+"""How an installation is doing: what the status page and `evalsite doctor` both show."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Literal
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Count, Sum
+from django.template.defaultfilters import filesizeformat, pluralize
+
+from judges import __version__
+from judges.library.models import Endpoint
+from runs.execution import health, outages, presence, probes
+from runs.execution.dispatch import broker_trouble
+from runs.execution.models import Job, Share, Worker
+from runs.results.models import Result, Run, State
+from runs.suites.databases.addresses import is_url
+from runs.suites.models import Database, Suite
+
+SHORT_OF_SPACE = 500 * 2**20
+MOST_PAUSED = 20
+PROBES_AT_ONCE = 16
+
+Level = Literal["ok", "warning", "problem"]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """`trouble` says what is wrong, unless all is well. `place` is a host, path or address."""
+
+    name: str
+    detail: str
+    state: Level = "ok"
+    trouble: str = ""
+    place: str = ""
+    id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Checkup:
+    system: list[Check]
+    workers: list[Check] = field(default_factory=list)
+    queue: list[Check] = field(default_factory=list)
+    endpoints: list[Check] = field(default_factory=list)
+    databases: list[Check] = field(default_factory=list)
+
+    @property
+    def sections(self) -> dict[str, list[Check]]:
+        return {name: getattr(self, name) for name in self.__slots__}
+
+    def count(self, state: Level) -> int:
+        return sum(check.state == state for checks in self.sections.values() for check in checks)
+
+    @property
+    def healthy(self) -> bool:
+        return not self.count("problem")
+
+    @property
+    def sentence(self) -> str:
+        found = {"problem": self.count("problem"), "warning": self.count("warning")}
+        parts = [f"{n} {what}{pluralize(n)}" for what, n in found.items() if n]
+        return f"{' and '.join(parts)}." if parts else "All is well."
+
+
+Reach = dict[tuple[str, int], str]
+
+
+def examine(reach: Reach | None = None) -> Checkup:
+    """`reach` is an earlier result of `probe`, which is the slow part."""
+    reach = probe() if reach is None else reach
+    live = presence.live_workers()
+
+    return Checkup(
+        [_own_database(), _broker(), _disk(), _crew(live)],
+        list(_workers(live)),
+        list(_queue(live)),
+        list(_endpoints(live, reach)),
+        list(_databases(reach)),
+    )
+
+
+def without_database(cause: str) -> Checkup:
+    """All that can be said while Evalsite's own database cannot be used."""
+    return Checkup(
+        [Check("Database", connection.display_name, "problem", cause), _broker(), _disk()]
+    )
+
+
+def probe() -> Reach:
+    """Try each endpoint's address and each database, and say what is wrong with it."""
+    databases = list(Database.objects.all())
+    with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
+        remote = {
+            ("endpoint", endpoint.pk): pool.submit(probes.address_trouble, endpoint.base_url)
+            for endpoint in Endpoint.objects.exclude(base_url="")
+        } | {
+            ("database", database.pk): pool.submit(probes.server_trouble, database)
+            for database in databases
+            if is_url(database.location)
+        }
+        local = [database for database in databases if not is_url(database.location)]
+        reach = {("database", database.pk): probes.files_trouble(database) for database in local}
+    return reach | {key: future.result() for key, future in remote.items()}
+
+
+def _level(trouble: str, level: Level = "problem") -> Level:
+    return level if trouble else "ok"
+
+
+def _own_database() -> Check:
+    version = ".".join(map(str, connection.get_database_version()))
+    entry = connection.settings_dict
+    place = f"{entry['HOST']}/{entry['NAME']}" if entry["HOST"] else str(entry["NAME"])
+    return Check("Database", f"{connection.display_name} {version}", place=place)
+
+
+def _broker() -> Check:
+    trouble = broker_trouble()
+    kind = "Redis" if settings.BROKER_URL else "Files in the home"
+    return Check("Broker", kind, _level(trouble), trouble)
+
+
+def _disk() -> Check:
+    free = outages.free_bytes()
+    state: Level = "ok"
+    trouble = ""
+    if free < outages.LOW_DISK:
+        state, trouble = "problem", f"{outages.DISK_FULL}."
+    elif free < SHORT_OF_SPACE:
+        state, trouble = "warning", "The disk is nearly full."
+    size = str(filesizeformat(free)).replace("\xa0", " ")
+    return Check("Disk", f"{size} free", state, trouble, str(settings.HOME))
+
+
+def _crew(live: list[Worker]) -> Check:
+    idle = all(worker.private for worker in live)
+    trouble = "Runs started from a page wait for `evalsite serve` or `evalsite worker`." * idle
+    return Check("Workers", f"{len(live)} alive", _level(trouble, "warning"), trouble)
+
+
+def _workers(live: list[Worker]) -> Iterator[Check]:
+    leased = Result.objects.filter(worker__isnull=False).values_list("worker")
+    held = dict(leased.annotate(count=Count("*")).order_by())
+    for worker in Worker.objects.order_by("pk"):
+        count = held.get(worker.pk, 0)
+        detail = f"Holds {count:,} case{pluralize(count)}" if count else "Idle"
+        trouble = ""
+        if worker not in live:
+            detail, trouble = "Gone", "It has ended or is silent. The next worker takes its cases."
+        elif worker.release != __version__:
+            trouble = f"It runs release {worker.release}, and this is {__version__}. Restart it."
+        yield Check(
+            f"Worker {worker.pk}",
+            f"{detail}, for one command or script" if worker.private else detail,
+            _level(trouble, "warning"),
+            trouble,
+            f"{worker.host.partition(' ')[0]}, process {worker.pid}",
+            worker.pk,
+        )
+
+
+def _queue(live: list[Worker]) -> Iterator[Check]:
+    paused = Run.objects.filter(state=State.PAUSED).order_by("-pk")[:MOST_PAUSED]
+    for run in (*Run.objects.filter(state=State.RUNNING).order_by("pk"), *paused):
+        trouble = health.stall(run, live)
+        is_paused = run.state == State.PAUSED
+        detail = f"{'Paused, ' * is_paused}{run.pending:,} of {run.total:,} to score"
+        state = _level(trouble, "warning" if is_paused else "problem")
+        yield Check(f"Run {run.pk}: {run.name}", detail, state, trouble, id=run.pk)
+    if jobs := Job.objects.filter(response__isnull=True).count():
+        trouble = "No worker is alive." * all(worker.private for worker in live)
+        yield Check("Playground and tests", f"{jobs:,} to do", _level(trouble, "warning"), trouble)
+
+
+def _endpoints(live: list[Worker], reach: Reach) -> Iterator[Check]:
+    shares = Share.objects.filter(worker__in=live).values_list("pool").annotate(all=Sum("slots"))
+    busy = dict(shares.order_by())
+    lacking_here = [] if live else presence.missing_keys()
+    for endpoint in Endpoint.objects.all():
+        key, details = endpoint.key_variable, [endpoint.model]
+        troubles = [reach.get(("endpoint", endpoint.pk), "")]
+        if lacking := [str(worker.pk) for worker in live if key in worker.missing_keys]:
+            troubles.append(f"{key} is not set on worker{pluralize(lacking)} {', '.join(lacking)}.")
+        elif key in lacking_here:
+            troubles.append(f"{key} is not set.")
+        if endpoint.concurrency:
+            in_use = busy.get(f"endpoint {endpoint.name}", 0)
+            details.append(f"{in_use} of {endpoint.concurrency} calls at once taken")
+        if endpoint.requests_per_minute:
+            details.append(f"{endpoint.requests_per_minute:,} calls a minute")
+        trouble = " ".join(filter(None, troubles))
+        place = endpoint.base_url
+        yield Check(endpoint.name, ", ".join(details), _level(trouble), trouble, place, endpoint.pk)
+
+
+def _databases(reach: Reach) -> Iterator[Check]:
+    """One that only past versions or archived suites use cannot stop new work."""
+    current = Suite.objects.filter(archived=False)
+    used = {
+        pk for pair in current.values_list("current__database", "current__schema") for pk in pair
+    }
+    for database in Database.objects.defer("password"):
+        count = len(database.files)
+        detail = f"{count:,} stored file{pluralize(count)}"
+        if database.location:
+            detail = "PostgreSQL" if is_url(database.location) else "Read in place"
+        trouble = reach.get(("database", database.pk), "")
+        state = _level(trouble, "problem" if database.pk in used else "warning")
+        yield Check(database.name, detail, state, trouble, database.location, database.pk)
