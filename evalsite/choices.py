@@ -1,11 +1,11 @@
 """Judges and outputs as a local user names them, in a command or a script."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from judges.library.files import read_judge_file
 from runs.execution.launch import Source
+from runs.execution.sources import named as named
 from runs.solvers import catalog
 from runs.suites.models import SuiteVersion
 from runs.suites.outputs import read_outputs
@@ -23,11 +23,3 @@ def outputs_source(path: str | Path, version: SuiteVersion) -> Source:
 
 def solver_source(name: str) -> Source:
     return Source(name, solver=catalog.resolve(name))
-
-
-def named(sources: list[Source], name: str, version: SuiteVersion) -> list[Source]:
-    """The sources under the user's name for them. With none, the suite's own outputs are one."""
-    if len(sources) > 1:
-        return [replace(each, name=f"{name} {each.name}".lstrip()) for each in sources]
-    source = sources[0] if sources else Source(version.head.name)
-    return [replace(source, name=name or source.name)]

@@ -14,7 +14,7 @@ from judges.core.errors import BadInput
 from judges.library.models import JudgeVersion
 from runs.accounts.models import Role, User
 from runs.accounts.roles import person, requires
-from runs.execution import control, launch
+from runs.execution import control, launch, live
 from runs.reports.rates import counted
 from runs.results.models import Run
 
@@ -43,6 +43,11 @@ def _resume(request: HttpRequest, run: Run) -> str:
 def _cancel(request: HttpRequest, run: Run) -> str:
     control.cancel(run)
     return "Cancelled. What was scored is kept."
+
+
+def _close(request: HttpRequest, run: Run) -> str:
+    live.close(run)
+    return "Closed. It takes no more outputs."
 
 
 def _retry(request: HttpRequest, run: Run) -> str:
@@ -164,6 +169,7 @@ urlpatterns = [
     path("runs/<int:pk>/pause/", act, {"action": _pause}, name="run-pause"),
     path("runs/<int:pk>/resume/", act, {"action": _resume}, name="run-resume"),
     path("runs/<int:pk>/cancel/", act, {"action": _cancel}, name="run-cancel"),
+    path("runs/<int:pk>/close/", act, {"action": _close}, name="run-close"),
     path("runs/<int:pk>/retry/", act, {"action": _retry}, name="run-retry"),
     path("runs/<int:pk>/delete/", delete, name="run-delete"),
     path("runs/<int:pk>/rescore/", rescore, name="run-rescore"),

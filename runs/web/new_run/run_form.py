@@ -1,7 +1,6 @@
 """The second step's form: where outputs come from, who judges them, and on which cases."""
 
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from judges.core.errors import BadInput
 from judges.library.models import Endpoint, Judge
 from runs.accounts.models import User
 from runs.execution import launch
+from runs.execution.sources import named
 from runs.results.models import Run
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.solvers import catalog
@@ -175,11 +175,7 @@ class RunForm(forms.Form):
                 sources.append(launch.Source(Path(name).stem, read_outputs(path, self.version)))
         for name in self._solvers():
             sources.append(launch.Source(name, solver=catalog.resolve(name, author)))
-        if not data["name"]:
-            return sources
-        alone = len(sources) == 1
-        names = (data["name"] if alone else f"{data['name']} {s.name}" for s in sources)
-        return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
+        return named(sources, data["name"], self.version) if sources else []
 
 
 def _listed(text: str) -> list[str]:
