@@ -8,9 +8,8 @@ from typing import Any
 from evalsite.address import dashboard_url
 from evalsite.command import UNFINISHED, EvalsiteCommand
 from judges.core.errors import BadInput
-from runs.reports import gate
-from runs.reports.rates import counted
-from runs.reports.summary import summarize, summary_lines
+from runs.reports import gate, wording
+from runs.reports.summary import summarize
 from runs.results.models import Run, State
 from runs.suites.writers import format_of
 
@@ -26,19 +25,27 @@ def add_report_arguments(parser: ArgumentParser) -> None:
     add("--markdown", metavar="FILE", help="write a Markdown summary")
 
 
-class Report:
-    """Checks its options when made, so that a mistake is found before any work is paid for."""
+class Wishes:
+    """The files to write and the rate to meet. A mistake is found before any work is paid for."""
 
-    def __init__(self, options: dict[str, Any], suite: int) -> None:
-        self._files = {
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.files = {
             kind: _writable(options[kind])
             for kind in ("export", "junit", "markdown")
             if options[kind]
         }
-        if "export" in self._files:
-            format_of(self._files["export"])
-        rate, baseline = options["fail_under"], options["baseline"]
-        self._fail_under = None if rate is None else gate.read_rate(rate)
+        if "export" in self.files:
+            format_of(self.files["export"])
+        rate = options["fail_under"]
+        self.fail_under = None if rate is None else gate.read_rate(rate)
+
+
+class Report:
+    """Checks its options when made, the baseline included."""
+
+    def __init__(self, options: dict[str, Any], suite: int) -> None:
+        wishes, baseline = Wishes(options), options["baseline"]
+        self._files, self._fail_under = wishes.files, wishes.fail_under
         self._baseline = gate.baseline_named(baseline, suite) if baseline else None
 
     def deliver(self, command: EvalsiteCommand, runs: Sequence[Run], listed: bool = False) -> int:
@@ -72,18 +79,13 @@ def status_after_waiting(gates_status: int, runs: Sequence[Run]) -> int:
 
 
 def in_words(run: Run, reasons: Iterable[str] = ()) -> str:
-    lines = [*summary_lines(run), *_troubles(run), *reasons, dashboard_url(run.get_absolute_url())]
-    return "\n  ".join([f"Run {run.pk}: {run.name}", *lines])
+    url = dashboard_url(run.get_absolute_url())
+    return wording.run_text(run, [*_troubles(run), *reasons], url)
 
 
 def _troubles(run: Run) -> list[str]:
-    lines = []
-    if run.state == State.PAUSED:
-        lines += [f"Paused: {run.reason}", f"To go on: evalsite resume {run.pk}"]
-    if run.errors:
-        errors = counted(run.errors, "error")
-        lines.append(f"{errors} can be tried again: evalsite resume {run.pk} --retry-errors")
-    return lines
+    resume = f"evalsite resume {run.pk}"
+    return wording.troubles(run, resume, f"{resume} --retry-errors")
 
 
 def _writable(name: str) -> Path:

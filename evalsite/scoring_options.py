@@ -38,12 +38,16 @@ def scoring_options(options: dict[str, Any], worker: int | None) -> "Options":
         judges=[judge_named(choice) for choice in options["judge"]],
         advisory=[judge_named(choice) for choice in options["advisory"]],
         grader=options["grader"],
-        tags=dict(map(_tag, options["tag"])),
+        tags=tags_of(options),
         concurrency=options["concurrency"],
         budget=options["budget"],
         use_cache=not options["no_cache"],
         worker=worker,
     )
+
+
+def tags_of(options: dict[str, Any]) -> dict[str, str]:
+    return dict(map(_tag, options["tag"]))
 
 
 def _tag(text: str) -> tuple[str, str]:

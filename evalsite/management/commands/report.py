@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evalsite.command import EvalsiteCommand, add_run_argument
+from evalsite.remote import add_server_argument, is_remote
 from evalsite.reporting import Report, add_report_arguments
 from runs.results.lookup import run_named
 
@@ -12,7 +13,12 @@ class Command(EvalsiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_run_argument(parser)
         add_report_arguments(parser)
+        add_server_argument(parser)
 
     def perform(self, **options: Any) -> int:
+        if is_remote(options):
+            from evalsite.remote import reporting
+
+            return reporting.report(self, options)
         run = run_named(options["run"])
         return Report(options, run.suite_version.head_id).deliver(self, [run])

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from evalsite.command import EvalsiteCommand
 from evalsite.crew import Crew
+from evalsite.remote import add_server_argument, is_remote
 from evalsite.reporting import Report, add_report_arguments, status_after_waiting
 from evalsite.scoring_options import add_scoring_arguments, scoring_options
 from evalsite.suite_options import add_suite_options, suite_options
@@ -34,8 +35,13 @@ class Command(EvalsiteCommand):
         add("--seed", metavar="S", type=int, help="for --sample")
         add_scoring_arguments(parser)
         add_report_arguments(parser)
+        add_server_argument(parser)
 
     def perform(self, **options: Any) -> int:
+        if is_remote(options):
+            from evalsite.remote import running
+
+            return running.run(self, options)
         with Crew() as crew:
             with transaction.atomic():
                 version = _suite(options)
@@ -63,8 +69,9 @@ def _suite(options: dict[str, Any]) -> SuiteVersion:
 
 
 def _launch(version: SuiteVersion, options: dict[str, Any], worker: int | None) -> list[Run]:
-    from evalsite.choices import named, outputs_source, solver_source
+    from evalsite.choices import outputs_source, solver_source
     from runs.execution.launch import launch
+    from runs.execution.sources import named
     from runs.suites.sampling import choose
 
     sources = [

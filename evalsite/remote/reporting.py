@@ -1,0 +1,52 @@
+"""Reports and comparisons that a server works out, printed and written as local ones are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evalsite.command import EvalsiteCommand
+from evalsite.remote.client import Server, connected
+from evalsite.reporting import Wishes
+from runs.suites.writers import format_of
+
+
+def report(command: EvalsiteCommand, options: dict[str, Any]) -> int:
+    wishes = Wishes(options)
+    with connected(command, options["server"]) as server:
+        return deliver(command, server, wishes, [options["run"]], options["baseline"])
+
+
+def deliver(
+    command: EvalsiteCommand,
+    server: Server,
+    wishes: Wishes,
+    runs: Sequence[str | int],
+    baseline: str | int | None,
+    listed: bool = False,
+) -> int:
+    """Write and print everything, and return the gates' exit status."""
+    conditions = {"fail_under": wishes.fail_under, "baseline": baseline}
+    checked = server.get("gate", run=runs, **conditions)
+    gates = checked["gates"]
+    numbers = [gate["run"] for gate in gates]
+    for kind, file in wishes.files.items():
+        if kind == "export":
+            server.download(file, "export", run=numbers, format=format_of(file))
+        else:
+            server.download(file, "gate", run=numbers, format=kind, **conditions)
+    summaries = [gate["summary"] for gate in gates]
+    text = "\n\n".join(gate["text"] for gate in gates)
+    command.answer({"runs": summaries} if listed else summaries[0], text)
+    for gate in gates if command.as_json else ():
+        for line in gate["remarks"]:
+            command.tell(f"Run {gate['run']}: {line}")
+    return int(checked["exit_status"])
+
+
+def compare(command: EvalsiteCommand, options: dict[str, Any]) -> None:
+    query = {name: options[name] for name in ("base", "other", "by", "cluster")}
+    with connected(command, options["server"]) as server:
+        if command.as_json:
+            command.answer(server.get("compare", **query), "")
+        else:
+            form = "markdown" if options["markdown"] else "text"
+            command.stdout.write(server.text("compare", format=form, **query))

@@ -1,0 +1,161 @@
+"""Commands with --server, over a real socket, beside the same commands run on the server."""
+
+import json
+import socket
+import sqlite3
+from contextlib import closing
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from evalsite.remote import client, running
+from runs.accounts import tokens
+from runs.execution import control
+from runs.execution.models import Worker
+from runs.results.baseline import pin
+from runs.results.models import Run
+from runs.suites.models import Database, Suite
+from tests.support.runs import make_run, make_suite
+
+CASES = "input,expected\n" + "".join(f"q{n},a\n" for n in range(12))
+
+
+@pytest.fixture
+def evalsite(live_server, worker, editor, tmp_path, monkeypatch, capsys, settings):
+    """Runs a command and gives its status, output and errors. Work is done while it waits."""
+    settings.PUBLIC_URL = live_server.url
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EVALSITE_TOKEN", tokens.create(editor, "ci")[1])
+    monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+    refresh = running._refresh
+    monkeypatch.setattr(running, "_refresh", lambda *args: (command.meanwhile(), refresh(*args))[1])
+    for name, text in {"c.csv": CASES, "good.txt": "a\n" * 12, "bad.txt": "b\n" * 12}.items():
+        (tmp_path / name).write_text(text)
+
+    def command(line, server=live_server.url):
+        status, refusal = 0, ""
+        try:
+            call_command(*line.split(), *([] if server is None else ["--server", server]))
+        except SystemExit as end:
+            status = end.code
+        except CommandError as error:
+            status, refusal = error.returncode, str(error)
+        printed = capsys.readouterr()
+        return status, printed.out, printed.err + refusal
+
+    command.meanwhile = worker.drain
+    return command
+
+
+def test_a_run_is_uploaded_awaited_and_gated(evalsite, tmp_path):
+    options = "--judge exact --tag sha=1 --fail-under 90% --junit j.xml --export all.jsonl"
+    status, out, err = evalsite(f"run c.csv --outputs good.txt --outputs bad.txt {options} --json")
+    runs = json.loads(out)["runs"]
+    assert (status, [(run["name"], run["pass_rate"]) for run in runs]) == (
+        1,
+        [("good", 1), ("bad", 0)],
+    )
+    assert "Gate failed" in err
+    assert json.loads(evalsite("report good --json", server=None)[1]) == runs[0]
+    assert (tmp_path / "j.xml").read_text().count("<failure") == 13
+    assert len((tmp_path / "all.jsonl").read_text().splitlines()) == 24
+
+    # An edited file is the same suite, and a baseline is never the run that is being gated.
+    pin(Suite.objects.get().pk, Run.objects.get(name="good"))
+    (tmp_path / "c.csv").write_text(CASES.replace("q11", "changed"))
+    for baseline in ("pinned", "good"):
+        line = f"run c.csv --outputs bad.txt --judge exact --name good --baseline {baseline}"
+        status, out, _ = evalsite(line)
+        assert (status, "significantly worse" in out) == (1, True)
+        Run.objects.filter(pk=Run.objects.latest("pk").pk).update(name="later")
+
+
+def test_reports_and_comparisons_are_the_same_as_on_the_server(evalsite, tmp_path):
+    suite = make_suite([{"metadata": {"topic": "ab"[n % 2]}} for n in range(12)])
+    for name, verdicts in {"a": "p" * 12, "b": "f" * 8 + "ppii", "c": "pf" * 6}.items():
+        make_run(verdicts, name=name, suite=suite)
+    files = "--junit r.xml --markdown r.md --export r.csv"
+
+    def outcome(line, **where):
+        said = evalsite(line, **where)
+        written = {path.name: path.read_bytes() for path in tmp_path.glob("r.*")}
+        for name in written:
+            (tmp_path / name).unlink()
+        return *said, written
+
+    for line, status in {
+        f"report b --baseline a {files}": 1,
+        "report b --fail-under 0.3 --json": 3,
+        "report a --fail-under 1": 0,
+        "report nothing": 2,
+        "compare a b c --by topic": 0,
+        "compare a b --cluster topic --json": 0,
+        "compare a b --markdown": 0,
+    }.items():
+        remote = outcome(line)
+        assert remote == outcome(line, server=None)
+        assert remote[0] == status
+
+
+def test_only_the_databases_of_a_folder_are_sent(evalsite, tmp_path):
+    evalsite.meanwhile = lambda: control.pause(Run.objects.get(), "The key is wrong.")
+    for name in ("x", "y"):
+        (tmp_path / "all" / name).mkdir(parents=True)
+        with closing(sqlite3.connect(tmp_path / "all" / name / f"{name}.sqlite")) as database:
+            database.execute("CREATE TABLE t (n)")
+    (tmp_path / "all" / "notes.txt").write_text("Private.")
+    (tmp_path / "q.csv").write_text("input,gold,output,db_id\n?,SELECT 1,SELECT 1,x\n")
+    status, out, _ = evalsite("run q.csv --database all")
+    assert sorted(Database.objects.get().files) == ["x/x.sqlite", "y/y.sqlite"]
+    assert (status, "Paused: The key is wrong." in out) == (4, True)
+
+
+def test_what_cannot_work_is_refused_and_nothing_is_stored(evalsite, tmp_path, monkeypatch):
+    (tmp_path / "short.txt").write_text("a\n")
+    (tmp_path / "j.yaml").write_text("criteria: Kind.\nmodel: scripted:r.yaml\n")
+    for options, cause in {
+        "--outputs short.txt": "short.txt: it has 1 lines",
+        "--outputs absent.txt": "absent.txt does not exist",
+        "--outputs good.txt --baseline nothing": "No run has the number or name",
+        "--grader scripted:r.yaml": "a script on this machine",
+        "--judge j.yaml": "a script on this machine",
+        "--database postgresql://db.invalid/shop": "Only an admin",
+        "--database data/absent.sqlite": "does not exist",
+        "--fail-under 80": "not a rate",
+        "--budget nan": "A budget must be",
+    }.items():
+        status, _, err = evalsite(f"run c.csv {options}")
+        assert (status, cause in err) == (2, True), err
+    assert not Suite.objects.exists()
+    for server, cause in {"": "is empty", "evals.invalid": "takes a URL"}.items():
+        assert cause in evalsite("report 1", server)[2]
+    for token, cause in {"evs_wrong": "unknown or was revoked", "": "needs an API token"}.items():
+        monkeypatch.setenv("EVALSITE_TOKEN", token)
+        assert cause in evalsite("report 1")[2]
+
+
+def test_a_lost_answer_is_asked_for_again_and_starts_no_second_run(evalsite, monkeypatch):
+    check, lost = client.Server._check, []
+
+    def lose_one(server, response):
+        if response.request.method == "POST" and not lost:
+            lost.append(response.status_code)
+            raise client.httpx.ReadError("The connection was reset")
+        check(server, response)
+
+    monkeypatch.setattr(client.Server, "_check", lose_one)
+    assert evalsite("run c.csv --outputs good.txt --fail-under 1")[0] == 0
+    assert (lost, Run.objects.count()) == ([201], 1)
+
+
+def test_a_server_that_is_down_or_does_not_score_ends_unfinished(evalsite, monkeypatch):
+    monkeypatch.setattr(client, "FIRST_PATIENCE_SECONDS", 0)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        status, _, err = evalsite("report 1", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+    assert (status, "cannot be reached" in err) == (4, True)
+
+    monkeypatch.setattr(running, "STALL_LIMIT_SECONDS", 0)
+    evalsite.meanwhile = lambda: Worker.objects.all().delete()
+    status, _, err = evalsite("run c.csv --outputs good.txt")
+    assert (status, "No worker is alive" in err) == (4, True)
