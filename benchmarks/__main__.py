@@ -8,7 +8,8 @@ from importlib import import_module
 from benchmarks.harness import Unavailable
 
 NAMES = [
-    "spider", "judging", "storing", "starting", "large", "files", "review", "browsing", "scale",
+    "spider", "judging", "storing", "starting", "large", "files", "review", "api", "browsing",
+    "scale",
 ]  # fmt: skip
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from judges.library.files import read_judge_file
 from runs.execution.launch import Source
-from runs.execution.sources import named as named
 from runs.solvers import catalog
 from runs.suites.models import SuiteVersion
 from runs.suites.outputs import read_outputs

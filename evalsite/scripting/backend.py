@@ -11,7 +11,7 @@ from typing import Any
 from django.db import transaction
 
 from evalsite.address import dashboard_url
-from evalsite.choices import judge_named, named, outputs_source, solver_source
+from evalsite.choices import judge_named, outputs_source, solver_source
 from evalsite.progress import progress_bar
 from evalsite.reporting import in_words as run_in_words
 from evalsite.scripting.evaluating import Request
@@ -21,6 +21,7 @@ from judges.core.llm.prompts import evidence_text
 from runs.execution import control, presence
 from runs.execution.launch import Options, Source, launch
 from runs.execution.shift import work
+from runs.execution.sources import named
 from runs.execution.station import Station
 from runs.reports import export, gate
 from runs.reports.summary import summarize

@@ -4,7 +4,9 @@ import re
 from typing import Any
 
 import yaml
+from yaml.parser import ParserError
 from yaml.reader import ReaderError
+from yaml.scanner import ScannerError
 
 from judges.core.errors import BadInput
 
@@ -79,12 +81,22 @@ def load_yaml(text: str | bytes, source: str) -> list[Any]:
         return [document for document in yaml.load_all(text, _Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise BadInput(f"{source}{line}: {error.problem}.") from None
+        raise BadInput(f"{source}{line}: {error.problem}.{hint(error)}") from None
     except ReaderError as error:
         place = f"position {error.position}: {error.reason}"
         raise BadInput(f"{source} is not text in UTF-8 ({place}).") from None
     except RecursionError:
         raise BadInput(f"{source} is nested too deeply.") from None
+
+
+def hint(error: yaml.MarkedYAMLError) -> str:
+    """The usual causes of a syntax error, which PyYAML's own words do not name."""
+    if not isinstance(error, ScannerError | ParserError):
+        return ""
+    return (
+        " Use ordinary spaces, not tabs or no-break spaces; leave out Markdown fences; and quote"
+        " text that holds ': ' or starts with a sign."
+    )
 
 
 def dump_yaml(value: Any) -> str:

@@ -73,7 +73,9 @@ def canonical(definition: Definition, judge: Judge) -> Definition:
 
 def check_storable(definition: Definition) -> None:
     name = definition.get("name", "")
-    if not name or name != name.strip() or not name.isprintable() or len(name) > MAX_NAME:
+    # Emoji and some scripts need the joiners, which Python counts as unprintable.
+    printable = name.replace("\u200c", "").replace("\u200d", "").isprintable()
+    if not name or name != name.strip() or not printable or len(name) > MAX_NAME:
         raise BadInput(f"A judge needs a name of one line and at most {MAX_NAME} characters.")
     try:
         text = orjson.dumps(definition)

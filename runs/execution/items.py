@@ -61,22 +61,19 @@ _CASE = ("key", "digest", "input", "expected", "context", "metadata", "messages"
 
 
 def load_items(results: Sequence[int], targets: Targets) -> list[Item]:
+    chosen = bulk.among(results)
+    judged: defaultdict[int, set[int]] = defaultdict(set)
+    for pk, judge in Judgement.objects.filter(result__in=chosen).values_list("result", "judge"):
+        judged[pk].add(judge)
+    rows = Result.objects.filter(pk__in=chosen).order_by("pk").values_list(
+        "pk", "trial", *(f"case__{name}" for name in _CASE),
+        "case__database", "answer__text", "answer__fault", "answer__error",
+    )  # fmt: skip
     items = []
-    for batch in bulk.batches(results):
-        judged: defaultdict[int, set[int]] = defaultdict(set)
-        for pk, judge in Judgement.objects.filter(result__in=batch).values_list("result", "judge"):
-            judged[pk].add(judge)
-        rows = (
-            Result.objects.filter(pk__in=batch)
-            .order_by("pk")
-            .values_list(
-                "pk", "trial", *(f"case__{name}" for name in _CASE),
-                "case__database", "answer__text", "answer__fault", "answer__error",
-            )
-        )  # fmt: skip
-        for *columns, database, text, fault, error in rows:
-            output = None if text is None else Output(text, Fault(fault) if fault else None, error)
-            items.append(Item(*columns, targets.of(database), output, judged[columns[0]]))
+    for *columns, database, text, fault, error in rows:
+        output = None if text is None else Output(text, Fault(fault) if fault else None, error)
+        columns += targets.of(database), output, judged[columns[0]]
+        items.append(Item(*columns))
     return items
 
 
@@ -87,7 +84,6 @@ def find_done(items: Sequence[Item], judges: Sequence[RunJudge]) -> None:
         if item.output and not item.is_live:
             for judge in judges:
                 wanted[item.work_key(judge, item.output.text)].append(item)
-    for batch in bulk.batches(wanted):
-        for trail in Trail.objects.filter(work_key__gt="", work_key__in=batch):
-            for item in wanted[trail.work_key]:
-                item.done[trail.work_key] = trail
+    for trail in Trail.objects.filter(work_key__gt="", work_key__in=bulk.among(wanted)):
+        for item in wanted[trail.work_key]:
+            item.done[trail.work_key] = trail

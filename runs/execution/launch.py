@@ -128,7 +128,8 @@ def _entries(
 ) -> Iterable[Entry]:
     outputs = source.outputs
     if outputs is None and not source.solver:
-        outputs = dict(version.cases.exclude(output=None).values_list("pk", "output"))
+        given = version.cases.values_list("pk", "output")
+        outputs = {case: output for case, output in given if output is not None}
         if cases and not outputs:
             raise BadInput(
                 f"The suite {version.head.name} has no `output` column. "
@@ -141,7 +142,7 @@ def _entries(
 
 
 def _seats(version: SuiteVersion, options: Options) -> list[Seat]:
-    required = options.judges or ["sql" if version.is_sql else "answer"]
+    required = options.judges or [version.default_judge]
     if len(required) + len(options.advisory) > MOST_JUDGES:
         raise BadInput(f"A run takes at most {MOST_JUDGES} judges.")
     seats: dict[str, Seat] = {}

@@ -51,8 +51,8 @@ def exchange(run_id: int, worker: int, harvest: Harvest, ledger: Ledger, wanted:
 @writing()
 def release(run_id: int, worker: int) -> None:
     held = Result.objects.filter(worker=worker).values_list("pk", "run")
-    for batch in bulk.batches([pk for pk, run in held if run == run_id]):
-        Result.objects.filter(pk__in=batch).update(worker=None)
+    ours = bulk.among(pk for pk, run in held if run == run_id)
+    Result.objects.filter(pk__in=ours).update(worker=None)
 
 
 def runs_with_work(worker: int, private: bool) -> list[int]:
@@ -68,19 +68,19 @@ def _unclaimed(run_id: int) -> QuerySet[Result]:
 
 def _claim(run: Run, worker: int, wanted: int) -> tuple[int, ...]:
     free = tuple(_unclaimed(run.pk).order_by("position").values_list("pk", flat=True)[:wanted])
-    Result.objects.filter(pk__in=free, worker=None).update(worker=worker)
+    Result.objects.filter(pk__in=bulk.among(free)).update(worker=worker)
     return free
 
 
 def _hand_in(worker: int, harvest: Harvest) -> None:
     """Only results whose lease this worker still holds are written, so none is written twice."""
-    held: set[int] = set()
-    for batch in bulk.batches(harvest.answers.keys() | harvest.verdicts.keys()):
-        leases = Result.objects.filter(pk__in=batch).values_list("pk", "worker")
-        held.update(pk for pk, holder in leases if holder == worker)
+    if not (finished := harvest.answers.keys() | harvest.verdicts.keys()):
+        return
+    leases = Result.objects.filter(pk__in=bulk.among(finished)).values_list("pk", "worker")
+    held = {pk for pk, holder in leases if holder == worker}
     answers = {pk: output for pk, output in harvest.answers.items() if pk in held}
     if answers:
         stored = store_answers(answers.values())
-        bulk.update(Result, ["answer_id"], list(zip(stored, answers, strict=True)))
+        bulk.update(Result, ["answer_id"], zip(stored, answers, strict=True))
     if scored := [each for pk in held for each in harvest.verdicts.get(pk, ())]:
         record(scored)

@@ -32,8 +32,5 @@ class Ledger:
 
 
 def stored_replies(keys: list[str]) -> dict[str, Call]:
-    return {
-        key: Call(**orjson.loads(data))
-        for batch in bulk.batches(keys)
-        for key, data in Reply.objects.filter(key__in=batch).values_list("key", "data")
-    }
+    found = Reply.objects.filter(key__in=bulk.among(keys)).values_list("key", "data")
+    return {key: Call(**orjson.loads(data)) for key, data in found}

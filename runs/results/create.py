@@ -50,7 +50,7 @@ def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
     run.total, run.in_order = stored.get(pk=run.pk)
     ids: list[int] = []
     for batch in bulk.batches(entries):
-        found = Case.objects.filter(pk__in=[e.case for e in batch])
+        found = Case.objects.filter(pk__in=bulk.among(e.case for e in batch))
         cases = {row[0]: row[1:] for row in found.values_list("pk", "key", "position")}
         run.in_order &= all(
             cases[entry.case][1] == position // run.trials

@@ -40,13 +40,13 @@ def subject_of(case_digest: str, database: str, judge_name: str, output: str) ->
 @writing()
 def record(scored: Sequence[Scored]) -> None:
     """Store verdicts under any standing decisions. They must complete their results."""
-    for batch in _by_result(scored):
-        decisions = _decisions(each.subject for each in batch)
-        rows = [
-            _judgement(each, trail, decisions.get(each.subject))
-            for each, trail in zip(batch, _trails(batch), strict=True)
-        ]
-        bulk.insert(Judgement, _JUDGEMENT_COLUMNS, rows)
+    scored = sorted(scored, key=lambda each: (each.result, each.judge.pk))
+    decisions = _decisions(each.subject for each in scored)
+    rows = (
+        _judgement(each, trail, decisions.get(each.subject))
+        for each, trail in zip(scored, _trails(scored), strict=True)
+    )
+    bulk.insert(Judgement, _JUDGEMENT_COLUMNS, rows)
     _settle({each.result for each in scored})
 
 
@@ -66,8 +66,7 @@ def stand(decisions: Sequence[Decision]) -> None:
 @writing()
 def withdraw(subjects: Collection[str]) -> None:
     """Drop the standing decisions on these subjects; the machine's verdicts hold again."""
-    for batch in bulk.batches(subjects):
-        Decision.objects.filter(subject__in=batch).delete()
+    Decision.objects.filter(subject__in=bulk.among(subjects)).delete()
     _apply(subjects)
 
 
@@ -94,17 +93,14 @@ _JUDGEMENT_COLUMNS = (
 )  # fmt: skip
 
 
-def _by_result(scored: Sequence[Scored]) -> Iterable[list[Scored]]:
-    return bulk.batches(sorted(scored, key=lambda each: (each.result, each.judge.pk)))
-
-
 def _decisions(subjects: Iterable[str]) -> dict[str, Decision]:
-    return {each.subject: each for each in Decision.objects.filter(subject__in=list(subjects))}
+    standing = Decision.objects.filter(subject__in=bulk.among(subjects))
+    return {each.subject: each for each in standing}
 
 
 def _trails(scored: Sequence[Scored]) -> list[int]:
     """A trail for each verdict. One whose run was deleted meanwhile is stored again."""
-    reused = [each.trail for each in scored if each.trail]
+    reused = bulk.among(each.trail for each in scored if each.trail)
     kept = set(Trail.objects.filter(pk__in=reused).values_list("pk", flat=True))
     rows = [(s.work_key, s.data or dump_outcome(s.outcome)) for s in scored if s.trail not in kept]
     new = iter(bulk.insert(Trail, ("work_key", "data"), rows))
@@ -135,7 +131,7 @@ def _apply(subjects: Iterable[str]) -> None:
         decisions = _decisions(batch)
         rows = []
         for pk, result, subject, attention, *columns in Judgement.objects.filter(
-            subject__in=batch
+            subject__in=bulk.among(batch)
         ).values_list("pk", "result", "subject", "machine_attention", *Ruling._fields):
             stored = Ruling(*columns)
             ruling = stored._replace(
@@ -150,8 +146,8 @@ def _apply(subjects: Iterable[str]) -> None:
             results.add(result)
         bulk.update(Judgement, (*Ruling._fields, "decision_id"), rows)
     # A result whose errors are being retried is settled when its last verdict returns.
-    waiting = Result.objects.filter(verdict="").values_list("pk", flat=True)
-    _settle(results.difference(*(waiting.filter(pk__in=b) for b in bulk.batches(results))))
+    waiting = Result.objects.filter(pk__in=bulk.among(results), verdict="")
+    _settle(results.difference(waiting.values_list("pk", flat=True)))
 
 
 def _settle(results: Collection[int]) -> None:
@@ -160,7 +156,7 @@ def _settle(results: Collection[int]) -> None:
     for batch in bulk.batches(sorted(results)):
         judged: dict[int, list[Judged]] = defaultdict(list)
         for result, run, position, judge, required, *columns in (
-            Judgement.objects.filter(result__in=batch)
+            Judgement.objects.filter(result__in=bulk.among(batch))
             .order_by("result_id", "judge_id")
             .values_list(
                 "result", "result__run", "result__position", "judge", "judge__required",

@@ -1,15 +1,18 @@
-"""Writing many rows at once, without the cost of a model instance for each."""
+"""Finding and writing many rows at once, without the ORM's cost for each value."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
 import orjson
 from django.db import connection, models
+from django.db.models.expressions import RawSQL
 
 BATCH = 500
 
 T = TypeVar("T")
+Row = Sequence[Any]
 
 
 def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -23,29 +26,60 @@ def as_json(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
-def insert(
-    model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]
-) -> list[int]:
+def among(values: Iterable[int] | Iterable[str]) -> RawSQL | tuple[()]:
+    """What `__in` takes in place of a list. Any number of values travel as one parameter."""
+    return _subquery(listed) if (listed := list(values)) else ()
+
+
+def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]) -> list[int]:
     """Add rows of database values and return their ids. Other columns get their `db_default`."""
-    quote = connection.ops.quote_name
-    head = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
-    slot = f"({','.join(['%s'] * len(columns))})"
-    ids: list[int] = []
-    with connection.cursor() as cursor:
-        for batch in batches(rows):
-            values = [value for row in batch for value in row]
-            cursor.execute(f"{head}{','.join([slot] * len(batch))} RETURNING id", values)
-            ids += sorted(row[0] for row in cursor.fetchall())
-    return ids
+    add = _insert if connection.vendor == "sqlite" else _copy
+    names = ", ".join(map(connection.ops.quote_name, columns))
+    return [pk for batch in batches(rows) for pk in add(model._meta.db_table, names, batch)]
 
 
-def update(
-    model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]
-) -> None:
+def update(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]) -> None:
     """Set these columns; each row holds their values and then the id."""
-    quote = connection.ops.quote_name
-    assignments = ", ".join(f"{quote(column)} = %s" for column in columns)
+    alike: defaultdict[Row, list[int]] = defaultdict(list)
+    for row in rows:
+        alike[tuple(row[:-1])].append(row[-1])
+    if not alike:
+        return
+    chosen = {values: _subquery(ids) for values, ids in alike.items()}
+    assignments = ", ".join(f"{connection.ops.quote_name(column)} = %s" for column in columns)
+    where = f"id IN ({next(iter(chosen.values())).sql})"
     with connection.cursor() as cursor:
         cursor.executemany(
-            f"UPDATE {quote(model._meta.db_table)} SET {assignments} WHERE id = %s", rows
+            f"UPDATE {model._meta.db_table} SET {assignments} WHERE {where}",
+            [(*values, *ids.params) for values, ids in chosen.items()],
         )
+
+
+def _subquery(values: list[Any]) -> RawSQL:
+    if connection.vendor == "sqlite":
+        return RawSQL("SELECT value FROM json_each(%s)", [as_json(values)])
+    kind = "text" if isinstance(values[0], str) else "bigint"
+    return RawSQL(f"SELECT unnest(%s::{kind}[])", [values])
+
+
+def _insert(table: str, names: str, rows: list[Row]) -> list[int]:
+    slots = ",".join([f"({','.join(['%s'] * len(rows[0]))})"] * len(rows))
+    with connection.cursor() as cursor:
+        values = [value for row in rows for value in row]
+        cursor.execute(f"INSERT INTO {table} ({names}) VALUES {slots} RETURNING id", values)
+        return sorted(row[0] for row in cursor.fetchall())
+
+
+def _copy(table: str, names: str, rows: list[Row]) -> list[int]:
+    """COPY returns nothing, so the ids are drawn first."""
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        cursor.execute(
+            "SELECT nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass))"
+            " FROM generate_series(1, %s)",
+            [table, len(rows)],
+        )
+        ids = sorted(row[0] for row in cursor.fetchall())
+        with cursor.copy(f"COPY {table} (id, {names}) FROM STDIN") as copy:
+            for pk, row in zip(ids, rows, strict=True):
+                copy.write_row((pk, *row))
+    return ids

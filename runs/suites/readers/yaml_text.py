@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from judges.core.yaml_text import hint
 from runs.suites import limits
 from runs.suites.readers.source import Source
 from runs.suites.readers.values import TOO_DEEP, Number
@@ -26,8 +27,7 @@ def documents(source: Source) -> Iterator[tuple[int, Any]]:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             if "nesting depth" in str(error.problem):
                 raise source.refusal(TOO_DEEP, line) from None
-            hint = "Use ordinary spaces, and quote text that holds ': ' or starts with a sign."
-            raise source.refusal(f"not valid YAML: {error.problem}. {hint}", line) from None
+            raise source.refusal(f"not valid YAML: {error.problem}.{hint(error)}", line) from None
         except yaml.YAMLError as error:
             raise source.refusal(f"not valid YAML: {str(error).splitlines()[0]}.") from None
 
