@@ -5,5 +5,10 @@ admin.autodiscover()
 
 urlpatterns = [
     path("", include("runs.web.urls")),
+    path("", include("runs.web.tokens")),
+    path("", include("runs.api.urls")),
     path("admin/", admin.site.urls),
 ]
+
+handler400 = "runs.web.refusals.bad_request"
+handler500 = "runs.web.status.server_error"

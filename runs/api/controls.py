@@ -1,0 +1,113 @@
+"""What an editor can do to a run, feeding an open one included."""
+
+from collections.abc import Callable
+from functools import partial
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+from pydantic import Field
+
+from judges.core.errors import BadInput
+from runs.accounts.models import Role
+from runs.accounts.roles import person
+from runs.api import shapes
+from runs.api.access import needs
+from runs.api.cases import Records
+from runs.api.orders import Scoring
+from runs.api.receipts import once, retriable
+from runs.api.runs import run_numbered, summary
+from runs.api.wire import Body, reply
+from runs.execution import control, launch, live
+from runs.results.models import Run
+from runs.results.writing import writing
+
+MOST_OUTPUTS = 20_000
+
+router = Router()
+
+
+class Outputs(Body):
+    outputs: Records = Field(
+        min_length=1,
+        max_length=MOST_OUTPUTS,
+        description="Records of `id` and `output`. One with an `input` is a case of its own, and "
+        "may have any other column of a file of cases.",
+    )
+
+
+class Closing(Body):
+    only_answered: bool = Field(
+        False, description="Leave out the suite's cases that got no output; else they are undecided"
+    )
+
+
+class Resuming(Body):
+    budget: float | None = Field(None, ge=0, description="A new total, in US dollars")
+    lift_budget: bool = Field(False, description="Go on with no budget")
+
+
+@router.post("runs/{int:run}/outputs", response=shapes.Appended, **needs(Role.EDITOR))
+def append_outputs(request: HttpRequest, run: int, body: Outputs) -> HttpResponse:
+    """Add outputs to an open run, to be judged at once. One that it already has is not added."""
+    found = run_numbered(run)
+    arrivals = live.read_arrivals(body.outputs, found.suite_version.is_sql)
+
+    def work() -> HttpResponse:
+        taken = live.append(found, arrivals)
+        outputs = [{"id": key, "result": result, "new": new} for key, result, new in taken]
+        return reply({"total": found.total, "outputs": outputs})
+
+    return once(request, work)
+
+
+@router.post("runs/{int:run}/close", response=shapes.Summary, **needs(Role.EDITOR))
+def close_run(request: HttpRequest, run: int, body: Closing = Closing()) -> HttpResponse:  # noqa: B008
+    """Take no more outputs. The run is done once all are scored."""
+    return _act(request, run, partial(live.close, only_answered=body.only_answered))
+
+
+@router.post("runs/{int:run}/pause", response=shapes.Summary, **needs(Role.EDITOR))
+def pause_run(request: HttpRequest, run: int) -> HttpResponse:
+    """Stop scoring for now. An open run still takes outputs."""
+    reason = f"{person(request).username} paused it."
+    return _act(request, run, partial(control.pause, reason=reason))
+
+
+@router.post("runs/{int:run}/resume", response=shapes.Summary, **needs(Role.EDITOR))
+def resume_run(request: HttpRequest, run: int, body: Resuming = Resuming()) -> HttpResponse:  # noqa: B008
+    """Carry on with a paused or cancelled run."""
+    budget = float("inf") if body.lift_budget else body.budget
+    return _act(request, run, partial(control.resume, budget=budget))
+
+
+@router.post("runs/{int:run}/cancel", response=shapes.Summary, **needs(Role.EDITOR))
+def cancel_run(request: HttpRequest, run: int) -> HttpResponse:
+    """Stop a run, and keep what it has scored."""
+    return _act(request, run, control.cancel)
+
+
+@router.post("runs/{int:run}/retry", response=shapes.Summary, **needs(Role.EDITOR))
+def retry_errors(request: HttpRequest, run: int) -> HttpResponse:
+    """Redo only what an outage or the like left undecided."""
+    return _act(request, run, control.retry_errors)
+
+
+@router.post("runs/{int:run}/rescore", response={201: shapes.Summary}, **needs(Role.EDITOR))
+@retriable
+def rescore_run(request: HttpRequest, run: int, body: Scoring = Scoring()) -> HttpResponse:  # noqa: B008
+    """Start a new run on this one's outputs. The solver is not called again."""
+    again = launch.rescore(run_numbered(run), body.options(person(request)), body.name)
+    return reply(summary(request, again), 201)
+
+
+def _act(request: HttpRequest, pk: int, action: Callable[[Run], object]) -> HttpResponse:
+    @writing()
+    def work() -> HttpResponse:
+        run = run_numbered(pk)
+        try:
+            action(run)
+        except BadInput as error:
+            raise live.Clash(str(error)) from None
+        return reply(summary(request, run))
+
+    return once(request, work)

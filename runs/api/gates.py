@@ -1,0 +1,83 @@
+"""Comparisons and gates, as JSON or in the forms that the commands write."""
+
+from typing import Annotated, Any, Literal
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from runs.api import shapes
+from runs.api.orders import MOST_RUNS
+from runs.api.wire import Name, absolute, refuse_unknown, reply
+from runs.reports import gate, wording
+from runs.reports.junit import junit_xml
+from runs.reports.leaderboard import contest
+from runs.reports.markdown import comparison_markdown, gate_markdown
+from runs.reports.summary import summarize
+from runs.results.lookup import run_named
+
+MARKDOWN = "text/markdown; charset=utf-8"
+_RUN = "A run's number, or the name of the latest run so named"
+
+Runs = Annotated[list[Name], Field(min_length=1, max_length=MOST_RUNS)]
+
+router = Router()
+
+
+class Comparing(BaseModel):
+    base: Name = Field(description=_RUN)
+    other: Runs = Field(description="Repeatable")
+    by: Name = Field("", description="Break the difference down by this metadata field")
+    cluster: Name = Field("", description="Allow for cases that go wrong together by this field")
+    format: Literal["json", "text", "markdown"] = "json"
+
+
+class Gating(BaseModel):
+    run: Runs = Field(description=f"{_RUN}; repeatable")
+    fail_under: Name | None = Field(None, description="The least pass rate, as 0.8 or 80%")
+    baseline: Name = Field("", description="A run not to be significantly worse than, or `pinned`")
+    format: Literal["json", "junit", "markdown"] = "json"
+
+
+@router.get("compare", response=shapes.Comparisons)
+def compare_runs(request: HttpRequest, asked: Query[Comparing]) -> HttpResponse:
+    """Each other run against the base, on the cases that they share."""
+    refuse_unknown(request, Comparing)
+    others = [run_named(reference) for reference in asked.other]
+    comparisons, board = contest(run_named(asked.base), others, asked.cluster)
+    if asked.format == "markdown":
+        return HttpResponse(comparison_markdown(comparisons, board), MARKDOWN)
+    if asked.format == "text":
+        text = wording.comparison_text(comparisons, board, asked.by)
+        return HttpResponse(text, "text/plain; charset=utf-8")
+    return reply(wording.comparison_json(comparisons, board, asked.by))
+
+
+@router.get("gate", response=shapes.Gates)
+def check_gate(request: HttpRequest, asked: Query[Gating]) -> HttpResponseBase:
+    """Whether runs pass, as they now stand. Results that are not scored yet are undecided."""
+    refuse_unknown(request, Gating)
+    floor = None if asked.fail_under is None else gate.read_rate(asked.fail_under)
+    gates = []
+    for run in map(run_named, asked.run):
+        suite = run.suite_version.head_id
+        baseline = gate.baseline_named(asked.baseline, suite) if asked.baseline else None
+        gates.append(gate.check(run, floor, baseline))
+    if asked.format == "junit":
+        return StreamingHttpResponse(junit_xml(gates), "application/xml")
+    if asked.format == "markdown":
+        return HttpResponse(gate_markdown(gates), MARKDOWN)
+    described = [_described(request, each) for each in gates]
+    return reply({"exit_status": gate.exit_status(gates), "gates": described})
+
+
+def _described(request: HttpRequest, checked: gate.Gate) -> dict[str, Any]:
+    run = checked.run
+    troubles = wording.troubles(run, "choose Resume on its page", "choose Retry on its page")
+    url = absolute(request, run.get_absolute_url())
+    return checked.as_json() | {
+        "summary": summarize(run),
+        "text": wording.run_text(run, [*troubles, *checked.reasons], url),
+        "remarks": [*checked.reasons, *troubles],
+    }

@@ -1,0 +1,83 @@
+"""Requests that are safe to send again: with an `Idempotency-Key`, each is carried out once."""
+
+import hashlib
+from collections.abc import Callable
+from datetime import timedelta
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from judges.core.errors import BadInput
+from judges.core.text import storable
+from runs.accounts.roles import person
+from runs.api.models import Receipt
+from runs.api.wire import JSON
+from runs.execution.live import Clash
+
+KEPT_FOR = timedelta(days=7)
+KEY_CHARACTERS = 200
+
+View = TypeVar("View", bound=Callable[..., HttpResponse])
+Work = Callable[[], HttpResponse]
+
+
+def retriable(view: View) -> View:
+    """The whole view is the work of `once`."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **values: Any) -> HttpResponse:
+        return once(request, lambda: view(request, **values))
+
+    return cast(View, guarded)
+
+
+def once(request: HttpRequest, work: Work) -> HttpResponse:
+    """Do the work in one transaction with its receipt, or give the answer that it got before.
+
+    A retry that arrives meanwhile waits on the receipt's row. A refusal leaves no receipt.
+    """
+    key = storable(request.headers.get("Idempotency-Key", "")).strip()
+    if len(key) > KEY_CHARACTERS:
+        raise BadInput(f"An Idempotency-Key may have at most {KEY_CHARACTERS} characters.")
+    if not key:
+        with transaction.atomic():
+            return work()
+    fingerprint = _fingerprint(request)
+    with transaction.atomic():
+        _forget_old()
+        receipt, new = Receipt.objects.get_or_create(
+            user=person(request), key=key, defaults={"request": fingerprint}
+        )
+        if new:
+            response = work()
+            receipt.status, receipt.answer = response.status_code, response.content.decode()
+            receipt.save(update_fields=["status", "answer"])
+            return response
+    if receipt.request != fingerprint:
+        raise Clash(f"The Idempotency-Key {key!r} was used for another request. Send a new one.")
+    return HttpResponse(receipt.answer, JSON, receipt.status, headers={"Idempotent-Replay": "true"})
+
+
+def _forget_old() -> None:
+    old = Receipt.objects.filter(created__lt=timezone.now() - KEPT_FOR)
+    # Rows that another request is deleting are left to it, so neither waits for the other.
+    if expired := list(old.select_for_update(skip_locked=True).values_list("pk", flat=True)[:500]):
+        Receipt.objects.filter(pk__in=expired).delete()
+
+
+def _fingerprint(request: HttpRequest) -> str:
+    """A form stands by its parts, as its boundary differs each time that it is sent."""
+    whole = hashlib.sha256(f"{request.method} {request.get_full_path()}\n".encode())
+    if request.content_type != "multipart/form-data":
+        whole.update(request.body)
+        return whole.hexdigest()
+    whole.update(ascii(sorted(request.POST.lists())).encode())
+    for part in sorted(request.FILES):
+        for file in request.FILES.getlist(part):
+            whole.update(ascii((part, file.name, file.size)).encode())
+            for chunk in file.chunks():
+                whole.update(chunk)
+    return whole.hexdigest()

@@ -1,0 +1,96 @@
+"""The OpenAPI document as a page. It is plain HTML, so the site's CSP and themes hold."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import orjson
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from runs.api.site import openapi
+from runs.api.wire import PREFIX, absolute
+
+Schema = dict[str, Any]
+
+
+class Line(NamedTuple):
+    name: str
+    type: str
+    required: bool
+    default: str
+    description: str
+
+
+def show(request: HttpRequest) -> HttpResponse:
+    groups = defaultdict(list)
+    for path, methods in openapi()["paths"].items():
+        for method, operation in methods.items():
+            groups[operation["tags"][0]].append(_operation(method, path, operation))
+    context = {"groups": list(groups.items()), "base": absolute(request, PREFIX)}
+    return render(request, "api/reference.html", context)
+
+
+def _operation(method: str, path: str, operation: Schema) -> dict[str, Any]:
+    parameters = [
+        _line(each["name"], {**each["schema"], **each}, each["required"])
+        for each in operation["parameters"]
+        if each["in"] != "path"
+    ]
+    tables = [("Query and headers", parameters)]
+    for kind, body in operation.get("requestBody", {}).get("content", {}).items():
+        tables.append((f"Body, as {kind}", _fields(body["schema"])))
+    status, response = next(iter(operation["responses"].items()))
+    for body in response.get("content", {}).values():
+        tables.append((f"Answer, with status {status}", _fields(body["schema"], answer=True)))
+    return {
+        "id": operation["operationId"],
+        "method": method.upper(),
+        "path": path.removeprefix(PREFIX[:-1]),
+        "summary": operation["summary"].capitalize(),
+        "description": operation.get("description", ""),
+        "role": operation["x-role"],
+        "tables": [(title, lines) for title, lines in tables if lines],
+    }
+
+
+def _resolved(schema: Schema) -> Schema:
+    if "$ref" not in schema:
+        return schema
+    named: Schema = openapi()["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+    return named
+
+
+def _fields(schema: Schema, prefix: str = "", answer: bool = False) -> list[Line]:
+    """An object's fields, each followed by those that it holds."""
+    schema = _resolved(schema)
+    lines = []
+    for name, field in schema.get("properties", {}).items():
+        required = not answer and name in schema.get("required", ())
+        lines.append(_line(prefix + name, field, required))
+        for inner, step in (
+            (field, "."),
+            (field.get("items"), "[]."),
+            (field.get("additionalProperties"), ".NAME."),
+        ):
+            if isinstance(inner, dict):
+                lines += _fields(inner, f"{prefix}{name}{step}", answer)
+    return lines
+
+
+def _line(name: str, field: Schema, required: bool) -> Line:
+    default = field.get("default")
+    shown = orjson.dumps(default).decode() if isinstance(default, int | str) and default else ""
+    return Line(name, _type(field), required, shown, field.get("description", ""))
+
+
+def _type(field: Schema) -> str:
+    field = _resolved(field)
+    if "enum" in field:
+        return " | ".join(field["enum"])
+    if "anyOf" in field:
+        return " | ".join(map(_type, field["anyOf"]))
+    if field.get("format") == "binary":
+        return "file"
+    if "items" in field:
+        return f"list of {_type(field['items'])}"
+    return str(field.get("type", "any"))

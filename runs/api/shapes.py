@@ -1,0 +1,179 @@
+"""The shapes of answers, for the OpenAPI document. The tests hold real answers to them."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+T = TypeVar("T")
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+
+class Problem(BaseModel):
+    error: str = Field(description="The cause")
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="The address of the next page, or null on the last")
+
+
+class Me(BaseModel):
+    name: str
+    role: Literal["viewer", "reviewer", "editor", "admin"]
+    version: str = Field(description="The server's release")
+
+
+class Judge(BaseModel):
+    name: str
+    version: int
+    kind: str
+    description: str
+
+
+class Suite(BaseModel):
+    id: int
+    name: str
+    version: int
+    size: int = Field(description="The number of cases")
+    is_sql: bool
+    database: str | None
+    schema_name: str | None = Field(alias="schema")
+    dialect: str
+    has_outputs: bool
+    metadata_fields: list[str]
+    url: str
+    notes: list[str] = Field([], description="Choices that were made in reading a file")
+
+
+class Case(BaseModel):
+    id: str
+    input: str | list[dict[str, str]]
+    expected: Any
+    output: str | None
+    database: str
+    context: str
+    metadata: dict[str, Any]
+
+
+class RunEntry(BaseModel):
+    id: int
+    name: str
+    state: Literal["running", "paused", "cancelled", "done"]
+    open: bool = Field(description="Whether it takes more outputs")
+    total: int
+    pending: int = Field(description="Results that are not scored yet")
+    counts: dict[Verdict, int] = Field(description="After review")
+    pass_rate: float
+    pass_rate_max: float = Field(description="If every undecided result were to pass")
+    errors: int = Field(description="Results that `retry` would redo")
+    awaiting_review: int
+    trouble: str = Field(description="Why it is paused or not moving; else empty")
+    suite: str
+    suite_version: int
+    tags: dict[str, str]
+    created: datetime
+    url: str = Field(description="Its page")
+
+
+class Summary(RunEntry):
+    interval: tuple[float, float] = Field(description="The pass rate's 95% interval")
+    judges: dict[str, dict[str, Any]] = Field(description="Each judge's mean and counts")
+    audited: dict[str, Any] | None = Field(description="The estimate from people's labels")
+
+
+class Started(BaseModel):
+    runs: list[Summary]
+    baseline: int | None = Field(description="The number of the run that `baseline` named")
+    notes: list[str] = Field(description="Choices that were made in reading the files")
+
+
+class Receipt(BaseModel):
+    id: str = Field(description="The case's id")
+    result: int
+    new: bool = Field(description="False if the run already had this output")
+
+
+class Appended(BaseModel):
+    total: int = Field(description="The run's results so far")
+    outputs: list[Receipt] = Field(description="In the order sent")
+
+
+class Step(BaseModel):
+    step: str
+    verdict: Verdict
+    explanation: str
+
+
+class Judgement(BaseModel):
+    verdict: Verdict
+    machine_verdict: Verdict
+    basis: str | None
+    score: float | None
+    explanation: str
+    trail: list[Step]
+    override: dict[str, Any] | None = None
+
+
+class Result(BaseModel):
+    result: int = Field(description="Its number, for /results/{result}")
+    seen: int = Field(description="Send this back with an override or undo")
+    url: str = Field(description="Its page")
+    run: int
+    run_name: str
+    id: str = Field(description="The case's id")
+    trial: int
+    input: str
+    expected: Any
+    output: str | None
+    verdict: Verdict | None = Field(description="After review; null until it is scored")
+    machine_verdict: Verdict | None
+    basis: str | None
+    score: float | None
+    flags: list[str]
+    explanation: str
+    override_reason: str
+    override_by: str
+    database: str
+    context: str
+    metadata: dict[str, Any]
+    judges: dict[str, Judgement]
+    counterexample: dict[str, list[dict[str, Any]]] | None
+
+
+class Difference(BaseModel):
+    base: int
+    other: int
+    paired: int = Field(description="Cases decided in both runs")
+    wins: int
+    losses: int
+    difference: float
+    interval: tuple[float, float]
+    p_value: float
+    summary: str
+
+
+class Comparisons(BaseModel):
+    comparisons: list[Difference]
+    leaderboard: list[dict[str, Any]] = Field([], description="For more than two runs")
+
+
+class Check(BaseModel):
+    name: Literal["fail-under", "baseline"]
+    status: Literal["passed", "failed", "undecided"]
+    reason: str
+
+
+class Gate(BaseModel):
+    run: int
+    status: Literal["passed", "failed", "undecided"]
+    exit_status: int
+    checks: list[Check]
+    summary: dict[str, Any] = Field(description="What `evalsite report --json` prints")
+    text: str = Field(description="What `evalsite report` prints")
+    remarks: list[str] = Field(description="The checks' outcomes, and what is amiss with the run")
+
+
+class Gates(BaseModel):
+    exit_status: int = Field(description="0 passed, 1 failed, 3 undecided")
+    gates: list[Gate]

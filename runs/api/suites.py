@@ -1,0 +1,121 @@
+"""Suites and their cases."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from ninja import Body, File, Query, Router, UploadedFile
+from ninja.errors import HttpError
+from pydantic import Field
+
+from runs.accounts.models import Role
+from runs.accounts.roles import person
+from runs.api import shapes
+from runs.api.access import needs
+from runs.api.cases import Reading, Records, SchemaFiles, bound, version_of
+from runs.api.receipts import once
+from runs.api.wire import Id, Name, Paging, absolute, find, page, reply
+from runs.suites.cases import Draft
+from runs.suites.models import Case, Suite, SuiteVersion
+from runs.suites.readers.source import collected_notes
+from runs.suites.store import DRAFT_FIELDS
+
+router = Router(by_alias=True)
+
+
+class SuiteSettings(Reading):
+    name: Name = Field("", description="The name of a stored suite makes this its next version")
+
+
+class NewSuite(SuiteSettings):
+    cases: Records = Field(description="Records with the columns of a file of cases")
+
+
+@router.get("suites", response=shapes.Page[shapes.Suite])
+def list_suites(request: HttpRequest, paging: Query[Paging], name: Name = "") -> HttpResponse:
+    """Each suite's current version, newest suite first."""
+    suites = Suite.objects.filter(**{"name": name} if name else {"archived": False})
+    suites = suites.exclude(current=None).select_related(
+        "current__head", "current__database", "current__schema"
+    )
+
+    def items(found: Sequence[Suite]) -> list[dict[str, Any]]:
+        return [_described(request, suite.current) for suite in found if suite.current]
+
+    return page(request, suites, "-pk", paging, items)
+
+
+@router.post("suites", response={201: shapes.Suite}, **needs(Role.EDITOR))
+def create_suite(request: HttpRequest, body: NewSuite) -> HttpResponse:
+    """Store cases. The same content again is the same version."""
+    return _store(request, body, body.cases, [], [])
+
+
+@router.post("suites/upload", response={201: shapes.Suite}, **needs(Role.EDITOR))
+def upload_suite(
+    request: HttpRequest,
+    cases: File[UploadedFile],
+    database: File[list[UploadedFile]] = [],  # noqa: B006 - copied for each request
+    ddl: SchemaFiles = [],  # noqa: B006
+    settings: Body[SuiteSettings] = SuiteSettings(),  # noqa: B008
+) -> HttpResponse:
+    """Store a file of cases, in any format that Evalsite reads, with its database's files."""
+    return _store(request, settings, cases, database, ddl)
+
+
+@router.get("suites/{int:suite}", response=shapes.Suite)
+def read_suite(request: HttpRequest, suite: int, version: Id | None = None) -> HttpResponse:
+    """The current version, or the one with this number."""
+    return reply(_described(request, _version(suite, version)))
+
+
+@router.get("suites/{int:suite}/cases", response=shapes.Page[shapes.Case])
+def list_cases(
+    request: HttpRequest, suite: int, paging: Query[Paging], version: Id | None = None
+) -> HttpResponse:
+    """A version's cases in order, as records that can be sent back."""
+
+    def items(found: Sequence[Case]) -> list[dict[str, Any]]:
+        return [Draft(*(getattr(c, name) for name in DRAFT_FIELDS)).as_record() for c in found]
+
+    return page(request, _version(suite, version).cases.all(), "position", paging, items)
+
+
+def _store(
+    request: HttpRequest,
+    settings: SuiteSettings,
+    cases: Records | UploadedFile,
+    database: list[UploadedFile],
+    schema: list[UploadedFile],
+) -> HttpResponse:
+    def work() -> HttpResponse:
+        version = version_of(settings.name, cases, settings, binding, person(request))
+        return reply(_described(request, version) | {"notes": notes}, 201)
+
+    with collected_notes() as notes, bound(settings, person(request), database, schema) as binding:
+        return once(request, work)
+
+
+def _version(pk: int, number: int | None) -> SuiteVersion:
+    suite = find(Suite.objects.all(), pk, "suite")
+    version = suite.current if number is None else suite.versions.filter(number=number).first()
+    if version is None:
+        raise HttpError(404, f"The suite {suite.name} has no version {number}.")
+    return version
+
+
+def _described(request: HttpRequest, version: SuiteVersion) -> dict[str, Any]:
+    return {
+        "id": version.head_id,
+        "name": version.head.name,
+        "version": version.number,
+        "size": version.size,
+        "is_sql": version.is_sql,
+        "database": version.database and version.database.name,
+        "schema": version.schema and version.schema.name,
+        "dialect": version.dialect,
+        "has_outputs": version.has_outputs,
+        "metadata_fields": version.metadata_fields,
+        "url": absolute(request, reverse("suite", args=[version.head_id])),
+    }

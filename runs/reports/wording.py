@@ -1,0 +1,69 @@
+"""What `report` and `compare` print, the same from a command and through the API."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from runs.reports import findings
+from runs.reports.compare import Comparison
+from runs.reports.leaderboard import Entry
+from runs.reports.rates import counted, span
+from runs.reports.summary import run_rate, summary_lines
+from runs.results.models import Run, State
+
+
+def run_text(run: Run, remarks: Iterable[str], url: str) -> str:
+    return "\n  ".join([f"Run {run.pk}: {run.name}", *summary_lines(run), *remarks, url])
+
+
+def troubles(run: Run, to_resume: str, to_retry: str) -> list[str]:
+    """What keeps a run from being whole, with the reader's way to mend it."""
+    lines = []
+    if run.open:
+        lines.append("The run is open, so more outputs may arrive.")
+    if run.state == State.PAUSED:
+        lines += [f"Paused: {run.reason}", f"To go on: {to_resume}"]
+    if run.errors:
+        lines.append(f"{counted(run.errors, 'error')} can be tried again: {to_retry}")
+    return lines
+
+
+def comparison_json(
+    comparisons: Sequence[Comparison], board: Sequence[Entry], by: str | None
+) -> dict[str, Any]:
+    value = {"comparisons": [findings.described(each, by) for each in comparisons]}
+    if board:
+        value["leaderboard"] = [entry.as_json() for entry in board]
+    return value
+
+
+def comparison_text(
+    comparisons: Sequence[Comparison], board: Sequence[Entry], by: str | None
+) -> str:
+    blocks = [_words(each, by) for each in comparisons]
+    return "\n\n".join([*blocks, _standings(board)] if board else blocks)
+
+
+def _words(comparison: Comparison, field: str | None) -> str:
+    runs = [comparison.base, comparison.other]
+    lines = [
+        f"{name}: {run_rate(run).sentence}"
+        for name, run in zip(findings.names(runs), runs, strict=True)
+    ]
+    lines += findings.details(comparison)
+    if field:
+        lines.append(f"By {field}:")
+        lines += [
+            f"  {part.value or '(none)'}: {findings.change(part.difference)}, "
+            f"over {part.difference.size:,}"
+            for part in comparison.by(field)
+        ]
+    return "\n  ".join([findings.sentence(comparison), *lines])
+
+
+def _standings(board: Sequence[Entry]) -> str:
+    width = max(len(entry.name) for entry in board)
+    lines = [
+        f"{each.place:>3}  {each.name:{width}}  {span(each.rate.interval)}  {each.rate.sentence}"
+        for each in board
+    ]
+    return "\n".join(["Ranks, corrected for comparing every pair (= is a shared rank):", *lines])

@@ -1,0 +1,48 @@
+"""The page on which a person makes and revokes their own API tokens."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from judges.core.errors import BadInput
+from runs.accounts import tokens
+from runs.accounts.roles import person
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(
+        label="What will use it?",
+        max_length=tokens.NAME_CHARACTERS,
+        widget=forms.TextInput({"placeholder": "Nightly CI"}),
+    )
+
+
+@never_cache
+def show(request: HttpRequest) -> HttpResponse:
+    form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
+    if form.is_valid():
+        try:
+            _, secret = tokens.create(person(request), form.cleaned_data["name"])
+            form = TokenForm()
+        except BadInput as error:
+            form.add_error("name", str(error))
+    context = {"form": form, "secret": secret, "tokens": person(request).tokens.order_by("-pk")}
+    return render(request, "tokens/tokens.html", context)
+
+
+@require_POST
+def revoke(request: HttpRequest, pk: int) -> HttpResponse:
+    token = get_object_or_404(person(request).tokens, pk=pk)
+    tokens.revoke(person(request), token.pk)
+    messages.success(request, f"Revoked {token.name}.")
+    return redirect("tokens")
+
+
+urlpatterns = [
+    path("tokens/", show, name="tokens"),
+    path("tokens/<int:pk>/revoke/", revoke, name="token-revoke"),
+]

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from runs.suites.models import Database, SuiteVersion
+
+SCRIPT = b"CREATE TABLE t (n INTEGER);"
+QUERIES = b"question,gold\nHow many?,SELECT count(*) FROM t\n"
+
+
+def test_cases_keep_their_text_and_come_back_in_pages(api):
+    body = '{"name": "n", "cases": [{"Question": "a", "answer": 1.10, "topic": "x"}, %s]}'
+    body %= ", ".join(json.dumps({"input": f"q{n}"}) for n in range(4))
+    suite = api.post("suites", body, 201)
+    assert api.post("suites", body, 201) == suite
+    assert (suite["version"], suite["size"], suite["metadata_fields"]) == (1, 5, ["topic"])
+    cases = api.everything(f"suites/{suite['id']}/cases", limit=2)
+    assert [case["id"] for case in cases] == list("12345")
+    assert (cases[0]["expected"], cases[0]["metadata"]) == ("1.10", {"topic": "x"})
+    assert api.post("suites", {"name": "n", "cases": cases}, 201)["version"] == 1
+    assert api.post("suites", {"name": "n", "cases": cases[:1]}, 201)["version"] == 2
+    assert api.get(f"suites/{suite['id']}", version=1)["size"] == 5
+    assert [each["size"] for each in api.everything("suites", name="n")] == [1]
+    assert "exact" in [judge["name"] for judge in api.everything("judges", limit=10)]
+
+
+def test_an_upload_goes_through_the_shared_reader(api):
+    file = SimpleUploadedFile("towns.csv", "\ufefftext;Answer\nŁódź?;007\n".encode())
+    suite = api.upload("suites/upload", cases=file, settings='{"columns": {"input": "text"}}')
+    [case] = api.everything(f"suites/{suite['id']}/cases")
+    assert (suite["name"], case["input"], case["expected"]) == ("towns", "Łódź?", "007")
+
+
+def test_a_refused_upload_leaves_no_database_behind(api):
+    file = SimpleUploadedFile("c.csv", b"id,input\nk1,a\nk2,b\nk2,c\n")
+    refusal = api.upload(
+        "suites/upload", 400, cases=file, database=SimpleUploadedFile("t.sql", SCRIPT)
+    )
+    assert refusal["error"] == "c.csv: the id 'k2' appears twice, on lines 3 and 4."
+    assert not Database.objects.exists()
+
+
+def test_files_of_one_origin_are_one_suite_for_one_person(api, api_of, admin):
+    def send(sender, question):
+        file = SimpleUploadedFile("c.csv", f"input\n{question}\n".encode())
+        suite = sender.upload("suites/upload", cases=file, settings='{"origin": "/ci/c.csv"}')
+        return suite["name"], suite["version"]
+
+    assert [send(api, "a"), send(api, "b")] == [("c", 1), ("c", 2)]
+    assert send(api_of(admin), "c") == ("c-2", 1)
+
+
+def test_an_editor_uploads_a_database_or_names_a_stored_one(api):
+    files = {"cases": ("c.csv", QUERIES), "database": ("t.sql", SCRIPT)}
+    first = api.upload("suites/upload", **{k: SimpleUploadedFile(*v) for k, v in files.items()})
+    second = api.post("suites", {"cases": [{"input": "?"}], "database": first["database"]}, 201)
+    assert (second["is_sql"], second["database"]) == (True, "t.sql")
+
+
+@pytest.mark.parametrize("path", ["suites", "runs"])
+def test_only_an_admin_names_a_path_or_a_database_url(api, api_of, admin, tmp_path, path):
+    (script := tmp_path / "t.sql").write_bytes(SCRIPT)
+    cases = {"cases": [{"input": "?", "output": "SELECT 1"}]}
+    for place in (
+        {"database": str(script)},
+        {"schema": str(script)},
+        {"database": "postgresql://reader:hush@db.invalid/shop"},
+    ):
+        refusal = api.refusal(path, cases | place, 403)
+        assert "Only an admin" in refusal
+        assert "hush" not in refusal
+    assert "No stored" in api.refusal(path, cases | {"database": "README.md"})
+    assert "plain name" in api.refusal(path, {"cases": [{"input": "?", "database": str(script)}]})
+    assert not Database.objects.exists()
+    api_of(admin).post(path, cases | {"database": str(script)}, 201)
+    assert SuiteVersion.objects.get().database.name == "t.sql"
+
+
+def test_only_an_admin_names_a_script_or_an_address_or_defines_a_judge(api, api_of, admin):
+    cases = {"cases": [{"input": "?", "output": "a"}]}
+    for model in ("scripted:replies.yaml", "http://models.invalid/v1"):
+        for field in ("grader", "solver"):
+            assert "Only an admin" in api.refusal("runs", cases | {field: model})
+    judge = {"name": "short", "kind": "length", "max": 5}
+    assert "Only an admin" in api.refusal("runs", cases | {"judges": [judge]}, 403)
+    api_of(admin).post("runs", cases | {"judges": [judge]}, 201)
+    assert list(api.post("runs", cases | {"judges": [judge]}, 201)["judges"]) == ["short"]
+    api.refusal("runs", cases | {"judges": [judge | {"max": 6}]}, 403)
