@@ -1,6 +1,7 @@
 """Reading the variables that hold URLs. An error names its variable and never repeats its value."""
 
 import os
+from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
@@ -42,7 +43,9 @@ def database(default_file: str) -> dict[str, Any]:
     if not entry["NAME"]:
         raise BadInput(f"EVALSITE_DATABASE_URL names no database. It has the form {form}")
     if not entry["ENGINE"].endswith("sqlite3"):
-        return entry | {"OPTIONS": {"connect_timeout": 10, **entry.get("OPTIONS", {})}}
+        return entry | {"OPTIONS": {"connect_timeout": 10, **_known(entry.get("OPTIONS", {}))}}
+    if not Path(entry["NAME"]).parent.is_dir():
+        raise BadInput("EVALSITE_DATABASE_URL names a file in a folder that does not exist.")
     return entry | {
         "NAME": default_file if entry["NAME"] == ":memory:" else entry["NAME"],
         "OPTIONS": {
@@ -52,6 +55,15 @@ def database(default_file: str) -> dict[str, Any]:
             "init_command": "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-16000",
         },
     }
+
+
+def _known(options: dict[str, Any]) -> dict[str, Any]:
+    # Only a process on PostgreSQL pays for this import, and it would anyway.
+    from psycopg.pq import Conninfo
+
+    if options.keys() - {option.keyword.decode() for option in Conninfo.parse(b"")}:
+        raise BadInput("EVALSITE_DATABASE_URL has an option after the ? that libpq does not know.")
+    return options
 
 
 def _value(variable: str) -> str:

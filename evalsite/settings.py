@@ -115,6 +115,7 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_CALLABLE = "runs.web.sign_in.locked_out"
+AXES_USERNAME_CALLABLE = "runs.web.sign_in.name_tried"
 AXES_USERNAME_FORM_FIELD = "username"
 # A password is sometimes typed where the name belongs.
 AXES_SENSITIVE_PARAMETERS = ["username"]

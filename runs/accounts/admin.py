@@ -28,7 +28,10 @@ ROLES = {
 
 class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
     role = forms.TypedChoiceField(
-        choices=ROLES, coerce=int, initial=Role.REVIEWER, widget=forms.RadioSelect
+        choices=ROLES,
+        coerce=int,
+        initial=Role.REVIEWER,
+        widget=forms.RadioSelect({"class": "radiolist"}),
     )
 
     class Meta:
@@ -42,7 +45,7 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_username(self) -> str:
         name: str = User.normalize_username(self.cleaned_data["username"])
-        if self._others().filter(username__iexact=name).exists():
+        if User.objects.exclude(pk=self.instance.pk).filter(username__iexact=name).exists():
             raise forms.ValidationError("Someone already has that name.")
         return name
 
@@ -55,9 +58,6 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
         admins = User.objects.select_for_update().filter(role=Role.ADMIN, is_active=True)
         if list(admins.order_by("pk")) == [self.instance]:
             raise forms.ValidationError("This is the last admin. Make someone else an admin first.")
-
-    def _others(self) -> models.QuerySet[User]:
-        return User.objects.exclude(pk=self.instance.pk)
 
 
 @admin.register(User)
@@ -108,7 +108,7 @@ class PersonAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
 def _is_an_author(user: User) -> bool:
     return any(
-        relation.related_model._base_manager.filter(**{relation.field.name: user}).exists()
+        relation.field.model._base_manager.filter(**{relation.field.name: user}).exists()
         for relation in User._meta.get_fields(include_hidden=True)
         if isinstance(relation, models.ManyToOneRel) and relation.on_delete is not models.CASCADE
     )

@@ -4,6 +4,7 @@ import secrets
 from datetime import timedelta
 from enum import StrEnum
 
+from django.contrib.auth.hashers import make_password
 from django.utils import timezone
 
 from judges.core.digest import digest
@@ -49,4 +50,6 @@ def revoke(user: User) -> None:
 def first_admin() -> User:
     """The earliest admin, created with no password if there is none."""
     admin = User.objects.filter(role=Role.ADMIN, is_active=True).order_by("pk").first()
-    return admin or User.objects.create_user("admin", role=Role.ADMIN)
+    # Several processes may start together on a new database.
+    new = {"role": Role.ADMIN, "password": make_password(None)}
+    return admin or User.objects.get_or_create(username="admin", defaults=new)[0]

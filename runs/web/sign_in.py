@@ -76,6 +76,11 @@ def admin_sign_in(request: HttpRequest) -> HttpResponse:
     return redirect(reverse("login", query=request.GET))
 
 
+def name_tried(request: HttpRequest, credentials: dict[str, str] | None) -> str:
+    """What django-axes counts failures under. The form takes longer names than its table does."""
+    return ((credentials or {}).get("username") or "")[:255]
+
+
 def locked_out(request: HttpRequest, response: HttpResponse, credentials: object) -> HttpResponse:
     """The answer after too many wrong passwords, which django-axes asks for."""
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
