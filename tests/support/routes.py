@@ -1,0 +1,65 @@
+"""Every route that the URL resolver knows, and an address on each that leads somewhere."""
+
+import re
+from urllib.parse import urlencode
+
+from django.urls import get_resolver
+
+from judges.library.models import Endpoint
+from runs.accounts import links
+from runs.accounts.models import User
+from runs.execution import jobs
+from runs.review import audits
+from runs.solvers import catalog
+from runs.suites.models import Database
+from tests.support.runs import make_run
+
+
+def routes(patterns=None, prefix=""):
+    """Each route with its name."""
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern)
+        if hasattr(pattern, "url_patterns"):
+            yield from routes(pattern.url_patterns, route)
+        else:
+            yield route, pattern.name
+
+
+def addresses(run, judge, name="thing"):
+    """A function from a route to an address. All else that routes refer to gets this name."""
+    audits.draw(run, 2, 0)
+    endpoint = Endpoint.objects.create(name=name, model=f"openai/{name}")
+    someone = User.objects.create_user(f"{name} 2")
+    version = run.suite_version
+    keys = {
+        "runs/": run.pk,
+        "results/": run.results.earliest("position").pk,
+        "versions/": version.pk,
+        "suites/<|/suite/": version.head_id,
+        "judge": judge.head_id,
+        "endpoint": endpoint.pk,
+        "/user/": someone.pk,
+        "/database/": Database.objects.create(name=name, location=f"/{name}").pk,
+        "/solver/": catalog.resolve(name).head_id,
+    }
+    parts = {
+        "format": "csv",
+        "job": jobs.submit_ping(name).pk,
+        "app_label": "library",
+        "token": links.issue(someone, links.Purpose.INVITATION),
+    }
+    other = make_run("p" * run.total, name=name, suite=version)
+    queries = {
+        "case/": {"id": version.ordered_cases()[0].key},
+        "compare/": [("run", run.pk), ("run", other.pk)],
+    }
+
+    def address_of(route):
+        pk = next((pk for sign, pk in keys.items() if re.search(sign, route)), 1)
+        known = parts | {"pk": pk, "object_id": pk}
+        plain = re.sub(r"\(\?P(<\w+>)[^)]*\)", r"\1", route).replace("^", "").replace("$", "")
+        path = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(known.get(part[1], 1)), plain)
+        query = next((query for sign, query in queries.items() if sign in route), None)
+        return f"/{path}?{urlencode(query)}" if query else f"/{path}"
+
+    return address_of
