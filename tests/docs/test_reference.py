@@ -1,0 +1,65 @@
+"""Nothing that a user can type is missing from the manual, and its links lead somewhere."""
+
+import re
+from inspect import signature
+
+from django.core.management import find_commands, load_command_class
+from django.core.management.base import BaseCommand
+
+import evalsite
+from runs.api.site import openapi
+from tests.support.docs import DOCS, page
+
+ROOT = DOCS.parent
+COMMANDS = find_commands(str(ROOT / "evalsite" / "management"))
+
+
+def missing(words, text):
+    return sorted(word for word in words if not re.search(rf"{re.escape(word)}(?![\w-])", text))
+
+
+def options_of(command):
+    return set(command.create_parser("evalsite", "x")._option_string_actions)
+
+
+def test_every_command_and_option_is_documented():
+    options = set().union(*(options_of(load_command_class("evalsite", c)) for c in COMMANDS))
+    own = options - options_of(BaseCommand())
+    assert {"--server", "--judge"} <= own
+    assert missing([*(f"`{name}" for name in COMMANDS), *own], page("commands")) == []
+
+
+def test_every_setting_is_documented():
+    sources = (
+        path for top in ("evalsite", "judges", "runs") for path in (ROOT / top).rglob("*.py")
+    )
+    names = {name for path in sources for name in re.findall(r"EVALSITE_\w+", path.read_text())}
+    assert "EVALSITE_HOME" in names
+    assert missing(names, page("settings")) == []
+
+
+def test_every_api_operation_is_documented_with_its_role():
+    for path, methods in openapi()["paths"].items():
+        for method, operation in methods.items():
+            name = re.escape(f"`{method.upper()} {path.removeprefix('/api/v1')}`")
+            assert re.search(rf"{name}[^|\n]*\| {operation['x-role'].title()} ", page("api")), name
+
+
+def test_every_argument_of_evaluate_is_documented():
+    arguments = [f"`{name}" for name in signature(evalsite.evaluate).parameters]
+    assert missing(arguments, page("python")) == []
+
+
+def test_links_between_pages_lead_somewhere():
+    broken = []
+    for source in [ROOT / "README.md", *DOCS.glob("*.md")]:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", source.read_text()):
+            target = source.parent / name if name else source
+            if not target.exists() or (anchor and anchor not in _anchors(target)):
+                broken.append(f"{source.name}: {name}#{anchor}")
+    assert broken == []
+
+
+def _anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
