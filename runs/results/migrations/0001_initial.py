@@ -153,7 +153,7 @@ class Migration(migrations.Migration):
                 ('fault', models.CharField(blank=True, max_length=20)),
                 ('category', models.CharField(blank=True, max_length=200)),
                 ('explanation', models.TextField()),
-                ('decision', models.ForeignKey(null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='judgements', to='results.decision')),
+                ('decision', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='judgements', to='results.decision')),
                 ('result', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='judgements', to='results.result')),
                 ('judge', models.ForeignKey(on_delete=django.db.models.deletion.DO_NOTHING, related_name='judgements', to='results.runjudge')),
                 ('trail', models.ForeignKey(on_delete=django.db.models.deletion.DO_NOTHING, related_name='judgements', to='results.trail')),
@@ -201,6 +201,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='judgement',
             index=models.Index(fields=['subject'], name='judgement_subject'),
+        ),
+        migrations.AddIndex(
+            model_name='judgement',
+            index=models.Index(condition=models.Q(('decision__isnull', False)), fields=['decision', 'judge', 'step', 'id'], name='judgement_decided'),
         ),
         migrations.AddConstraint(
             model_name='judgement',

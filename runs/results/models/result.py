@@ -153,7 +153,9 @@ class Judgement(Ruling):
     result = models.ForeignKey(Result, models.DO_NOTHING, related_name="judgements", db_index=False)
     judge = models.ForeignKey(RunJudge, models.DO_NOTHING, related_name="judgements")
     subject = models.CharField(max_length=32)
-    decision = models.ForeignKey(Decision, models.DO_NOTHING, null=True, related_name="judgements")
+    decision = models.ForeignKey(
+        Decision, models.DO_NOTHING, null=True, related_name="judgements", db_index=False
+    )
     machine_attention = models.PositiveSmallIntegerField(choices=Attention)
     fault = models.CharField(max_length=20, blank=True)
     category = models.CharField(max_length=200, blank=True)
@@ -162,5 +164,13 @@ class Judgement(Ruling):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["result", "judge"], name="judged_once")]
-        # Everywhere that a decision applies.
-        indexes = [models.Index(fields=["subject"], name="judgement_subject")]
+        indexes = [
+            # Everywhere that a decision applies.
+            models.Index(fields=["subject"], name="judgement_subject"),
+            # A judge's labelled cases, without reading the table.
+            models.Index(
+                fields=["decision", "judge", "step", "id"],
+                name="judgement_decided",
+                condition=models.Q(decision__isnull=False),
+            ),
+        ]
