@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from runs.reports.fetch import columns, identity, remembered
+from runs.reports.fetch import cases_of, columns, identity, remembered
 from runs.reports.masks import Mask, mask_of
 from runs.results.models import Run
 from runs.suites import bulk
@@ -38,12 +38,12 @@ def align(version: SuiteVersion, frame: SuiteVersion) -> Alignment:
 
 def _align(version: SuiteVersion, frame: SuiteVersion) -> Alignment:
     # An edit leaves most cases as and where they were, and the database sees that sooner.
-    twins = frame.cases.filter(**{name: OuterRef(name) for name in _COMPARED})
-    positions, keys, digests = columns(version.cases.filter(~Exists(twins)), *_COMPARED)
+    twins = cases_of(frame).filter(**{name: OuterRef(name) for name in _COMPARED})
+    positions, keys, digests = columns(cases_of(version).filter(~Exists(twins)), *_COMPARED)
     places = list(range(version.size))
     for position in positions:
         places[position] = NOWHERE
-    others = frame.cases.all()
+    others = cases_of(frame)
     if len(spare := sorted(set(range(frame.size)).difference(places))) <= bulk.BATCH:
         others = others.filter(position__in=spare)
     targets, frame_keys, frame_digests = columns(others, *_COMPARED)

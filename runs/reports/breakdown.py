@@ -10,7 +10,7 @@ from django.db.models import TextField, Value
 from django.db.models.functions import Concat
 
 from judges.core.errors import BadInput
-from runs.reports.fetch import columns, identity, remembered
+from runs.reports.fetch import cases_of, columns, identity, remembered
 from runs.reports.masks import Mask, mask_of, picked
 from runs.reports.rates import Rate
 from runs.reports.sheets import pooled, sheet, summed
@@ -73,7 +73,7 @@ def field_of(run: Run, name: str) -> Field:
 def _read(version: SuiteVersion, name: str) -> Field:
     # Joining it to nothing keeps SQLite from packing a value such as [1] as JSON.
     text = Concat(case_field(name), Value(""), output_field=TextField())
-    positions, values = columns(version.cases.annotate(text=text), "position", "text")
+    positions, values = columns(cases_of(version).annotate(text=text), "position", "text")
     index = {value: code for code, value in enumerate(dict.fromkeys(values))}
     codes = array("i", [0]) * version.size
     for position, value in zip(positions, values, strict=True):

@@ -9,7 +9,7 @@ from django.db.models import Aggregate, Prefetch, QuerySet, TextField
 
 from judges.core.digest import digest
 from runs.results.models import Run, RunJudge
-from runs.suites.models import SuiteVersion
+from runs.suites.models import Case, SuiteVersion
 
 T = TypeVar("T")
 
@@ -38,6 +38,11 @@ def runs_to_report() -> QuerySet[Run]:
     """Runs with all that a comparison reads of them."""
     judges = Prefetch("judges", RunJudge.objects.defer("spec"))
     return Run.objects.select_related("suite_version__head").prefetch_related(judges)
+
+
+def cases_of(version: SuiteVersion) -> QuerySet[Case]:
+    """Those that it had when it was read: an open run's version grows."""
+    return version.cases.filter(position__lt=version.size)
 
 
 def identity(row: Run | SuiteVersion) -> str:

@@ -28,7 +28,7 @@ def matching(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
     if (mask := _with_metadata(run, chosen)) is None:
         return chosen.apply(results)
     if mask.bit_count() <= bulk.BATCH:
-        return chosen.apply(results.filter(position__in=list(positions(mask))))
+        return chosen.apply(results.filter(position__in=bulk.among(positions(mask))))
     first, last = next(positions(mask)), mask.bit_length() - 1
     return chosen.apply(results.filter(position__range=(first, last)))
 

@@ -73,7 +73,9 @@ def sample(audit: Audit) -> list[Drawn]:
 
 def each_drawn(audit: Audit, skip: Container[int] = ()) -> Iterator[Drawn]:
     for batch in bulk.batches(pk for pk in audit.results if pk not in skip):
-        machine = dict(Result.objects.filter(pk__in=batch).values_list("pk", "machine_verdict"))
+        machine = dict(
+            Result.objects.filter(pk__in=bulk.among(batch)).values_list("pk", "machine_verdict")
+        )
         subjects = _required_subjects(batch)
         labels = _labels([subject for each in subjects.values() for subject in each])
         for pk in batch:
@@ -146,7 +148,7 @@ def _through_last_new_label(drawn: Sequence[Drawn]) -> int:
 
 def _required_subjects(results: Sequence[int]) -> dict[int, list[str]]:
     subjects = defaultdict(list)
-    verdicts = Judgement.objects.filter(result__in=results)
+    verdicts = Judgement.objects.filter(result__in=bulk.among(results))
     for result, subject, required in verdicts.values_list("result", "subject", "judge__required"):
         if required:
             subjects[result].append(subject)
@@ -154,7 +156,7 @@ def _required_subjects(results: Sequence[int]) -> dict[int, list[str]]:
 
 
 def _labels(subjects: Sequence[str]) -> dict[str, tuple[str, datetime]]:
-    rows = Standing.objects.filter(subject__in=subjects).values_list(
+    rows = Standing.objects.filter(subject__in=bulk.among(subjects)).values_list(
         "subject", "entry__label", "entry__labelled"
     )
     return {subject: (label, when) for subject, label, when in rows if when}

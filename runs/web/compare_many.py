@@ -22,7 +22,7 @@ from runs.web.charts import Scale
 from runs.web.parameters import whole_number
 
 PAGE = 50
-CELLS_A_PAGE = 400
+CELLS_A_PAGE = 250
 MOST_RIVALS = 20
 # The review queue for each tab. Where runs disagree, it holds the failures.
 QUEUES = {
