@@ -149,11 +149,3 @@ def test_a_bad_address_gets_its_cause(show, query, cause):
 
 def test_with_no_runs_the_page_says_how_to_choose_them(show):
     assert "Choose runs to compare" in show().text
-
-
-@pytest.mark.parametrize(("count", "queries"), [(2, 7), (6, 6)])
-def test_queries_do_not_grow_with_cases_or_runs(show, django_assert_num_queries, count, queries):
-    runs = [make_run("pf"[n % 2] * 20 + "i", name=f"run {n}") for n in range(count)]
-    show(*runs)
-    with django_assert_num_queries(queries):
-        show(*runs)

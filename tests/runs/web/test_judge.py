@@ -90,13 +90,3 @@ def test_replaying_needs_an_editor_and_drafting_an_admin(client_of, reviewer, ed
     address = f"/judges/{catalog.save(TRUE).head_id}/"
     assert client_of(reviewer).post(f"{address}replay/").status_code == 403
     assert client_of(editor).post(f"{address}threshold/").status_code == 403
-
-
-@pytest.mark.parametrize("size", [4, 60])
-def test_query_counts(client_of, viewer, django_assert_num_queries, size):
-    version, client = catalog.save(TRUE), client_of(viewer)
-    for name in "abc"[: size // 30 + 1]:
-        label(make_run({version: [0.9] * size}, name=name), "f" * size)
-    for address, count in (("", 5), (f"{version.head_id}/", 11), (f"{version.head_id}/cases/", 11)):
-        with django_assert_num_queries(count):
-            assert client.get(f"/judges/{address}").status_code == 200

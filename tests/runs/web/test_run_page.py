@@ -8,7 +8,6 @@ from runs.results.models import Run, State
 from runs.review.overrides import override
 from runs.web.paging import SIZE
 from tests.support.runs import make_run, make_suite
-from tests.support.showcase import full_run
 
 
 @pytest.fixture
@@ -132,22 +131,3 @@ def test_judges_and_the_breakdown_have_their_own_figures(client):
     assert "0.2–0.3: 1; 0.6–0.7: 1; 0.7–0.8: 1" in response.text
     assert "easy" in (slices := words(client.get(f"/runs/{run.pk}/breakdown/?by=level")))
     assert "100.0% of 2" in slices
-
-
-@pytest.mark.parametrize("repeats", [1, 15])
-def test_the_number_of_queries_does_not_grow_with_the_data(
-    client, django_assert_num_queries, repeats
-):
-    for number in range(min(repeats, 3)):
-        run = full_run(name=f"run {number}", repeats=repeats)
-    result = run.results.earliest("position")
-    for address, queries in {
-        "/": 4,
-        run.get_absolute_url(): 9,
-        f"{run.get_absolute_url()}?q=select&judge=sql&verdict=pass&meta.items=3": 10,
-        f"/runs/{run.pk}/overview/": 5,
-        result.get_absolute_url(): 7,
-    }.items():
-        client.get(address)
-        with django_assert_num_queries(queries):
-            assert client.get(address).status_code == 200

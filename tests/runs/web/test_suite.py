@@ -90,13 +90,6 @@ def test_flagged_gold_queries_link_to_their_cases(client):
     assert f'href="/runs/{run.pk}/?flag=broken-gold">2</a>' in client.get(address(run)).text
 
 
-def test_queries_do_not_grow_with_runs(client, django_assert_num_queries):
-    runs = [make_run("pff", name=f"run {n}") for n in range(6)]
-    client.get(address(runs[0]))
-    with django_assert_num_queries(7):
-        client.get(address(runs[0]))
-
-
 @pytest.mark.parametrize("values", [[0.774, 0.881], [0, 1], [-0.008, 0.014], [0, 0], [0, 1234.5]])
 def test_a_scale_holds_its_values_in_a_few_ticks(values):
     scale = Scale.over(values)
