@@ -11,7 +11,9 @@ def test_a_file_is_mapped_priced_and_run(page, live_server, client_of, editor):
     install_builtins()
     sign_in(page, client_of(editor), live_server.url)
     page.goto(f"{live_server.url}/runs/new/")
-    page.get_by_label("File of cases").set_input_files(file("quiz.csv", "text;gold\nA?;a\nB?;b\n"))
+    page.get_by_label("File of cases").set_input_files(
+        file("quiz.csv", "\ufefftext;gold\nA?;a\nB?;b\n")
+    )
     page.get_by_text("no input column").wait_for()
     page.get_by_label("Input", exact=True).select_option(label="text")
     page.get_by_text("2 cases, all read").wait_for()

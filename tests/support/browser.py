@@ -21,6 +21,16 @@ QUIET = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 
+# The rules that are on by default, without those that can find only minor or moderate faults.
+RUN_AXE = """async (tag) => {
+  const rules = axe._audit.rules.filter((rule) =>
+    rule.enabled && ["serious", "critical"].includes(rule.impact)
+    && !rule.tags.some((each) => axe._audit.tagExclude.includes(each))
+    && (!tag || rule.tags.includes(tag)));
+  const runOnly = rules.map((rule) => rule.id);
+  return (await axe.run({ runOnly, resultTypes: ["violations"], preload: false })).violations;
+}"""
+
 
 @contextmanager
 def chromium():
@@ -88,19 +98,16 @@ def sign_in(page, client, address):
 
 def serious_findings(page):
     """What axe-core finds serious or critical on the page as it stands, in light and in dark."""
-    page.evaluate(AXE_SCRIPT)
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
     findings = []
     # The two schemes differ only in colour, so the second needs only the rules about colour.
-    for scheme, rules in (("dark", {"runOnly": ["cat.color"]}), ("light", {})):
+    for scheme, tag in (("dark", "cat.color"), ("light", None)):
         page.emulate_media(color_scheme=scheme)
-        options = {"resultTypes": ["violations"], "preload": False, **rules}
-        if rules:
-            options["rules"] = {"color-contrast-enhanced": {"enabled": False}}
-        violations = page.evaluate("o => axe.run(o).then(found => found.violations)", options)
+        violations = page.evaluate(RUN_AXE, tag)
         findings += [
             f"{page.url} ({scheme}) {violation['id']}: {node['html'][:160]}"
             for violation in violations
-            if violation["impact"] in ("serious", "critical")
             for node in violation["nodes"][:3]
         ]
     return findings
