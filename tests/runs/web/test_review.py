@@ -45,6 +45,8 @@ def test_the_queue_puts_the_most_urgent_first_and_says_why(desk, reviewer):
 def test_errors_offer_a_retry_instead(client_of, desk, reviewer, editor):
     run = make_run([OUTAGE, "i"])
     assert "Retry</button>" in client_of(editor).get("/review/").text
+    pages = [client_of(editor).get(result_of(run, n).get_absolute_url()).text for n in (0, 1)]
+    assert ["Retry the run’s 1 error" in page for page in pages] == [True, False]
     assert "An editor can retry" in client_of(reviewer).get("/review/").text
     assert desk(reviewer, f"run={run.pk}&verdict=inconclusive").keys() == ["2"]
     assert desk(reviewer, f"run={run.pk}&state=error").keys() == ["1"]
@@ -239,4 +241,4 @@ def test_query_counts(desk, reviewer, size):
         "a decision": queries(lambda: mine.act(mine.holding[0], "pass")),
         "audit": queries(lambda: mine.client.get(f"/runs/{run.pk}/audit/")),
         "reviewers": queries(lambda: mine.client.get("/review/reviewers/")),
-    } == {"page": 4, "four cases": 21, "a decision": 27, "audit": 11, "reviewers": 4}
+    } == {"page": 4, "four cases": 21, "a decision": 28, "audit": 11, "reviewers": 4}
