@@ -1,19 +1,18 @@
-"""From a key to the next case on the Review page, in Chromium against the real server.
+"""From a key to the next case on the Review page, in Chromium against the real server."""
 
-python -m benchmarks.review [--cases N] [--keys N] [--pause MILLISECONDS]
-"""
-
-import argparse
 import random
-import tempfile
-from pathlib import Path
+from collections.abc import Iterator
 from statistics import median, quantiles
-from typing import Any
 
+from benchmarks.harness import Figure, command, installed, prose
 from tests.support.browser import DESKTOP, chromium
-from tests.support.installation import Installation
 
-TARGET_MILLISECONDS = 50
+CASES, KEYS = 10_000, 100
+PAUSE_MILLISECONDS = 200
+FIGURES = {
+    "shown": ("Key to the next case painted", 50),
+    "saved": ("Key to the decision confirmed as stored", None),
+}
 
 # Times each key, from the browser's own stamp on it, until a frame with another case has been
 # painted, and until the server has answered for the decision.
@@ -35,59 +34,37 @@ STOPWATCH = """() => {
 }"""
 
 
-def cases(count: int) -> list[dict[str, Any]]:
-    """Answers of a paragraph that differ from the gold: with no grader, each needs a person."""
-    chance = random.Random(1)
-    words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 9))) for _ in range(2_000)]
-    lengths = {"input": 25, "expected": 40, "output": 80}
-    return [
-        {field: " ".join(chance.choices(words, k=length)) for field, length in lengths.items()}
-        for _ in range(count)
-    ]
+def measure() -> Iterator[Figure]:
+    times, cpu = _review(random.Random(2).choices("pf", k=KEYS))
+    for name, (work, target) in FIGURES.items():
+        note = f"median of {KEYS}; 95th percentile {quantiles(times[name], n=20)[-1]:.0f} ms"
+        yield Figure(work, median(times[name]), "ms", target, note=note)
+    yield Figure("CPU for each key, in the page's main thread", 1000 * cpu / KEYS, "ms")
 
 
-def measure(count: int, keys: int, pause: int) -> dict[str, list[float]]:
-    """Milliseconds for each key. Every decision must also have been stored on its own case."""
-    pressed = random.Random(2).choices("pf", k=keys)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Installation(Path(folder)) as installation,  # type: ignore[no-untyped-call]
-    ):
-        installation.run("run", installation.write("cases.jsonl", cases(count)))
+def _review(pressed: list[str]) -> tuple[dict[str, list[float]], float]:
+    """Milliseconds for each key, and the page's seconds of CPU. No decision may go astray."""
+    text = prose()
+    # With no grader, an answer that differs from the gold needs a person.
+    cases = ({"input": text(25), "expected": text(40), "output": text(80)} for _ in range(CASES))
+    with installed() as installation:
+        command(installation, "run", installation.write("cases.jsonl", cases))
         with installation.serve() as server, chromium() as browser:
             page = browser.new_page(viewport=DESKTOP)
             page.goto(server.sign_in)
             page.goto(f"{server.url}/review/")
             page.wait_for_selector("#stage .case")
             page.evaluate(STOPWATCH)
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable", {"timeDomain": "threadTicks"})
             for key in pressed:
-                page.wait_for_timeout(pause)
+                page.wait_for_timeout(PAUSE_MILLISECONDS)
                 page.keyboard.press(key)
             page.wait_for_selector("#saving:text('All saved')")
-            page.wait_for_timeout(pause + 100)
+            page.wait_for_timeout(PAUSE_MILLISECONDS)
             times: dict[str, list[float]] = page.evaluate("window.times")
+            metrics = tools.send("Performance.getMetrics")["metrics"]
         stored = [record["verdict"][0] for record in installation.results(1)]
-    if stored != pressed + ["i"] * (count - keys):
+    if stored != pressed + ["i"] * (CASES - len(pressed)):
         raise SystemExit("A decision was lost, or is on the wrong case.")
-    return times
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=10_000)
-    parser.add_argument("--keys", type=int, default=100)
-    parser.add_argument("--pause", type=int, default=200, help="milliseconds between keys")
-    options = parser.parse_args()
-    if not 2 <= options.keys < options.cases:
-        parser.error("--keys must be at least 2, and fewer than --cases")
-    times = measure(options.cases, options.keys, options.pause)
-    for name, what in (("shown", "next case painted"), ("saved", "decision confirmed stored")):
-        middle, slow = median(times[name]), quantiles(times[name], n=20)[-1]
-        print(f"Key to {what}: median {middle:.0f} ms, 95th percentile {slow:.0f} ms")
-    print(f"Target: the next case in {TARGET_MILLISECONDS} ms at the median")
-    if median(times["shown"]) > TARGET_MILLISECONDS:
-        raise SystemExit(1)
-
-
-if __name__ == "__main__":
-    main()
+    return times, next(each["value"] for each in metrics if each["name"] == "TaskDuration")
