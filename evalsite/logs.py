@@ -17,6 +17,7 @@ from judges.core.llm.secrets import Secrets
 OURS = ("evalsite", "runs", "judges")
 LEVELS = ("debug", "info", "warning", "error")
 FIELDS = ("run", "worker", "method", "path", "status", "ms", "client")
+REPEAT_SECONDS = 10
 
 _TOKEN = re.compile(r"(?<=/)[\w-]{40,}|\bevs_[\w-]+|(?<=[Bb]earer )\S+|(?<=password=)[^\s&]+")
 
@@ -31,6 +32,7 @@ def configure(service: bool) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter() if as_json else TextFormatter(timed=service))
     handler.setLevel(level)
+    handler.addFilter(Repeats())
     # Below a warning, libraries repeat whole requests. Refused requests have lines of their own.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("django.request").setLevel(logging.ERROR)
@@ -44,6 +46,23 @@ def configure(service: bool) -> None:
 def hidden(text: str) -> str:
     """Without the environment's keys, the passwords in URLs, and sign-in and API tokens."""
     return _TOKEN.sub("[hidden]", Secrets(Route("")).hidden_in_error(text))
+
+
+class Repeats(logging.Filter):
+    """Drops a warning that was just given: one outage is met in many places, many times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last = ("", 0.0)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING or record.exc_info:
+            return True
+        message, since = self._last
+        if record.getMessage() == message and record.created - since < REPEAT_SECONDS:
+            return False
+        self._last = (record.getMessage(), record.created)
+        return True
 
 
 class JsonFormatter(logging.Formatter):

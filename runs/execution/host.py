@@ -1,6 +1,8 @@
 """The model client's host in a worker: endpoints, limits, the budget and the reply cache."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -15,12 +17,16 @@ from runs.execution.station import Station
 
 
 class WorkerHost:
-    """Serves one run or job. Once `halt` holds a reason, no further request starts."""
+    """Serves one run or job. Once `halt` holds a reason, no further request starts.
+
+    Nor does one start after the time `hold_at`, until that is moved on.
+    """
 
     def __init__(
         self, station: Station, endpoints: list[Endpoint], slots: Slots, commons: Commons
     ) -> None:
         self.halt = ""
+        self.hold_at = math.inf
         self.in_flight = 0
         self._ledger = Ledger()
         self._station, self._slots, self._commons = station, slots, commons
@@ -36,6 +42,8 @@ class WorkerHost:
     async def turn(self, route: Route) -> AsyncIterator[None]:
         purse = self._commons.purse
         async with self._slots.hold(), AsyncExitStack() as held:
+            while time.monotonic() > self.hold_at and not self.halt:
+                await asyncio.sleep(0.02)
             if endpoint := self._endpoints.get(route.name):
                 await self._wait_for(endpoint, held)
             await purse.afford()

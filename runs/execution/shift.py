@@ -24,6 +24,8 @@ from runs.execution.station import Station
 from runs.solvers.base import Means
 
 STORE_SECONDS = 0.25
+# Calls wait once storing is this far behind, which bounds what a crash makes us pay for twice.
+AT_RISK_SECONDS = 0.75
 FIRST_WINDOW = 256
 NARROWEST, WIDEST = 32, 1024
 MOST_SHIFTS = 32
@@ -126,6 +128,9 @@ class Shift:
             harvest,
             self._host.take_ledger(),
             wanted,
+        )
+        self._host.hold_at = max(
+            self._stored_at + AT_RISK_SECONDS, time.monotonic() + STORE_SECONDS
         )
         if standing.running:
             purse = self._commons.purse

@@ -15,7 +15,7 @@ from django.db import Error, connection
 
 from judges.core.llm.client import disconnect
 from judges.core.sql.sandbox import Sandbox
-from runs.execution import presence
+from runs.execution import outages, presence
 from runs.execution.commons import Commons
 from runs.execution.database_thread import DatabaseThread
 from runs.execution.limits import Slots
@@ -118,7 +118,9 @@ class Station:
             except Error as error:
                 connection.close()
                 if not failing:
-                    logger.error("This worker cannot renew its leases: %s", error)
+                    logger.error(outages.explain(error) or f"This worker cannot beat: {error}")
+                elif self.private:
+                    self.database.gave_up = True
                 failing = True
             self.stopping.wait(presence.BEAT.total_seconds())
         connection.close()

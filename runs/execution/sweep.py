@@ -7,7 +7,7 @@ import time
 from concurrent.futures import Future
 from datetime import timedelta
 
-from runs.execution import presence
+from runs.execution import outages, presence
 from runs.execution.errands import do_job, unclaimed_jobs
 from runs.execution.leases import runs_with_work
 from runs.execution.shift import work
@@ -47,4 +47,4 @@ class Sweep:
 
 def _report(done: Future[None]) -> None:
     if not done.cancelled() and (error := done.exception()):
-        logger.error("Work stopped early: %s", error)
+        logger.error(outages.explain(error) or f"Work stopped early: {error!r}")
