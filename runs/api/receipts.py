@@ -39,10 +39,7 @@ def once(request: HttpRequest, work: Work) -> HttpResponse:
 
     A retry that arrives meanwhile waits on the receipt's row. A refusal leaves no receipt.
     """
-    key = storable(request.headers.get("Idempotency-Key", "")).strip()
-    if len(key) > KEY_CHARACTERS:
-        raise BadInput(f"An Idempotency-Key may have at most {KEY_CHARACTERS} characters.")
-    if not key:
+    if not (key := _key(request)):
         with transaction.atomic():
             return work()
     fingerprint = _fingerprint(request)
@@ -59,6 +56,22 @@ def once(request: HttpRequest, work: Work) -> HttpResponse:
     if receipt.request != fingerprint:
         raise Clash(f"The Idempotency-Key {key!r} was used for another request. Send a new one.")
     return HttpResponse(receipt.answer, JSON, receipt.status, headers={"Idempotent-Replay": "true"})
+
+
+def once_by_content(request: HttpRequest, work: Work) -> HttpResponse:
+    """As `once`, for work that is harmless to repeat and too long to keep other writers waiting."""
+    key = _key(request)
+    if key and Receipt.objects.filter(user=person(request), key=key).exists():
+        return once(request, work)
+    response = work()
+    return once(request, lambda: response)
+
+
+def _key(request: HttpRequest) -> str:
+    key = storable(request.headers.get("Idempotency-Key", "")).strip()
+    if len(key) > KEY_CHARACTERS:
+        raise BadInput(f"An Idempotency-Key may have at most {KEY_CHARACTERS} characters.")
+    return key
 
 
 def _forget_old() -> None:

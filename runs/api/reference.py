@@ -1,11 +1,14 @@
 """The OpenAPI document as a page. It is plain HTML, so the site's CSP and themes hold."""
 
+import re
 from collections import defaultdict
 from typing import Any, NamedTuple
 
 import orjson
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
 
 from runs.api.site import openapi
 from runs.api.wire import PREFIX, absolute
@@ -47,13 +50,14 @@ def _operation(method: str, path: str, operation: Schema) -> dict[str, Any]:
         "method": method.upper(),
         "path": path.removeprefix(PREFIX[:-1]),
         "summary": operation["summary"].capitalize(),
-        "description": operation.get("description", ""),
+        "description": _prose(operation.get("description", "")),
         "role": operation["x-role"],
         "tables": [(title, lines) for title, lines in tables if lines],
     }
 
 
 def _resolved(schema: Schema) -> Schema:
+    schema = schema.get("allOf", [schema])[0]
     if "$ref" not in schema:
         return schema
     named: Schema = openapi()["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
@@ -80,7 +84,12 @@ def _fields(schema: Schema, prefix: str = "", answer: bool = False) -> list[Line
 def _line(name: str, field: Schema, required: bool) -> Line:
     default = field.get("default")
     shown = orjson.dumps(default).decode() if isinstance(default, int | str) and default else ""
-    return Line(name, _type(field), required, shown, field.get("description", ""))
+    return Line(name, _type(field), required, shown, _prose(field.get("description", "")))
+
+
+def _prose(text: str) -> SafeString:
+    """Backticks mark code."""
+    return mark_safe(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _type(field: Schema) -> str:

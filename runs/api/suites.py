@@ -14,7 +14,7 @@ from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
 from runs.api.cases import Reading, Records, SchemaFiles, bound, version_of
-from runs.api.receipts import once
+from runs.api.receipts import once_by_content
 from runs.api.wire import Id, Name, Paging, absolute, find, page, reply
 from runs.suites.cases import Draft
 from runs.suites.models import Case, Suite, SuiteVersion
@@ -94,7 +94,7 @@ def _store(
         return reply(_described(request, version) | {"notes": notes}, 201)
 
     with collected_notes() as notes, bound(settings, person(request), database, schema) as binding:
-        return once(request, work)
+        return once_by_content(request, work)
 
 
 def _version(pk: int, number: int | None) -> SuiteVersion:

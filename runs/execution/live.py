@@ -21,8 +21,9 @@ from runs.suites import bulk, limits
 from runs.suites.binding import Binding
 from runs.suites.cases import Draft, case_from, case_key
 from runs.suites.columns import match_columns
-from runs.suites.models import Case, SuiteVersion
 from runs.suites.readers.values import as_text
+
+_ASKED = ("input", "expected", "context", "database")
 
 
 class Clash(BadInput):
@@ -58,9 +59,12 @@ def start(suite: str, binding: Binding, name: str, options: Options) -> Run:
 def read_arrivals(records: Iterable[Mapping[str, Any]], sql: bool) -> list[Arrival]:
     """Records are named as a suite's are. One with no id is a new case, and is given one."""
     arrivals = []
+    layouts: dict[tuple[str, ...], dict[str, str]] = {}
     for number, record in enumerate(records, 1):
         try:
-            arrivals.append(_arrival(record, sql))
+            if (layout := layouts.get(columns := tuple(record))) is None:
+                layout = layouts[columns] = match_columns(record, {}, sql=sql)
+            arrivals.append(_arrival(record, layout, sql))
         except BadInput as error:
             raise BadInput(f"outputs, row {number}: {error}") from None
     return arrivals
@@ -73,8 +77,11 @@ def append(run: Run, arrivals: Sequence[Arrival]) -> list[Taken]:
     keys = {arrival.key for arrival in arrivals}
     held = _held(run, keys)
     outputs = {key: output for key, (_, output) in held.items()}
-    cases = _cases(run.suite_version, keys)
-    asked: dict[str, Case | Draft] = dict(cases)
+    asked = {
+        key: Draft(key, **dict(zip(_ASKED, fields, strict=True)))
+        for key, *fields in _cases(run, keys, *_ASKED)
+    }
+    known = set(asked)
     fresh: dict[str, Arrival] = {}
     for arrival in arrivals:
         _check_case(arrival, asked)
@@ -82,7 +89,7 @@ def append(run: Run, arrivals: Sequence[Arrival]) -> list[Taken]:
             fresh[arrival.key], outputs[arrival.key] = arrival, arrival.output
         elif outputs[arrival.key] != arrival.output:
             raise Clash(f"Run {run.pk} already has another output for case {arrival.key!r}.")
-    results = {key: pk for key, (pk, _) in held.items()} | _store(run, fresh, cases)
+    results = {key: pk for key, (pk, _) in held.items()} | _store(run, fresh, known)
     return [Taken(a.key, results[a.key], fresh.pop(a.key, None) is not None) for a in arrivals]
 
 
@@ -107,13 +114,14 @@ def close(run: Run, *, only_answered: bool = False) -> None:
     run.refresh_from_db()
 
 
-def _arrival(record: Mapping[str, Any], sql: bool) -> Arrival:
-    fields = {name: record[column] for name, column in match_columns(record, {}, sql=sql).items()}
+def _arrival(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool) -> Arrival:
+    fields = {name: record[column] for name, column in layout.items()}
     if fields.get("output") is None:
         raise BadInput("there is no output.")
     key, output = case_key(fields.get("id")), as_text(fields["output"])
     if "input" in fields:
-        case = replace(case_from(record, sql=sql), key=key or token_hex(8), output=None)
+        case = case_from(record, sql=sql)
+        case.key, case.output = key or token_hex(8), None
         return Arrival(case.key, output, case)
     if not key:
         raise BadInput("it needs the id of one of the suite's cases, or an input of its own.")
@@ -122,27 +130,23 @@ def _arrival(record: Mapping[str, Any], sql: bool) -> Arrival:
 
 def _lock(run: Run) -> None:
     """Bring the run up to date, and keep others from changing it in this transaction."""
+    locked = Run.objects.select_related("suite_version").select_for_update(of=["self"])
     try:
-        run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+        run.refresh_from_db(from_queryset=locked)
     except Run.DoesNotExist:
         raise Clash(f"Run {run.pk} has been deleted.") from None
 
 
 def _held(run: Run, keys: set[str]) -> dict[str, tuple[int, str]]:
-    rows = run.results.filter(answer__fault="").values_list("key", "pk", "answer__text")
-    return {
-        key: (pk, text)
-        for batch in bulk.batches(keys)
-        for key, pk, text in rows.filter(key__in=batch)
-    }
+    held = run.results.filter(key__in=bulk.among(keys), answer__fault="")
+    return {key: (pk, text) for key, pk, text in held.values_list("key", "pk", "answer__text")}
 
 
-def _cases(version: SuiteVersion, keys: Iterable[str]) -> dict[str, Case]:
-    cases = version.cases.defer("metadata", "messages", "output")
-    return {case.key: case for batch in bulk.batches(keys) for case in cases.filter(key__in=batch)}
+def _cases(run: Run, keys: Iterable[str], *columns: str) -> Iterable[tuple[Any, ...]]:
+    return run.suite_version.cases.filter(key__in=bulk.among(keys)).values_list("key", *columns)
 
 
-def _check_case(arrival: Arrival, asked: dict[str, Case | Draft]) -> None:
+def _check_case(arrival: Arrival, asked: dict[str, Draft]) -> None:
     """An output is never judged against another question or answer than it was sent with."""
     if arrival.case is None:
         if arrival.key not in asked:
@@ -152,12 +156,12 @@ def _check_case(arrival: Arrival, asked: dict[str, Case | Draft]) -> None:
             )
         return
     known = asked.setdefault(arrival.key, arrival.case)
-    for field in ("input", "expected", "context", "database"):
+    for field in _ASKED:
         if (sent := getattr(arrival.case, field)) and sent != getattr(known, field):
             raise Clash(f"There is already a case {arrival.key!r}, with another {field}.")
 
 
-def _store(run: Run, fresh: dict[str, Arrival], cases: dict[str, Case]) -> dict[str, int]:
+def _store(run: Run, fresh: dict[str, Arrival], known: set[str]) -> dict[str, int]:
     if not fresh:
         return {}
     if not run.open or run.state == State.CANCELLED:
@@ -165,10 +169,12 @@ def _store(run: Run, fresh: dict[str, Arrival], cases: dict[str, Case]) -> dict[
         raise Clash(f"Run {run.pk} is {why}, so it takes no more outputs.")
     if run.total + len(fresh) > limits.ROWS:
         raise Clash(f"A run takes at most {limits.ROWS:,} outputs. Close it and open another.")
-    if new := [each.case for key, each in fresh.items() if each.case and key not in cases]:
+    if new := [each.case for key, each in fresh.items() if each.case and key not in known]:
         live_cases.add(run, new)
-        cases = _cases(run.suite_version, fresh)
-    entries = [Entry(cases[key].pk, Output(each.output)) for key, each in fresh.items()]
+    cases = dict(_cases(run, fresh, "pk"))
+    entries = [Entry(cases[key], Output(each.output)) for key, each in fresh.items()]
+    # A worker that has results to score claims more as it hands them in, so needs no message.
+    if not run.pending:
+        announce(WORK, run.pk, run.reserved_for)
     results = add_results(run, entries)
-    announce(WORK, run.pk, run.reserved_for)
     return dict(zip(fresh, results, strict=True))

@@ -55,8 +55,8 @@ def add(run: Run, drafts: Sequence[Draft]) -> None:
     version = run.suite_version
     with staged(drafts) as cases:
         cases.insert(version)
-    for keys in bulk.batches(draft.key for draft in drafts):
-        version.cases.filter(key__in=keys).update(position=F("position") + version.size)
+    added = version.cases.filter(key__in=bulk.among(draft.key for draft in drafts))
+    added.update(position=F("position") + version.size)
     version.size += cases.size
     fields = dict.fromkeys(version.metadata_fields) | cases.metadata_fields
     version.metadata_fields = list(fields)[: limits.COLUMNS]

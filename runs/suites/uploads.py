@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import UploadedFile
 
 from judges.core.errors import BadInput
@@ -47,7 +48,7 @@ def uploaded_place(
         place = catalog.uploaded_database(paths, schema=part == "schema")
     try:
         yield place
-    except BadInput:
+    except (BadInput, PermissionDenied):
         if place.pk not in known:
             catalog.delete(place)
         raise

@@ -123,6 +123,7 @@ def test_the_reference_lists_every_operation(api, client_of, viewer):
     assert document == api.get("openapi.json")
     assert all(f">{path.removeprefix('/api/v1')}<" in page for path in document["paths"])
     assert "items[].judges.NAME.trail[].step" in page
+    assert "settings.sources[].solver" in page
     assert Client().get("/api/v1/openapi.json").status_code == 401
 
 

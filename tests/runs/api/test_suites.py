@@ -38,7 +38,20 @@ def test_a_refused_upload_leaves_no_database_behind(api):
         "suites/upload", 400, cases=file, database=SimpleUploadedFile("t.sql", SCRIPT)
     )
     assert refusal["error"] == "c.csv: the id 'k2' appears twice, on lines 3 and 4."
+    files = {"cases": ("c.csv", QUERIES), "database": ("t.sql", SCRIPT)}
+    parts = {part: SimpleUploadedFile(*file) for part, file in files.items()}
+    api.upload("runs/upload", 403, settings='{"judges": [{"kind": "exact"}]}', **parts)
     assert not Database.objects.exists()
+
+
+def test_a_late_retry_does_not_bring_an_old_version_back(api):
+    first, second = ({"name": "n", "cases": [{"input": text}]} for text in "ab")
+    stored = api.post("suites", first, 201, key="k")
+    assert "another request" in api.refusal("suites", second, 409, key="k")
+    assert SuiteVersion.objects.count() == 1
+    api.post("suites", second, 201)
+    assert api.post("suites", first, 201, key="k") == stored
+    assert api.get(f"suites/{stored['id']}")["version"] == 2
 
 
 def test_files_of_one_origin_are_one_suite_for_one_person(api, api_of, admin):
