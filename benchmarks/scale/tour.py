@@ -59,10 +59,11 @@ def _run(run: Run) -> Iterator[Stop]:
     address, large = f"/runs/{run.pk}/", run.total > 10_000
     for part in ("", f"?after={run.total - 70}", "breakdown/?by=customer", "audit/", "rescore/"):
         yield Stop(address + part)
-    judge = run.judges.last()
-    for query in (*FILTERS, f"judge={judge and judge.name}&verdict=inconclusive"):
+    judged = f"judge={run.judges.latest('pk').name}&verdict=inconclusive"
+    for query in (*FILTERS, judged) if large else [judged]:
         yield from (Stop(f"{address}{part}?{query}") for part in ("", "count/"))
-    for text in SEARCHES:
+    # Free text is longer than SQL, and so slower to search.
+    for text in [] if run.suite_version.is_sql else SEARCHES:
         yield from (Stop(f"{address}{part}?q={text}", large) for part in ("", "count/"))
     for part in ("", "/results", *(f"/results?{query}" for query in FILTERS[:2])):
         yield Stop(f"/api/v1/runs/{run.pk}{part}")

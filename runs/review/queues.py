@@ -1,7 +1,7 @@
 """The queues of results that people work through, and the order of each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -111,11 +111,12 @@ class Filtered(Queue):
     """Results that a filter lets through.
 
     Those that a person has decided, and errors that a retry could mend, are left out unless the
-    filter asks for them.
+    filter asks for them. `find` applies the filter to a run.
     """
 
     filter: ResultFilter
     pairing: Pairing
+    find: Callable[[Run, ResultFilter], QuerySet[Result]]
 
     @property
     def judge(self) -> str:
@@ -134,7 +135,7 @@ class Filtered(Queue):
 
     def _of(self, run: Run) -> QuerySet[Result]:
         chosen = self.filter
-        results = chosen.apply(Result.objects.filter(run=run).exclude(verdict=""))
+        results = self.find(run, chosen).exclude(verdict="")
         if not (chosen.reviewed or chosen.basis):
             results = results.exclude(_decided(chosen.judge))
         if not chosen.state:

@@ -19,6 +19,7 @@ from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person
+from runs.reports.matching import matching
 from runs.results.filters import ResultFilter
 from runs.results.models import Run
 from runs.review import audits, queues
@@ -48,7 +49,7 @@ def queue_of(request: HttpRequest) -> queues.Queue:
         return queues.Awaiting(runs)
     if not runs:
         raise BadInput("Say which run to filter, as in /review/?run=1&verdict=fail.")
-    return queues.Filtered(runs, chosen, pairing)
+    return queues.Filtered(runs, chosen, pairing, matching)
 
 
 def tabs(request: HttpRequest, queue: queues.Queue) -> list[dict[str, Any]]:

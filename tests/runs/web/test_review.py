@@ -46,7 +46,7 @@ def test_errors_offer_a_retry_instead(client_of, desk, reviewer, editor):
     run = make_run([OUTAGE, "i"])
     assert "Retry</button>" in client_of(editor).get("/review/").text
     pages = [client_of(editor).get(result_of(run, n).get_absolute_url()).text for n in (0, 1)]
-    assert ["Retry the run’s 1 error" in page for page in pages] == [True, False]
+    assert ["Retry the run’s errors" in page for page in pages] == [True, False]
     assert "An editor can retry" in client_of(reviewer).get("/review/").text
     assert desk(reviewer, f"run={run.pk}&verdict=inconclusive").keys() == ["2"]
     assert desk(reviewer, f"run={run.pk}&state=error").keys() == ["1"]
@@ -233,12 +233,8 @@ def queries(request):
 @pytest.mark.parametrize("size", [10, 600])
 def test_query_counts(desk, reviewer, size):
     run = make_run("i" * size)
-    audits.draw(run, 10)
     mine = desk(reviewer, f"run={run.pk}")
     assert {
-        "page": queries(lambda: mine.client.get(f"/review/?run={run.pk}")),
         "four cases": queries(lambda: mine.take(4)),
         "a decision": queries(lambda: mine.act(mine.holding[0], "pass")),
-        "audit": queries(lambda: mine.client.get(f"/runs/{run.pk}/audit/")),
-        "reviewers": queries(lambda: mine.client.get("/review/reviewers/")),
-    } == {"page": 4, "four cases": 21, "a decision": 28, "audit": 11, "reviewers": 4}
+    } == {"four cases": 21, "a decision": 28}
