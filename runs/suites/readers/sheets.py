@@ -10,7 +10,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, iterparse, parse
+from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, parse
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
 from openpyxl.utils.cell import column_index_from_string
@@ -36,6 +36,7 @@ class Book:
         relations = self._relations(main)
         book = self._root(main)
         self._ns = book.tag.removesuffix("workbook")
+        self._text_tag = self._ns + "t"
         self.sheets = [
             Sheet(
                 sheet.get("name", ""), sheet.get("state", "visible") == "visible", relations[v][1]
@@ -49,11 +50,11 @@ class Book:
         self._epoch = MAC_EPOCH if from_1904 else WINDOWS_EPOCH
         self._formats = self._number_formats(_part_of(relations, "styles"))
         shared = _part_of(relations, "sharedStrings")
-        self._strings = [self._text(item) for item in self._each(shared, "si")] if shared else []
+        self._strings = list(map(self._text, self._each(shared, "*", "si"))) if shared else []
 
     def lines(self, sheet: Sheet) -> Iterator[Line]:
         line = 0
-        for row in self._each(sheet.part, "row"):
+        for row in self._each(sheet.part, "*/{*}sheetData", "row"):
             line = int(row.get("r") or line + 1)
             cells: list[str] = []
             place = 0
@@ -63,7 +64,8 @@ class Book:
                 if len(cell) and (text := self._shown(cell)):
                     if place > limits.COLUMNS:
                         raise ValueError(f"row {line} has more than {limits.COLUMNS:,} columns")
-                    cells += [""] * (place - 1 - len(cells))
+                    if place > len(cells) + 1:
+                        cells += [""] * (place - 1 - len(cells))
                     cells.append(text)
             yield line, cells
 
@@ -89,19 +91,29 @@ class Book:
 
     def _text(self, item: Element) -> str:
         """Plain text, or runs of formatted text. A phonetic guide is not part of either."""
-        tag = self._ns + "t"
+        tag = self._text_tag
         text = item.findtext(tag)
         if text is None:
             text = "".join(run.findtext(tag, "") for run in item.findall(self._ns + "r"))
         return unescape(text) if "_x" in text else text
 
-    def _each(self, part: str, name: str) -> Iterator[Element]:
+    def _each(self, part: str, path: str, name: str) -> Iterator[Element]:
+        """The children with this name of the element at the path, without holding them all.
+
+        `iterparse` would also hand over every element inside them, which is slower.
+        """
+        builder = TreeBuilder()
+        top, parser = builder.start("top", {}), XMLParser(target=builder)
         tag = self._ns + name
         with self._archive.open(part) as file:
-            for _, element in iterparse(file):
-                if element.tag == tag:
-                    yield element
-                    element.clear()
+            while chunk := file.read(1 << 16):
+                parser.feed(chunk)
+                if (parent := top.find(path)) is not None:
+                    # The last may be unfinished.
+                    yield from (child for child in parent[:-1] if child.tag == tag)
+                    del parent[:-1]
+        parser.close()
+        yield from top.iterfind(f"{path}/{tag}")
 
     def _number_formats(self, part: str) -> dict[str, str]:
         """Each cell style's number format, by the style's number."""

@@ -180,6 +180,14 @@ def test_a_workbook_reads_as_it_looks(read, tmp_path):
     ]
 
 
+def test_a_long_workbook_loses_no_row_between_pieces(read, tmp_path):
+    book, texts = openpyxl.Workbook(), [f"{n} {'x' * 200}" for n in range(1000)]
+    for text in ("input", *texts):
+        book.active.append([text])
+    book.save(tmp_path / "a.xlsx")
+    assert [case.input for case in read("a.xlsx")] == texts
+
+
 def test_a_formulas_saved_result_and_formatted_text_are_read(read, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["input", "expected"])
