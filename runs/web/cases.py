@@ -16,7 +16,9 @@ from judges.core.expected import accepted, display
 from judges.core.text import storable
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person
+from runs.results.expressions import Contains
 from runs.suites import editing
+from runs.suites.bulk import as_json
 from runs.suites.cases import Draft
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.web import highlight
@@ -30,8 +32,9 @@ def case_list(request: HttpRequest, pk: int) -> HttpResponse:
     version = _version(request, pk)
     cases = version.cases.all()
     if search := storable(request.GET.get("q", "")).strip()[:500]:
-        found = Q(key=search) | Q(input__icontains=search) | Q(answer__icontains=search)
-        cases = cases.alias(answer=Cast("expected", TextField())).filter(found | Q(database=search))
+        expected = Contains(Cast("expected", TextField()), as_json(search)[1:-1])
+        named = Q(key=search) | Q(database=search)
+        cases = cases.filter(named | Q(Contains("input", search)) | Q(expected))
     page = page_of(request, cases, "position")
     context = {"version": version, "page": page, "search": search, "formats": LABELS}
     return render(request, "cases/list.html", context | {"cases": summarised(version, page.rows)})

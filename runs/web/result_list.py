@@ -15,10 +15,11 @@ from judges.core.sql.answer import extract_sql
 from runs.reports.matching import matching, tallied
 from runs.results import filters
 from runs.results.filters import ResultFilter
-from runs.results.models import Judgement, Result, Run
+from runs.results.models import Judgement, Result, Run, State
 from runs.suites.models import question_of
 from runs.web import highlight
 from runs.web.paging import page_of
+from runs.web.templatetags.ui import BASES, FLAGS
 
 # Characters read of each text: enough to find the SQL in a reply, however long the rest is.
 OPENING = 4000
@@ -59,9 +60,13 @@ def listing(request: HttpRequest, run: Run, chosen: ResultFilter) -> dict[str, A
 def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
     """A menu for each condition that this run offers a choice of, and a chip for any other."""
     judges = [judge.name for judge in run.judges.all()]
+    bases, flags = set(run.tally.get("bases", {})), set(run.tally.get("flags", {}))
+    if run.state != State.DONE:
+        # The page follows the run to its end, but its menus are not drawn again.
+        bases, flags = bases.union(BASES), flags.union(FLAGS)
     offered = {
-        "basis": ("Basis", {name: name for name in run.tally.get("bases", {})}),
-        "flag": ("Flag", {name: name for name in sorted(run.tally.get("flags", {}))}),
+        "basis": ("Basis", {name: name for name in BASES if name in bases}),
+        "flag": ("Flag", {name: name for name in sorted(flags)}),
         "judge": ("Judge", {name: name for name in judges} if len(judges) > 1 else {}),
         "reviewed": ("Review", {name: words for name, (words, _) in filters.REVIEWED.items()}),
     }

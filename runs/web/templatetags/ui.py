@@ -7,7 +7,6 @@ from typing import Any
 
 from django import template
 from django.template.context import RequestContext
-from django.urls import is_valid_path
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -22,7 +21,7 @@ register = template.Library()
 # Label, address, and the other paths that belong to the section.
 SECTIONS = (
     ("Runs", "/", ("/runs/", "/results/", "/compare/")),
-    ("Review", "/review/", ("/audits/",)),
+    ("Review", "/review/", ()),
     ("Suites", "/suites/", ()),
     ("Judges", "/judges/", ("/playground/",)),
     ("Status", "/status/", ()),
@@ -45,6 +44,7 @@ FLAGS = {
     "mismatch": "The rows differ, and a grader is asked whether that matters.",
     "split": "The judges on the panel disagreed.",
     "near-threshold": "The score is close to the judge's threshold.",
+    "grader-error": "The grader failed in the tool that these results were imported from.",
     "scripted": "This came from a script, not from a model.",
 }
 
@@ -66,7 +66,7 @@ def sections(context: RequestContext) -> list[dict[str, Any]]:
             "current": path == url or path.startswith(others if url == "/" else (url, *others)),
         }
         for label, url, others in SECTIONS
-        if is_valid_path(url) and (label != "Admin" or context["user"].is_staff)
+        if label != "Admin" or context["user"].is_staff
     ]
 
 

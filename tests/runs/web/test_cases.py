@@ -27,6 +27,14 @@ def submit(client, suite, key, **changes):
     return response
 
 
+def test_search_ignores_letter_case_in_any_alphabet(client_of, viewer, db):
+    rows = [{"input": "Где?"}, {"input": "b", "expected": 'Łódź "city"'}, {"input": "c"}]
+    address = f"/suites/{store_cases('quiz', rows).head_id}/cases/"
+    for text, key in (("где", "1"), ('ŁÓDŹ "', "2")):
+        found = client_of(viewer).get(address, {"q": text}).context["cases"]
+        assert [row["case"].key for row in found] == [key]
+
+
 def test_cases_are_paged_and_searched(client_of, viewer, suite, django_assert_max_num_queries):
     client, address = client_of(viewer), f"/suites/{suite.pk}/cases/"
     with django_assert_max_num_queries(5):

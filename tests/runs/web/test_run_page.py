@@ -54,6 +54,13 @@ def test_the_rate_is_shown_before_and_after_review(client, reviewer):
     )
 
 
+def test_an_unfinished_run_offers_the_filters_that_it_may_come_to_need(client):
+    run = make_run("p")
+    assert '<option value="fragile"' not in client.get(run.get_absolute_url()).text
+    Run.objects.update(state=State.RUNNING, total=2)
+    assert '<option value="fragile"' in client.get(run.get_absolute_url()).text
+
+
 def test_a_chat_is_listed_by_its_last_message(client):
     chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
     run = make_run("p", suite=make_suite([{"input": "system: Be brief.", "messages": chat}]))
