@@ -14,7 +14,7 @@ from judges.core.errors import BadInput
 from judges.core.text import storable
 from runs.accounts.roles import person
 from runs.api.models import Receipt
-from runs.api.wire import JSON
+from runs.api.wire import FORM, JSON
 from runs.execution.live import Clash
 
 KEPT_FOR = timedelta(days=7)
@@ -84,7 +84,7 @@ def _forget_old() -> None:
 def _fingerprint(request: HttpRequest) -> str:
     """A form stands by its parts, as its boundary differs each time that it is sent."""
     whole = hashlib.sha256(f"{request.method} {request.get_full_path()}\n".encode())
-    if request.content_type != "multipart/form-data":
+    if request.content_type != FORM:
         whole.update(request.body)
         return whole.hexdigest()
     whole.update(ascii(sorted(request.POST.lists())).encode())

@@ -57,11 +57,10 @@ def _operation(method: str, path: str, operation: Schema) -> dict[str, Any]:
 
 
 def _resolved(schema: Schema) -> Schema:
-    schema = schema.get("allOf", [schema])[0]
-    if "$ref" not in schema:
-        return schema
-    named: Schema = openapi()["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
-    return named
+    found: Schema = schema.get("allOf", [schema])[0]
+    if "$ref" in found:
+        found = openapi()["components"]["schemas"][found["$ref"].rpartition("/")[2]]
+    return found
 
 
 def _fields(schema: Schema, prefix: str = "", answer: bool = False) -> list[Line]:

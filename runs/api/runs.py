@@ -23,6 +23,7 @@ from runs.api.wire import (
     Name,
     Paging,
     absolute,
+    check_parts,
     find,
     page,
     refuse_unknown,
@@ -92,6 +93,7 @@ def upload_runs(
     settings: Body[UploadOrder] = UploadOrder(),  # noqa: B008
 ) -> HttpResponse:
     """Start runs from files, as `evalsite run` does. They share their budget and concurrency."""
+    check_parts(request, "cases", "outputs", "database", "schema")
     author = person(request)
     if len(outputs) > MOST_RUNS:
         raise BadInput(f"One request may start at most {MOST_RUNS} runs.")

@@ -15,7 +15,7 @@ from runs.api import shapes
 from runs.api.access import needs
 from runs.api.cases import Reading, Records, SchemaFiles, bound, version_of
 from runs.api.receipts import once_by_content
-from runs.api.wire import Id, Name, Paging, absolute, find, page, reply
+from runs.api.wire import Id, Name, Paging, absolute, check_parts, find, page, reply
 from runs.suites.cases import Draft
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.suites.readers.source import collected_notes
@@ -61,6 +61,7 @@ def upload_suite(
     settings: Body[SuiteSettings] = SuiteSettings(),  # noqa: B008
 ) -> HttpResponse:
     """Store a file of cases, in any format that Evalsite reads, with its database's files."""
+    check_parts(request, "cases", "database", "schema")
     return _store(request, settings, cases, database, ddl)
 
 

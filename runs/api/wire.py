@@ -21,6 +21,7 @@ PREFIX = "/api/v1/"
 PAGE_SIZE, LARGEST_PAGE = 50, 500
 MOST_FIELDS = 100
 JSON = "application/json"
+FORM = "multipart/form-data"
 
 M = TypeVar("M", bound=Model)
 
@@ -44,6 +45,8 @@ class Reader(Parser):
     """Reads JSON as files are read: `1.10` stays as it is spelt, and no key may repeat."""
 
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        if request.content_type == FORM:
+            raise BadInput("This address takes JSON. Files go to suites/upload or runs/upload.")
         try:
             value = DECODER.decode(request.body.decode("utf-8-sig"))
         except UnicodeError:
@@ -65,6 +68,17 @@ def refuse_unknown(request: HttpRequest, query: type[BaseModel], *prefixes: str)
         if name not in query.model_fields and not name.startswith(prefixes):
             known = [*query.model_fields, *(f"{prefix}FIELD" for prefix in prefixes)]
             raise BadInput(f"{name[:80]!r} is not one of the parameters: {', '.join(known)}.")
+
+
+def check_parts(request: HttpRequest, *files: str) -> None:
+    """A form holds `settings` and these files. Any other part, if ignored, would change the run."""
+    if request.content_type != FORM:
+        raise BadInput(f"This address takes a form, as {FORM}.")
+    if unknown := (request.POST.keys() - {"settings"}) | (request.FILES.keys() - set(files)):
+        raise BadInput(
+            f"The form's part {min(unknown)[:80]!r} cannot be used. It takes files as "
+            f"{', '.join(files)}, and all other fields as JSON text in settings."
+        )
 
 
 def reply(value: object, status: int = 200) -> HttpResponse:

@@ -44,6 +44,18 @@ def test_a_refused_upload_leaves_no_database_behind(api):
     assert not Database.objects.exists()
 
 
+def test_a_part_that_would_be_ignored_is_refused(api):
+    def refusal(path, **more):
+        cases = SimpleUploadedFile("c.csv", b"input,output\na,b\n")
+        return api.upload(path, 400, cases=cases, **more)["error"]
+
+    assert "'judges' cannot be used" in refusal("runs/upload", judges="exact")
+    assert "'output' cannot" in refusal("runs/upload", output=SimpleUploadedFile("o.txt", b"c"))
+    assert "'name' cannot be used" in refusal("suites/upload", name="mine")
+    assert "takes JSON" in refusal("runs")
+    assert "takes a form" in api.refusal("runs/upload", {"suite": "mine"})
+
+
 def test_a_late_retry_does_not_bring_an_old_version_back(api):
     first, second = ({"name": "n", "cases": [{"input": text}]} for text in "ab")
     stored = api.post("suites", first, 201, key="k")
