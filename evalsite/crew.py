@@ -9,7 +9,7 @@ from typing import Self
 from django.db import Error
 
 from evalsite.progress import progress_bar
-from evalsite.worker import WorkerProcess
+from evalsite.worker import CANNOT_STORE, WorkerProcess
 from runs.execution import control, presence
 from runs.results.models import Run, State
 
@@ -28,6 +28,7 @@ class Crew:
         self._impatient = impatient
         self._own: WorkerProcess | None = None
         self._deaths = 0
+        self._defeat = ""
 
     def __enter__(self) -> Self:
         self._muster()
@@ -80,14 +81,19 @@ class Crew:
     def _replace_lost_workers(self, runs: Sequence[Run]) -> None:
         if self._impatient:
             presence.bury_dead(presence.QUIET)
-        live = presence.live_workers()
         if self._own and not self._own.alive:
-            self._own, self._deaths = None, self._deaths + 1
+            self._deaths += 1
+            if self._own.status == CANNOT_STORE:
+                self._defeat = "The disk was full, or Evalsite's own database could not be used."
+            elif self._deaths >= MOST_WORKER_DEATHS:
+                self._defeat = f"The worker ended {self._deaths} times. See above."
+            self._own = None
+        live = presence.live_workers()
         for run in runs:
             if presence.able(live, run):
                 continue
-            if self._deaths >= MOST_WORKER_DEATHS:
-                control.halt(run.pk, f"The worker ended {self._deaths} times. See above.")
+            if self._defeat:
+                control.halt(run.pk, self._defeat)
             elif not self._own or run.reserved_for != self._own.id:
                 self._muster()
                 control.take_over(run, self.worker)

@@ -14,10 +14,11 @@ from typing import NoReturn
 from django.db import connection, connections
 
 from runs.execution import presence
-from runs.execution.dispatch import drop_queue, queue_of
+from runs.execution.dispatch import broker_trouble, drop_queue, queue_of
 
 STOP_SECONDS = 10
 JOB_THREADS = 16
+CANNOT_STORE = 4
 # `nohup` starts a command with this signal ignored.
 HEEDS_HANG_UP = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
 # Else a worker that is frozen or cut off while it writes would hold up every other writer.
@@ -61,6 +62,8 @@ def run_worker(worker: int, private: bool, parent: int | None = None) -> NoRetur
     consuming = threading.Thread(target=consumer.start, daemon=True)
     consuming.start()
     logger.info("Worker %s has started", worker, extra={"worker": worker})
+    if not private and (trouble := broker_trouble()):
+        logger.warning("%s This worker will find work without it.", trouble)
     while not told.wait(0.1) and consuming.is_alive() and parent in (None, os.getppid()):
         if station.database.gave_up:
             break
@@ -71,7 +74,7 @@ def run_worker(worker: int, private: bool, parent: int | None = None) -> NoRetur
         drop_queue(worker)
     logger.info("Worker %s has stopped", worker, extra={"worker": worker})
     # Celery's threads hold nothing that needs saving, and would keep the process for a second.
-    os._exit(0 if told.is_set() else 1)
+    os._exit(0 if told.is_set() else CANNOT_STORE if station.database.gave_up else 1)
 
 
 class WorkerProcess:
@@ -86,7 +89,7 @@ class WorkerProcess:
         sys.stdout.flush()
         parent = os.getpid()
         self._pid = os.fork()
-        self._ended = False
+        self.status: int | None = None
         if not self._pid:
             try:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -101,10 +104,11 @@ class WorkerProcess:
     @property
     def alive(self) -> bool:
         try:
-            self._ended = self._ended or os.waitpid(self._pid, os.WNOHANG) != (0, 0)
+            if self.status is None and (ended := os.waitpid(self._pid, os.WNOHANG)) != (0, 0):
+                self.status = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:  # gunicorn's master reaps every child.
-            self._ended = True
-        return not self._ended
+            self.status = 1
+        return self.status is None
 
     def stop(self) -> None:
         if self.alive:

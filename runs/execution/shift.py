@@ -74,7 +74,7 @@ class Shift:
         means = Means(models, self._host, station.web, function)
         self._solving = Solving(brief, means, station.sandbox)
         self._harvest = leases.Harvest()
-        self._active: set[asyncio.Task[None]] = set()
+        self._active: dict[asyncio.Task[None], int] = {}
         self._broken: BaseException | None = None
         self._per_second = float(FIRST_WINDOW)
         self._stored_at = time.monotonic()
@@ -112,11 +112,20 @@ class Shift:
         if wanted:
             self._more = len(standing.claimed) == wanted
         if standing.claimed:
+            self._forget(set(standing.claimed))
             for item in await self._station.database(self._brief.items, standing.claimed):
                 task = asyncio.create_task(self._finish(item))
                 task.add_done_callback(self._finished)
-                self._active.add(task)
+                self._active[task] = item.pk
         return bool(self._active or self._wake.is_set())
+
+    def _forget(self, claimed: set[int]) -> None:
+        """Work begun under a lease that was then lost may be about an answer that was not kept."""
+        for task in [task for task, result in self._active.items() if result in claimed]:
+            task.cancel()
+        for result in claimed:
+            self._harvest.answers.pop(result, None)
+            self._harvest.verdicts.pop(result, None)
 
     async def _exchange(self, wanted: int) -> leases.Standing:
         harvest, self._harvest = self._harvest, leases.Harvest()
@@ -170,7 +179,7 @@ class Shift:
         self._harvest.verdicts[item.pk] = verdicts
 
     def _finished(self, task: asyncio.Task[None]) -> None:
-        self._active.discard(task)
+        del self._active[task]
         error = None if task.cancelled() else task.exception()
         if isinstance(error, Halt):
             self._host.halt = self._host.halt or str(error)
