@@ -87,7 +87,7 @@ class ModelClient:
             script = self._script(path)
         except BadInput as error:
             raise Halt(str(error)) from None
-        reply = script.reply("\n".join(message["content"] for message in messages))
+        reply = script.reply([message["content"] for message in messages])
         call = Call(route.name or route.model, messages, reply, cost=0.0, scripted=True)
         if reply is None:
             raise ModelError(f"No scripted reply in {path.name} fits this prompt.", call)

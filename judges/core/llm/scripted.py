@@ -30,7 +30,8 @@ def checked_script(model: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    phrases: tuple[str, ...]
+    anywhere: tuple[str, ...]
+    in_case: tuple[str, ...]
     reply: str
 
 
@@ -39,12 +40,18 @@ class Script:
 
     def __init__(self, path: Path) -> None:
         rules = [_rule(entry, f"{path}, rule {n}") for n, entry in enumerate(_entries(path), 1)]
-        self._rules = sorted(rules, key=lambda rule: -sum(map(len, rule.phrases)))
+        self._rules = sorted(rules, key=lambda rule: -len("".join(rule.anywhere + rule.in_case)))
 
-    def reply(self, prompt: str) -> str | None:
-        """The reply of the most specific rule whose phrases are all in the prompt."""
-        fitting = (rule for rule in self._rules if all(p in prompt for p in rule.phrases))
-        return next((rule.reply for rule in fitting), None)
+    def reply(self, messages: list[str]) -> str | None:
+        """The reply of the most specific rule that fits.
+
+        The case is the last message: those before it may quote other cases as examples.
+        """
+        prompt, case = "\n".join(messages), messages[-1]
+        for rule in self._rules:
+            if all(p in prompt for p in rule.anywhere) and all(p in case for p in rule.in_case):
+                return rule.reply
+        return None
 
 
 def _entries(path: Path) -> list[Any]:
@@ -76,9 +83,12 @@ def _rule(entry: Any, place: str) -> Rule:
         raise BadInput(f"{place}: a rule needs a `reply`.")
     if unknown := entry.keys() - {"reply", *_CONDITIONS}:
         raise BadInput(f"{place}: `{unknown.pop()}` is none of when, input, output and reply.")
-    conditions = [entry[key] for key in _CONDITIONS if key in entry]
-    groups = (given if isinstance(given, list) else [given] for given in conditions)
-    return Rule(tuple(_text(p) for group in groups for p in group), _text(entry["reply"]))
+    when, question, output = (_phrases(entry.get(key, [])) for key in _CONDITIONS)
+    return Rule(when, question + output, _text(entry["reply"]))
+
+
+def _phrases(given: Any) -> tuple[str, ...]:
+    return tuple(map(_text, given if isinstance(given, list) else [given]))
 
 
 def _text(value: Any) -> str:

@@ -18,6 +18,8 @@ from runs.suites import limits
 
 # A codec that names no byte order drops the mark.
 _CODECS = {"utf-16le": "utf-16", "utf-16be": "utf-16", "windows-1252": "cp1252"}
+# zipfile expands these in full before it cuts them to their stated size.
+_UNBOUNDED = (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _FENCED = re.compile(r"```\w* *(\r?\n.*\n)```\s*", re.DOTALL)
 
 _listener: ContextVar[Callable[[str], None]] = ContextVar(
@@ -122,6 +124,8 @@ class Source:
             cause = f"it holds more than {limits.ARCHIVE_MEMBERS:,} files."
         elif sum(member.file_size for member in members) > most_bytes:
             cause = f"it expands to more than {limits.megabytes(most_bytes)}."
+        elif any(member.compress_type in _UNBOUNDED for member in members):
+            cause = "it is packed with bzip2 or LZMA. Zip it again with the usual method, deflate."
         else:
             return archive
         archive.close()

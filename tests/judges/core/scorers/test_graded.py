@@ -209,6 +209,16 @@ def test_scripted_replies_need_no_network_and_are_marked(tmp_path):
         judged(CRITERIA, **grader)
 
 
+def test_a_scripted_reply_goes_to_the_case_and_not_to_an_example(tmp_path):
+    script = tmp_path / "replies.yaml"
+    script.write_text("- {output: Marseille, reply: {score: 0}}\n- {reply: {score: 1}}\n")
+    spec = CRITERIA | {"examples": [{"actual_output": "Marseille", "score": 0, "reason": "No."}]}
+    scores = [
+        judged(spec, out, grader=f"scripted:{script}").score for out in ("Marseille", "Paris")
+    ]
+    assert scores == [0, 1]
+
+
 def test_gpt_4s_recorded_replies_give_the_published_counts(endpoint, shared_data):
     def lines(path):
         return [json.loads(line) for line in (shared_data / "nq301" / path).open()]
