@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from django.db import connections
 from playwright.sync_api import sync_playwright
 
 from tests.support.needs import missing
@@ -67,6 +68,8 @@ def browser(_browser, monkeypatch):
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
     asyncio._set_running_loop(loop)
     yield launched
+    # Under a running loop, Django keeps a second set of connections, which nothing else closes.
+    connections.close_all()
     asyncio._set_running_loop(None)
 
 

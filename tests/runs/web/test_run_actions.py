@@ -76,3 +76,13 @@ def test_rescoring_uses_the_chosen_version_on_the_same_answers(client):
     assert response.url == again.get_absolute_url()
     assert again.judges.get().version == old
     assert {r.answer_id for r in again.results.all()} == {r.answer_id for r in run.results.all()}
+
+
+def test_another_tools_scores_are_rescored_with_the_suites_default(client_of, editor):
+    catalog.install_builtins()
+    run = make_run({"assertions": "p"})
+    rows = client_of(editor).get(f"/runs/{run.pk}/rescore/").context["form"].rows()
+    assert [(row["latest"].head.name, row["use"].initial) for row in rows[:2]] == [
+        ("answer", "required"),
+        ("bird", None),
+    ]
