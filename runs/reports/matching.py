@@ -1,6 +1,6 @@
 """The results of a run that a filter lets through, found without reading the whole run.
 
-The filter alone says what matches. Blocks' tallies and cached fields only say where not to look.
+Blocks' tallies say where not to look, and `runs.reports.search` finds rare text and metadata.
 """
 
 from dataclasses import replace
@@ -12,8 +12,8 @@ from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from judges.core.outcome import Basis, Verdict
-from runs.reports.alignment import layout
-from runs.reports.breakdown import field_of, fields
+from runs.reports import search
+from runs.reports.breakdown import fields
 from runs.reports.fetch import columns
 from runs.reports.masks import Mask, mask_of, positions
 from runs.results import tally
@@ -25,10 +25,14 @@ from runs.suites import bulk
 
 def matching(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
     results = _in_likely_blocks(run, chosen)
-    if (mask := _with_metadata(run, chosen)) is None:
+    mask = _with_metadata(run, chosen)
+    if chosen.q and not search.is_common(run, chosen.q):
+        found = search.with_text(run, chosen.q) & (-1 if mask is None else mask)
+        return replace(chosen, q="").apply(_at(results, found))
+    if mask is None:
         return chosen.apply(results)
     if mask.bit_count() <= bulk.BATCH:
-        return chosen.apply(results.filter(position__in=bulk.among(positions(mask))))
+        return chosen.apply(_at(results, mask))
     first, last = next(positions(mask)), mask.bit_length() - 1
     return chosen.apply(results.filter(position__range=(first, last)))
 
@@ -36,11 +40,16 @@ def matching(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
 def count(run: Run, chosen: ResultFilter) -> int:
     if (known := tallied(run, chosen)) is not None:
         return known
-    if chosen.q or (mask := _with_metadata(run, chosen)) is None:
+    masks, rest = [], chosen
+    if (mask := _with_metadata(run, chosen)) is not None:
+        masks, rest = [mask], replace(rest, metadata={})
+    if chosen.q:
+        masks, rest = [*masks, search.with_text(run, chosen.q)], replace(rest, q="")
+    if not masks:
         return matching(run, chosen).count()
-    if rest := replace(chosen, metadata={}):
-        mask &= mask_of(columns(matching(run, rest), "position")[0])
-    return mask.bit_count()
+    if rest:
+        masks.append(_mask(matching(run, rest)))
+    return reduce(and_, masks).bit_count()
 
 
 def tallied(run: Run, chosen: ResultFilter) -> int | None:
@@ -93,13 +102,14 @@ def _in_likely_blocks(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
     return results.alias(block=F("position") / tally.BLOCK).filter(block__in=likely)
 
 
+def _at(results: QuerySet[Result], mask: Mask) -> QuerySet[Result]:
+    return results.filter(position__in=bulk.among(positions(mask)))
+
+
+def _mask(results: QuerySet[Result]) -> Mask:
+    return mask_of(columns(results, "position")[0])
+
+
 def _with_metadata(run: Run, chosen: ResultFilter) -> Mask | None:
-    """The positions of the results with the filter's metadata, if it names only known fields."""
-    if not chosen.metadata or not chosen.metadata.keys() <= set(fields(run)):
-        return None
-    cases = reduce(and_, (field_of(run, n).cases_with(v) for n, v in chosen.metadata.items()))
-    places = layout(run, run.suite_version)
-    if isinstance(places, range):
-        return cases & ((1 << len(places)) - 1)
-    wanted = set(positions(cases))
-    return mask_of(at for at, place in enumerate(places) if place in wanted)
+    known = chosen.metadata and chosen.metadata.keys() <= set(fields(run))
+    return search.with_metadata(run, chosen.metadata) if known else None

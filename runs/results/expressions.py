@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
-from django.db.models import BooleanField, Expression, F, Func, TextField, Value
-from django.db.models.functions import Coalesce, NullIf
+from django.db.models import BooleanField, Expression, F, Func, Q, TextField, Value
+from django.db.models.functions import Cast, Coalesce, NullIf
+
+from runs.suites.bulk import as_json
 
 DATABASE = "database"
 
@@ -52,7 +54,9 @@ class Contains(Func):
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         column, _ = compiler.compile(self.source_expressions[0])
         if self.text.isascii():
-            return f"{column} LIKE %s ESCAPE '\\'", [self._pattern(connection)]
+            return f"{column} LIKE %s ESCAPE '\\'", [
+                f"%{connection.ops.prep_for_like_query(self.text)}%"
+            ]
         # LIKE ignores the case of ASCII letters only, and GLOB is slow if it opens with a choice.
         rest = "".join(_glob(_cases(letter)) for letter in self.text[1:])
         patterns = [f"*{_glob(first)}{rest}*" for first in _cases(self.text[0])]
@@ -60,13 +64,22 @@ class Contains(Func):
 
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         column, _ = compiler.compile(self.source_expressions[0])
-        # Each is the quickest way, as measured, for its kind of text.
-        if self.text.isascii():
-            return f'{column} COLLATE "C" ILIKE %s', [self._pattern(connection)]
-        return f"{column} ~* %s", [re.escape(self.text)]
+        # This folds only ASCII letters, in a third of the time that a regular expression takes.
+        holds = f'strpos(lower({column} COLLATE "C"), %s) > 0'
+        plain = "".join(c if c.isascii() or len(_cases(c)) == 1 else "\0" for c in self.text)
+        longest = max(plain.encode().lower().decode().split("\0"), key=len)
+        if plain == self.text:
+            return holds, [longest]
+        matches, pattern = f"{column} ~* %s", re.escape(self.text)
+        if len(longest) < 2:
+            return matches, [pattern]
+        return f"CASE WHEN {holds} THEN {matches} ELSE false END", [longest, pattern]
 
-    def _pattern(self, connection: Any) -> str:
-        return f"%{connection.ops.prep_for_like_query(self.text)}%"
+
+def case_contains(text: str, through: str = "") -> Q:
+    """Whether this is a case's id, or is in its input or its expected answer."""
+    expected = Contains(Cast(f"{through}expected", TextField()), as_json(text)[1:-1])
+    return Q((f"{through}key", text)) | Q(Contains(f"{through}input", text)) | Q(expected)
 
 
 def _cases(letter: str) -> str:

@@ -5,15 +5,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Verdict
 from judges.core.text import storable
-from runs.results.expressions import Contains, case_field
+from runs.results.expressions import Contains, case_contains, case_field
 from runs.results.models import Judgement, Result
-from runs.suites.bulk import as_json
 
 METADATA = "meta."
 LONGEST = 500
@@ -151,9 +149,4 @@ def _checked(name: str, value: object) -> str:
 
 
 def _containing(text: str) -> Q:
-    return (
-        Q(key=text)
-        | Q(Contains("case__input", text))
-        | Q(Contains("answer__text", text))
-        | Q(Contains(Cast("case__expected", TextField()), as_json(text)[1:-1]))
-    )
+    return case_contains(text, through="case__") | Q(Contains("answer__text", text))

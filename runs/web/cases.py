@@ -5,8 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
-from django.db.models import Q, TextField
-from django.db.models.functions import Cast
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
@@ -16,9 +15,8 @@ from judges.core.expected import accepted, display
 from judges.core.text import storable
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person
-from runs.results.expressions import Contains
+from runs.results.expressions import case_contains
 from runs.suites import editing
-from runs.suites.bulk import as_json
 from runs.suites.cases import Draft
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.web import highlight
@@ -32,9 +30,7 @@ def case_list(request: HttpRequest, pk: int) -> HttpResponse:
     version = _version(request, pk)
     cases = version.cases.all()
     if search := storable(request.GET.get("q", "")).strip()[:500]:
-        expected = Contains(Cast("expected", TextField()), as_json(search)[1:-1])
-        named = Q(key=search) | Q(database=search)
-        cases = cases.filter(named | Q(Contains("input", search)) | Q(expected))
+        cases = cases.filter(Q(database=search) | case_contains(search))
     page = page_of(request, cases, "position")
     context = {"version": version, "page": page, "search": search, "formats": LABELS}
     return render(request, "cases/list.html", context | {"cases": summarised(version, page.rows)})

@@ -5,11 +5,12 @@ import pytest
 from django.http import QueryDict
 
 from judges.core.outcome import Basis, Fault, abstain, decide, faulted
-from runs.reports import matching
+from runs.reports import matching, search
 from runs.results import record, strips, tally
 from runs.results.create import Entry, add_results
 from runs.results.filters import ResultFilter
 from runs.review.overrides import override
+from runs.solvers.output import Output
 from runs.suites import bulk
 from tests.support.runs import make_run, make_suite
 
@@ -19,6 +20,7 @@ CONDITIONS = (
     "verdict=fail", "machine=pass", "basis=judged", "flag=clock", "flag=clock,tie", "step=grader",
     "reviewed=yes", "reviewed=awaiting", "reviewed=changed", "state=error", "state=pending",
     "judge=tone", "category=rude", "meta.level=hard", "meta.database=shop", "meta.absent=", "q=1",
+    "q=ANSWER+2", "q=output+3",
 )  # fmt: skip
 OUTCOMES = (
     "p", "p", "p", "f", 0.7, abstain("", step="grader"), faulted(Fault.OUTAGE, ""),
@@ -52,10 +54,24 @@ def run(request, monkeypatch, reviewer):
 def test_short_cuts_find_and_count_what_the_filter_does(run, monkeypatch):
     for n, parts in enumerate([*combinations(CONDITIONS, 1), *combinations(CONDITIONS, 2)]):
         monkeypatch.setattr(bulk, "BATCH", 500 if n % 2 else 1)
+        monkeypatch.setattr(search, "SAMPLE", 5)
+        monkeypatch.setattr(search, "LONGEST_GAP", 9 if n % 3 else 0)
         chosen = ResultFilter.parse(QueryDict("&".join(parts)))
         wanted = set(chosen.apply(run.results.values_list("pk", flat=True)))
         assert set(matching.matching(run, chosen).values_list("pk", flat=True)) == wanted, parts
         assert matching.count(run, chosen) == len(wanted), parts
+
+
+def test_text_is_found_in_a_few_cases_of_a_suite_among_other_runs_answers():
+    suite = make_suite(9)
+    run = make_run("p", suite=suite, outputs=["Needle"])
+    make_run("ppppppppp", name="other", suite=suite, outputs=["needle"] * 9)
+    cases = suite.cases.filter(position__in=[3, 6]).order_by("position")
+    add_results(run, [Entry(case.pk, Output(f"needle {case.key}")) for case in cases])
+    found = {
+        text: search.with_text(run, text) for text in ("needle", "needle 4", "7", "Question 2")
+    }
+    assert found == {"needle": 0b111, "needle 4": 0b010, "7": 0b100, "Question 2": 0}
 
 
 def test_strips_say_what_the_rows_do(run):

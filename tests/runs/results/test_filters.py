@@ -60,6 +60,8 @@ def test_naming_a_judge_asks_about_that_judges_verdict():
     ("text", "keys"),
     [
         ("łódź", "1"),
+        ("IS ŁÓ", "1"),
+        ("IS ŻÓ", ""),
         ("100%", "2"),
         ("_", "3"),
         ('= "uk"', "2"),
