@@ -9,6 +9,12 @@ import dj_database_url
 
 from judges.core.errors import BadInput
 
+# Every large table is read through an index. With statistics that are missing, or older than a run,
+# the planner would scan whole tables instead. No query is long enough to repay compiling it or
+# starting more processes for it.
+_PLANNING = (
+    "-c enable_seqscan=off -c random_page_cost=1.1 -c jit=off -c max_parallel_workers_per_gather=0"
+)
 _ENCODING = "Percent-encode any / ? # or @ in the password."
 
 
@@ -43,7 +49,8 @@ def database(default_file: str) -> dict[str, Any]:
     if not entry["NAME"]:
         raise BadInput(f"EVALSITE_DATABASE_URL names no database. It has the form {form}")
     if not entry["ENGINE"].endswith("sqlite3"):
-        return entry | {"OPTIONS": {"connect_timeout": 10, **_known(entry.get("OPTIONS", {}))}}
+        usual = {"connect_timeout": 10, "options": _PLANNING}
+        return entry | {"OPTIONS": usual | _known(entry.get("OPTIONS", {}))}
     if not Path(entry["NAME"]).parent.is_dir():
         raise BadInput("EVALSITE_DATABASE_URL names a file in a folder that does not exist.")
     return entry | {
