@@ -10,6 +10,7 @@ from benchmarks.scale import material
 from benchmarks.scale.traffic import REVIEWERS
 from judges.library import catalog
 from runs.accounts.models import Role, User
+from runs.execution import planner
 from runs.results.create import Entry, Seat, add_results, create_run
 from runs.results.models import Result, Run, RunJudge
 from runs.results.record import Scored, record, subject_of
@@ -81,6 +82,8 @@ def _run(plan: Plan, version: SuiteVersion, number: int) -> Run:
     for batch in bulk.batches(cases, 5_000):
         with writing():
             _score(run, judges, batch, chance, skill=0.65 + 0.01 * number)
+        # As a worker does after each heartbeat.
+        planner.analyze_one()
     Run.objects.filter(pk=run.pk).update(open=False, state="done", finished=run.created)
     return run
 

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import Future
 from datetime import timedelta
 
-from runs.execution import outages, presence
+from runs.execution import outages, planner, presence
 from runs.execution.errands import do_job, unclaimed_jobs
 from runs.execution.leases import runs_with_work
 from runs.execution.shift import work
@@ -35,6 +35,7 @@ class Sweep:
         if not station.private:
             for job in unclaimed_jobs():
                 station.begin(do_job(station, job)).add_done_callback(_report)
+        planner.analyze_one()
 
     def _fatal_silence(self) -> timedelta:
         """Whatever kept this worker from beating, such as a full disk, may have kept the others."""
