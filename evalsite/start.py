@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import django
 from django.apps import apps
@@ -106,12 +107,12 @@ def _create_tables() -> None:
     """Build an empty database from the models: a tenth of the time that migrating it takes."""
     from django.db.migrations.recorder import MigrationRecorder
 
-    applied = MigrationRecorder.Migration
+    applied: Any = MigrationRecorder.Migration
     with connection.schema_editor() as editor:
         for model in (applied, *apps.get_models()):
             if model._meta.managed and not model._meta.proxy:
                 editor.create_model(model)
-        applied.objects.bulk_create(  # type: ignore[attr-defined]
+        applied.objects.bulk_create(
             applied(app=app.label, name=path.stem)
             for app in apps.get_app_configs()
             for path in sorted(Path(app.path).glob("migrations/0*.py"))

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from django.core.cache import cache
 from django.core.files.storage import default_storage
@@ -102,7 +103,7 @@ def _numbers(release: str) -> list[int]:
 
 def _holdings() -> str:
     """What somebody would miss. Starting the server makes only an admin with no password."""
-    made = {
+    made: dict[str, Any] = {
         "runs": Run.objects,
         "suites": Suite.objects,
         "decisions": Decision.objects,
@@ -130,7 +131,7 @@ def _drop_files(names: set[str]) -> None:
 def _replace_everything(archive: zipfile.ZipFile, manifest: Manifest) -> None:
     # SQLite changes tables inside a transaction only if its keys were switched off before it.
     with connection.constraint_checks_disabled(), transaction.atomic():
-        _drop_tables()
+        drop_tables()
         _load_tables(archive, manifest, _migrate(set(manifest.migrations)))
         _migrate(None)
         for name in manifest.files:
@@ -141,7 +142,7 @@ def _replace_everything(archive: zipfile.ZipFile, manifest: Manifest) -> None:
         start.finish_install()
 
 
-def _drop_tables() -> None:
+def drop_tables() -> None:
     """Only Evalsite's: a PostgreSQL database may hold others."""
     with connection.schema_editor() as editor:
         for table in (*connection.introspection.django_table_names(), "django_migrations"):

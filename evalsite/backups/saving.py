@@ -109,7 +109,7 @@ def _fill(archive: zipfile.ZipFile) -> Manifest:
 def _add_table(archive: zipfile.ZipFile, model: type[models.Model]) -> Table:
     member = archive.open(table_member(model._meta.db_table), "w", force_zip64=True)
     count = 0
-    with io.BufferedWriter(member, BUFFER_BYTES) as out:  # type: ignore[type-var]
+    with io.BufferedWriter(member, BUFFER_BYTES) as out:
         for line in rows.dump(model):
             out.write(line)
             count += 1

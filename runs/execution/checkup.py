@@ -11,6 +11,7 @@ from django.db.models import Count, Sum
 from django.template.defaultfilters import filesizeformat, pluralize
 
 from judges import __version__
+from judges.core.llm.scripted import is_scripted
 from judges.library.models import Endpoint
 from runs.execution import health, outages, presence, probes
 from runs.execution.dispatch import broker_trouble
@@ -179,7 +180,11 @@ def _endpoints(live: list[Worker], reach: Reach) -> Iterator[Check]:
     busy = dict(shares.order_by())
     lacking_here = [] if live else presence.missing_keys()
     for endpoint in Endpoint.objects.all():
-        key, details = endpoint.key_variable, [endpoint.model]
+        key, details, place = endpoint.key_variable, [endpoint.model], endpoint.base_url
+        if is_scripted(endpoint.model):
+            details, place = ["Scripted"], endpoint.model
+        elif not place:
+            details.append("at its provider's own address, which is not tried")
         troubles = [reach.get(("endpoint", endpoint.pk), "")]
         if lacking := [str(worker.pk) for worker in live if key in worker.missing_keys]:
             troubles.append(f"{key} is not set on worker{pluralize(lacking)} {', '.join(lacking)}.")
@@ -191,7 +196,6 @@ def _endpoints(live: list[Worker], reach: Reach) -> Iterator[Check]:
         if endpoint.requests_per_minute:
             details.append(f"{endpoint.requests_per_minute:,} calls a minute")
         trouble = " ".join(filter(None, troubles))
-        place = endpoint.base_url
         yield Check(endpoint.name, ", ".join(details), _level(trouble), trouble, place, endpoint.pk)
 
 

@@ -4,7 +4,7 @@ import errno
 import shutil
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 LOW_DISK = 2**20
 DISK_FULL = "The disk is full. Nothing stored is lost; free some space"
@@ -22,7 +22,8 @@ def explain(error: BaseException | None) -> str:
     if isinstance(error, OSError):
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         return f"{DISK_FULL} and try again." if is_full else ""
-    if not isinstance(error, OperationalError | InterfaceError):
+    # SQLite reports a damaged file with the base class.
+    if not (isinstance(error, OperationalError | InterfaceError) or type(error) is DatabaseError):
         return ""
     cause = first_line(error)
     if connection.vendor == "postgresql":
