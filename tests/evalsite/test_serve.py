@@ -1,3 +1,4 @@
+import json
 import signal
 
 import httpx
@@ -29,3 +30,7 @@ def test_first_start_signs_in_once_by_link_and_its_worker_serves_commands(instal
         server.send_signal(signal.SIGINT)
         assert server.wait(20) == 0
         assert not psutil.wait_procs(children, timeout=5)[1]
+
+    lines = [json.loads(line) for line in server.log.read_text().splitlines()]
+    requests = [(line["path"], line["status"]) for line in lines if "path" in line]
+    assert {("/sign-in/[hidden]/", 302), ("/no-such-page/", 404)} <= set(requests)

@@ -3,14 +3,16 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
 import psycopg
 import pytest
 from django.conf import settings
@@ -30,12 +32,13 @@ class Installation:
         }
         self.env["EVALSITE_HOME"] = str(self.home)
         self._database = f"evalsite_test_{uuid.uuid4().hex}" if team else None
+        self.team, self.database_name = team, self._database or "evalsite"
         self._processes = []
         if team:
             _on_server(f"CREATE DATABASE {self._database}")
             server = urlsplit(os.environ["EVALSITE_TEST_POSTGRES"])
             self.env["EVALSITE_DATABASE_URL"] = server._replace(path=self._database).geturl()
-            self.env["EVALSITE_BROKER_URL"] = os.environ["EVALSITE_TEST_REDIS"]
+            self.env["EVALSITE_BROKER_URL"] = os.environ.get("EVALSITE_TEST_REDIS", "")
 
     def __enter__(self):
         return self
@@ -48,8 +51,9 @@ class Installation:
 
     def write(self, name, content):
         """A file in the working folder: text, or a list of records as JSON Lines."""
-        lines = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
-        (self.folder / name).write_text(lines)
+        lines = [content] if isinstance(content, str) else (f"{json.dumps(r)}\n" for r in content)
+        with (self.folder / name).open("w") as file:
+            file.writelines(lines)
         return name
 
     def start(self, *args, env=None, stderr=subprocess.PIPE):
@@ -80,6 +84,20 @@ class Installation:
         """A run's exported records."""
         self.run("export", run, "results.jsonl")
         return [*map(json.loads, (self.folder / "results.jsonl").read_text().splitlines())]
+
+    def python(self, code):
+        """What this code prints in a process of the installation, which can import the tests."""
+        ready = "from evalsite.start import prepare; prepare()"
+        env = {"PYTHONPATH": str(Path(__file__).parents[2])}
+        return self.run("shell", "--no-imports", "-c", f"{ready}\n{code}", env=env).stdout
+
+    def query(self, sql):
+        """Rows straight from its database, without the cost of a command."""
+        if self.team:
+            with psycopg.connect(self.env["EVALSITE_DATABASE_URL"]) as connection:
+                return connection.execute(sql).fetchall()
+        with closing(sqlite3.connect(self.home / "evalsite.sqlite3", timeout=60)) as connection:
+            return connection.execute(sql).fetchall()
 
     def background(self, *args, env=None):
         """A long-lived command once it is ready, with what it printed as `.said`."""
@@ -121,6 +139,19 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.03)
     return value
+
+
+def survivors(processes, seconds=20):
+    """Those that have not ended in time. An orphan that has ended may wait long to be reaped."""
+    deadline = time.monotonic() + seconds
+    while (alive := [*filter(is_alive, processes)]) and time.monotonic() < deadline:
+        time.sleep(0.03)
+    return alive
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
 def _on_server(statement):

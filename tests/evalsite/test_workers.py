@@ -1,0 +1,32 @@
+"""`evalsite worker` as real processes. On a team, each has a home of its own."""
+
+import json
+import signal
+
+import psutil
+
+from tests.support.installation import survivors
+
+CASES = [
+    {"input": "?", "expected": "SELECT SUM(n) FROM t", "output": f"SELECT {n}"} for n in (6, 7)
+]
+
+
+def test_an_uploaded_database_reaches_each_worker_and_no_child_outlives_one(installation):
+    suite, table = installation.write("cases.jsonl", CASES), installation.write("t.csv", "n\n5\n1")
+    commands = [("run", suite, "--database", table), ("rescore", 1, "--no-cache")]
+    for command, signum in zip(commands, (signal.SIGKILL, signal.SIGINT), strict=True):
+        home = installation.folder / signum.name if installation.team else installation.home
+        worker = installation.background("worker", env={"EVALSITE_HOME": str(home)})
+        said = installation.json(*command, "--judge", "spider")
+        assert said.get("runs", [said])[0]["counts"] == {"pass": 1, "fail": 1, "inconclusive": 0}
+        assert [path.name for path in home.glob("databases/*/*")] == [table]
+        (installation.folder / table).unlink(missing_ok=True)
+
+        sandboxes = psutil.Process(worker.pid).children(recursive=True)
+        worker.send_signal(signum)
+        assert worker.wait(20) == (0 if signum == signal.SIGINT else -signal.SIGKILL)
+        assert sandboxes
+        assert not survivors(sandboxes)
+    events = [json.loads(line)["message"] for line in worker.log.read_text().splitlines()]
+    assert {"Worker 1 is gone, so its work is free", "Worker 2 has stopped"} <= set(events)

@@ -1,0 +1,59 @@
+"""A large run keeps neither a small one nor the playground waiting."""
+
+from judges.library import catalog
+from judges.library.models import Endpoint
+from runs.execution import control, jobs
+from runs.execution.errands import do_job
+from runs.execution.launch import Options, Source, launch
+from runs.execution.shift import work
+from runs.suites.databases.catalog import database_at
+from runs.suites.store import store_cases
+from tests.support.installation import eventually
+from tests.support.launching import JUDGE, start, text_cases
+
+SLOW = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c WHERE x < {}) SELECT MAX(x) FROM c"  # noqa: E501
+
+
+def scored_when_stopped(run, shift):
+    run.refresh_from_db()
+    control.cancel(run)
+    shift.result()
+    return run.scored
+
+
+def test_runs_and_the_playground_take_turns_at_an_endpoint(worker, provider):
+    provider.delay = 0.05
+    Endpoint.objects.create(name="narrow", model="openai/grader", concurrency=2)
+    large = start(600, grader="narrow")
+    shift = worker.station.begin(work(worker.station, large.pk))
+    eventually(lambda: provider.count > 2, 180)
+
+    job = jobs.submit_trial(catalog.spec_for(JUDGE), "narrow", [{"input": "?", "output": "!"}])
+    worker.station.run(do_job(worker.station, job.pk))
+    job.refresh_from_db()
+    assert [outcome.verdict for outcome in jobs.outcomes(job)] == ["pass"]
+    small = [case | {"output": "small"} for case in text_cases(5)]
+    assert worker.work(start(small, grader="narrow")).counts["pass"] == 5
+    assert scored_when_stopped(large, shift) < 250
+
+
+def test_runs_and_the_playground_take_turns_in_the_sandbox(worker, tmp_path):
+    def sql_run(name, outputs):
+        (tmp_path / f"{name}.sql").write_text(f"CREATE TABLE {name} (n INTEGER);")
+        cases = [{"input": "?", "expected": "SELECT 1", "output": sql} for sql in outputs]
+        database = database_at(tmp_path / f"{name}.sql")
+        version = store_cases(name, cases, database=database, dialect="sqlite")
+        return launch(version, [Source(name)], Options(judges=["spider"]))[0]
+
+    large = sql_run("large", [SLOW.format(100_000 + n) for n in range(600)])
+    small = sql_run("small", [f"SELECT {n}" for n in range(20)])
+    shift = worker.station.begin(work(worker.station, large.pk))
+    eventually(lambda: large.results.exclude(verdict="").exists())
+
+    assert worker.work(small).counts == {"pass": 1, "fail": 19, "inconclusive": 0}
+    item = {"result": small.results.get(position=1).pk}
+    job = jobs.submit_trial(catalog.resolve("spider").spec, "", [item])
+    worker.station.run(do_job(worker.station, job.pk))
+    job.refresh_from_db()
+    assert [outcome.verdict for outcome in jobs.outcomes(job)] == ["pass"]
+    assert scored_when_stopped(large, shift) < 250

@@ -1,0 +1,106 @@
+"""Faults that a storm meets only by chance, each made on purpose."""
+
+import random
+import re
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from judges.core.errors import BadInput
+from runs.execution import control, leases, presence, sweep
+from runs.execution.ledger import Ledger
+from runs.execution.models import Worker
+from runs.execution.shift import work
+from runs.results.models import Run
+from runs.results.writing import writing
+from tests.support.endpoint import Reply
+from tests.support.installation import eventually
+from tests.support.launching import start
+
+EXACT = {"judges": ["exact"]}
+
+
+def claim(run, worker):
+    return leases.exchange(run.pk, worker, leases.Harvest(), Ledger(), 2).claimed
+
+
+def test_work_held_by_a_worker_that_never_rejoined_is_found_with_no_message(worker):
+    ghost = presence.enlist(private=True)
+    presence.dismiss(ghost)
+    held, reserved = start(2, **EXACT), start(3, worker=ghost, **EXACT)
+    assert claim(held, ghost)
+    sweep.Sweep()(worker.station)
+    eventually(lambda: Run.objects.filter(pk__in=[held.pk, reserved.pk], state="done").count() == 2)
+
+
+def test_a_worker_that_was_kept_from_beating_gives_the_others_time_to_beat(worker, monkeypatch):
+    other, sweeping = presence.enlist(private=False), sweep.Sweep()
+    Worker.objects.filter(pk=other).update(seen=timezone.now() - timedelta(minutes=1))
+    began = sweep.time.time()
+    for later, is_kept in ((60, True), (64, True), (68, False)):
+        with monkeypatch.context() as patched:
+            patched.setattr(sweep.time, "time", lambda later=later: began + later)
+            sweeping(worker.station)
+        assert Worker.objects.filter(pk=other).exists() == is_kept
+
+
+def test_a_worker_that_lost_its_lease_stores_a_verdict_only_with_its_own_answer(worker, provider):
+    def reply(request):
+        if request.body["model"] == "solver":
+            return f"answer-{provider.count}"
+        answer = re.search(r"answer-\d+", request.prompt)[0]
+        return Reply(f'{{"reason": "{answer}", "score": 1}}', delay=1.5)
+
+    provider.script = reply
+    run = start(1, solver="openai/solver", use_cache=False)
+    shift = worker.station.begin(work(worker.station, run.pk))
+    eventually(lambda: provider.count == 2 and run.results.get().answer_id)
+    with writing():
+        presence.dismiss(worker.station.worker)
+        # As if the answer had arrived a moment after the lease was lost.
+        run.results.update(answer=None)
+    shift.result()
+    result = run.results.get()
+    assert result.judgements.get().explanation == result.answer.text
+
+
+def test_resume_does_not_wait_out_the_lease_of_a_silent_worker_on_another_host(worker):
+    run, silent = start(2, **EXACT), presence.enlist(private=False)
+    claim(run, silent)
+    quiet = timezone.now() - presence.QUIET - timedelta(seconds=1)
+    Worker.objects.filter(pk=silent).update(host="elsewhere", seen=quiet)
+    control.resume(run)
+    assert worker.work(run).state == "done"
+
+
+def test_a_run_whose_deletion_was_cut_short_can_only_be_deleted(worker, monkeypatch):
+    run = start(2, **EXACT)
+    with monkeypatch.context() as patched:
+        patched.setattr(control, "remove", lambda run: None)
+        control.delete(run)
+    with pytest.raises(BadInput, match="partly deleted"):
+        control.resume(run)
+    control.delete(run)
+    assert not Run.objects.exists()
+
+
+def test_deleting_a_run_frees_its_space(worker):
+    def size():
+        with connection.cursor() as cursor:
+            if connection.vendor == "sqlite":
+                pages = "SELECT * FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+                cursor.execute(pages)
+                count, free, each = cursor.fetchone()
+                return (count - free) * each
+            # What autovacuum does in its own time.
+            cursor.execute("VACUUM results_answer")
+            cursor.execute("SELECT pg_total_relation_size('results_answer')")
+            return cursor.fetchone()[0]
+
+    noise = [random.Random(n).randbytes(10_000).hex() for n in range(100)]
+    run = worker.work(start([{"input": "?", "output": text} for text in noise], **EXACT))
+    before = size()
+    control.delete(run)
+    assert before - size() > 1_500_000
