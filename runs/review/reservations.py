@@ -19,6 +19,7 @@ from runs.review.queues import Queue
 from runs.suites import bulk
 
 LASTS = timedelta(minutes=2)
+_LOCK = int.from_bytes(b"reserves")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ class Sitting:
 def keep(sitting: Sitting, results: Collection[int]) -> None:
     """Renew the sitting's reservations on these results, and give up its others."""
     now = timezone.now()
-    with writing():
+    with writing(_LOCK):
         sitting.own.exclude(result__in=results).delete()
         sitting.own.filter(expires__lt=now + LASTS * 0.75).update(expires=now + LASTS)
 
@@ -70,7 +71,7 @@ def _subjects(results: Sequence[int]) -> list[tuple[int, str]]:
     return [(result, subjects[result]) for result in results if result in subjects]
 
 
-@writing()
+@writing(_LOCK)
 def _reserve(free: list[tuple[int, str]], sitting: Sitting, count: int, seen: int) -> list[int]:
     subjects = [subject for _, subject in free]
     acted_on = Entry.objects.filter(subject__in=subjects, pk__gt=seen).exclude(action=Action.NOTE)
