@@ -1,4 +1,5 @@
 import json
+import shutil
 import stat
 import zipfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from evalsite.backups import rows, saving
 from judges import __version__
 from judges.core.errors import BadInput
 from runs.execution.launch import Options, Source, launch
+from runs.results import migrations
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.launching import start
@@ -51,11 +53,13 @@ class Migration(migrations.Migration):
     ]
 """
 RESTORE_LATER = """
+import sys
 from pathlib import Path
+from django.conf import settings
 from evalsite.backups.restoring import restore
-from runs.results import migrations
 
-migrations.__path__.append(".")
+sys.path.append(".")
+settings.MIGRATION_MODULES = {"results": "later"}
 restore(Path("good.zip"), replace=True)
 """
 
@@ -136,7 +140,8 @@ def test_a_restore_is_all_or_nothing_and_says_why_it_refuses(installation):
 
     (installation.home / "cache").mkdir(exist_ok=True)
     (stale := installation.home / "cache" / "stale.djcache").touch()
-    installation.write("0999_later.py", LATER_MIGRATION)
+    shutil.copytree(migrations.__path__[0], folder / "later")
+    installation.write("later/0999_later.py", LATER_MIGRATION)
     installation.python(RESTORE_LATER)
     assert installation.query("SELECT DISTINCT origin FROM results_run") == [("older",)]
     assert installation.query("SELECT id, verdict FROM results_result ORDER BY id") == before

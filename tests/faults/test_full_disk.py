@@ -1,7 +1,7 @@
 import errno
 import shutil
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
 from django.db import connection
@@ -12,7 +12,7 @@ from runs.execution.shift import work
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.installation import Installation, eventually
-from tests.support.launching import start, text_cases
+from tests.support.launching import start
 
 REFUSE = """
 CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS
@@ -69,7 +69,7 @@ def test_no_room_for_a_database_pauses_the_run_and_spoils_no_case(worker, tmp_pa
 @pytest.fixture
 def small_disk(tmp_path):
     (home := tmp_path / "home").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", home]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", home]
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("needs the right to mount a tmpfs")
     try:
@@ -80,18 +80,13 @@ def small_disk(tmp_path):
 
 
 def test_a_command_names_a_full_disk_and_its_run_resumes(small_disk):
-    suite = small_disk.write("cases.jsonl", text_cases(3000))
-    command = small_disk.start("run", suite, "--judge", "exact")
-    eventually(lambda: (small_disk.home / "messages").exists())
-    eventually(lambda: small_disk.query("SELECT id FROM results_run"))
+    small_disk.python("from tests.support.launching import start; start(3000, judges=['exact'])")
     filler = small_disk.home / "filler"
-    with suppress(OSError):
-        filler.write_bytes(bytes(8 << 20))
-    said = command.communicate(timeout=120)[1]
-    assert command.returncode == 4, said
-    assert all(part in said for part in ("The disk is full", "evalsite resume 1")), said
-    assert "Traceback" not in said
+    filler.write_bytes(bytes(shutil.disk_usage(small_disk.home).free - 200_000))
+    said = small_disk.run("resume", 1, status=4)
+    assert "The disk is full" in said.stderr
+    assert "evalsite resume 1" in said.stdout + said.stderr
+    assert "Traceback" not in said.stderr
 
     filler.unlink()
-    subprocess.run(["mount", "-o", "remount,size=64m", small_disk.home], check=True)
     assert small_disk.json("resume", 1)["counts"]["fail"] == 3000
