@@ -83,7 +83,7 @@ def _install() -> None:
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
             cursor.execute("PRAGMA journal_mode=WAL")
-    if "django_migrations" in connection.introspection.table_names():
+    if connection.introspection.table_names():
         _migrate()
     else:
         _create_tables()
