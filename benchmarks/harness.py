@@ -6,7 +6,6 @@ import string
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,20 +70,20 @@ def installed(team: bool = False) -> Iterator[Installation]:
 
 def timed(command: Sequence[object], folder: Path, env: Mapping[str, str]) -> Timing:
     """A whole process, from its start to its exit."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        words = [str(word) for word in command]
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            words, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=errors
+    words = [str(word) for word in command]
+    with tempfile.NamedTemporaryFile("r") as report:
+        done = subprocess.run(
+            [sys.executable, "-IS", Path(__file__).with_name("stopwatch.py"), report.name, *words],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()}")
-        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        return Timing(seconds, usage.ru_utime + usage.ru_stime, megabytes, output.read())
+        if done.returncode:
+            raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
+        seconds, cpu, megabytes = map(float, report.read().split())
+    return Timing(seconds, cpu, megabytes, done.stdout)
 
 
 def command(installation: Installation, *arguments: object, **env: str) -> Timing:

@@ -52,6 +52,10 @@ class Item:
         return subject_of(self.digest, database, judge.name, text)
 
     @property
+    def length(self) -> int:
+        return len(self.input) + len(self.context) + len(self.output.text if self.output else "")
+
+    @property
     def is_live(self) -> bool:
         """Whether its database is a server, whose rows may have changed since any earlier run."""
         return bool(self.target and is_url(self.target.database))

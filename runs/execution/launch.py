@@ -21,7 +21,8 @@ from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.results.tally import recount
 from runs.solvers.models import SolverVersion
 from runs.solvers.output import Output
-from runs.suites.models import SuiteVersion
+from runs.suites import bulk
+from runs.suites.models import Case, SuiteVersion
 
 MOST_TRIALS = 100
 MOST_CONCURRENCY = 1024
@@ -126,19 +127,25 @@ def _start(run: Run, entries: Iterable[Entry]) -> Run:
 def _entries(
     version: SuiteVersion, source: Source, cases: Sequence[int], trials: int
 ) -> Iterable[Entry]:
-    outputs = source.outputs
-    if outputs is None and not source.solver:
-        given = version.cases.values_list("pk", "output")
-        outputs = {case: output for case, output in given if output is not None}
-        if cases and not outputs:
-            raise BadInput(
-                f"The suite {version.head.name} has no `output` column. "
-                "Give a file of outputs, or a solver to write them."
-            )
     absent = Output("", Fault.NO_OUTPUT, f"{source.name} has no output for this case.")
-    for case in cases:
-        answer = None if outputs is None else Output(outputs[case]) if case in outputs else absent
+    for case, text in zip(cases, _texts(version, source, cases), strict=True):
+        answer = Output(text) if text is not None else None if source.solver else absent
         yield from (Entry(case, answer, trial) for trial in range(1, trials + 1))
+
+
+def _texts(version: SuiteVersion, source: Source, cases: Sequence[int]) -> Iterable[str | None]:
+    """Each case's ready-made output. The suite's own are read a few at a time."""
+    if source.outputs is not None or source.solver:
+        yield from map((source.outputs or {}).get, cases)
+        return
+    if cases and not version.cases.exclude(output=None).exists():
+        raise BadInput(
+            f"The suite {version.head.name} has no `output` column. "
+            "Give a file of outputs, or a solver to write them."
+        )
+    for batch in bulk.batches(cases, 200):
+        own = Case.objects.filter(pk__in=bulk.among(batch)).values_list("pk", "output")
+        yield from map(dict(own).get, batch)
 
 
 def _seats(version: SuiteVersion, options: Options) -> list[Seat]:

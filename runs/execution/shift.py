@@ -22,6 +22,7 @@ from runs.execution.scoring import score
 from runs.execution.solving import Solving
 from runs.execution.station import Station
 from runs.solvers.base import Means
+from runs.suites import bulk
 
 STORE_SECONDS = 0.25
 # Calls wait once storing is this far behind, which bounds what a crash makes us pay for twice.
@@ -77,6 +78,7 @@ class Shift:
         self._active: dict[asyncio.Task[None], int] = {}
         self._broken: BaseException | None = None
         self._per_second = float(FIRST_WINDOW)
+        self._widest = WIDEST
         self._stored_at = time.monotonic()
         self._more = True
 
@@ -113,7 +115,10 @@ class Shift:
             self._more = len(standing.claimed) == wanted
         if standing.claimed:
             self._forget(set(standing.claimed))
-            for item in await self._station.database(self._brief.items, standing.claimed):
+            items = await self._station.database(self._brief.items, standing.claimed)
+            characters = 1 + sum(item.length for item in items)
+            self._widest = min(WIDEST, len(items) * bulk.BATCH_CHARACTERS // characters)
+            for item in items:
                 task = asyncio.create_task(self._finish(item))
                 task.add_done_callback(self._finished)
                 self._active[task] = item.pk
@@ -160,7 +165,7 @@ class Shift:
 
     @property
     def _window(self) -> int:
-        return int(min(max(self._per_second, NARROWEST), WIDEST)) + 2 * self._slots.limit
+        return int(max(min(self._per_second, self._widest), NARROWEST)) + 2 * self._slots.limit
 
     @property
     def _is_low(self) -> bool:

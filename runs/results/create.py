@@ -49,7 +49,7 @@ def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
     stored = Run.objects.select_for_update().values_list("total", "in_order")
     run.total, run.in_order = stored.get(pk=run.pk)
     ids: list[int] = []
-    for batch in bulk.batches(entries):
+    for batch in bulk.light_batches(entries, _length):
         found = Case.objects.filter(pk__in=bulk.among(e.case for e in batch))
         cases = {row[0]: row[1:] for row in found.values_list("pk", "key", "position")}
         run.in_order &= all(
@@ -68,6 +68,10 @@ def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
         run.total += len(batch)
     run.save(update_fields=["total", "in_order"])
     return ids
+
+
+def _length(entry: Entry) -> int:
+    return len(entry.answer.text) if isinstance(entry.answer, Output) else 0
 
 
 def store_answers(outputs: Iterable[Output]) -> list[int]:

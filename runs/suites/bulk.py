@@ -1,7 +1,7 @@
 """Finding and writing many rows at once, without the ORM's cost for each value."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
 BATCH = 500
+BATCH_CHARACTERS = 8_000_000
 
 T = TypeVar("T")
 Row = Sequence[Any]
@@ -18,6 +19,19 @@ Row = Sequence[Any]
 def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def light_batches(items: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+    """As `batches`, and cut short where long texts would fill memory."""
+    batch, characters = [], 0
+    for item in items:
+        batch.append(item)
+        characters += length(item)
+        if len(batch) == BATCH or characters > BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
         yield batch
 
 

@@ -44,8 +44,8 @@ class Staged:
 
     def insert(self, version: SuiteVersion) -> None:
         self.spool.seek(0)
-        rows = ((version.pk, n, *orjson.loads(line)) for n, line in enumerate(self.spool))
-        bulk.insert(Case, _COLUMNS, rows)
+        for batch in bulk.light_batches(enumerate(self.spool), lambda each: len(each[1])):
+            bulk.insert(Case, _COLUMNS, ((version.pk, n, *orjson.loads(line)) for n, line in batch))
 
 
 @contextmanager
