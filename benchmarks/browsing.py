@@ -57,6 +57,8 @@ def measure() -> Iterator[Figure]:
 
 def _browse(page: Page, url: str) -> tuple[float, float, float, float]:
     page.add_init_script(STOPWATCH)
+    # A new window is busy with Chromium's own pages at first.
+    page.wait_for_timeout(1500)
     page.goto(f"{url}/runs/1/", wait_until="networkidle")
     first_row, kilobytes = page.evaluate("opened"), page.evaluate(KILOBYTES)
     page.click("#filters label:has([value=fail])")

@@ -25,7 +25,8 @@
   let typing;
   filters.addEventListener("input", ({ target }) => {
     clearTimeout(typing);
-    typing = setTimeout(() => filters.requestSubmit(), target.type === "search" ? 250 : 0);
+    if (target.type === "search") typing = setTimeout(() => filters.requestSubmit(), 250);
+    else filters.requestSubmit();
   });
 
   // The address names only what is in force. An empty metadata value is a condition.
@@ -34,6 +35,12 @@
       if (!value && !name.startsWith("meta.")) formData.delete(name);
     }
     if (by?.selectedIndex) formData.set("by", by.value);
+  });
+
+  // htmx sends an event to each element that it removes, which takes longer than drawing new rows.
+  document.addEventListener("htmx:beforeSwap", ({ detail, defaultPrevented }) => {
+    if (detail.target.id !== "list" || !detail.shouldSwap || defaultPrevented) return;
+    detail.target.querySelector("tbody")?.remove();
   });
 
   by?.addEventListener("change", () => {
