@@ -23,12 +23,12 @@ class Channel(filesystem.Channel):
         Path(self.data_folder_in).mkdir(exist_ok=True)
         return int(super()._size(queue))
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         """Write under another name first: the stock method lets a consumer read half a file."""
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}")
         draft.parent.mkdir(exist_ok=True)
         try:
-            draft.write_text(dumps(message))
+            draft.write_text(dumps(payload))
             draft.rename(f"{draft}.{queue}.msg")
         finally:
             draft.unlink(missing_ok=True)

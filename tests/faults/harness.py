@@ -126,7 +126,9 @@ class _Storm:
     def _wait_for(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not condition():
-            assert time.monotonic() < deadline, f"The run is stuck, and {self._state()}."
+            assert time.monotonic() < deadline, "The run is stuck."
+            ((reason,),) = self._query(f"SELECT reason FROM results_run WHERE id = {STORMY}")
+            assert not reason, f"The run paused: {reason}"
             self._figures.repeated_messages += self._broker.repeat(STORMY)
             time.sleep(0.1)
 
