@@ -36,6 +36,9 @@ def main() -> None:
         _refuse(f"EVALSITE_HOME cannot be used: {error}")
     gc.freeze()
     gc.enable()
+    # A thread gives up the interpreter at each query and each row. Beside a busy thread it would
+    # wait the usual 5 ms every time, often while it holds the database's write lock.
+    sys.setswitchinterval(0.001)
 
     if name in ("--help", "-h"):
         print(_usage())
