@@ -12,6 +12,7 @@ from tests.support.installation import Installation
 
 ROUNDS = 5
 SETTLE_SECONDS = 5
+IDLE_SECONDS = 120
 TABLE = "CREATE TABLE t (a INT); INSERT INTO t VALUES (1), (2);"
 PAIR = {"input": "All of a", "expected": "SELECT a FROM t", "output": "SELECT a FROM t WHERE a > 0"}
 
@@ -52,7 +53,10 @@ def _idle_memory(installation: Installation) -> Iterator[Figure]:
         command(
             installation, "run", *suite, "--database", installation.write("t.sql", TABLE), **env
         )
-        yield _memory("The same, just after running SQL and a grader", server.pid)
+        warm = _memory("The same, just after running SQL and a grader", server.pid)
+        yield warm._replace(target=None)
+        time.sleep(IDLE_SECONDS)
+        yield _memory("The same, two minutes later", server.pid)
 
 
 def _memory(work: str, pid: int) -> Figure:

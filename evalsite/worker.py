@@ -17,6 +17,8 @@ from runs.execution import presence
 from runs.execution.dispatch import broker_trouble, drop_queue, queue_of
 
 STOP_SECONDS = 10
+# A server replaces a worker that is done, as only an exit gives back what litellm has loaded.
+IDLE_SECONDS = 120.0
 JOB_THREADS = 16
 CANNOT_STORE = 4
 # `nohup` starts a command with this signal ignored.
@@ -67,6 +69,8 @@ def run_worker(worker: int, private: bool, parent: int | None = None) -> NoRetur
     while not told.wait(0.1) and consuming.is_alive() and parent in (None, os.getppid()):
         if station.database.gave_up:
             break
+        if parent and not private and station.idle_seconds > IDLE_SECONDS:
+            told.set()
     # The alarm ends a worker that cannot stop, and its sandboxes end with it.
     signal.alarm(STOP_SECONDS)
     station.stop()

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -47,6 +48,8 @@ class Station:
         self.shifts: dict[int, asyncio.Event] = {}
         self.bookings: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._on_beat = on_beat
+        self._begun: set[Future[Any]] = set()
+        self._ended = 0.0
         self._slots: WeakValueDictionary[str, Slots] = WeakValueDictionary()
         self._commons: WeakValueDictionary[int, Commons] = WeakValueDictionary()
         self._web: httpx.AsyncClient | None = None
@@ -62,7 +65,15 @@ class Station:
         return self.begin(work).result()
 
     def begin(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        self._begun.add(future)
+        future.add_done_callback(self._end)
+        return future
+
+    @property
+    def idle_seconds(self) -> float:
+        """How long ago its last work ended; 0 while it has some, and before its first."""
+        return 0.0 if self._begun or not self._ended else time.monotonic() - self._ended
 
     def slots(self, pool: str, limit: int) -> Slots:
         slots = self._slots.get(pool) or Slots(pool, limit, self.worker, self.database)
@@ -90,6 +101,10 @@ class Station:
         self._loop_thread.join()
         self._loop.close()
         self.database.close()
+
+    def _end(self, future: Future[Any]) -> None:
+        self._ended = time.monotonic()
+        self._begun.discard(future)
 
     async def _wind_down(self) -> None:
         while self.shifts:
