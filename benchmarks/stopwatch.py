@@ -8,7 +8,7 @@ import sys
 import time
 
 if __name__ == "__main__":
-    _, report, *command = sys.argv
+    report, *command = sys.argv[1:]
     started = time.perf_counter()
     _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
     seconds = time.perf_counter() - started

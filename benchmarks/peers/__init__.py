@@ -30,7 +30,7 @@ def _python(peer: str) -> Path:
         subprocess.run(
             [*uv, "venv", "--clear", "--python", sys.executable, environment], check=True
         )
-        install = ["pip", "install", "--compile-bytecode", "--python", python, *PACKAGES[peer]]
+        install = ["pip", "install", "--compile-bytecode", "--python", str(python), *PACKAGES[peer]]
         subprocess.run([*uv, *install], check=True)
         done.touch()
     return python
