@@ -59,7 +59,7 @@ def database(default_file: str) -> dict[str, Any]:
             # A deferred transaction that later writes fails at once instead of waiting its turn.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-16000",
+            "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-16000",
         },
     }
 

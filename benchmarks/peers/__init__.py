@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import Timing, timed
 
 HERE = Path(__file__).parent
-ENVIRONMENTS = HERE.parent / ".work"
+ENVIRONMENTS = Path(sys.prefix) / "peers"
 PACKAGES = {
     "evaldata": ["evaldata==0.9.0"],
     "inspect": ["inspect-ai==0.3.299", "openai==3.77.0"],
