@@ -1,8 +1,8 @@
 """Checks on the form of the output."""
 
 import asyncio
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any
 
 import orjson
@@ -90,13 +90,11 @@ class JsonSchema(Json):
 
     @cached_property
     def _validator(self) -> Any:
-        from jsonschema.validators import extend
         from referencing import Registry
 
+        _limit_patterns()
         # Without a registry of its own, a validator fetches any URL that a $ref names.
-        return extend(_draft(self.shape), {"pattern": _timed_pattern})(  # type: ignore[no-untyped-call]
-            self.shape, registry=Registry()
-        )
+        return _draft(self.shape)(self.shape, registry=Registry())
 
     async def inspect(self, value: Any) -> Outcome:
         from referencing.exceptions import Unresolvable
@@ -119,8 +117,14 @@ def _draft(shape: dict[str, Any]) -> Any:
     return validator_for(shape, default=Draft202012Validator) if named else Draft202012Validator
 
 
-def _timed_pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
-    from jsonschema import ValidationError
+def _limit_patterns() -> None:
+    """Give a time limit to every pattern that jsonschema matches in this process.
 
-    if isinstance(value, str) and not regex.search(pattern, value, timeout=PATTERN_SECONDS):
-        yield ValidationError(f"{value!r} does not match {pattern!r}")
+    Replacing keywords is not enough: several share private code that calls `re.search`, and a
+    reference to a schema that names its draft goes back to the stock validator.
+    """
+    from jsonschema import _keywords, _legacy_keywords, _utils
+
+    timed = SimpleNamespace(search=partial(regex.search, concurrent=True, timeout=PATTERN_SECONDS))
+    for module in (_keywords, _legacy_keywords, _utils):
+        vars(module)["re"] = timed

@@ -2,6 +2,7 @@ import pytest
 
 from judges.core import expected, registry
 from judges.core.errors import BadInput
+from judges.core.scorers import patterns
 from tests.support.endpoint import Endpoint
 from tests.support.models import judged
 
@@ -41,6 +42,12 @@ PASS, FAIL, OPEN = "pass", "fail", "inconclusive"
         ({"kind": "json-schema", "schema": PERSON}, '{"age": 3}', None, PASS),
         ({"kind": "json-schema", "schema": PERSON}, '{"age": "3"}', None, FAIL),
         ({"kind": "json-schema", "schema": {"pattern": "^a"}}, '"ba"', None, FAIL),
+        (
+            {"kind": "json-schema", "schema": {"patternProperties": {"^a": False}}},
+            '{"ab": 1}',
+            None,
+            FAIL,
+        ),
         (NUMBER, "It costs $1,250.50.", "1250.5", PASS),
         (NUMBER, "-5", "5", FAIL),
         (NUMBER, "9007199254740993", "9007199254740992", FAIL),
@@ -61,6 +68,27 @@ def test_a_check(spec, output, gold, verdict):
     outcome = judged(spec, output, expected=gold)
     assert outcome.verdict == verdict
     assert outcome.basis == (None if verdict == OPEN else "observed")
+
+
+SLOW, BAIT = "^(a|aa)+$", "a" * 60 + "!"
+NAMES = {"patternProperties": {SLOW: {}}}
+DRAFT = {"$schema": "https://json-schema.org/draft/2019-09/schema"}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        NAMES,
+        {"additionalProperties": False} | NAMES,
+        {"unevaluatedProperties": False} | NAMES,
+        DRAFT | {"unevaluatedProperties": False} | NAMES,
+        DRAFT | {"pattern": SLOW, "propertyNames": {"$ref": "#"}},
+    ],
+)
+def test_every_pattern_in_a_schema_has_a_time_limit(schema, monkeypatch):
+    monkeypatch.setattr(patterns, "PATTERN_SECONDS", 0.02)
+    outcome = judged({"kind": "json-schema", "schema": schema}, f'{{"{BAIT}": 1}}')
+    assert (outcome.verdict, "too long" in outcome.explanation) == (OPEN, True)
 
 
 def test_a_schema_fetches_nothing():
