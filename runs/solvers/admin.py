@@ -32,7 +32,8 @@ class SolverForm(forms.ModelForm):  # type: ignore[type-arg]
     url = forms.CharField(label="URL", required=False, help_text="Each case is posted as JSON.")
     key_variable = forms.CharField(
         required=False,
-        help_text="The name of the workers' environment variable that holds the bearer token.",
+        help_text="The name of the workers' environment variable that holds the key. "
+        "It replaces {key} in the URL, or else is sent as a bearer token.",
     )
     output_field = forms.CharField(
         required=False,

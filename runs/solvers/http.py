@@ -1,11 +1,13 @@
 """The user's own application, behind a URL."""
 
 import asyncio
+import re
 import time
 from typing import Any, Literal
+from urllib.parse import parse_qsl, quote, urlsplit
 
 import orjson
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from judges.core.errors import Halt
 from judges.core.llm.host import Route
@@ -16,6 +18,12 @@ from runs.solvers.output import Output
 
 MAX_REPLY = 4 * 2**20
 _HOPELESS = (301, 302, 307, 308, 401, 403, 404, 405)
+_KEY = "{key}"
+_CREDENTIAL = re.compile(
+    r"(key|token|secret|password|passwd|pwd|auth|authorization|credentials?|signature|jwt)$"
+    r"|^(code|sig|pass)$",
+    re.IGNORECASE,
+)
 
 
 class HttpSolver(BaseSolver):
@@ -23,20 +31,43 @@ class HttpSolver(BaseSolver):
 
     kind: Literal["http"] = "http"
     url: str = Field(pattern=r"^https?://[^@/\s]+(/\S*)?$")
-    key_variable: str = Field("", pattern=r"^([A-Z_][A-Z0-9_]*)?$")
+    key_variable: str = Field("", pattern=r"^([A-Z_][A-Z0-9_]*)?$", validate_default=True)
     output_field: str = "output"
     timeout: float = Field(120, gt=0)
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_key(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if _KEY in url and url.count(_KEY) != (parts.path + parts.query).count(_KEY):
+            raise ValueError(f"{_KEY} can stand only in the path or the query.")
+        for name, value in parse_qsl(parts.query):
+            if _CREDENTIAL.search(name) and value != _KEY:
+                raise ValueError(
+                    f"`{name}` looks like a key, and a URL is stored and shown. "
+                    f"Write {name}={_KEY} and name a key variable."
+                )
+        return url
+
+    @field_validator("key_variable")
+    @classmethod
+    def _is_named_if_used(cls, variable: str, info: ValidationInfo) -> str:
+        if not variable and _KEY in info.data.get("url", ""):
+            raise ValueError(f"Name the variable that holds the URL's {_KEY}.")
+        return variable
 
     async def solve(self, question: Question, means: Means) -> Output:
         import httpx
 
         route = Route("The solver's application", key_variable=self.key_variable)
         secrets = Secrets(route)
-        headers = {"Authorization": f"Bearer {key}"} if (key := secrets.key()) else {}
+        key = secrets.key() or ""
+        url = self.url.replace(_KEY, quote(key, safe=""))
+        headers = {"Authorization": f"Bearer {key}"} if key and _KEY not in self.url else {}
         try:
             async with means.host.turn(route), asyncio.timeout(self.timeout):
                 started = time.perf_counter()
-                text = await self._post(question, headers, means)
+                text = await self._post(url, question, headers, means)
         except TimeoutError:
             return Output("", Fault.OUTAGE, f"The application took over {self.timeout:g} s.")
         except (httpx.HTTPError, ValueError) as error:
@@ -44,8 +75,10 @@ class HttpSolver(BaseSolver):
             return Output("", Fault.OUTAGE, f"The call to the application failed: {cause}")
         return Output(secrets.hidden_in_reply(text), seconds=time.perf_counter() - started)
 
-    async def _post(self, question: Question, headers: dict[str, str], means: Means) -> str:
-        request = means.web().stream("POST", self.url, json=question.as_json(), headers=headers)
+    async def _post(
+        self, url: str, question: Question, headers: dict[str, str], means: Means
+    ) -> str:
+        request = means.web().stream("POST", url, json=question.as_json(), headers=headers)
         async with request as response:
             status = f"{response.status_code} {response.reason_phrase}"
             if response.status_code in _HOPELESS:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from urllib.parse import quote
 
 from judges.core.errors import Halt
 from judges.core.llm.host import Route
@@ -22,6 +23,9 @@ class Secrets:
             value.strip()
             for name, value in os.environ.items()
             if name == route.key_variable or _SECRET_NAME.search(name)
+        }
+        values |= {
+            quote(value, safe="", errors="surrogateescape") for value in values if len(value) > 5
         }
         self._values = sorted((value for value in values if len(value) > 5), key=len, reverse=True)
 

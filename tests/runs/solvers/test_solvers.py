@@ -7,6 +7,7 @@ import pytest
 from runs.results.models import Answer
 from runs.solvers import catalog
 from runs.solvers.base import Question
+from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
 from runs.solvers.prompt import PromptSolver
 from tests.support.launching import start
@@ -22,6 +23,7 @@ def application():
         def do_POST(self):
             case = json.loads(self.rfile.read(int(self.headers["content-length"])))
             server.seen.append((case, self.headers["authorization"]))
+            server.path = self.path
             status, body = server.answer(case)
             self.send_response(status)
             self.send_header("content-type", "application/json")
@@ -60,6 +62,30 @@ def test_an_application_answers_without_seeing_the_gold(worker, application, mon
     assert {token for _, token in application.seen} == {"Bearer open-sesame"}
     assert not any("expected" in case for case, _ in application.seen)
     assert Answer.objects.filter(error__contains="no `data.0.text`").exists()
+
+
+def test_a_key_in_a_url_comes_from_the_environment(worker, application, monkeypatch):
+    monkeypatch.setenv("APP_CODE", "open/sesame&0123456789==")
+    application.answer = lambda case: (200, application.path)
+    spec = {"url": application.url + "?v=2&code={key}", "key_variable": "APP_CODE"}
+    worker.work(start(1, catalog.save("app", {"kind": "http", **spec}), judges=["exact"]))
+    assert application.path == "/ask?v=2&code=open%2Fsesame%260123456789%3D%3D"
+    assert application.seen[0][1] is None
+    assert Answer.objects.get().text == "/ask?v=2&code=[hidden]"
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("http://app.test/?v=2&apiKey=abc", "`apiKey` looks like a key"),
+        ("http://app.test/?code=abc", "`code` looks like a key"),
+        ("http://app.test/?token={key}", "Name the variable"),
+        ("http://{key}.test/", "only in the path or the query"),
+    ],
+)
+def test_a_url_that_would_store_or_misplace_a_key_is_refused(url, cause):
+    with pytest.raises(ValueError, match=cause):
+        HttpSolver(url=url)
 
 
 def test_an_application_that_refuses_the_key_pauses_the_run(worker, application):
