@@ -11,8 +11,7 @@ from runs.reports.rates import Rate, counted, percent, span
 from runs.reports.statistics import ppi
 from runs.reports.statistics.intervals import Interval
 from runs.results.models import Run
-from runs.review.audits import labels_in_order
-from runs.review.models import Audit
+from runs.review.audits import labels_in_order, marks
 
 # An unfinished audit says nothing before this many labels, which could be a lucky start.
 FEWEST_LABELS = 10
@@ -60,8 +59,7 @@ def audited(run: Run) -> Audited | None:
 
     That stretch is itself a random sample, whichever cases a reviewer chose to label first.
     """
-    # The revision is read again: a label changes it, though the caller's counts may still hold.
-    state = Audit.objects.filter(run=run).values_list("pk", "run__revision").last()
+    state = marks(Run.objects.filter(pk=run.pk)).get(run.pk)
     if state is None:
         return None
     return remembered(("audited", identity(run)), lambda: _estimate(run), state)

@@ -11,7 +11,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 
 from judges.core import expected
 from judges.core.errors import BadInput
@@ -19,10 +19,12 @@ from judges.core.outcome import Verdict
 from runs.accounts.models import User
 from runs.results.models import Judgement, Result, Run, State
 from runs.results.writing import writing
-from runs.review.models import Audit, Standing
+from runs.review import history
+from runs.review.models import Action, Audit, Entry, Source, Standing
 from runs.suites import bulk
 
 MOST_CASES = 10_000
+_STRETCH = 1000
 WORKSHEET = dict.fromkeys(
     ("id", "trial", "input", "context", "expected", "output", "verdict", "reason"), str
 )
@@ -83,6 +85,25 @@ def each_drawn(audit: Audit, skip: Container[int] = ()) -> Iterator[Drawn]:
             inherited = all(label[1] < audit.created for label in given if label)
             label = _case_label([label and label[0] for label in given])
             yield Drawn(pk, machine.get(pk, ""), label, inherited, tuple(subjects[pk]))
+
+
+def marks(runs: QuerySet[Run]) -> dict[int, object]:
+    """For each of these runs with an audit, a value that changes whenever its `sample` could.
+
+    Ordinary decisions leave it as it is, so what is worked out from an audit outlasts them.
+    """
+    found = Audit.objects.filter(run__in=runs).select_related("run").order_by("pk")
+    if not (latest := {audit.run_id: audit for audit in found}):
+        return {}
+    # Reading only the history's last stretch is enough, as the start of a new one also counts.
+    start = history.latest() // _STRETCH * _STRETCH
+    telling = Q(source__in=[each for each in Source if each.gives_labels]) | Q(action=Action.UNDO)
+    labels = (start, Entry.objects.filter(telling, pk__gte=start).count())
+    return {pk: (audit.pk, audit.size, labels, _scoring(audit.run)) for pk, audit in latest.items()}
+
+
+def _scoring(run: Run) -> object:
+    return (run.finished, run.machine_counts) if run.state == State.DONE else run.revision
 
 
 def counted(drawn: Sequence[Drawn]) -> Sequence[Drawn]:

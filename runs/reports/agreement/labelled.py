@@ -17,7 +17,6 @@ from judges.library.models import Judge, JudgeVersion
 from runs.reports.fetch import columns, identity, remembered
 from runs.results.models import Judgement, Run, RunJudge
 from runs.review import audits
-from runs.review.models import Audit
 from runs.review.opinions import DECIDED
 
 Spec = dict[str, Any]
@@ -152,9 +151,10 @@ def _random(seats: dict[int, _Seat]) -> set[str]:
     whole = [pk for pk, count in labelled.items() if count == seats[pk].total]
     subjects = set(Judgement.objects.filter(judge__in=whole).values_list("subject", flat=True))
     names = {seats[pk].name for pk in labelled}
-    audited = Run.objects.filter(pk__in=Audit.objects.values("run"), judges__name__in=names)
-    for run in audited.only("created", "revision"):
-        subjects.update(remembered(("drawn", identity(run)), partial(_drawn, run), run.revision))
+    audited = Run.objects.filter(judges__name__in=names)
+    marks = audits.marks(audited)
+    for run in Run.objects.filter(pk__in=marks).only("created"):
+        subjects.update(remembered(("drawn", identity(run)), partial(_drawn, run), marks[run.pk]))
     return subjects
 
 

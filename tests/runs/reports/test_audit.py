@@ -5,7 +5,7 @@ from runs.reports.statistics.ppi import Stratum, estimate
 from runs.reports.summary import summarize
 from runs.review.audits import draw
 from runs.review.labels import import_labels
-from runs.review.overrides import override
+from runs.review.overrides import override, undo
 from runs.suites.readers import table_of
 from tests.support.runs import make_run
 
@@ -67,3 +67,20 @@ def test_an_unfinished_audit_counts_labels_only_up_to_the_first_gap(run):
     found = audited(run)
     assert (found.labels, found.drawn) == (gap, 40)
     assert found.waiting == sum(each.verdict == "fail" for each in sample[gap:])
+
+
+def test_the_estimate_is_kept_through_review_but_not_through_a_change_of_labels(
+    run, reviewer, django_assert_num_queries
+):
+    sample = drawn(run, 20)
+    label(run, sample)
+    assert audited(run).labels == 20
+    override(run.results.exclude(pk__in=[each.pk for each in sample]).first(), "pass", reviewer)
+    with django_assert_num_queries(3):
+        assert audited(run).labels == 20
+    undo(sample[15], reviewer)
+    assert audited(run).labels == 15
+    label(run, sample[15:16])
+    assert audited(run).labels == 20
+    draw(run, 25)
+    assert audited(run).drawn == 25
