@@ -1,5 +1,6 @@
 """Judges as YAML (or JSON): one definition, a list of them, or several documents."""
 
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -41,6 +42,7 @@ def read_judge_file(path: str | Path) -> Definition:
     """The one judge that a file is for, with any members that the file defines put inline."""
     listed = {definition["name"]: definition for definition in read_definitions(Path(path))}
     members_first(list(listed.values()))
+    check_fields(listed.values(), path)
     used = {name for definition in listed.values() for name in definitions.named(definition)}
     first, *others = [name for name in listed if name not in used]
     if others:
@@ -49,6 +51,16 @@ def read_judge_file(path: str | Path) -> Definition:
             "`evalsite import`, then name the ones that you want."
         )
     return definitions.inlined(listed[first], lambda name: listed.get(name, name))
+
+
+def check_fields(listed: Iterable[Definition], path: str | Path) -> None:
+    """Refuse, in the file's name, what is wrong in any library: another may have more kinds."""
+    for part in (part for definition in listed for part in definitions.parts(definition)):
+        if not definitions.members(part) and part.get("kind") in (None, *registry.kinds()):
+            try:
+                registry.build(part)
+            except BadInput as error:
+                raise BadInput(f"{path}: {error}") from None
 
 
 def members_first(listed: list[Definition]) -> list[Definition]:

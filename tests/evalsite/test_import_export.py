@@ -4,7 +4,8 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from judges.library.catalog import resolve
+from judges.core.errors import BadInput
+from judges.library.catalog import read_judge_file, resolve
 from runs.suites.store import suite_named
 from tests.support.runs import make_run
 
@@ -30,6 +31,31 @@ def test_a_judges_yaml_goes_to_the_library(tmp_path):
     (path := tmp_path / "polite.yaml").write_text("kind: criteria\ncriteria: It is polite.\n")
     assert command("import", path) == {"judges": [{"name": "polite", "version": 1}]}
     assert resolve("polite").spec["criteria"] == "It is polite."
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("criteria: Kind.\nexamples: [{actual_output: Hi, score: 1, reason: Warm.}]", "judges"),
+        ("prompt: Is {output} kind?\noutput_type: boolean", "judges"),
+        ("prompt: Rate {row.evaluated_model_output}", "judges"),
+        ("- prompt: Why?", "suite"),
+        ("- {prompt: 'What does {output} print?', answer: Nothing}", "suite"),
+        ("- {question: 'Why?', criteria: Kind.}", "suite"),
+        ("criteria: Kind.\ncases: [{input: 'Why?'}]", "suite"),
+    ],
+)
+def test_a_judge_that_names_no_kind_is_told_from_a_suite(tmp_path, text, stored):
+    (path := tmp_path / "mine.yaml").write_text(text)
+    assert list(command("import", path)) == [stored]
+
+
+def test_a_faulty_judge_is_refused_in_its_files_name(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("name: other\nprompt: Is {output} {expcted}?")
+    with pytest.raises(CommandError, match=r"mine\.yaml: .*expcted"):
+        command("import", path)
+    with pytest.raises(BadInput, match=r"mine\.yaml: .*expcted"):
+        read_judge_file(path)
 
 
 def test_a_log_becomes_a_run(shared_data):

@@ -1,3 +1,4 @@
+import re
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -6,14 +7,16 @@ from evalsite.command import EvalsiteCommand
 from evalsite.suite_options import add_suite_options, suite_options
 from judges.core import registry
 from judges.library import catalog
-from judges.library.files import read_definitions
+from judges.library.files import check_fields, read_definitions
 from runs.reports.summary import run_rate, summarize
 from runs.results.imports import import_log, read_log
 from runs.results.imports.log import Log
-from runs.suites.columns import ALIASES
+from runs.suites.columns import ALIASES, HEADERS
 from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, Source, documents
 from runs.suites.readers.values import column_key
 from runs.suites.store import import_suite
+
+_PLACE_FOR_OUTPUT = re.compile(r"\{(row\.evaluated_model_)?output\}")
 
 
 class Command(EvalsiteCommand):
@@ -40,7 +43,9 @@ class Command(EvalsiteCommand):
         self.answer({"runs": [summarize(run) for run in runs]}, "\n".join(lines))
 
     def _judges(self, path: Path) -> None:
-        versions = catalog.save_all(read_definitions(path))
+        listed = read_definitions(path)
+        check_fields(listed, path)
+        versions = catalog.save_all(listed)
         self.answer(
             {"judges": [{"name": each.head.name, "version": each.number} for each in versions]},
             "\n".join(f"Judge {each.head.name}, version {each.number}" for each in versions),
@@ -64,7 +69,14 @@ def _holds_judges(source: Source) -> bool:
         return False
     keys = set(map(column_key, first))
     questions = {"input", "query", *ALIASES["input"]}
-    # A judge may have a prompt, and its kind is one that the library knows.
-    if "prompt" in keys and str(first.get("kind")) in registry.kinds():
+    if "prompt" in keys and _is_a_template(first, keys):
         questions.remove("prompt")
-    return "kind" in keys and not keys & questions
+    return bool(keys & {"kind", "criteria", "prompt"}) and not keys & {*questions, "cases"}
+
+
+def _is_a_template(record: dict[str, Any], keys: set[str]) -> bool:
+    """A case's question may be called `prompt` too, but it has no place for an output."""
+    if str(record.get("kind")) in registry.kinds():
+        return True
+    is_a_case = keys & (HEADERS - {"prompt"})
+    return not is_a_case and bool(_PLACE_FOR_OUTPUT.search(str(record.get("prompt"))))
