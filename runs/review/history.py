@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from django.db.models import Max
 
-from runs.results.models import Result
 from runs.review.models import Entry, Standing
 from runs.suites import bulk
 
@@ -12,11 +11,6 @@ from runs.suites import bulk
 def of_subjects(subjects: Iterable[str]) -> list[Entry]:
     """Newest first."""
     return list(Entry.objects.filter(subject__in=list(subjects)).order_by("-pk"))
-
-
-def of_result(result: Result) -> list[Entry]:
-    """Everything said about its verdicts, in this run or any other, newest first."""
-    return of_subjects(result.judgements.values_list("subject", flat=True))
 
 
 def standing(subjects: Iterable[str]) -> dict[str, Entry]:

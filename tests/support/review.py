@@ -3,10 +3,16 @@
 from itertools import count
 from secrets import token_hex
 
+from runs.review import history
 from runs.review.labels import import_labels
 from runs.suites.readers import table_of
 
 WORDS = {"p": "pass", "f": "fail", "i": "inconclusive"}
+
+
+def history_of(result):
+    """Everything said about its verdicts, newest first."""
+    return history.of_subjects(result.judgements.values_list("subject", flat=True))
 
 
 def result_of(run, position=0):

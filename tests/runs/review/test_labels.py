@@ -3,9 +3,8 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from runs.review import history
 from runs.review.models import Entry
-from tests.support.review import result_of, verdicts
+from tests.support.review import history_of, result_of, verdicts
 from tests.support.runs import make_run, make_suite
 
 pytestmark = pytest.mark.django_db
@@ -27,7 +26,7 @@ def test_labels_become_decisions_and_the_files_name_stands_in_for_a_reason(label
     run = make_run("pfi")
     summary = label(run, "id,verdict,reason\n1,fail,Wrong year\n3,pass,\n")
     assert summary["counts"] == {"pass": 1, "fail": 2, "inconclusive": 0}
-    reasons = [history.of_result(result_of(run, n))[0].reason for n in (0, 2)]
+    reasons = [history_of(result_of(run, n))[0].reason for n in (0, 2)]
     assert reasons == ["Wrong year", "labels.csv"]
 
 

@@ -10,7 +10,7 @@ from runs.review import history
 from runs.review.models import Entry, Source
 from runs.review.overrides import note, override, override_many, undo, undo_many
 from runs.review.submission import REASON_CHARACTERS, Conflict, Form
-from tests.support.review import ids, result_of, verdicts
+from tests.support.review import history_of, ids, result_of, verdicts
 from tests.support.runs import make_run, make_suite, outcome_of
 
 pytestmark = pytest.mark.django_db
@@ -35,7 +35,7 @@ def test_undo_brings_back_the_score_and_every_total_and_keeps_the_history(review
     result = result_of(run)
     assert (result.verdict, result.basis, result.score) == ("pass", "judged", 0.9)
     assert result.run.tally == tally
-    assert [(e.action, e.who, e.before, e.verdict) for e in history.of_result(result)] == [
+    assert [(e.action, e.who, e.before, e.verdict) for e in history_of(result)] == [
         ("undo", "reviewer", "fail", "pass"),
         ("decide", "reviewer", "pass", "fail"),
     ]
@@ -60,7 +60,7 @@ def test_a_note_changes_no_verdict_and_makes_no_form_stale(reviewer, editor):
     form = Form(seen=history.latest())
     note(result_of(run), "Check the year.\0", editor)
     assert (result_of(run).verdict, result_of(run).basis) == ("pass", "observed")
-    assert history.of_result(result_of(run))[0].reason == "Check the year.\ufffd"
+    assert history_of(result_of(run))[0].reason == "Check the year.\ufffd"
     override(result_of(run), "fail", reviewer, form=form)
 
 
@@ -143,7 +143,7 @@ def test_history_and_decisions_outlive_their_run_and_their_author(reviewer, edit
     control.delete(gone)
     reviewer.delete()
     undo(result_of(kept), editor)
-    first = history.of_result(result_of(kept))[-1]
+    first = history_of(result_of(kept))[-1]
     assert (verdicts(kept), first.run, first.run_name, first.who) == ("p", None, "gone", "reviewer")
 
 
@@ -158,7 +158,7 @@ def test_an_override_stands_when_a_grader_error_is_retried(reviewer):
     record([Scored(result.pk, run.judges.get(), subject, outcome_of("f"))])
     result = result_of(run)
     assert (result.verdict, result.machine_verdict) == ("pass", "fail")
-    assert len(history.of_result(result)) == 1
+    assert len(history_of(result)) == 1
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ import pytest
 from judges.library import catalog
 from runs.execution.launch import Options, Source, launch
 from runs.results.models import Run
-from runs.review import history
 from runs.review.overrides import override
 from runs.suites.editing import edit_case
 from runs.suites.store import store_cases
-from tests.support.review import result_of, verdicts
+from tests.support.review import history_of, result_of, verdicts
 from tests.support.runs import make_run
 
 pytestmark = pytest.mark.django_db
@@ -52,7 +51,7 @@ def test_accepting_an_output_and_mending_a_gold_then_rescoring(worker, client_of
     client.post(
         edit, gold_form(client, edit) | {"answer": ["canberra", ""], "reason": "Not Sydney."}
     )
-    [noted] = history.of_result(result_of(run, 1))
+    [noted] = history_of(result_of(run, 1))
     assert (
         noted.reason == "The gold was wrong, and is corrected in version 3 of capitals. Not Sydney."
     )
