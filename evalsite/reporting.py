@@ -1,5 +1,6 @@
 """How `run`, `resume` and `report` end: summaries, files for CI and the gate's exit status."""
 
+import os
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,6 +35,11 @@ class Wishes:
             for kind in ("export", "junit", "markdown")
             if options[kind]
         }
+        for path in self.files.values():
+            if path.exists() and any(map(path.samefile, _inputs(options))):
+                raise BadInput(
+                    f"{path} is one of this command's inputs, so it is not written over."
+                )
         if "export" in self.files:
             format_of(self.files["export"])
         rate = options["fail_under"]
@@ -86,6 +92,14 @@ def in_words(run: Run, reasons: Iterable[str] = ()) -> str:
 def _troubles(run: Run) -> list[str]:
     resume = f"evalsite resume {run.pk}"
     return wording.troubles(run, resume, f"{resume} --retry-errors")
+
+
+def _inputs(options: dict[str, Any]) -> Iterable[str]:
+    """The files that the command reads."""
+    names = [options.get(name) or "" for name in ("suite", "database", "schema")]
+    names += [*options.get("judge", ()), *options.get("advisory", ())]
+    names += [value for _, value in options.get("sources", ())]
+    return filter(os.path.isfile, map(os.path.expanduser, names))
 
 
 def _writable(name: str) -> Path:

@@ -6,8 +6,10 @@ from typing import Any
 from runs.reports import findings
 from runs.reports.compare import Comparison
 from runs.reports.leaderboard import Entry
+from runs.reports.matching import matching
 from runs.reports.rates import counted, span
 from runs.reports.summary import run_rate, summary_lines
+from runs.results.filters import ResultFilter
 from runs.results.models import Run, State
 
 
@@ -24,7 +26,17 @@ def troubles(run: Run, to_resume: str, to_retry: str) -> list[str]:
         lines += [f"Paused: {run.reason}", f"To go on: {to_resume}"]
     if run.errors:
         lines.append(f"{counted(run.errors, 'error')} can be tried again: {to_retry}")
+        if cause := _first_error(run):
+            lines.append(f"The first: {cause}")
     return lines
+
+
+def _first_error(run: Run) -> str:
+    """As one plain line: it may quote a provider, and it goes to a terminal."""
+    first = matching(run, ResultFilter(state="error")).order_by("position").first()
+    judgement = first.judgements.filter(retryable=True).first() if first else None
+    text = judgement.explanation[:300] if judgement else ""
+    return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
 def comparison_json(
