@@ -114,7 +114,12 @@ def spec_of(judge: Judge) -> dict[str, Any]:
 def problems(error: ValidationError) -> list[tuple[str, str]]:
     """Each problem as a field's path, with items counted from 1, and a sentence."""
     found = []
-    for detail in error.errors():
+    details = error.errors()
+    # A list whose items were all refused is also reported as empty.
+    holders = {detail["loc"][:depth] for detail in details for depth in range(len(detail["loc"]))}
+    for detail in details:
+        if detail["type"] == "too_short" and detail["loc"] in holders:
+            continue
         path = ".".join(str(part + 1) if isinstance(part, int) else part for part in detail["loc"])
         cause = _WORDING.get(detail["type"], detail["msg"].removeprefix("Value error, "))
         found.append((path, cause if cause.endswith((".", "?")) else f"{cause}."))

@@ -102,6 +102,7 @@ def test_a_schema_fetches_nothing():
     [
         ({"kind": "regex", "pattern": "("}, "not a regular expression"),
         ({"kind": "json-schema", "schema": {"type": "thing"}}, "not a JSON Schema"),
+        ({"criteria": "Kind.", "show": ["output"]}, r"^show\.1: [^:]+$"),
         ({"kind": "length"}, "min, max or both"),
         ({"kind": "length", "min": 5, "max": 1}, "above max"),
         (NUMBER | {"value": 1, "min": 0}, "either a range"),
