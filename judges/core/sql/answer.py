@@ -2,21 +2,31 @@
 
 import re
 
-FENCE = re.compile(r"(`{3,}|~{3,})(?:[ \t]*([\w+-]*)[ \t]*\r?\n|(sql)[ \t])?", re.IGNORECASE)
-STARTS_A_QUERY = re.compile(r"[\s(]*(select|with|from|values)\b", re.IGNORECASE)
+FENCE = re.compile(
+    r"""(`{3,}|~{3,})(?:[ \t]*+([\w+-]*+)(?:[ \t]++\w++="[^"\n]*+")*+[ \t]*\r?\n|(sql)[ \t])?""",
+    re.IGNORECASE,
+)
+PREAMBLE = r"(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+"
+STARTS_A_QUERY = re.compile(rf"{PREAMBLE}(select|with|from|values)\b", re.IGNORECASE | re.DOTALL)
+DECLARES = re.compile(rf"{PREAMBLE}create\s+(table|index)\b", re.IGNORECASE | re.DOTALL)
+SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
 SQL_LABELS = re.compile(r"\w*sql\w*|postgres|duckdb|snowflake|bigquery", re.IGNORECASE)
 THINKING = re.compile(r"\s*<(think|thinking|reasoning)>.*?</\1>", re.DOTALL)
+# Some chat templates put the opening tag in the prompt.
+END_OF_THINKING = re.compile(r"^</think>[ \t\r]*$", re.MULTILINE)
 
 
 def extract_sql(text: str) -> str:
     """The last fenced block of SQL, or else the whole text, without closing semicolons."""
-    if thinking := THINKING.match(text):
+    if thinking := THINKING.match(text) or END_OF_THINKING.search(text):
         text = text[thinking.end() :]
     text = text.strip().removeprefix("\ufeff")
     blocks = _blocks(text) if "```" in text or "~~~" in text else []
     queries = [body for label, body in blocks if SQL_LABELS.fullmatch(label)] or [
         body for label, body in blocks if STARTS_A_QUERY.match(body)
     ]
+    # A table or an index that is shown beside the query is not the answer.
+    queries = [body for body in queries if not DECLARES.match(body)] or queries
     if queries or blocks:
         text = queries[-1] if queries else blocks[0][1]
     elif len(text) > 2 and text[0] == text[-1] == "`" and STARTS_A_QUERY.match(text[1:]):
@@ -27,7 +37,7 @@ def extract_sql(text: str) -> str:
 def _blocks(text: str) -> list[tuple[str, str]]:
     """Each fenced block's label and body. The last may lack its closing fence."""
     opening = FENCE.search(text)
-    if opening and STARTS_A_QUERY.match(text):
+    if opening and STARTS_A_QUERY.match(text) and not _introduces(text, opening):
         before = text[: opening.start()]
         if before.count("'") % 2 and not before.endswith("\n"):
             return []  # The fence is inside a string of a bare query.
@@ -42,6 +52,12 @@ def _blocks(text: str) -> list[tuple[str, str]]:
         blocks.append((label, text[start:end]))
         opening = FENCE.search(text, end + len(opening[1]))
     return blocks
+
+
+def _introduces(text: str, opening: re.Match[str]) -> bool:
+    """Whether what precedes the fence is prose, which can start with "With" or "From" too."""
+    fenced = text[opening.end() :]
+    return not SELECT.search(text, 0, opening.start()) and bool(STARTS_A_QUERY.match(fenced))
 
 
 def _closing(text: str, fence: str, start: int) -> int:

@@ -66,6 +66,11 @@ def test_the_clock_and_chance_are_noticed(dialect, value, clock, chance):
         "SELECT 1\n```\nThat's the query.",
         "With pleasure, here's one:\n```sql\nSELECT 1\n```\nIt gives:\n```\n1\n```",
         "First:\n```sql\nSELECT 2\n```\nBetter:\n```sql\nSELECT 1\n```",
+        "With the table's rows: ```sql\nSELECT 1\n```",
+        "From the schema:\n```\nSELECT 1",
+        '```sql title="answer"\nSELECT 1\n```',
+        "```sql\nSELECT 1\n```\nTo speed it up:\n```sql\n-- optional\nCREATE INDEX i ON t (n)\n```",
+        "Perhaps ```sql\nSELECT 2\n```\n</think>\nSELECT 1",
         "<think>```sql\nSELECT 2\n```</think>\nSELECT 1",
     ],
 )
@@ -76,3 +81,8 @@ def test_the_sql_is_taken_out_of_its_wrapping(text):
 @pytest.mark.parametrize("sql", ["SELECT '```sql\nx\n```'", "SELECT `a` FROM `t`", "SELECT '```'"])
 def test_backticks_inside_sql_stay(sql):
     assert extract_sql(sql) == sql
+
+
+def test_a_block_may_open_with_a_comment_and_a_closing_write_is_the_answer():
+    assert extract_sql("```\nn\n```\n```\n-- one\nSELECT 1\n```") == "-- one\nSELECT 1"
+    assert extract_sql("```sql\nSELECT 1\n```\n```sql\nDELETE FROM t\n```") == "DELETE FROM t"
