@@ -9,7 +9,7 @@ from judges.core.sql.columns import by_content, by_name, same_bag
 from judges.core.sql.errors import LimitReached
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.settings import Comparison
-from judges.core.sql.values import Tolerance, Vector, vectors
+from judges.core.sql.values import Tolerance, Vector, unpadded, vectors
 
 # The most rows, all within tolerance of a neighbour, that are paired off one against another.
 LARGEST_CROWD = 300
@@ -36,6 +36,7 @@ def compare(
     """`ranks` numbers the expected rows, alike where they tie; with None, order does not count."""
     if settings.nulls == "distinct" and any(None in row for row in expected.rows):
         return Match.ROWS
+    expected, actual = unpadded(expected, actual)
     if settings.duplicates == "ignore":
         (expected, ranks), (actual, _) = _distinct(expected, ranks), _distinct(actual)
     surplus = len(actual.columns) - len(expected.columns)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from judges.core.sql.compare import Match, compare
 from judges.core.sql.engines.base import Runner
-from judges.core.sql.probes import is_ordered
+from judges.core.sql.probes import cuts_blindly, is_ordered
+from judges.core.sql.reorder import reordering_explains
 from judges.core.sql.rows import Rows
 from judges.core.sql.settings import Comparison
 from judges.core.sql.ties import could_agree, cut_tie, hangs_on_inner_tie, no_choice, tie_ranks
@@ -47,11 +48,15 @@ def relate(
 def _tie_explains(
     engine: Runner, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
 ) -> bool:
-    if len(expected.columns) != len(actual.columns):
-        return False
-    ours, theirs = cut_tie(engine, gold), cut_tie(engine, output)
-    if (ours or theirs) and could_agree(
-        ours or no_choice(expected), theirs or no_choice(actual), settings
-    ):
-        return True
-    return hangs_on_inner_tie(engine, gold) or hangs_on_inner_tie(engine, output)
+    ours = cut_tie(engine, gold)
+    theirs = None if cuts_blindly(output, engine.dialect) else cut_tie(engine, output)
+    if ours or theirs:
+        sides = ours or no_choice(expected), theirs or no_choice(actual)
+        narrow, wide = sorted(sides, key=lambda side: len(side.certain.columns))
+        if could_agree(narrow, wide, settings):
+            return True
+    return len(expected.columns) == len(actual.columns) and (
+        hangs_on_inner_tie(engine, gold)
+        or hangs_on_inner_tie(engine, output)
+        or reordering_explains(engine, gold, output, expected, actual, settings)
+    )

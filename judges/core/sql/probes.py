@@ -51,6 +51,13 @@ def is_limited(sql: str, dialect: str) -> bool:
         return False
 
 
+def cuts_blindly(sql: str, dialect: str) -> bool:
+    """Whether it has a LIMIT with neither an ORDER BY nor a subquery that could rank its rows."""
+    if not is_limited(sql, dialect) or is_ordered(sql, dialect):
+        return False
+    return len(list(parse(sql, dialect).find_all(exp.Select))) == 1
+
+
 @lru_cache(maxsize=1_024)
 def probe(sql: str, dialect: str) -> Probe | None:
     """None if the query cannot be read, or its LIMIT is not a plain number."""

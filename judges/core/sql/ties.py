@@ -77,7 +77,10 @@ def no_choice(result: Rows) -> Choices:
 
 
 def could_agree(gold: Choices, output: Choices, settings: Comparison) -> bool:
-    """Whether the two pick from the same tie: other rows of it, or all of it against a part."""
+    """Whether the two pick from the same tie: other rows of it, or all of it against a part.
+
+    `output` may have columns that `gold` lacks.
+    """
     parts = (gold.certain, gold.tied, output.certain, output.tied)
     columns = [vectors(part) for part in parts]
     clusters = Tolerance.of(settings, *parts).clusters(chain(*columns))

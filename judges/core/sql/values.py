@@ -37,6 +37,25 @@ def vectors(result: Rows) -> list[Vector]:
     return [_canonical_column(tuple(map(itemgetter(at), result.rows))) for at in places]
 
 
+def unpadded(left: Rows, right: Rows) -> tuple[Rows, Rows]:
+    """Without the spaces that PostgreSQL adds to fill a CHAR(n), and that it ignores itself."""
+    padded = {
+        row[at]
+        for result in (left, right)
+        for at, kind in enumerate(result.types)
+        if kind.startswith("bpchar")
+        for row in result.rows
+        if isinstance(row[at], str) and row[at].endswith(" ")
+    }
+    if not padded:
+        return left, right
+
+    def trim(row: Vector) -> Vector:
+        return tuple(v.rstrip(" ") if isinstance(v, str) and v in padded else v for v in row)
+
+    return left.holding([*map(trim, left.rows)]), right.holding([*map(trim, right.rows)])
+
+
 def _canonical_column(column: Vector) -> Vector:
     kinds = set(map(type, column))
     if kinds <= PLAIN or (kinds <= PLAIN_BUT_FOR_NAN and not any(map(ne, column, column))):

@@ -19,7 +19,8 @@ def observed(job: Execute, match: Match, expected: Rows, actual: Rows) -> Outcom
     explanation = summary(match, rows)
     flags = (match.value,) if match.lenient else ()
     # Two picks from one tie say nothing about the queries; a part of it against the whole does.
-    mere_choice = match is Match.TIE and len(expected.rows) == len(actual.rows)
+    shapes = {(len(result.rows), len(result.columns)) for result in (expected, actual)}
+    mere_choice = match is Match.TIE and len(shapes) == 1
     if match.lenient and (mere_choice or not job.strict):
         return abstain(explanation, flags=flags, evidence=evidence)
     return mismatch(job, explanation, evidence, flags)

@@ -71,12 +71,52 @@ def test_sort_keys_are_found_however_they_are_named(engine, gold):
         ("SELECT name FROM t LIMIT 1", listing("d"), {"tie"}),
         ("SELECT name FROM t LIMIT 1", listing("z"), {"rows"}),
         ("SELECT n FROM t WHERE n > 0 ORDER BY n DESC LIMIT 1", "SELECT 1", {"rows"}),
+        (f"{TOP} LIMIT 1", "SELECT name, n FROM t WHERE n = 5", {"tie"}),
+        ("SELECT n, name FROM t WHERE n > 0 ORDER BY n DESC LIMIT 1", listing("a", "b"), {"tie"}),
+        (f"{TOP} LIMIT 1", "SELECT name, n FROM t WHERE n = 1", {"rows"}),
+        (f"{SOME} ORDER BY n LIMIT 1", f"{SOME} LIMIT 1", {"rows"}),
+        (SOME, f"{SOME} LIMIT 2", {"rows"}),
+        (listing("a", "b"), f"{SOME} AND n = (SELECT max(n) FROM t) LIMIT 1", {"tie"}),
         (f"SELECT upper(name) FROM ({TOP} LIMIT 1)", listing("A", "B"), {"tie"}),
         (f"SELECT upper(name) FROM ({TOP} LIMIT 2)", listing("A"), {"rows"}),
     ],
 )
 def test_a_tie_excuses_only_what_it_explains(engine, gold, output, match):
     assert contrast(engine, gold, output, Comparison()).match in match
+
+
+def first(window, function="row_number"):
+    ranked = f"SELECT name, {function}() OVER ({window}) AS place FROM t WHERE n > 0"
+    return f"SELECT name FROM ({ranked}) WHERE place = 1"
+
+
+def test_a_tie_in_a_window_excuses_only_its_own_rows(engine):
+    def match(gold, output):
+        return contrast(engine, gold, output, Comparison()).match
+
+    loose = first("ORDER BY n DESC")
+    assert {match(loose, listing(name)) for name in "ab"} == {"same", "tie"}
+    settled = [first(f"ORDER BY n DESC, name {way}") for way in ("ASC", "DESC")]
+    assert {match(gold, loose) for gold in settled} == {"same", "tie"}
+    assert match(*settled) == "rows"
+    assert match(loose, first("ORDER BY n")) == "rows"
+    assert match(first("ORDER BY n"), first("")) == "rows"
+    assert match(first("ORDER BY n DESC", "rank"), listing("a")) == "rows"
+
+
+def test_distinct_on_may_keep_any_tied_row():
+    engine = open_script(FOUR_ROWS, "duckdb")[0]
+    gold = "SELECT DISTINCT ON (n) name FROM t WHERE n > 0 ORDER BY n"
+    found = [contrast(engine, gold, listing("c", x), Comparison()).match for x in "abd"]
+    assert found in (["same", "tie", "rows"], ["tie", "same", "rows"])
+
+
+def test_a_list_in_no_stated_order_may_come_in_any(engine):
+    gold = "SELECT group_concat(name, ', ') FROM t WHERE n > 0"
+    for text, match in {"c, a, b": "tie", "c, a": "rows", "a,b,c": "rows"}.items():
+        assert contrast(engine, gold, listing(text), Comparison()).match == match
+    ordered = "SELECT group_concat(name, ', ') FROM (SELECT * FROM t WHERE n > 0 ORDER BY name)"
+    assert contrast(engine, ordered, listing("c, a, b"), Comparison()).match == "rows"
 
 
 def test_names_that_a_collation_makes_equal_tie(engine):

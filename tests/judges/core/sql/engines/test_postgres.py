@@ -47,6 +47,11 @@ def test_a_query_cannot_lift_its_limits_or_leave_settings(court, server):
     assert said(court("sql-execute", "SELECT 4", "SELECT count(*) FROM t", server.target)) == "pass"
 
 
+def test_only_the_padding_of_a_char_column_is_ignored(court, server):
+    for gold, verdict in {"SELECT 'ab'::char(4)": "pass", "SELECT 'ab  '::text": "fail"}.items():
+        assert said(court("sql-execute", gold, "SELECT 'ab'::text", server.target)) == verdict
+
+
 def test_rows_that_change_are_read_again(court, server):
     first = court("sql-execute", "SELECT min(n) FROM t", "SELECT 1", server.target)
     server.execute("UPDATE t SET n = 2 WHERE n = 1")
