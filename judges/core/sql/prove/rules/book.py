@@ -54,6 +54,7 @@ BLOCK_RULES: tuple[BlockRule, ...] = (
     duplicates.needless_distinct,
     duplicates.semi_join_as_join,
     grouping.having_as_where,
+    grouping.shared_filter,
     filters.equal_columns,
     filters.implied_not_null,
     joins.anti_join,

@@ -6,7 +6,18 @@ from judges.core.sql.prove.relations import Block, Role, sources_used, substitut
 from judges.core.sql.prove.rules.duplicates import skips_duplicates
 from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.rules.scalars import ONE, ZERO
-from judges.core.sql.prove.terms import INTEGER, TRUE, Term, contains, predicate, transform
+from judges.core.sql.prove.terms import (
+    INTEGER,
+    NULL,
+    SUBQUERIES,
+    TRUE,
+    Term,
+    contains,
+    predicate,
+    transform,
+)
+
+_SKIP_NULLS = ("count", "sum", "avg", "min", "max", "count distinct", "sum distinct")
 
 
 def of_one_row(aggregate: Term, traits: Traits) -> Term | None:
@@ -39,6 +50,23 @@ def having_as_where(block: Block, facts: Facts, place: Place) -> Block | None:
     moved = list(filter(Closure(facts, block.group).preserves, plain))
     having = tuple(term for term in block.having if term not in moved)
     return block._replace(having=having).filtered(*moved) if moved else None
+
+
+def shared_filter(block: Block, facts: Facts, place: Place) -> Block | None:
+    """Without GROUP BY, a condition under which every aggregate reads its rows is a WHERE. Each
+    must be COUNT, SUM, AVG, MIN or MAX, which skip the NULL that they get from the other rows."""
+    if block.group != () or not block.aggregates or contains(block.results, *SUBQUERIES):
+        return None
+    tests, plain = set(), {}
+    for term in block.aggregates:
+        choice = term.args[0] if term.value in _SKIP_NULLS else NULL
+        if choice.op != "case" or choice.args[2:] != (NULL,) or choice.type != choice.args[1].type:
+            return None
+        tests.add(choice.args[0])
+        plain[term] = term.with_args([choice.args[1]])
+    if len(tests) > 1:
+        return None
+    return block.map(lambda term: transform(term, plain.get)).filtered(*tests)
 
 
 def determined_key(block: Block, facts: Facts, place: Place) -> Block | None:
