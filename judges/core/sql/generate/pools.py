@@ -34,6 +34,7 @@ _NUMBER_TRAPS: dict[type[exp.Expr], tuple[float, ...]] = {
     exp.Abs: (-2,),
     exp.Mod: (-3, 4),
     exp.Round: (1.23456, 2.75),
+    exp.Cast: (1.23456, 2.75),
     exp.Coalesce: (-1,),
     exp.Div: (7,),
 }
@@ -183,7 +184,10 @@ class Pools:
             words = [v for kind, vs in _TEXT_TRAPS.items() if kind in self._kinds for v in vs]
             return [domain.fit(word) for word in words if cased or word.islower()]
         if not any(f.place in clues.numbers for clues in self._clues for f in fields):
-            return [domain.fit(1.5)] if domain.kind in (Kind.DECIMAL, Kind.FLOAT) else []
+            fractions = (1.5, *_NUMBER_TRAPS[exp.Cast]) if exp.Cast in self._kinds else (1.5,)
+            return (
+                [*map(domain.fit, fractions)] if domain.kind in (Kind.DECIMAL, Kind.FLOAT) else []
+            )
         numbers = [v for kind, vs in _NUMBER_TRAPS.items() if kind in self._kinds for v in vs]
         return [domain.fit(number) for number in (0, 10, 2.5, *numbers)]
 

@@ -142,6 +142,11 @@ def test_a_wide_table_shows_only_the_columns_that_matter(searcher):
     assert_replays(search.ddl, gold, output, finding)
 
 
+def test_a_cast_that_rounds_is_told_from_one_that_truncates(searcher):
+    search = searcher(dialect="duckdb")
+    assert search("SELECT weight::int FROM sales", "SELECT floor(weight) FROM sales").evidence
+
+
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
 def test_the_shared_pairs(searcher, shared_data, dialect):
     folder = shared_data / "sql-pairs"
