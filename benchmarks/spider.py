@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.harness import Figure, Timing, command, installed, middle, setting
 
-ROUNDS = 5
+ROUNDS = 3
 TARGETS = {"sql-observed": 2, "sql": 1}
 
 

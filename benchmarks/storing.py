@@ -24,6 +24,7 @@ def measure() -> Iterator[Figure]:
 
 def _run(count: int, team: bool) -> Timing:
     with installed(team) as installation:
+        installation.run("link")  # Creates the tables.
         cases = installation.write("cases.jsonl", text_cases(count))
         timing = command(installation, "run", cases, "--judge", "exact", "--json")
     assert json.loads(timing.output)["runs"][0]["counts"]["pass"] == count * 3 // 4
@@ -32,5 +33,6 @@ def _run(count: int, team: bool) -> Timing:
 
 def _from_python(count: int) -> Timing:
     with installed() as installation:
+        installation.run("link")
         installation.write("cases.jsonl", text_cases(count))
         return timed([sys.executable, "-c", SCRIPT], installation.folder, installation.env)

@@ -1,5 +1,6 @@
 """Seeing runs through from a command, with a worker of its own if none is running."""
 
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from runs.results.models import Run, State
 FIRST_POLL, LAST_POLL = 0.02, 0.2
 ROLL_CALL_SECONDS = 1.0
 MOST_WORKER_DEATHS = 3
+# A second worker repays its start when the first fills this share of a core, with this much to do.
+BUSY_SHARE, BUSY_SECONDS, LEAST_PENDING = 0.7, 0.3, 1_500
 
 
 class Crew:
@@ -27,6 +30,8 @@ class Crew:
     def __init__(self, impatient: bool = False) -> None:
         self._impatient = impatient
         self._own: WorkerProcess | None = None
+        self._mate: WorkerProcess | None = None
+        self._gauged: tuple[float, float] | None = None
         self._deaths = 0
         self._defeat = ""
 
@@ -35,8 +40,11 @@ class Crew:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._own:
-            self._own.stop()
+        workers = list(filter(None, (self._own, self._mate)))
+        for worker in workers:
+            worker.dismiss()
+        for worker in workers:
+            worker.stop()
 
     @property
     def worker(self) -> int | None:
@@ -62,6 +70,7 @@ class Crew:
         with progress_bar(runs) as show:
             while running := [run for run in runs if _is_running(run)]:
                 show()
+                self._reinforce(running)
                 now = time.monotonic()
                 if now - called > ROLL_CALL_SECONDS:
                     called = now
@@ -77,6 +86,19 @@ class Crew:
         """Start a worker if none is at hand."""
         if not self._own and all(worker.private for worker in presence.live_workers()):
             self._own = WorkerProcess(private=True)
+
+    def _reinforce(self, runs: Sequence[Run]) -> None:
+        """Python keeps a worker to one core, which fast graders and simple checks can fill."""
+        if self._mate or not self._own or (os.cpu_count() or 1) == 1:
+            return
+        now = time.monotonic()
+        if sum(run.pending for run in runs) < LEAST_PENDING:
+            return
+        if self._gauged and now - self._gauged[0] < BUSY_SECONDS:
+            return
+        before, self._gauged = self._gauged, (now, self._own.cpu_seconds)
+        if before and self._gauged[1] - before[1] > BUSY_SHARE * (now - before[0]):
+            self._mate = WorkerProcess(private=True, lead=self._own.id)
 
     def _replace_lost_workers(self, runs: Sequence[Run]) -> None:
         if self._impatient:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable
 from typing import NoReturn
 
+import psutil
 from django.db import connection, connections
 
 from runs.execution import presence
@@ -29,7 +30,9 @@ POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=20s"
 logger = logging.getLogger(__name__)
 
 
-def run_worker(worker: int, private: bool, parent: int | None = None) -> NoReturn:
+def run_worker(
+    worker: int, private: bool, parent: int | None = None, lead: int | None = None
+) -> NoReturn:
     """Work until told to stop or until the parent process ends, then exit."""
     told = threading.Event()
     for signum in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if HEEDS_HANG_UP else [])):
@@ -50,7 +53,7 @@ def run_worker(worker: int, private: bool, parent: int | None = None) -> NoRetur
     if connection.vendor == "postgresql":
         options = connection.settings_dict["OPTIONS"]
         options["options"] = f"{POSTGRES_OPTIONS} {options.get('options', '')}"
-    station = app.conf.station = Station(worker, private, on_beat=Sweep())
+    station = app.conf.station = Station(worker, private, on_beat=Sweep(), lead=lead)
     app.set_default()
     consumer = app.WorkController(
         pool_cls="threads",
@@ -87,7 +90,9 @@ class WorkerProcess:
     `unwanted` are this process's sockets, which the worker must not keep open.
     """
 
-    def __init__(self, private: bool, unwanted: Iterable[socket.socket] = ()) -> None:
+    def __init__(
+        self, private: bool, unwanted: Iterable[socket.socket] = (), lead: int | None = None
+    ) -> None:
         self.id = presence.enlist(private)
         connections.close_all()
         sys.stdout.flush()
@@ -99,7 +104,7 @@ class WorkerProcess:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 for each in unwanted:
                     each.close()
-                run_worker(self.id, private, parent)
+                run_worker(self.id, private, parent, lead)
             except Exception:
                 logger.exception("The worker could not start")
             finally:
@@ -114,9 +119,17 @@ class WorkerProcess:
             self.status = 1
         return self.status is None
 
-    def stop(self) -> None:
+    @property
+    def cpu_seconds(self) -> float:
+        """The processor time that it has used, without its sandboxes'."""
+        return sum(psutil.Process(self._pid).cpu_times()[:2]) if self.alive else 0.0
+
+    def dismiss(self) -> None:
         if self.alive:
             os.kill(self._pid, signal.SIGTERM)
+
+    def stop(self) -> None:
+        self.dismiss()
         deadline = time.monotonic() + STOP_SECONDS
         while self.alive:
             if time.monotonic() > deadline:

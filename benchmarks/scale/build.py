@@ -83,7 +83,7 @@ def _run(plan: Plan, version: SuiteVersion, number: int) -> Run:
         with writing():
             _score(run, judges, batch, chance, skill=0.65 + 0.01 * number)
         # As a worker does after each heartbeat.
-        planner.analyze_one()
+        planner.analyze(most=1)
     Run.objects.filter(pk=run.pk).update(open=False, state="done", finished=run.created)
     return run
 

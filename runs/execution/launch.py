@@ -14,6 +14,7 @@ from judges.library import catalog
 from judges.library.endpoints import admit, route
 from judges.library.models import JudgeVersion
 from runs.accounts.models import User
+from runs.execution import planner
 from runs.execution.dispatch import WORK, announce
 from runs.results.create import Entry, Seat, add_results, create_run
 from runs.results.models import Allowance, Run
@@ -83,6 +84,7 @@ def launch(version: SuiteVersion, sources: Sequence[Source], options: Options) -
             **shared,
         )
         runs.append(_start(run, _entries(version, source, cases, options.trials)))
+    planner.analyze()
     return runs
 
 
@@ -113,7 +115,9 @@ def rescore(run: Run, options: Options, name: str = "", version: SuiteVersion | 
         trials=run.trials,
         **_shared_fields(options) | {"tags": {**run.tags, **options.tags}},
     )
-    return _start(again, entries)
+    _start(again, entries)
+    planner.analyze()
+    return again
 
 
 def _start(run: Run, entries: Iterable[Entry]) -> Run:

@@ -33,14 +33,19 @@ class Standing(NamedTuple):
 
 
 @writing()
-def exchange(run_id: int, worker: int, harvest: Harvest, ledger: Ledger, wanted: int) -> Standing:
-    """Store a worker's harvest, and lease it up to `wanted` more results."""
+def exchange(
+    run_id: int, worker: int, harvest: Harvest, ledger: Ledger, wanted: int, lead: int | None = None
+) -> Standing:
+    """Store a worker's harvest, and lease it up to `wanted` more results.
+
+    It may also score the runs that are reserved for its `lead`.
+    """
     run = Run.objects.select_related("allowance").defer("tally").filter(pk=run_id).first()
     if run is None:
         return Standing(running=False)
     ledger.store(run_id)
     _hand_in(worker, harvest)
-    if run.state != State.RUNNING or run.reserved_for not in (None, worker):
+    if run.state != State.RUNNING or run.reserved_for not in (None, worker, lead):
         return Standing(running=False)
     allowance = run.allowance
     spent = 0.0 if allowance.budget is None else allowance.runs.aggregate(all=Sum("spent"))["all"]

@@ -142,6 +142,7 @@ class Shift:
             harvest,
             self._host.take_ledger(),
             wanted,
+            self._station.lead,
         )
         self._host.hold_at = max(
             self._stored_at + AT_RISK_SECONDS, time.monotonic() + STORE_SECONDS

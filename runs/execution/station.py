@@ -35,13 +35,18 @@ class Station:
     """One event loop, one sandbox and one heartbeat, shared by all of a worker's tasks.
 
     `on_beat` runs after each heartbeat. A private station gives up on a broken database, as
-    somebody is waiting to be told; a shared one waits for it to mend.
+    somebody is waiting to be told; a shared one waits for it to mend. One with a `lead`
+    helps with the runs that are reserved for that worker.
     """
 
     def __init__(
-        self, worker: int, private: bool, on_beat: Callable[["Station"], None] | None = None
+        self,
+        worker: int,
+        private: bool,
+        on_beat: Callable[["Station"], None] | None = None,
+        lead: int | None = None,
     ) -> None:
-        self.worker, self.private = worker, private
+        self.worker, self.private, self.lead = worker, private, lead
         self.database = DatabaseThread(PRIVATE_PATIENCE if private else math.inf)
         self.sandbox = Sandbox()
         self.stopping = threading.Event()

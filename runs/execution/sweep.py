@@ -29,13 +29,13 @@ class Sweep:
         presence.bury_dead(self._fatal_silence())
         if station.stopping.is_set():
             return
-        for run in runs_with_work(station.worker, station.private):
+        for run in runs_with_work(station.lead or station.worker, station.private):
             if run not in station.shifts:
                 station.begin(work(station, run)).add_done_callback(_report)
         if not station.private:
             for job in unclaimed_jobs():
                 station.begin(do_job(station, job)).add_done_callback(_report)
-        planner.analyze_one()
+        planner.analyze(most=1)
 
     def _fatal_silence(self) -> timedelta:
         """Whatever kept this worker from beating, such as a full disk, may have kept the others."""

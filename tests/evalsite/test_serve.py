@@ -1,6 +1,5 @@
 import json
 import signal
-import sys
 
 import httpx
 import psutil
@@ -38,17 +37,7 @@ def test_first_start_signs_in_once_by_link_and_its_worker_serves_commands(instal
 
 
 def test_a_server_replaces_a_worker_that_has_long_been_idle(installation):
-    impatient = installation.folder / installation.write(
-        "impatient",
-        f"#!{sys.executable}\n"
-        "from evalsite import cli, start\n"
-        "start.set_up_django()\n"
-        "from evalsite import worker\n"
-        "worker.IDLE_SECONDS = 0.3\n"
-        "cli.main()\n",
-    )
-    impatient.chmod(0o700)
-    installation.command = impatient
+    installation.command = installation.patched("worker", IDLE_SECONDS=0.3)
     suite = installation.write("cases.jsonl", [{"input": "?", "expected": "a", "output": "a"}])
     with installation.serve() as server:
         eventually(lambda: "Worker 1 has started" in server.log.read_text())

@@ -30,3 +30,18 @@ def test_an_uploaded_database_reaches_each_worker_and_no_child_outlives_one(inst
         assert not survivors(sandboxes)
     events = [json.loads(line)["message"] for line in worker.log.read_text().splitlines()]
     assert {"Worker 1 is gone, so its work is free", "Worker 2 has stopped"} <= set(events)
+
+
+def test_a_busy_command_takes_on_a_second_worker_and_scores_each_case_once(installation):
+    installation.command = installation.patched("crew", BUSY_SHARE=-1, BUSY_SECONDS=0)
+    cases = ({"input": f"Is it {n}?", "expected": "a", "output": "ab"[n % 2]} for n in range(4000))
+    done = installation.run(
+        "run", installation.write("cases.jsonl", cases), "--judge", "exact", "--json",
+        env={"EVALSITE_LOG_LEVEL": "info"},
+    )  # fmt: skip
+    assert json.loads(done.stdout)["runs"][0]["counts"] == {
+        "pass": 2000,
+        "fail": 2000,
+        "inconclusive": 0,
+    }
+    assert "Worker 2 has stopped" in done.stderr

@@ -56,6 +56,20 @@ class Installation:
             file.writelines(lines)
         return name
 
+    def patched(self, module, **constants):
+        """The command, with other values for constants of a module of `evalsite`."""
+        script = self.folder / self.write(
+            "patched",
+            f"#!{sys.executable}\n"
+            "from evalsite import cli, start\n"
+            "start.set_up_django()\n"
+            f"from evalsite import {module}\n"
+            f"vars({module}).update({constants!r})\n"
+            "cli.main()\n",
+        )
+        script.chmod(0o700)
+        return script
+
     def start(self, *args, env=None, stderr=subprocess.PIPE):
         """The command, in the background."""
         process = subprocess.Popen(

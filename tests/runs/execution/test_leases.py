@@ -139,3 +139,10 @@ def test_bad_options_are_refused_and_no_run_is_stored(worker, options, cause):
     with pytest.raises(BadInput, match=cause):
         start(1, **options)
     assert not Run.objects.exists()
+
+
+def test_a_reserved_run_is_shared_only_with_its_workers_mate(start):
+    lead, other = presence.enlist(private=True), presence.enlist(private=True)
+    run = start(4, worker=lead, **EXACT)
+    assert not leases.exchange(run.pk, other, leases.Harvest(), Ledger(), 2).claimed
+    assert len(leases.exchange(run.pk, other, leases.Harvest(), Ledger(), 2, lead).claimed) == 2

@@ -1,17 +1,35 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
-from django.db import connection
+from django.conf import settings
+from django.db import connection, transaction
 
 from runs.execution import planner
 from runs.results.create import store_answers
 from runs.solvers.output import Output
 
+pytestmark = pytest.mark.django_db(transaction=True)
 
-@pytest.mark.django_db
-def test_a_table_is_sampled_once_it_has_grown():
-    store_answers([Output("An answer. " * 100)] * 2000)
-    sampled = [planner.analyze_one() for _ in range(30)]
-    assert (sampled[0], sampled[-1]) == (connection.vendor == "postgresql", False)
-    if sampled[0]:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'results_answer'")
-            assert cursor.fetchone()[0] == 2000
+
+def estimate(table):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT reltuples FROM pg_class WHERE relname = %s", [table])
+        return cursor.fetchone()[0]
+
+
+def analyze_elsewhere():
+    try:
+        return planner.analyze()
+    finally:
+        connection.close()
+
+
+def test_a_table_is_sampled_only_by_those_who_can_see_that_it_has_grown():
+    with transaction.atomic(), ThreadPoolExecutor(1) as other:
+        store_answers([Output("An answer. " * 100)] * 2000)
+        if not settings.TEAM_TESTS:
+            assert planner.analyze() == []
+            return
+        assert "results_answer" not in other.submit(analyze_elsewhere).result()
+        assert "results_answer" in planner.analyze()
+        assert estimate("results_answer") == 2000
