@@ -7,14 +7,14 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.harness import Figure, Timing, command, installed, middle, setting
 
-ROUNDS = 3
+ROUNDS = 5
 TARGETS = {"sql-observed": 2, "sql": 1}
 
 
 def measure() -> Iterator[Figure]:
     spider = Path(setting("EVALSITE_TEST_DATA")).resolve() / "spider"
     systems = sorted(spider.glob("predictions/*.txt"))
-    for files in (*([system] for system in systems), systems):
+    for files in (systems, systems[:1]):
         name = files[0].stem if len(files) == 1 else f"{len(files)} systems at once"
         # The tools take turns, so that a slow minute costs each the same.
         rounds = [

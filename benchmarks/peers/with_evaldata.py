@@ -1,20 +1,22 @@
 """evaldata's structure-then-execution cascade on Spider: FOLDER PREDICTIONS...
 
-Prints the number of cases that it scored.
+This is the faster of its two: `observed_equivalence()` takes over twice as long. It prints
+the number of cases that it scored.
 """
 
 import sys
 from pathlib import Path
 
-from evaldata import CallableSolver, load_spider, observed_equivalence, run_benchmark
+import evaldata
 
 
 def score(spider: str, predictions: str) -> int:
-    cases = list(load_spider(spider))
+    cases = list(evaldata.load_spider(spider))
     lines = Path(predictions).read_text().splitlines()
     outputs = {case.id: line for case, line in zip(cases, lines, strict=True)}
-    solver = CallableSolver(lambda case: outputs[case.id])
-    return int(run_benchmark(cases, solver, scorers=[observed_equivalence()]).total)
+    solver = evaldata.CallableSolver(lambda case: outputs[case.id])
+    cascade = evaldata.FirstDecisive([evaldata.SemanticEquivalence(), evaldata.ExecutionAccuracy()])
+    return int(evaldata.run_benchmark(cases, solver, scorers=[cascade]).total)
 
 
 if __name__ == "__main__":
