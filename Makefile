@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/evalsite demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

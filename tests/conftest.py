@@ -1,8 +1,10 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 from django.conf import settings as django_settings
+from django.db.models.signals import post_migrate
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
@@ -16,6 +18,11 @@ pytest_plugins = [
     "tests.support.worker",
     "tests.support.sql",
 ]
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# Roles take the place of Django's permissions, which it would write again after every test.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 settings.register_profile(
     "seeded",

@@ -141,7 +141,7 @@ def test_bad_options_are_refused_and_no_run_is_stored(worker, options, cause):
     assert not Run.objects.exists()
 
 
-def test_a_reserved_run_is_shared_only_with_its_workers_mate(db):
+def test_a_reserved_run_is_shared_only_with_its_workers_mate(worker):
     lead, other = presence.enlist(private=True), presence.enlist(private=True)
     run = start(4, worker=lead, **EXACT)
     assert not leases.exchange(run.pk, other, leases.Harvest(), Ledger(), 2).claimed
