@@ -35,6 +35,8 @@ def main() -> None:
     except OSError as error:
         _refuse(f"EVALSITE_HOME cannot be used: {error}")
     gc.freeze()
+    # Rows are made by the million and freed by their counts, so the collector can come seldom.
+    gc.set_threshold(20_000)
     gc.enable()
     # A thread gives up the interpreter at each query and each row. Beside a busy thread it would
     # wait the usual 5 ms every time, often while it holds the database's write lock.

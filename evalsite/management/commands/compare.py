@@ -11,7 +11,7 @@ from runs.results.lookup import run_named
 
 
 class Command(EvalsiteCommand):
-    help = "Say whether other runs are better than a base run, on the cases they share."
+    help = "Say whether other runs are better than a base run, on the cases they share"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_run_argument(parser, "base")
