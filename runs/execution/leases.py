@@ -73,7 +73,7 @@ def _unclaimed(run_id: int) -> QuerySet[Result]:
 
 def _claim(run: Run, worker: int, wanted: int) -> tuple[int, ...]:
     free = tuple(_unclaimed(run.pk).order_by("position").values_list("pk", flat=True)[:wanted])
-    Result.objects.filter(pk__in=bulk.among(free)).update(worker=worker)
+    Result.objects.filter(pk__in=bulk.among(free), worker=None).update(worker=worker)
     return free
 
 
