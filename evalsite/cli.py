@@ -53,6 +53,9 @@ def main() -> None:
             execute_from_command_line(["evalsite", *sys.argv[1:]])
         except KeyboardInterrupt:
             raise SystemExit(130) from None
+        finally:
+            # Else the interpreter would search every object for garbage as it exits.
+            gc.freeze()
 
 
 def _refuse(message: str) -> NoReturn:

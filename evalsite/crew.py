@@ -10,25 +10,28 @@ from typing import Self
 from django.db import Error
 
 from evalsite.progress import progress_bar
-from evalsite.worker import CANNOT_STORE, WorkerProcess
+from evalsite.start import is_ready, prepare
+from evalsite.worker import CANNOT_STORE, NOTHING, Needs, WorkerProcess
 from runs.execution import control, presence
+from runs.execution.models import Lease
 from runs.results.models import Run, State
 
 FIRST_POLL, LAST_POLL = 0.02, 0.2
 ROLL_CALL_SECONDS = 1.0
 MOST_WORKER_DEATHS = 3
 # A second worker repays its start when the first fills this share of a core, with this much to do.
-BUSY_SHARE, BUSY_SECONDS, LEAST_PENDING = 0.7, 0.3, 1_500
+BUSY_SHARE, BUSY_SECONDS, LEAST_PENDING = 0.4, 0.3, 1_500
 
 
 class Crew:
     """`worker` is the id to reserve runs for, or None while shared workers are alive.
 
-    An `impatient` crew does not wait for the leases of a worker that has gone quiet to run out.
+    Entering it makes the installation ready. An `impatient` crew does not wait for the leases of a
+    worker that has gone quiet to run out.
     """
 
-    def __init__(self, impatient: bool = False) -> None:
-        self._impatient = impatient
+    def __init__(self, impatient: bool = False, needs: Needs = NOTHING) -> None:
+        self._impatient, self._needs = impatient, needs
         self._own: WorkerProcess | None = None
         self._mate: WorkerProcess | None = None
         self._gauged: tuple[float, float] | None = None
@@ -36,6 +39,11 @@ class Crew:
         self._defeat = ""
 
     def __enter__(self) -> Self:
+        if not is_ready():
+            # No worker can be using a new home, and this one loads while it is set up.
+            own = WorkerProcess(private=True, needs=self._needs)
+            prepare()
+            self._own = own.enlist()
         self._muster()
         return self
 
@@ -85,20 +93,22 @@ class Crew:
     def _muster(self) -> None:
         """Start a worker if none is at hand."""
         if not self._own and all(worker.private for worker in presence.live_workers()):
-            self._own = WorkerProcess(private=True)
+            self._own = WorkerProcess(private=True, needs=self._needs).enlist()
 
     def _reinforce(self, runs: Sequence[Run]) -> None:
-        """Python keeps a worker to one core, which fast graders and simple checks can fill."""
+        """Python keeps a worker to one core, which simple checks fill. SQL and models run apart."""
         if self._mate or not self._own or (os.cpu_count() or 1) == 1:
             return
         now = time.monotonic()
-        if sum(run.pending for run in runs) < LEAST_PENDING:
+        if any(run.calls or run.suite_version.is_sql for run in runs):
+            return
+        if sum(run.pending for run in runs) < LEAST_PENDING or not any(run.scored for run in runs):
             return
         if self._gauged and now - self._gauged[0] < BUSY_SECONDS:
             return
         before, self._gauged = self._gauged, (now, self._own.cpu_seconds)
         if before and self._gauged[1] - before[1] > BUSY_SHARE * (now - before[0]):
-            self._mate = WorkerProcess(private=True, lead=self._own.id)
+            self._mate = WorkerProcess(private=True, lead=self._own.id).enlist()
 
     def _replace_lost_workers(self, runs: Sequence[Run]) -> None:
         if self._impatient:
@@ -123,10 +133,9 @@ class Crew:
 
 def _is_running(run: Run) -> bool:
     if run.state == State.RUNNING:
-        run.refresh_from_db(fields=["state", "tally", "total", "open", "reserved_for"])
+        run.refresh_from_db(fields=["state", "tally", "total", "open", "reserved_for", "calls"])
     return run.state == State.RUNNING and not (run.open and not run.pending)
 
 
 def _is_held(runs: Sequence[Run]) -> bool:
-    stopped = (run for run in runs if run.state != State.DONE)
-    return any(run.results.filter(worker__isnull=False).exists() for run in stopped)
+    return Lease.objects.filter(run__in=[run for run in runs if run.state != State.DONE]).exists()

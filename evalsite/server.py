@@ -115,10 +115,10 @@ class _Master(Arbiter):  # type: ignore[misc]
         if time.monotonic() >= self._next_start:
             self._next_start = time.monotonic() + RESTART_SECONDS
             try:
-                self._scorer = WorkerProcess(private=False, unwanted=self.LISTENERS)
+                self._scorer = WorkerProcess(private=False, unwanted=self.LISTENERS).enlist()
             except Error as error:
-                connections.close_all()
                 logger.error("A worker cannot be started yet. %s", outages.explain(error))
+            connections.close_all()
 
     def handle_hup(self) -> None:
         """Closing the terminal stops the server. gunicorn would reload it."""

@@ -29,13 +29,19 @@ def set_up_django() -> None:
 def prepare() -> None:
     """Make the installation ready for use. When it already is, this costs one query."""
     set_up_django()
-    release = _release()
-    connection.ensure_connection()
-    if _installed(release):
+    if is_ready():
         return
     with alone():
-        if not _installed(release):
+        if not is_ready():
             _install()
+
+
+def is_ready() -> bool:
+    connection.ensure_connection()
+    try:
+        return bool(apps.get_model("evalsite.Release").objects.filter(digest=_release()).exists())
+    except DatabaseError:
+        return False
 
 
 def _release() -> str:
@@ -43,13 +49,6 @@ def _release() -> str:
     migrations = [path.name for app in folders for path in sorted(app.glob("migrations/0*.py"))]
     builtins = [path.read_text() for app in folders for path in sorted(app.glob("builtin/*.yaml"))]
     return digest(migrations, builtins)
-
-
-def _installed(release: str) -> bool:
-    try:
-        return bool(apps.get_model("evalsite.Release").objects.filter(digest=release).exists())
-    except DatabaseError:
-        return False
 
 
 @contextmanager

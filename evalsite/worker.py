@@ -8,8 +8,10 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Iterable
-from typing import NoReturn
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, NoReturn, Self
 
 import psutil
 from django.db import connection, connections
@@ -18,8 +20,6 @@ from runs.execution import presence
 from runs.execution.dispatch import broker_trouble, drop_queue, queue_of
 
 STOP_SECONDS = 10
-# A server replaces a worker that is done, as only an exit gives back what litellm has loaded.
-IDLE_SECONDS = 120.0
 JOB_THREADS = 16
 CANNOT_STORE = 4
 # `nohup` starts a command with this signal ignored.
@@ -30,16 +30,41 @@ POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=20s"
 logger = logging.getLogger(__name__)
 
 
+class Needs(NamedTuple):
+    """What a worker is likely to need, and so starts loading at once."""
+
+    sql: bool = False
+    models: bool = False
+
+
+NOTHING = Needs()
+
+
 def run_worker(
-    worker: int, private: bool, parent: int | None = None, lead: int | None = None
+    get_id: Callable[[], int],
+    private: bool,
+    parent: int | None = None,
+    lead: int | None = None,
+    needs: Needs = NOTHING,
 ) -> NoReturn:
-    """Work until told to stop or until the parent process ends, then exit."""
+    """Work until told to stop or until the parent process ends, then exit.
+
+    The database is not used before `get_id` returns.
+    """
     told = threading.Event()
     for signum in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if HEEDS_HANG_UP else [])):
         signal.signal(signum, lambda *_: told.set())
 
     # Only a worker pays for these, and a command's can load them while the command reads files.
     gc.disable()
+    from judges.core.llm import relay
+    from judges.core.sql.sandbox import Sandbox
+
+    sandbox = Sandbox()
+    if needs.sql:
+        sandbox.start()
+    if needs.models:
+        relay.start()
     from evalsite.celery import app
     from runs.execution import tasks  # noqa: F401 - importing registers them
     from runs.execution.shift import MOST_SHIFTS
@@ -49,11 +74,12 @@ def run_worker(
     gc.freeze()
     gc.enable()
 
+    worker = get_id()
     connection.close()
     if connection.vendor == "postgresql":
         options = connection.settings_dict["OPTIONS"]
         options["options"] = f"{POSTGRES_OPTIONS} {options.get('options', '')}"
-    station = app.conf.station = Station(worker, private, on_beat=Sweep(), lead=lead)
+    station = app.conf.station = Station(worker, private, Sweep(), lead, sandbox)
     app.set_default()
     consumer = app.WorkController(
         pool_cls="threads",
@@ -72,8 +98,6 @@ def run_worker(
     while not told.wait(0.1) and consuming.is_alive() and parent in (None, os.getppid()):
         if station.database.gave_up:
             break
-        if parent and not private and station.idle_seconds > IDLE_SECONDS:
-            told.set()
     # The alarm ends a worker that cannot stop, and its sandboxes end with it.
     signal.alarm(STOP_SECONDS)
     station.stop()
@@ -84,16 +108,26 @@ def run_worker(
     os._exit(0 if told.is_set() else CANNOT_STORE if station.database.gave_up else 1)
 
 
+def _await_id(line: socket.socket) -> int:
+    with line:
+        return int(line.recv(32) or os._exit(0))
+
+
 class WorkerProcess:
     """A worker forked from this process, which must have no other threads.
 
-    `unwanted` are this process's sockets, which the worker must not keep open.
+    It loads, and waits for `enlist`. `unwanted` are sockets that it must not keep open.
     """
 
     def __init__(
-        self, private: bool, unwanted: Iterable[socket.socket] = (), lead: int | None = None
+        self,
+        private: bool,
+        unwanted: Iterable[socket.socket] = (),
+        lead: int | None = None,
+        needs: Needs = NOTHING,
     ) -> None:
-        self.id = presence.enlist(private)
+        self._private = private
+        self._line, theirs = socket.socketpair()
         connections.close_all()
         sys.stdout.flush()
         parent = os.getpid()
@@ -102,13 +136,22 @@ class WorkerProcess:
         if not self._pid:
             try:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                for each in unwanted:
+                for each in (self._line, *unwanted):
                     each.close()
-                run_worker(self.id, private, parent, lead)
+                run_worker(partial(_await_id, theirs), private, parent, lead, needs)
             except Exception:
                 logger.exception("The worker could not start")
             finally:
                 os._exit(1)
+        theirs.close()
+
+    def enlist(self) -> Self:
+        """Give it its `id` and let it work. If that fails, it ends."""
+        with self._line:
+            self.id = presence.enlist(self._private)
+            with suppress(ConnectionError):
+                self._line.sendall(b"%d" % self.id)
+        return self
 
     @property
     def alive(self) -> bool:

@@ -1,5 +1,6 @@
 """How an installation is doing: what the status page and `evalsite doctor` both show."""
 
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import Literal
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Count, Sum
+from django.db.models import Sum
 from django.template.defaultfilters import filesizeformat, pluralize
 
 from judges import __version__
@@ -15,8 +16,8 @@ from judges.core.llm.scripted import is_scripted
 from judges.library.models import Endpoint
 from runs.execution import health, outages, presence, probes
 from runs.execution.dispatch import broker_trouble
-from runs.execution.models import Job, Share, Worker
-from runs.results.models import Result, Run, State
+from runs.execution.models import Job, Lease, Share, Worker
+from runs.results.models import Run, State
 from runs.suites.databases.addresses import is_url
 from runs.suites.models import Database, Suite
 
@@ -142,10 +143,11 @@ def _crew(live: list[Worker]) -> Check:
 
 
 def _workers(live: list[Worker]) -> Iterator[Check]:
-    leased = Result.objects.filter(worker__isnull=False).values_list("worker")
-    held = dict(leased.annotate(count=Count("*")).order_by())
+    held: Counter[int] = Counter()
+    for holder, results in Lease.objects.values_list("worker", "results"):
+        held[holder] += len(results)
     for worker in Worker.objects.order_by("pk"):
-        count = held.get(worker.pk, 0)
+        count = held[worker.pk]
         detail = f"Holds {count:,} case{pluralize(count)}" if count else "Idle"
         trouble = ""
         if worker not in live:

@@ -19,6 +19,20 @@ class Worker(models.Model):
     missing_keys = models.JSONField(default=list, help_text="Endpoints' variables that it lacks")
 
 
+class Lease(models.Model):
+    """The results of a run that one worker is scoring. Only `writing()` changes a lease.
+
+    `worker` is no foreign key: one that was given up for dead may claim work before it rejoins.
+    """
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    worker = models.BigIntegerField()
+    results = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "worker"], name="lease_once")]
+
+
 class Share(models.Model):
     """How many of a pool's calls in flight one worker may make."""
 

@@ -13,8 +13,8 @@ from django.db.models.functions import Now
 
 from judges import __version__
 from judges.library.models import Endpoint
-from runs.execution.models import Worker
-from runs.results.models import Result, Run, State
+from runs.execution.models import Lease, Worker
+from runs.results.models import Run, State
 from runs.results.writing import writing
 
 BEAT = timedelta(seconds=1.5)
@@ -63,9 +63,9 @@ def missing_keys() -> list[str]:
 def bury_dead(silence: timedelta = LEASE) -> None:
     """Dismiss workers whose process has gone or that have been silent this long."""
     # One that was given up for dead can claim work and then die, before it has rejoined.
-    leased = Result.objects.filter(worker__isnull=False).values_list("worker", flat=True)
+    leased = Lease.objects.values_list("worker", flat=True)
     reserved = Run.objects.filter(state=State.RUNNING).values_list("reserved_for", flat=True)
-    holders = {*leased.distinct(), *reserved}
+    holders = {*leased, *reserved}
     workers = {worker.pk: alive for worker, alive in _workers(silence)}
     for pk in holders | workers.keys():
         if pk and not workers.get(pk):
@@ -76,7 +76,7 @@ def bury_dead(silence: timedelta = LEASE) -> None:
 @writing()
 def dismiss(worker: int) -> None:
     """End a worker's leases, so that others can claim what it held."""
-    Result.objects.filter(worker=worker).update(worker=None)
+    Lease.objects.filter(worker=worker).delete()
     Run.objects.filter(reserved_for=worker).update(reserved_for=None)
     Worker.objects.filter(pk=worker).delete()
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +13,6 @@ from weakref import WeakValueDictionary
 
 from django.db import Error, connection
 
-from judges.core.llm.client import disconnect
 from judges.core.sql.sandbox import Sandbox
 from runs.execution import outages, presence
 from runs.execution.commons import Commons
@@ -45,16 +43,15 @@ class Station:
         private: bool,
         on_beat: Callable[["Station"], None] | None = None,
         lead: int | None = None,
+        sandbox: Sandbox | None = None,
     ) -> None:
         self.worker, self.private, self.lead = worker, private, lead
         self.database = DatabaseThread(PRIVATE_PATIENCE if private else math.inf)
-        self.sandbox = Sandbox()
+        self.sandbox = sandbox or Sandbox()
         self.stopping = threading.Event()
         self.shifts: dict[int, asyncio.Event] = {}
         self.bookings: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._on_beat = on_beat
-        self._begun: set[Future[Any]] = set()
-        self._ended = 0.0
         self._slots: WeakValueDictionary[str, Slots] = WeakValueDictionary()
         self._commons: WeakValueDictionary[int, Commons] = WeakValueDictionary()
         self._web: httpx.AsyncClient | None = None
@@ -70,15 +67,7 @@ class Station:
         return self.begin(work).result()
 
     def begin(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        self._begun.add(future)
-        future.add_done_callback(self._end)
-        return future
-
-    @property
-    def idle_seconds(self) -> float:
-        """How long ago its last work ended; 0 while it has some, and before its first."""
-        return 0.0 if self._begun or not self._ended else time.monotonic() - self._ended
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def slots(self, pool: str, limit: int) -> Slots:
         slots = self._slots.get(pool) or Slots(pool, limit, self.worker, self.database)
@@ -107,10 +96,6 @@ class Station:
         self._loop.close()
         self.database.close()
 
-    def _end(self, future: Future[Any]) -> None:
-        self._ended = time.monotonic()
-        self._begun.discard(future)
-
     async def _wind_down(self) -> None:
         while self.shifts:
             for wake in self.shifts.values():
@@ -121,7 +106,6 @@ class Station:
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
-        await disconnect()
         if self._web:
             await self._web.aclose()
         with suppress(Error):

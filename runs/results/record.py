@@ -1,17 +1,19 @@
 """The one writer of verdicts. Each function leaves result rows and run counts in step."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from django.db.models import F
 
 from judges.core.digest import digest
 from judges.core.outcome import Outcome
 from judges.core.stored import dump_outcome
 from judges.core.text import storable
+from runs.results import tally
 from runs.results.models import Decision, Judgement, Result, Run, RunJudge, Trail
 from runs.results.removal import drop_unused_trails
 from runs.results.rulings import Judged, Ruling, combine, machine_ruling, reviewed
-from runs.results.tally import recount
 from runs.results.writing import writing
 from runs.suites import bulk
 
@@ -42,12 +44,15 @@ def record(scored: Sequence[Scored]) -> None:
     """Store verdicts under any standing decisions. They must complete their results."""
     scored = sorted(scored, key=lambda each: (each.result, each.judge.pk))
     decisions = _decisions(each.subject for each in scored)
-    rows = (
-        _judgement(each, trail, decisions.get(each.subject))
-        for each, trail in zip(scored, _trails(scored), strict=True)
-    )
+    judged = _judged({each.result for each in scored})
+    rows = []
+    for each, trail in zip(scored, _trails(scored), strict=True):
+        machine, decision = machine_ruling(each.outcome), decisions.get(each.subject)
+        ruling = reviewed(machine, decision) if decision else machine
+        judged[each.result].append(Judged(each.judge.pk, each.judge.required, ruling))
+        rows.append((*ruling, decision and decision.pk, machine.attention, trail, *_said(each)))
     bulk.insert(Judgement, _JUDGEMENT_COLUMNS, rows)
-    _settle({each.result for each in scored})
+    _settle(judged)
 
 
 @writing()
@@ -83,13 +88,13 @@ def reopen_errors(run: Run) -> int:
         broken.exclude(answer__fault="").update(answer=None)
     unscored = Ruling("", "", None, "", "", None, "", "", 0, False)
     broken.update(judge=None, **unscored._asdict())
-    recount(run.pk, positions)
+    tally.recount(run.pk, positions)
     return len(positions)
 
 
 _JUDGEMENT_COLUMNS = (
-    *Ruling._fields, "result_id", "judge_id", "subject", "decision_id", "machine_attention",
-    "fault", "category", "trail_id", "explanation",
+    *Ruling._fields, "decision_id", "machine_attention", "trail_id",
+    "result_id", "judge_id", "subject", "fault", "category", "explanation",
 )  # fmt: skip
 
 
@@ -107,19 +112,14 @@ def _trails(scored: Sequence[Scored]) -> list[int]:
     return [each.trail if each.trail and each.trail in kept else next(new) for each in scored]
 
 
-def _judgement(scored: Scored, trail: int, decision: Decision | None) -> tuple[Any, ...]:
+def _said(scored: Scored) -> tuple[Any, ...]:
     outcome = scored.outcome
-    machine = machine_ruling(outcome)
     return (
-        *(reviewed(machine, decision) if decision else machine),
         scored.result,
         scored.judge.pk,
         scored.subject,
-        decision and decision.pk,
-        machine.attention,
         str(outcome.fault or ""),
-        storable(outcome.category or "")[:200],
-        trail,
+        storable(outcome.category)[:200] if outcome.category else "",
         storable(outcome.explanation),
     )
 
@@ -147,26 +147,29 @@ def _apply(subjects: Iterable[str]) -> None:
         bulk.update(Judgement, (*Ruling._fields, "decision_id"), rows)
     # A result whose errors are being retried is settled when its last verdict returns.
     waiting = Result.objects.filter(pk__in=bulk.among(results), verdict="")
-    _settle(results.difference(waiting.values_list("pk", flat=True)))
+    _settle(_judged(results.difference(waiting.values_list("pk", flat=True))))
 
 
-def _settle(results: Collection[int]) -> None:
-    """Derive these results' rows from their judges' verdicts, then recount their runs."""
-    touched: dict[int, list[int]] = defaultdict(list)
-    for batch in bulk.batches(sorted(results)):
-        judged: dict[int, list[Judged]] = defaultdict(list)
-        for result, run, position, judge, required, *columns in (
-            Judgement.objects.filter(result__in=bulk.among(batch))
-            .order_by("result_id", "judge_id")
-            .values_list(
-                "result", "result__run", "result__position", "judge", "judge__required",
-                *Ruling._fields,
-            )
-        ):  # fmt: skip
-            judged[result].append(Judged(judge, required, Ruling(*columns)))
-            touched[run].append(position)
-        combined = ((result, *combine(verdicts)) for result, verdicts in judged.items())
-        rows = [(*ruling, judge, None, result) for result, judge, ruling in combined]
-        bulk.update(Result, (*Ruling._fields, "judge_id", "worker"), rows)
+def _judged(results: Iterable[int]) -> defaultdict[int, list[Judged]]:
+    """The verdicts that are stored for these results."""
+    stored = Judgement.objects.filter(result__in=bulk.among(results))
+    judged = defaultdict(list)
+    for result, judge, required, *columns in stored.values_list(
+        "result", "judge", "judge__required", *Ruling._fields
+    ):
+        judged[result].append(Judged(judge, required, Ruling(*columns)))
+    return judged
+
+
+def _settle(judged: Mapping[int, list[Judged]]) -> None:
+    """Derive results' rows from all of their judges' verdicts, then recount their runs."""
+    combined = ((result, *combine(sorted(verdicts))) for result, verdicts in judged.items())
+    rows = ((*ruling, judge, result) for result, judge, ruling in combined)
+    bulk.update(Result, (*Ruling._fields, "judge_id"), rows)
+    changed = Result.objects.filter(pk__in=bulk.among(judged))
+    touched: defaultdict[int, list[int]] = defaultdict(list)
+    block_start = F("position") / tally.BLOCK * tally.BLOCK
+    for run, position in changed.values_list("run", block_start).distinct():
+        touched[run].append(position)
     for run, positions in touched.items():
-        recount(run, positions)
+        tally.recount(run, positions)

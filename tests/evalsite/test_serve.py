@@ -34,13 +34,3 @@ def test_first_start_signs_in_once_by_link_and_its_worker_serves_commands(instal
     lines = [json.loads(line) for line in server.log.read_text().splitlines()]
     requests = [(line["path"], line["status"]) for line in lines if "path" in line]
     assert {("/sign-in/[hidden]/", 302), ("/no-such-page/", 404)} <= set(requests)
-
-
-def test_a_server_replaces_a_worker_that_has_long_been_idle(installation):
-    installation.command = installation.patched("worker", IDLE_SECONDS=0.3)
-    suite = installation.write("cases.jsonl", [{"input": "?", "expected": "a", "output": "a"}])
-    with installation.serve() as server:
-        eventually(lambda: "Worker 1 has started" in server.log.read_text())
-        assert installation.json("run", suite)["runs"][0]["counts"]["pass"] == 1
-        eventually(lambda: "Worker 2 has started" in server.log.read_text())
-        assert "Worker 1 has stopped" in server.log.read_text()

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from judges.core import registry
 from judges.core.attempt import Attempt
 from judges.core.judge import Services
-from judges.core.llm.client import ModelClient, disconnect
+from judges.core.llm.client import ModelClient
 from judges.core.llm.host import Route
 
 
@@ -37,10 +37,7 @@ def together(*coroutines):
     """Their results or exceptions, from one event loop."""
 
     async def gathered():
-        try:
-            return await asyncio.gather(*coroutines, return_exceptions=True)
-        finally:
-            await disconnect()
+        return await asyncio.gather(*coroutines, return_exceptions=True)
 
     return asyncio.run(gathered())
 

@@ -15,7 +15,7 @@ import judges.library
 from judges.core import registry
 from judges.core.attempt import Attempt, Target
 from judges.core.judge import Services
-from judges.core.llm.client import ModelClient, disconnect
+from judges.core.llm.client import ModelClient
 from judges.core.sql.sandbox import Sandbox
 from tests.support.models import MemoryHost
 from tests.support.needs import missing
@@ -109,7 +109,6 @@ class Court:
 
     def __exit__(self, *error):
         self.wait(self.sandbox.close())
-        self.wait(disconnect())
         self._runner.close()
 
     def wait(self, coroutine):

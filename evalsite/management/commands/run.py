@@ -10,6 +10,8 @@ from evalsite.remote import add_server_argument, is_remote
 from evalsite.reporting import Report, add_report_arguments, status_after_waiting
 from evalsite.scoring_options import add_scoring_arguments, scoring_options
 from evalsite.suite_options import add_suite_options, suite_options
+from evalsite.worker import Needs
+from judges.core.llm.scripted import is_scripted
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 
@@ -37,12 +39,16 @@ class Command(EvalsiteCommand):
         add_report_arguments(parser)
         add_server_argument(parser)
 
+    def needs_installation(self, options: dict[str, Any]) -> bool:
+        """Its crew sees to that, once a worker has begun to load."""
+        return False
+
     def perform(self, **options: Any) -> int:
         if is_remote(options):
             from evalsite.remote import running
 
             return running.run(self, options)
-        with Crew() as crew:
+        with Crew(needs=_needs(options)) as crew:
             with transaction.atomic():
                 version = _suite(options)
                 report = Report(options, version.head_id)
@@ -57,6 +63,14 @@ def _outputs(path: str) -> tuple[str, str]:
 
 def _solver(model: str) -> tuple[str, str]:
     return "solver", model
+
+
+def _needs(options: dict[str, Any]) -> Needs:
+    """Most SQL is decided before any grader is asked, so there only a solver counts."""
+    sql = any(options[place] for place in ("database", "schema", "dialect"))
+    models = [value for kind, value in options["sources"] if kind == "solver"]
+    models += [] if sql else [options["grader"]]
+    return Needs(sql, any(model and not is_scripted(model) for model in models))
 
 
 # The imports below wait until the worker has been forked, so that both processes load at once.

@@ -12,4 +12,4 @@ class Command(EvalsiteCommand):
         worker = presence.enlist(private=False)
         self.answer({"worker": worker}, f"Worker {worker} is waiting for work. Ctrl-C stops it.")
         self.stdout.flush()
-        run_worker(worker, private=False)
+        run_worker(lambda: worker, private=False)

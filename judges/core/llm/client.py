@@ -1,7 +1,6 @@
 """The one way to a model, for solvers and graders alike."""
 
 import asyncio
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache as memoize
@@ -12,11 +11,11 @@ from judges.core.errors import BadInput, Halt
 from judges.core.llm.errors import ModelError
 from judges.core.llm.host import Host, Route
 from judges.core.llm.identity import identity
-from judges.core.llm.line import PROVIDER, Line
+from judges.core.llm.line import Line
 from judges.core.llm.scripted import Script, is_scripted, script_path
 from judges.core.outcome import Call
 
-__all__ = ["ModelClient", "ModelError", "disconnect"]
+__all__ = ["ModelClient", "ModelError"]
 
 DEFAULT_TIMEOUT = 120.0
 
@@ -29,7 +28,7 @@ class ModelClient:
     """Serves one stretch of work on one event loop.
 
     It remembers what each model refuses, and once a model has halted it stays halted, so work
-    that is resumed needs a new client. Connections outlive it: see `disconnect`.
+    that is resumed needs a new client.
     """
 
     def __init__(self, host: Host, cache: bool = True, retries: int = 2) -> None:
@@ -92,12 +91,6 @@ class ModelClient:
         if reply is None:
             raise ModelError(f"No scripted reply in {path.name} fits this prompt.", call)
         return replace(call, finish_reason="stop")
-
-
-async def disconnect() -> None:
-    """Close the running loop's connections to providers, before the loop ends."""
-    if provider := sys.modules.get(PROVIDER):
-        await provider.disconnect()
 
 
 def _parameters(temperature: float | None, schema: dict[str, Any] | None) -> dict[str, Any]:

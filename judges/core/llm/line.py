@@ -2,22 +2,22 @@
 
 import asyncio
 import contextlib
+import os
 import random
 import time
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 
 from judges.core.errors import Halt
+from judges.core.llm import relay
 from judges.core.llm.errors import ModelError, RequestFailed
 from judges.core.llm.host import Host, Route
 from judges.core.llm.secrets import Secrets
 from judges.core.outcome import Call, Fault
 from judges.core.text import storable
 
-PROVIDER = "judges.core.llm.provider"
 FIRST_BACK_OFF = 0.5
 LONGEST_WAIT = 120.0
 HEAD_START = 2.0
@@ -31,6 +31,7 @@ class Line:
         self._host, self._route, self._retries = host, route, retries
         self._name = route.name or route.model
         self._secrets = Secrets(route)
+        self._environment = dict(os.environ)
         self._refused: set[str] = set()
         self._halt = ""
         self._quiet_until = 0.0
@@ -79,7 +80,7 @@ class Line:
         self, messages: list[dict[str, str]], parameters: dict[str, Any], timeout: float
     ) -> Call:
         key = self._secrets.key()
-        provider = import_module(PROVIDER)
+        await relay.ready()
         await self._let_one_go_first()
         async with self._host.turn(self._route):
             if (pause := self._quiet_until - time.monotonic()) > 0:
@@ -88,7 +89,8 @@ class Line:
                 raise Halt(self._halt)
             sent = self._accepted(parameters)
             try:
-                call: Call = await provider.send(self._route, key, messages, sent, timeout)
+                request = relay.Request(self._route, key, messages, sent, timeout)
+                call = await relay.send(request, self._environment)
             except RequestFailed as failure:
                 self._learn(failure)
                 if refused := failure.refused(set(sent)):

@@ -1,61 +1,42 @@
-"""One request to one provider. Importing this costs seconds, so the client does it late."""
+"""One request to one provider. Only `judges.core.llm.child` imports this."""
 
 import asyncio
-import gc
 import inspect
-import logging
-import os
 import time
-import warnings
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
-from weakref import WeakKeyDictionary
+
+import litellm
+from litellm._lazy_imports import get_default_encoding
+from litellm.litellm_core_utils.litellm_logging import Logging
+from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 
 from judges.core.llm.errors import RequestFailed
 from judges.core.llm.host import Route
 from judges.core.llm.prices import MILLION
+from judges.core.llm.relay import Request
 from judges.core.outcome import Call
-
-# Without these, litellm fetches its catalogues and loads any .env file as it is imported.
-os.environ["LITELLM_OFFLINE_MODE"] = "true"
-os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
-os.environ["LITELLM_MODE"] = "PRODUCTION"
-# Skips the OpenAI SDK's own layer of models and retries.
-os.environ["EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER"] = "true"
-
-# The import makes a million lasting objects, which no collection should have to walk.
-gc.disable()
-try:
-    import litellm
-    from litellm.litellm_core_utils.litellm_logging import Logging
-    from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
-finally:
-    gc.freeze()
-    gc.enable()
-
-# Its hints go to standard output, and its log can quote a provider's echo of the key.
-litellm.suppress_debug_info = True
-logging.getLogger("LiteLLM").disabled = True
-warnings.filterwarnings("ignore", message=".*`ReadOnly` qualifier", module="pydantic")
 
 # These prepare a request without blocking. Others may fetch credentials, and need a thread.
 _PREPARED_IN_LOOP = {"openai", "anthropic"}
 
-_connections: WeakKeyDictionary[asyncio.AbstractEventLoop, Any] = WeakKeyDictionary()
+
+class _LateTokenizer:
+    """litellm hands its tokenizer to every provider. Few use it, and it is slow to load."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(get_default_encoding(), name)
 
 
-async def send(
-    route: Route,
-    key: str | None,
-    messages: list[dict[str, str]],
-    parameters: dict[str, Any],
-    timeout: float,
-) -> Call:
-    """Raises RequestFailed. Nothing is retried here, and `timeout` covers the whole exchange."""
-    request = {
+litellm.main.encoding = _LateTokenizer()
+
+
+async def send(request: Request) -> Call:
+    """Raises RequestFailed. Nothing is retried here, and the timeout covers the whole exchange."""
+    route, key, messages, parameters, timeout = request
+    arguments = {
         "model": route.model,
         "messages": [dict(message) for message in messages],
         "api_base": route.base_url or None,
@@ -66,7 +47,7 @@ async def send(
     started = time.perf_counter()
     try:
         async with asyncio.timeout(timeout):
-            response = await _complete(route, request | parameters)
+            response = await _complete(route, arguments | parameters)
     except (TimeoutError, litellm.Timeout):
         raise RequestFailed(f"no reply within {timeout:g} seconds") from None
     except Exception as error:
@@ -90,13 +71,6 @@ async def send(
     )
 
 
-async def disconnect() -> None:
-    """Close the running loop's connections."""
-    if connections := _connections.pop(asyncio.get_running_loop(), None):
-        await connections.close()
-    await litellm.close_litellm_async_clients()
-
-
 async def _complete(route: Route, request: dict[str, Any]) -> Any:
     if _provider(route) not in _PREPARED_IN_LOOP:
         return await litellm.acompletion(**request)
@@ -109,11 +83,9 @@ async def _complete(route: Route, request: dict[str, Any]) -> Any:
     return await response if inspect.isawaitable(response) else response
 
 
+@cache
 def _connection() -> Any:
-    loop = asyncio.get_running_loop()
-    if loop not in _connections:
-        _connections[loop] = AsyncHTTPHandler(follow_redirects=False)
-    return _connections[loop]
+    return AsyncHTTPHandler(follow_redirects=False)
 
 
 @cache

@@ -90,7 +90,7 @@ class Result(Ruling):
     """One trial of one case in a run: the narrow row that lists and comparisons read.
 
     `position` counts a run's results from 0, and `key` repeats the case's, to pair runs by.
-    `judge` is the one whose verdict speaks for the case. `worker` holds the lease on it.
+    `judge` is the one whose verdict speaks for the case.
     """
 
     run = models.ForeignKey(Run, models.DO_NOTHING, related_name="results", db_index=False)
@@ -102,7 +102,6 @@ class Result(Ruling):
     judge = models.ForeignKey(
         RunJudge, models.DO_NOTHING, null=True, related_name="+", db_index=False
     )
-    worker = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [
@@ -119,10 +118,6 @@ class Result(Ruling):
                 fields=["run", "attention", "position"],
                 name="result_queue",
                 condition=models.Q(attention__gt=0),
-            ),
-            # The leases to release when a worker dies.
-            models.Index(
-                fields=["worker"], name="result_leased", condition=models.Q(worker__isnull=False)
             ),
         ]
 

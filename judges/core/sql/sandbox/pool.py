@@ -40,6 +40,12 @@ class Sandbox:
         self._backlog = Backlog(self._size)
         self._tenders: dict[int, asyncio.Task[None]] = {}
         self._resting: dict[int, asyncio.Event] = {}
+        self._spares: list[Child] = []
+
+    def start(self) -> None:
+        """Let the children load ahead of the first job."""
+        with suppress(OSError):
+            self._spares.extend(Child(self._memory_mb) for _ in range(self._size))
 
     async def decide(self, job: Pair) -> Outcome:
         """A crash or a runaway comes back as a fault, and costs no other job anything."""
@@ -72,6 +78,8 @@ class Sandbox:
             tender.cancel()
         await asyncio.gather(*tenders, return_exceptions=True)
         self._tenders.clear()
+        while self._spares:
+            self._spares.pop().end()
         while self._backlog:
             for request in self._backlog.take(0, MOST_AHEAD, idle=True):
                 request.reply.cancel()
@@ -109,8 +117,9 @@ class Sandbox:
                 request.reply.cancel()
 
     async def _use_child(self, slot: int, sent: deque[Request]) -> None:
-        child = await Child.start(self._memory_mb)
+        child = self._spares.pop(0) if self._spares else Child(self._memory_mb)
         try:
+            await child.connect()
             child.send(request.job for request in sent)
             pace = 2 * AHEAD_SECONDS
             while sent or self._backlog or await self._rest(slot):

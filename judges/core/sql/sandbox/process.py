@@ -8,14 +8,12 @@ import asyncio
 import os
 import pickle
 import socket
-import subprocess
-import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import orjson
 
+from judges.core.children import spawn
 from judges.core.sql.jobs import Job
 
 LONGEST_REPLY = 64 << 20
@@ -28,8 +26,6 @@ ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "TZ": "UTC",
 }
-ROOT = Path(__file__).parents[4]
-ENTRY = "import sys; sys.path[:] = sys.argv[3:]; from judges.core.sql.child import main; main()"
 
 
 class Ended(Exception):
@@ -40,31 +36,28 @@ class Ended(Exception):
 
 
 class Child:
-    def __init__(
-        self,
-        process: "subprocess.Popen[bytes]",
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-    ) -> None:
-        self._process, self._reader, self._writer = process, reader, writer
+    """It starts loading when it is made, which needs no event loop. Then `connect` to it."""
 
-    @classmethod
-    async def start(cls, memory_mb: int) -> "Child":
-        ours, theirs = socket.socketpair()
+    def __init__(self, memory_mb: int) -> None:
+        inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        self._socket, theirs = socket.socketpair()
+        self._writer: asyncio.StreamWriter | None = None
         with theirs:
-            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=LONGEST_REPLY)
-            arguments = [str(theirs.fileno()), str(memory_mb), *sys.path, str(ROOT)]
-            inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-            process = subprocess.Popen(
-                [sys.executable, "-S", "-c", ENTRY, *arguments],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=ENVIRONMENT | inherited,
+            self._process = spawn(
+                "judges.core.sql.child",
+                [theirs.fileno()],
+                memory_mb,
+                options=["-S"],
+                environment=ENVIRONMENT | inherited,
             )
-        return cls(process, reader, writer)
+
+    async def connect(self) -> None:
+        self._reader, self._writer = await asyncio.open_unix_connection(
+            sock=self._socket, limit=LONGEST_REPLY
+        )
 
     def send(self, jobs: Iterable[Job]) -> None:
+        assert self._writer
         self._writer.write(pickle.dumps(list(jobs)))
 
     async def receive(self, patience: float) -> dict[str, Any]:
@@ -79,6 +72,9 @@ class Child:
     def end(self) -> int:
         """Kill it, which does not change the status of one that is already exiting."""
         self._process.kill()
-        self._writer.transport.abort()
+        if self._writer:
+            self._writer.transport.abort()
+        else:
+            self._socket.close()
         self._process.communicate()
         return self._process.returncode

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -260,21 +261,24 @@ def test_a_redirect_is_not_followed(endpoint):
     assert elsewhere.requests == []
 
 
-def test_a_call_connects_to_the_endpoint_alone_and_litellm_loads_only_then(endpoint):
+def test_a_call_connects_to_the_endpoint_alone_and_litellm_loads_only_then(endpoint, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("""
+import os, sys
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        print(arguments[1][0] if event == "socket.connect" else arguments[0], file=sys.stderr)
+sys.addaudithook(watch)
+""")
     program = """
-import sys
+import psutil, sys
 from tests.support.models import judged
 assert judged({"kind": "exact"}, expected="Paris").score == 1
 assert not judged({"criteria": "Right"}, grader="").decided
-assert not {"litellm", "jsonschema", "sqlglot"} & set(sys.modules)
-hosts = set()
-def watch(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        hosts.add(arguments[1][0] if event == "socket.connect" else arguments[0])
-sys.addaudithook(watch)
+assert not psutil.Process().children()
 for grader in ("openai/gpt-4o-mini", "anthropic/claude-haiku-4-5"):
     assert judged({"criteria": "Right"}, grader=grader).score == 1
-print(hosts)
+assert not {"litellm", "jsonschema", "sqlglot"} & set(sys.modules)
 """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("{'127.0.0.1'}\n", "")
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=env)
+    assert (done.returncode, done.stdout, set(done.stderr.split())) == (0, "", {"127.0.0.1"})

@@ -1,0 +1,47 @@
+"""Child processes that run this package's code and never outlive their parent."""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+_PROGRAM = """\
+import sys; sys.path[:] = sys.argv[1:]
+from judges.core.children import follow_parent; follow_parent()
+from {module} import main; main({arguments})
+"""
+
+
+def spawn(
+    module: str,
+    sockets: Sequence[int],
+    *numbers: int,
+    options: Sequence[str] = (),
+    environment: Mapping[str, str] | None = None,
+) -> "subprocess.Popen[bytes]":
+    """Call the module's `main` with the sockets' descriptors and the numbers.
+
+    `options` are the interpreter's. Closing the child's standard input ends it.
+    """
+    program = _PROGRAM.format(module=module, arguments=", ".join(map(str, [*sockets, *numbers])))
+    return subprocess.Popen(
+        [sys.executable, *options, "-c", program, *sys.path, ROOT],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        pass_fds=sockets,
+        env=environment,
+    )
+
+
+def follow_parent() -> None:
+    # Ctrl-C reaches the whole process group; the parent decides what becomes of its children.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Nothing is ever written to standard input. When the parent dies it closes, and the SIGIO
+    # that follows ends this process whatever it is doing.
+    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
