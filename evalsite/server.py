@@ -10,9 +10,12 @@ from typing import Any
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import Error, connections
+from django.urls import reverse
+from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
+from gunicorn.workers.gthread import ThreadWorker
 
 from evalsite.address import note_address
 from evalsite.worker import HEEDS_HANG_UP, WorkerProcess
@@ -21,6 +24,7 @@ from runs.accounts.signing import share_secret_key
 from runs.execution import outages
 
 THREADS = 6
+YIELD_SECONDS = 0.002
 RESTART_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
@@ -46,7 +50,7 @@ def serve(listener: socket.socket, processes: int, with_worker: bool) -> None:
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,
-        "worker_class": "gthread",
+        "worker_class": _Pages,
         "threads": THREADS,
         "preload_app": True,
         "graceful_timeout": 3,
@@ -56,6 +60,26 @@ def serve(listener: socket.socket, processes: int, with_worker: bool) -> None:
         "logger_class": _Log,
     }
     _Master(_Application(options), with_worker).run()
+
+
+class _Pages(ThreadWorker):  # type: ignore[misc]
+    """Leaves a new connection to an idle process if there is one: threads share one core."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._answering: set[object] = set()
+
+    def accept(self, listener: socket.socket) -> None:
+        if self._answering:
+            time.sleep(YIELD_SECONDS)
+        super().accept(listener)
+
+    def handle_request(self, req: object, conn: object) -> Any:
+        self._answering.add(req)
+        try:
+            return super().handle_request(req, conn)
+        finally:
+            self._answering.discard(req)
 
 
 class _Log(Logger):  # type: ignore[misc]
@@ -95,6 +119,9 @@ class _Application(BaseApplication):  # type: ignore[misc]
     def load(self) -> Any:
         share_secret_key()
         application = get_wsgi_application()
+        # Loads every page's code and Celery once, for all the processes.
+        reverse("login")
+        import_string(settings.CELERY_APP)
         connections.close_all()
         # Frozen objects are never written to, so the forked processes share their memory.
         gc.freeze()
@@ -116,6 +143,7 @@ class _Master(Arbiter):  # type: ignore[misc]
             self._next_start = time.monotonic() + RESTART_SECONDS
             try:
                 self._scorer = WorkerProcess(private=False, unwanted=self.LISTENERS).enlist()
+                self._scorer.give_way()
             except Error as error:
                 logger.error("A worker cannot be started yet. %s", outages.explain(error))
             connections.close_all()

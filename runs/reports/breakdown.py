@@ -11,7 +11,7 @@ from django.db.models.functions import Concat
 
 from judges.core.errors import BadInput
 from runs.reports.fetch import cases_of, columns, identity, remembered
-from runs.reports.masks import Mask, mask_of, picked
+from runs.reports.masks import Mask, mask_if, picked
 from runs.reports.rates import Rate
 from runs.reports.sheets import pooled, sheet, summed
 from runs.results.expressions import DATABASE, case_field
@@ -39,8 +39,9 @@ class Field:
     codes: Sequence[int]
 
     def cases_with(self, value: str) -> Mask:
-        wanted = self.values.index(value) if value in self.values else None
-        return mask_of(at for at, code in enumerate(self.codes) if code == wanted)
+        if value not in self.values:
+            return 0
+        return mask_if(map(self.values.index(value).__eq__, self.codes))
 
     def split(self, groups: Mapping[K, Mask]) -> dict[str, Counter[K]]:
         """For each value, how many of its cases are in each group."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from judges.core.outcome import Verdict
 from runs.reports.alignment import layout
@@ -14,6 +14,7 @@ from runs.reports.compare import Comparison
 from runs.reports.masks import Mask, positions
 from runs.reports.rates import Rate
 from runs.results.models import Judgement, Result, Run
+from runs.suites import bulk
 from runs.suites.models import SuiteVersion
 
 
@@ -51,7 +52,7 @@ def results_at(
     """By (case position, run id), the rows of `results` that are the case's trials in the run."""
     wanted = set(places)
     place_of: dict[tuple[int, int], int] = {}
-    anywhere = Q(pk__in=[])
+    alike: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
     for run in runs:
         laid = layout(run, frame)
         if isinstance(laid, range):
@@ -59,10 +60,12 @@ def results_at(
         else:
             found = {at: place for at, place in enumerate(laid) if place in wanted}
         place_of.update({(run.pk, at): place for at, place in found.items()})
-        anywhere |= Q(run=run.pk, position__in=found)
+        alike[tuple(found)].append(run.pk)
     trials = defaultdict(list)
-    for row in sorted(results.filter(anywhere).order_by(), key=lambda row: row.position):
-        trials[place_of[row.run_id, row.position], row.run_id].append(row)
+    for found_at, pks in alike.items():
+        chosen = results.filter(run__in=pks, position__in=bulk.among(found_at))
+        for row in chosen.order_by("run_id", "position"):
+            trials[place_of[row.run_id, row.position], row.run_id].append(row)
     return trials
 
 

@@ -16,6 +16,7 @@ from runs.reports.pairing import Pairing, gains_of
 from runs.reports.scores import ScoreDifference, score_differences
 from runs.reports.sheets import Sheet, sheet
 from runs.reports.statistics.distributions import ALPHA
+from runs.reports.statistics.intervals import Groups
 from runs.reports.statistics.paired import Difference, difference
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
@@ -59,9 +60,13 @@ class Comparison:
         return Pairing.of(self.base_sheet, self.other_sheet)
 
     @cached_property
+    def gains(self) -> Groups:
+        return self.pairing.gains(self.cluster)
+
+    @cached_property
     def difference(self) -> Difference:
         """Over the cases that both runs decided."""
-        return difference(self.pairing.gains(self.cluster))
+        return difference(self.gains)
 
     @property
     def significant(self) -> bool:
@@ -110,7 +115,12 @@ class Comparison:
 
     @cached_property
     def scores(self) -> list[ScoreDifference]:
-        return score_differences(self.base, self.other, self.cluster)
+        runs = (self.base, self.other)
+        return remembered(
+            ("scores", *map(identity, runs), self.cluster and self.cluster.name),
+            lambda: score_differences(*runs, self.cluster),
+            [(run.revision, run.total, run.suite_version.size) for run in runs],
+        )
 
     @property
     def telling_scores(self) -> list[ScoreDifference]:

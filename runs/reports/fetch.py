@@ -53,10 +53,18 @@ def identity(row: Run | SuiteVersion) -> str:
 
 def remembered(key: tuple[object, ...], compute: Callable[[], T], state: object = None) -> T:
     """What `compute` returns, from the cache unless `state` has changed since it was stored."""
-    name = f"reports:{digest(FORMAT, *key)}"
-    stored = cache.get(name)
+    stored = cache.get(_name(key))
     if stored is None or stored[0] != state:
         stored = (state, compute())
-        cache.set(name, stored, timeout=None)
+        cache.set(_name(key), stored, timeout=None)
     value: T = stored[1]
     return value
+
+
+def recalled(key: tuple[object, ...]) -> Any:
+    """What was last remembered under this key, in whatever state; None if nothing was."""
+    return cache.get(_name(key), (None, None))[1]
+
+
+def _name(key: tuple[object, ...]) -> str:
+    return f"reports:{digest(FORMAT, *key)}"

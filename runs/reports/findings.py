@@ -102,7 +102,7 @@ def notes(comparison: Comparison) -> list[str]:
     if any(run.trials > 1 for run in runs):
         found.append("Each case's decided trials are averaged first.")
     if cluster := comparison.cluster:
-        clusters = counted(comparison.pairing.gains(cluster).total(), "cluster")
+        clusters = counted(comparison.gains.total(), "cluster")
         found.append(f"Errors are clustered by {cluster.name} ({clusters}).")
     if any(run.scripted_outputs or run.scripted_grader for run in runs):
         found.append("Some outputs or grades came from a script, not from a model.")

@@ -29,6 +29,11 @@ def mask_where(letters: str, wanted: Container[str]) -> Mask:
     return int(letters.encode().translate(digits)[::-1] or b"0", 2)
 
 
+def mask_if(truths: Iterable[bool]) -> Mask:
+    """The positions at which these are true."""
+    return mask_where(bytes(truths).decode(), "\1")
+
+
 def union(masks: Iterable[Mask]) -> Mask:
     return reduce(or_, masks, 0)
 

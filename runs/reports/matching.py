@@ -24,6 +24,8 @@ from runs.suites import bulk
 
 
 def matching(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
+    if _is_only_judge(run, chosen.judge) and chosen.verdict and not chosen.category:
+        chosen = replace(chosen, judge="")
     results = _in_likely_blocks(run, chosen)
     mask = _with_metadata(run, chosen)
     if chosen.q and not search.is_common(run, chosen.q):
@@ -90,10 +92,16 @@ def _counts(counted: Tally, chosen: ResultFilter) -> list[int]:
     return found
 
 
+def _is_only_judge(run: Run, name: str) -> bool:
+    """If so, its verdicts are the cases' own."""
+    return bool(name) and [judge.name for judge in run.judges.all()] == [name]
+
+
 def _in_likely_blocks(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
     results = Result.objects.filter(run=run)
-    # An index finds a case's verdict.
-    if not _counts({}, chosen if chosen.judge else replace(chosen, verdict="")):
+    # Indexes find these conditions on a case.
+    unindexed = replace(chosen, verdict="", flag="", state="")
+    if not _counts({}, chosen if chosen.judge or chosen.category else unindexed):
         return results
     blocks = Block.objects.filter(run=run).values_list("number", Cast("tally", TextField()))
     likely = [number for number, text in blocks if all(_counts(orjson.loads(text), chosen))]

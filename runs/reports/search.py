@@ -13,15 +13,15 @@ from operator import and_
 from runs.reports.alignment import layout
 from runs.reports.breakdown import field_of
 from runs.reports.fetch import cases_of, columns, identity, remembered
-from runs.reports.masks import Mask, mask_of, positions
+from runs.reports.masks import Mask, mask_if, mask_of, positions
 from runs.results.expressions import Contains, case_contains
 from runs.results.filters import ResultFilter
 from runs.results.models import Answer, Run, State
 from runs.suites import bulk
 
 # Results read to tell whether a text is common, and how many of them in a row may lack it.
-SAMPLE = 500
-LONGEST_GAP = 50
+SAMPLE = 250
+LONGEST_GAP = 25
 
 
 def is_common(run: Run, text: str) -> bool:
@@ -34,6 +34,14 @@ def is_common(run: Run, text: str) -> bool:
 
 
 def with_text(run: Run, text: str) -> Mask:
+    """A finished run's is kept, for its count and its later pages."""
+    if run.state != State.DONE:
+        return _with_text(run, text)
+    state = (text, run.finished, run.total)
+    return remembered(("text", identity(run)), lambda: _with_text(run, text), state)
+
+
+def _with_text(run: Run, text: str) -> Mask:
     version = run.suite_version
     cases = cases_of(version).filter(case_contains(text))
     if version.size > 2 * run.total:
@@ -83,4 +91,4 @@ def _answers(run: Run) -> Sequence[int]:
 
 
 def _where(values: Iterable[int], wanted: Container[int]) -> Mask:
-    return mask_of(at for at, value in enumerate(values) if value in wanted)
+    return mask_if(map(wanted.__contains__, values))

@@ -11,7 +11,7 @@ from judges.core.digest import digest
 from judges.core.stored import load_outcome
 from runs.reports.alignment import align
 from runs.reports.cases import results_at, speaking
-from runs.reports.fetch import identity, remembered
+from runs.reports.fetch import identity, recalled, remembered
 from runs.reports.leaderboard import Entry
 from runs.reports.masks import Mask
 from runs.results.models import Result, Run
@@ -75,18 +75,21 @@ def failed_by_all(board: Sequence[Entry], frame: SuiteVersion) -> Mask:
 def suspects(runs: Sequence[Run], frame: SuiteVersion, places: Sequence[int]) -> list[Suspect]:
     """These failed cases, first those on which the most runs agree against the gold."""
 
-    def read() -> list[Suspect]:
+    key = ("suspects by place", identity(frame), *map(identity, runs), places[:1])
+    # Review changes a few of a page's cases at a time, and the rest need not be read again.
+    known: dict[int, Suspect] = recalled(key) or {}
+
+    def read() -> dict[int, Suspect]:
         results = Result.objects.annotate(
             output=Left(F("answer__text"), LONGEST_OUTPUT), outcome=speaking("trail__data")
         ).values_list("pk", "run_id", "position", "output", "outcome", named=True)
-        trials = results_at(runs, frame, places, results)
-        found = [
-            _suspect(place, [each[0] for run in runs if (each := trials[place, run.pk])])
-            for place in places
-        ]
-        return sorted(found, key=lambda suspect: -suspect.agreeing)
+        trials = results_at(runs, frame, [at for at in places if at not in known], results)
+        return {
+            at: known.get(at) or _suspect(at, [t[0] for run in runs if (t := trials[at, run.pk])])
+            for at in places
+        }
 
-    return remembered(("suspects", identity(frame), *map(identity, runs), places[:1]), read, places)
+    return sorted(remembered(key, read, places).values(), key=lambda suspect: -suspect.agreeing)
 
 
 def _suspect(place: int, rows: list[Any]) -> Suspect:

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Verdict
 from judges.core.text import storable
 from runs.results.expressions import Contains, case_contains, case_field
 from runs.results.models import Judgement, Result
+from runs.results.models.result import CHANGED, FLAGGED, RETRYABLE
 
 METADATA = "meta."
 LONGEST = 500
@@ -22,11 +23,11 @@ REVIEWED = {
     "awaiting": ("awaiting review", Q(attention__gt=0)),
     "yes": ("reviewed", Q(basis=Basis.HUMAN.value)),
     "no": ("not reviewed", ~Q(basis=Basis.HUMAN.value)),
-    "changed": ("changed by review", ~Q(verdict=F("machine_verdict"))),
+    "changed": ("changed by review", CHANGED),
 }
 STATES = {
     "pending": ("not scored yet", Q(verdict="")),
-    "error": ("with an error to retry", Q(retryable=True)),
+    "error": ("with an error to retry", RETRYABLE),
 }
 _CHOICES: dict[str, list[str]] = {
     "verdict": list(Verdict),
@@ -120,6 +121,8 @@ class ResultFilter:
             "flags__contains": self.flag and f",{self.flag},",
         }
         condition = Q(**{lookup: value for lookup, value in equal.items() if value})
+        if self.flag:
+            condition &= FLAGGED
         if self.step:
             condition &= ~Q(machine_verdict=Verdict.INCONCLUSIVE.value)
         if self.reviewed:

@@ -25,8 +25,7 @@ def remove(run: Run) -> None:
 
 def drop_unused_trails(trails: Iterable[int]) -> None:
     used = Exists(Judgement.objects.filter(trail=OuterRef("pk")))
-    for batch in bulk.batches(trails):
-        Trail.objects.filter(~used, pk__in=batch).delete()
+    Trail.objects.filter(~used, pk__in=bulk.among(trails)).delete()
 
 
 @writing()

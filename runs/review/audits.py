@@ -58,9 +58,8 @@ def draw(run: Run, size: int, seed: int | None = None, author: User | None = Non
     else:
         size = max(size, _through_last_new_label(sample(audit)))
     positions = list(islice(_shuffled(run.total, audit.seed), size))
-    found: dict[int, int] = {}
-    for batch in bulk.batches(positions):
-        found.update(run.results.filter(position__in=batch).values_list("position", "pk"))
+    drawn = run.results.filter(position__in=bulk.among(positions))
+    found = dict(drawn.values_list("position", "pk"))
     audit.results = [found[position] for position in positions]
     audit.save()
     Run.objects.filter(pk=run.pk).update(revision=F("revision") + 1)

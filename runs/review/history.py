@@ -10,16 +10,13 @@ from runs.suites import bulk
 
 def of_subjects(subjects: Iterable[str]) -> list[Entry]:
     """Newest first."""
-    return list(Entry.objects.filter(subject__in=list(subjects)).order_by("-pk"))
+    return list(Entry.objects.filter(subject__in=bulk.among(subjects)).order_by("-pk"))
 
 
 def standing(subjects: Iterable[str]) -> dict[str, Entry]:
     """The decision that stands on each of these subjects that has one."""
-    return {
-        each.subject: each.entry
-        for batch in bulk.batches(subjects)
-        for each in Standing.objects.filter(subject__in=batch).select_related("entry")
-    }
+    found = Standing.objects.filter(subject__in=bulk.among(subjects)).select_related("entry")
+    return {each.subject: each.entry for each in found}
 
 
 def latest() -> int:

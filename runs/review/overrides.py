@@ -209,7 +209,6 @@ def _stand(entries: Sequence[Entry]) -> None:
 
 
 def _withdraw(subjects: Sequence[str]) -> None:
-    for batch in bulk.batches(subjects):
-        Standing.objects.filter(subject__in=batch).delete()
     if subjects:
+        Standing.objects.filter(subject__in=bulk.among(subjects)).delete()
         record.withdraw(subjects)

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.expressions import RawSQL
 
 from judges.core.outcome import Basis
 from runs.accounts.models import User
@@ -55,8 +56,10 @@ class Awaiting(Queue):
         for level in Attention.values:
             for run, by_level in counts:
                 if str(level) in by_level:
-                    # The second condition lets SQLite see that its partial index applies.
-                    urgent = Result.objects.filter(run=run, attention=level, attention__gt=0)
+                    # SQLite uses the partial index only if it sees the index's own condition, which
+                    # it would drop beside a constant.
+                    equal = RawSQL("SELECT %s", [level])
+                    urgent = Result.objects.filter(run=run, attention=equal, attention__gt=0)
                     yield from _in_order(urgent, skip)
 
     def size(self) -> int:

@@ -73,9 +73,8 @@ class Submission:
         since = Entry.objects.filter(pk__gt=self.form.seen, action__in=[Action.DECIDE, Action.UNDO])
         if self.form.sitting:
             since = since.exclude(sitting=self.form.sitting, author=self.author)
-        for batch in bulk.batches(target.subject for target in targets):
-            if entries := list(since.filter(subject__in=batch)):
-                raise Conflict(max(entries, key=lambda entry: entry.pk))
+        if entries := list(since.filter(subject__in=bulk.among(t.subject for t in targets))):
+            raise Conflict(max(entries, key=lambda entry: entry.pk))
 
     def entry(self, action: Action, target: Target, **fields: Any) -> Entry:
         """An unsaved line of the target's history."""

@@ -45,11 +45,10 @@ _COLUMNS = (
 def targets_of(results: Iterable[int]) -> dict[int, list[Target]]:
     """Each result's verdicts, in the order of its judges. One that awaits any has none."""
     found: dict[int, list[Target]] = defaultdict(list)
-    for batch in bulk.batches(results):
-        rows = Judgement.objects.filter(result__in=batch).values_list(*_COLUMNS)
-        for target in sorted(map(Target._make, rows), key=lambda target: target.seat):
-            if target.case_verdict:
-                found[target.result].append(target)
+    rows = Judgement.objects.filter(result__in=bulk.among(results)).values_list(*_COLUMNS)
+    for target in sorted(map(Target._make, rows), key=lambda target: target.seat):
+        if target.case_verdict:
+            found[target.result].append(target)
     return found
 
 

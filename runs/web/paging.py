@@ -6,7 +6,8 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-SIZE = 50
+# About two screens. Drawing the rows is most of the time that a filter takes.
+SIZE = 30
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """What results/body.html shows of one result, on its own page and in the review queue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Prefetch, prefetch_related_objects
 from django.utils.safestring import SafeString
 
 from judges.core import expected as expected_parts
@@ -54,14 +56,21 @@ def body(result: Result, blind: bool = False) -> dict[str, Body]:
             expected_rows=_expected_rows(expected),
             output=right,
             written=text if scored != text.strip().rstrip("; \t\r\n") and sql else "",
-            judgements=[] if blind else judgements(result),
+            judgements=[] if blind else _judgements(result),
         )
     }
 
 
-def judgements(result: Result) -> list[Judgement]:
-    """Each judge's verdict with its trail; the one that speaks for the case comes first."""
-    found = result.judgements.select_related("judge__version", "trail", "decision__author")
+def with_judgements(results: Sequence[Result]) -> None:
+    """Read the verdicts and trails of all these results at once, unless that is done."""
+    found = Judgement.objects.select_related("judge__version", "trail", "decision__author")
+    prefetch_related_objects(results, Prefetch("judgements", found))
+
+
+def _judgements(result: Result) -> list[Judgement]:
+    """The one that speaks for the case comes first."""
+    with_judgements([result])
+    found = result.judgements.all()
     return sorted(found, key=lambda each: (each.judge_id != result.judge_id, each.judge_id))
 
 

@@ -25,7 +25,7 @@ from runs.review import history, opinions, queues, reservations
 from runs.review.reservations import Sitting
 from runs.review.submission import Conflict
 from runs.web.decisions import UNREADABLE, Id, Sent
-from runs.web.result_body import RELATED, body
+from runs.web.result_body import RELATED, body, with_judgements
 from runs.web.review_bar import bars
 from runs.web.review_queue import queue_of, tabs
 
@@ -116,6 +116,8 @@ def _cards(wanted: Sequence[int], queue: queues.Queue, user: User) -> dict[int, 
     if not wanted:
         return {}
     results = list(Result.objects.filter(pk__in=wanted).select_related(*RELATED))
+    if not queue.blind:
+        with_judgements(results)
     template = get_template("review/card.html")
     cards = {}
     for result, bar in zip(results, bars(results, queue.blind), strict=True):

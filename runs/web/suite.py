@@ -32,6 +32,7 @@ MOST_IN_TREND = 40
 MOST_VERSIONS = 20
 SUSPECTS_SHOWN = 8
 SUSPECTS_A_PAGE = 100
+OPENING = 160
 
 
 @require_safe
@@ -150,8 +151,8 @@ def _suspects(
 
 
 def _opening(text: str, sql: bool) -> str:
-    cut = len(" ".join(text.split())) > highlight.LINE
-    return format_html("{}{}", highlight.line(text, sql), "…" if cut else "")
+    cut = len(" ".join(text.split())) > OPENING
+    return format_html("{}{}", highlight.line(text, sql, OPENING), "…" if cut else "")
 
 
 urlpatterns = [

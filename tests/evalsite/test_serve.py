@@ -4,7 +4,7 @@ import signal
 import httpx
 import psutil
 
-from tests.support.installation import eventually
+from tests.support.installation import eventually, is_alive
 
 
 def test_first_start_signs_in_once_by_link_and_its_worker_serves_commands(installation):
@@ -19,10 +19,10 @@ def test_first_start_signs_in_once_by_link_and_its_worker_serves_commands(instal
         assert "Cannot listen" in installation.run("serve", "--port", port, status=2).stderr
 
         master = psutil.Process(server.pid)
-        eventually(lambda: len(master.children()) == 3)
+        eventually(lambda: len(master.children()) == 4)
         for child in master.children():
             child.kill()
-        eventually(lambda: sum(c.status() != "zombie" for c in master.children()) == 3)
+        eventually(lambda: sum(map(is_alive, master.children())) == 4)
         suite = installation.write("cases.jsonl", [{"input": "?", "expected": "a", "output": "a"}])
         assert f"{server.url}/runs/1/" in installation.run("run", suite).stdout
 

@@ -15,7 +15,7 @@ class Command(EvalsiteCommand):
         add = parser.add_argument
         add("--host", default="127.0.0.1", help="default: this machine only")
         add("--port", type=int, default=DEFAULT_PORT, help="0 takes any free one")
-        add("--processes", metavar="N", type=int, default=2, help="that serve pages")
+        add("--processes", metavar="N", type=int, default=3, help="that serve pages")
         add("--no-worker", action="store_true", help="leave scoring to `evalsite worker`")
         add("--no-link", action="store_true", help="print no sign-in link, as output is logged")
 

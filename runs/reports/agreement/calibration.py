@@ -44,7 +44,7 @@ class Calibration:
 
     @cached_property
     def table(self) -> Table:
-        return Table.of(self.confusion.elements())
+        return Table.of(self.confusion)
 
     @property
     def undecided(self) -> int:

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Max, Q, QuerySet
+from django.db import connection
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 
 from judges.core.digest import digest
 from judges.library import definitions
@@ -32,6 +33,11 @@ class Labelled(NamedTuple):
     basis: str
     score: float | None
     human: str
+
+
+_LABELLED = (
+    "pk", "result", "subject", "machine_verdict", "machine_basis", "machine_score", "verdict",
+)  # fmt: skip
 
 
 class Grading(NamedTuple):
@@ -60,7 +66,6 @@ class _Seat(NamedTuple):
 
     step: str
     name: str
-    total: int
     grader: str
     scripted: bool
 
@@ -108,7 +113,7 @@ def _seats(versions: Sequence[JudgeVersion]) -> dict[int, _Seat]:
             if step in specs:
                 steps.setdefault(pk, step["name"])
     rows = RunJudge.objects.filter(version__in=steps).values_list(
-        "pk", "version", "name", "run__total", "run__grader", "run__scripted_grader"
+        "pk", "version", "name", "run__grader", "run__scripted_grader"
     )
     return {row[0]: _Seat(steps[row[1]], *row[2:]) for row in rows}
 
@@ -127,10 +132,13 @@ def _latest(seats: dict[int, _Seat]) -> list[Labelled]:
     own = Q(seat__in=[pk for pk, seat in seats.items() if not seat.step])
     for step in {seat.step for seat in seats.values()} - {""}:
         own |= Q(step=step, seat__in=[pk for pk, seat in seats.items() if seat.step == step])
-    newest = decided_verdicts().filter(own).values("decision").annotate(last=Max("pk"))
-    found = Judgement.objects.filter(pk__in=newest.values("last"), verdict__in=DECIDED)
-    names = ("pk", "result", "subject", "machine_verdict", "machine_basis", "machine_score")
-    return sorted(map(Labelled, *columns(found, *names, "verdict")))
+    if connection.features.can_distinct_on_fields:
+        found = decided_verdicts().filter(own, verdict__in=DECIDED)
+        newest = found.order_by("decision_id", "-pk").distinct("decision_id")
+        return sorted(map(Labelled._make, newest.values_list(*_LABELLED)))
+    last = decided_verdicts().filter(own).values("decision").annotate(last=Max("pk"))
+    newest = Judgement.objects.filter(pk__in=last.values("last"), verdict__in=DECIDED)
+    return sorted(map(Labelled, *columns(newest, *_LABELLED)))
 
 
 def _examples(seats: dict[int, _Seat], spec: Spec) -> set[int]:
@@ -146,12 +154,12 @@ def _examples(seats: dict[int, _Seat], spec: Spec) -> set[int]:
 
 def _random(seats: dict[int, _Seat]) -> set[str]:
     """The subjects that nobody chose to label, whichever version's run they were drawn from."""
-    decided = decided_verdicts().filter(seat__in=seats)
-    labelled = dict(decided.values_list("seat").annotate(Count("pk")))
-    whole = [pk for pk, count in labelled.items() if count == seats[pk].total]
-    subjects = set(Judgement.objects.filter(judge__in=whole).values_list("subject", flat=True))
-    names = {seats[pk].name for pk in labelled}
-    audited = Run.objects.filter(judges__name__in=names)
+    unlabelled = Judgement.objects.filter(judge=OuterRef("pk"), decision=None)
+    complete = RunJudge.objects.filter(~Exists(unlabelled), pk__in=seats)
+    counts = complete.annotate(labels=Count("judgements")).filter(labels=F("run__total"))
+    whole = Judgement.objects.filter(judge__in=list(counts.values_list("pk", flat=True)))
+    subjects = set(whole.values_list("subject", flat=True))
+    audited = Run.objects.filter(judges__name__in={seat.name for seat in seats.values()})
     marks = audits.marks(audited)
     for run in Run.objects.filter(pk__in=marks).only("created"):
         subjects.update(remembered(("drawn", identity(run)), partial(_drawn, run), marks[run.pk]))

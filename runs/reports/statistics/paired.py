@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from math import ceil, floor, log10, sqrt
+from math import ceil, comb, floor, log10, sqrt
 
 from runs.reports.statistics.distributions import ALPHA, NORMAL, Z, boundary, fair_coin_tail
 from runs.reports.statistics.intervals import (
@@ -116,10 +116,13 @@ def _flipped_whole_sums(amounts: list[int]) -> dict[float, float] | None:
     if steps > EXACT_FLIP_STEPS:
         return None
     chances: dict[float, float] = {0: 1.0}
-    for amount in amounts:
-        following = {total + amount: chance / 2 for total, chance in chances.items()}
-        for total, chance in chances.items():
-            following[total - amount] = following.get(total - amount, 0) + chance / 2
+    # Equal amounts are flipped together, the commonest first.
+    for amount, times in Counter(amounts).most_common():
+        following: dict[float, float] = defaultdict(float)
+        for heads in range(times + 1):
+            step, odds = amount * (2 * heads - times), comb(times, heads) / 2**times
+            for total, chance in chances.items():
+                following[total + step] += chance * odds
         chances = following
     return chances
 

@@ -11,6 +11,11 @@ from judges.core.stored import load_outcome
 from runs.results.models.run import Run, RunJudge
 from runs.suites.models import Case
 
+# A query must repeat an index's condition exactly to use the index.
+FLAGGED = ~models.Q(flags="")
+RETRYABLE = models.Q(retryable=True)
+CHANGED = ~models.Q(verdict=models.F("machine_verdict"))
+
 
 class Attention(models.IntegerChoices):
     """Why a verdict needs a person, most urgent first."""
@@ -119,6 +124,12 @@ class Result(Ruling):
                 name="result_queue",
                 condition=models.Q(attention__gt=0),
             ),
+            # The filters that let few of a run's results through.
+            models.Index(
+                fields=["run", "position", "flags"], name="result_flagged", condition=FLAGGED
+            ),
+            models.Index(fields=["run", "position"], name="result_retryable", condition=RETRYABLE),
+            models.Index(fields=["run", "position"], name="result_changed", condition=CHANGED),
         ]
 
     def get_absolute_url(self) -> str:

@@ -12,7 +12,7 @@ from runs.web.highlight.tokens import Piece, sql_pieces, word_pieces
 # Characters. Text beyond STYLED is shown plain, and text beyond SHOWN is left out.
 STYLED = 8_000
 SHOWN = 50_000
-LINE = 160
+LINE = 100
 # Pieces on each side. Matching takes more than quadratic time on text that repeats itself.
 MATCHED = 400
 
@@ -40,9 +40,9 @@ def plain(text: str) -> SafeString:
     return mark_safe(f'{escape(text[:SHOWN])}\n<span class="c">{rest}</span>')
 
 
-def line(text: str, sql: bool = True) -> SafeString:
+def line(text: str, sql: bool = True, length: int = LINE) -> SafeString:
     """The opening of a text, for a table cell."""
-    opening = " ".join(text[: 4 * LINE].split())[:LINE]
+    opening = " ".join(text[: 4 * length].split())[:length]
     return mark_safe(_coloured(sql_pieces(opening)) if sql else escape(opening))
 
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from pygments import token
-from pygments.lexer import RegexLexer, words
+from pygments.lexer import RegexLexer
+from pygments.regexopt import regex_opt
 
 KEYWORDS = """
     ALL ALTER AND ANY AS ASC ATTACH BETWEEN BY CASE COLLATE CREATE CROSS DELETE DESC DISTINCT DROP
@@ -13,6 +14,7 @@ KEYWORDS = """
     OFFSET ON OR ORDER OUTER OVER PARTITION PRECEDING QUALIFY RECURSIVE RIGHT SELECT SET TABLE THEN
     TRUE UNBOUNDED UNION UPDATE USING VALUES WHEN WHERE WINDOW WITH
 """
+_KEYWORD = regex_opt(KEYWORDS.split(), prefix=r"(?<!\.)", suffix=r"\b")
 
 
 class _SqlLexer(RegexLexer):
@@ -21,16 +23,17 @@ class _SqlLexer(RegexLexer):
     flags = re.IGNORECASE | re.DOTALL
     tokens = {
         "root": [
+            # Each rule is tried in turn, so the commonest tokens come first.
             (r"\s+", token.Whitespace),
-            (r"--[^\n]*|/\*.*?(?:\*/|\Z)", token.Comment),
-            (r"'(?:[^']|'')*+'?|\"(?:[^\"]|\"\")*+\"?|\$\$.*?(?:\$\$|\Z)", token.String),
-            (r"`[^`]*+`?|\[[^\W\d][^\[\],']*+\]", token.Name),
+            (rf"(?!(?:LEFT|RIGHT)\(){_KEYWORD}", token.Keyword),
+            (r"[^\W\d]\w*+(?!\()", token.Name),
+            (r"[,.()*;]|[<>!=]+|::|\|\|", token.Operator),
             (r"\d+(?:\.\d+)?(?:e[+-]?\d+)?\b", token.Number),
-            (r"(?:LEFT|RIGHT)(?=\()", token.Name.Function),
-            (words(KEYWORDS.split(), prefix=r"(?<!\.)", suffix=r"\b"), token.Keyword),
             (r"\w++(?=\()", token.Name.Function),
-            (r"\w+", token.Name),
-            (r"[<>!=]+|::|\|\||.", token.Operator),
+            (r"'(?:[^']|'')*+'?|\"(?:[^\"]|\"\")*+\"?|\$\$.*?(?:\$\$|\Z)", token.String),
+            (r"--[^\n]*|/\*.*?(?:\*/|\Z)", token.Comment),
+            (r"`[^`]*+`?|\[[^\W\d][^\[\],']*+\]|\w+", token.Name),
+            (r".", token.Operator),
         ]
     }
 

@@ -154,6 +154,13 @@ def histogram(bins: Sequence[Bin]) -> SafeString:
 
 
 @register.filter
+def opening(value: object, length: int) -> str:
+    """As `truncatechars`, which reads a text one character at a time."""
+    text = str(value)
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+@register.filter
 def number(value: int | None) -> str:
     return f"{value:,}" if isinstance(value, int) else "–"
 

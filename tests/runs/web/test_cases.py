@@ -39,7 +39,7 @@ def test_cases_are_paged_and_searched(client_of, viewer, suite, django_assert_ma
     client, address = client_of(viewer), f"/suites/{suite.pk}/cases/"
     with django_assert_max_num_queries(5):
         page = client.get(address).context["page"]
-    assert (len(page.rows), len(client.get(address + page.next).context["page"].rows)) == (50, 12)
+    assert (len(page.rows), len(client.get(address + page.next).context["page"].rows)) == (30, 30)
     [row] = client.get(address, {"q": "ONE"}).context["cases"]
     assert "readonly" in client.get(row["url"]).text
 

@@ -27,7 +27,7 @@ PINNED = {
     "/runs/{run}/audit/": (15, 10),
     "/runs/{run}/rescore/": (5, 5),
     "/results/{result}/": (7, 7),
-    "/compare/?run={run}&run={other}": (23, 11),
+    "/compare/?run={run}&run={other}": (23, 9),
     "/compare/?run={run}&run={other}&run={third}": (10, 6),
     "/suites/": (5, 5),
     "/suites/{suite}/": (11, 7),

@@ -237,4 +237,4 @@ def test_query_counts(desk, reviewer, size):
     assert {
         "four cases": queries(lambda: mine.take(4)),
         "a decision": queries(lambda: mine.act(mine.holding[0], "pass")),
-    } == {"four cases": 21, "a decision": 28}
+    } == {"four cases": 18, "a decision": 29}

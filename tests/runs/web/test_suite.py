@@ -2,6 +2,7 @@ import pytest
 
 from judges.core.outcome import Basis, abstain, decide
 from runs.results.models import Run
+from runs.review.overrides import override
 from runs.web.charts import Scale
 from tests.support.runs import make_run, make_suite
 
@@ -76,6 +77,11 @@ def test_suspects_start_with_runs_that_agree_against_the_gold(client):
     rows = client.get(f"{address(first)}suspects/").context["suspects"]
     found = [(row["case"].key, row["suspect"].agreeing) for row in rows]
     assert found == [("2", 2), ("3", 2), ("1", 1), ("4", 1)]
+
+    for position, verdict in ((1, "pass"), (4, "fail")):
+        override(first.results.get(position=position), verdict, None)
+    rows = client.get(f"{address(first)}suspects/").context["suspects"]
+    assert [row["case"].key for row in rows] == ["3", "1", "4", "5"]
 
 
 def test_mending_a_case_clears_it_of_suspicion(client):
