@@ -21,10 +21,11 @@ def choose(
     for name, count in (("limit", limit), ("sample", sample)):
         if count is not None and count < 1:
             raise BadInput(f"The {name} must be at least 1.")
-    cases = list(version.ordered_cases().values_list("pk", "key")[: min(limit or 2**31, 2**31)])
-    if sample is not None:
-        drawn = set(
-            heapq.nsmallest(sample, cases, key=lambda case: digest(str(seed or 0), case[1]))
-        )
-        cases = [case for case in cases if case in drawn]
-    return [pk for pk, _ in cases]
+    cases = version.ordered_cases()[: min(limit or 2**31, 2**31)]
+    if sample is None:
+        return list(cases.values_list("pk", flat=True).iterator())
+    lots = (
+        (digest(str(seed or 0), key), position, pk)
+        for key, position, pk in cases.values_list("key", "position", "pk").iterator()
+    )
+    return [pk for *_, pk in sorted(heapq.nsmallest(sample, lots), key=lambda lot: lot[1])]

@@ -92,10 +92,12 @@ class Source:
         from bs4.dammit import UnicodeDammit
 
         self.check_size()
+        with self.path.open("rb") as raw:
+            blocks = iter(lambda: raw.read(limits.MEGABYTE) + raw.readline(), b"")
+            sample = next((block for block in blocks if not block.isascii()), b"")
         # Detectors that weigh the text itself take some valid UTF-8 for another encoding.
-        encoding = UnicodeDammit(
-            self.path.read_bytes(), user_encodings=["utf-8", "windows-1252"]
-        ).original_encoding
+        guess = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"])
+        encoding = guess.detector.sniffed_encoding or guess.original_encoding
         if encoding == "windows-1252":
             self.note(f"not UTF-8, so read as {encoding}. If letters look wrong, save it as UTF-8.")
         try:

@@ -78,6 +78,13 @@ def test_a_rarer_header_is_metadata_beside_a_usual_one(read):
     assert (case.expected, case.output, case.metadata) == ("b", "d", {"ground_truth": "c"})
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "cp1252"])
+def test_the_first_accent_may_come_after_megabytes(read, encoding):
+    text = "input,expected\n" + f"{'a' * 5_000},b\n" * 500 + "café,b\n"
+    mark = "\ufeff" * (encoding == "utf-16-be")
+    assert read("cases.csv", (mark + text).encode(encoding))[-1].input == "café"
+
+
 def test_a_guessed_encoding_and_a_skipped_title_are_reported(read, caplog):
     read("cases.csv", ("Title\n" + CLEAN).encode("cp1252"))
     assert "read as windows-1252" in caplog.text
