@@ -16,13 +16,13 @@ def measure() -> Iterator[Figure]:
     with endpoint(DELAY) as env:
         rounds = [(_ours(FEW, env), _inspect(FEW, env)) for _ in range(ROUNDS)]
         ours, theirs = map(middle, zip(*rounds, strict=True))
-        note = f"{ours.seconds:.1f} s ({ours.cpu:.1f} CPU); Inspect {theirs.seconds:.1f} s"
+        note = f"{ours.seconds:.1f} s; Inspect {theirs.seconds:.1f} s"
         ratio = theirs.seconds / ours.seconds
         yield Figure(f"{FEW:,} judged cases", ratio, "x", 4, at_least=True, note=note)
 
         ours = _ours(MANY, env)
         share = 100 * MANY * DELAY / IN_FLIGHT / ours.seconds
-        note = f"{ours.seconds:.1f} s ({ours.cpu:.1f} CPU), {ours.megabytes:.0f} MB"
+        note = f"{ours.seconds:.1f} s"
         work = f"{MANY:,} judged cases, share of the endpoint's limit"
         yield Figure(work, share, "%", 85, at_least=True, note=note)
 

@@ -8,11 +8,11 @@ import httpx
 import psutil
 
 from benchmarks.harness import Figure, command, endpoint, installed, middle, text_cases
+from judges.core.llm import relay
 from tests.support.installation import Installation
 
 ROUNDS = 5
 SETTLE_SECONDS = 5
-IDLE_SECONDS = 120
 TABLE = "CREATE TABLE t (a INT); INSERT INTO t VALUES (1), (2);"
 PAIR = {"input": "All of a", "expected": "SELECT a FROM t", "output": "SELECT a FROM t WHERE a > 0"}
 
@@ -55,8 +55,8 @@ def _idle_memory(installation: Installation) -> Iterator[Figure]:
         )
         warm = _memory("The same, just after running SQL and a grader", server.pid)
         yield warm._replace(target=None)
-        time.sleep(IDLE_SECONDS)
-        yield _memory("The same, two minutes later", server.pid)
+        time.sleep(relay.IDLE_SECONDS)
+        yield _memory("The same, a minute later", server.pid)
 
 
 def _memory(work: str, pid: int) -> Figure:

@@ -5,7 +5,6 @@ from typing import Any
 
 from judges.library.files import read_judge_file
 from runs.execution.launch import Source
-from runs.solvers import catalog
 from runs.suites.models import SuiteVersion
 from runs.suites.outputs import read_outputs
 
@@ -18,7 +17,3 @@ def judge_named(choice: Any) -> Any:
 
 def outputs_source(path: str | Path, version: SuiteVersion) -> Source:
     return Source(Path(path).stem, outputs=read_outputs(path, version))
-
-
-def solver_source(name: str) -> Source:
-    return Source(name, solver=catalog.resolve(name))

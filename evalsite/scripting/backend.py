@@ -11,17 +11,17 @@ from typing import Any
 from django.db import transaction
 
 from evalsite.address import dashboard_url
-from evalsite.choices import judge_named, outputs_source, solver_source
+from evalsite.choices import judge_named, outputs_source
 from evalsite.progress import progress_bar
 from evalsite.reporting import in_words as run_in_words
 from evalsite.scripting.evaluating import Request
 from judges.core.errors import BadInput
 from judges.core.expected import display
 from judges.core.llm.prompts import evidence_text
-from runs.execution import control, presence
+from runs.execution import control, dispatch, presence
 from runs.execution.launch import Options, Source, launch
 from runs.execution.shift import work
-from runs.execution.sources import named
+from runs.execution.sources import named, solver_source
 from runs.execution.station import Station
 from runs.reports import export, gate
 from runs.reports.summary import summarize
@@ -40,6 +40,7 @@ POLL_SECONDS = 0.2
 def _station() -> Station:
     """The script's own worker, as only this process has its functions and classes."""
     station = Station(presence.enlist(private=True), private=True)
+    dispatch.unqueued.add(station.worker)
     # Registered with `threading`, to run while the station's threads can still be given work.
     threading._register_atexit(station.stop)  # type: ignore[attr-defined]
     return station

@@ -5,14 +5,12 @@ from typing import Any, Self
 from django.core.exceptions import PermissionDenied
 from pydantic import Field, model_validator
 
-from judges.core.errors import BadInput
 from judges.library import catalog as library
 from judges.library.models import Judge
 from runs.accounts.models import User
 from runs.api.cases import Reading, Records
 from runs.api.wire import Body, Id, Name, Text
-from runs.execution.launch import MOST_JUDGES, JudgeChoice, Options, Source
-from runs.solvers import catalog as solvers
+from runs.execution.launch import MOST_JUDGES, JudgeChoice, Options
 
 MOST_RUNS = 100
 MOST_TAGS = 100
@@ -91,13 +89,6 @@ class UploadOrder(Order):
     baseline: Name = Field(
         "", description="A run, or `pinned`, to find for a later gate before anything starts"
     )
-
-
-def solver_source(name: str, author: User) -> Source:
-    version = solvers.resolve(name, author)
-    if version.spec["kind"] == "function":
-        raise BadInput(f"The solver {name!r} is a Python function, which only its script can call.")
-    return Source(name, solver=version)
 
 
 def _judge(choice: str | dict[str, Any], author: User) -> JudgeChoice:

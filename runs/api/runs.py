@@ -15,7 +15,7 @@ from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
 from runs.api.cases import SchemaFiles, bound, version_of
-from runs.api.orders import MOST_RUNS, NewRun, Order, Producer, UploadOrder, solver_source
+from runs.api.orders import MOST_RUNS, NewRun, Order, Producer, UploadOrder
 from runs.api.receipts import once
 from runs.api.wire import (
     LARGEST_PAGE,
@@ -32,7 +32,7 @@ from runs.api.wire import (
 from runs.execution import control, live
 from runs.execution.health import stall
 from runs.execution.launch import Source, launch
-from runs.execution.sources import named
+from runs.execution.sources import named, solver_source
 from runs.reports.gate import baseline_named
 from runs.reports.rates import Rate
 from runs.reports.summary import summarize

@@ -16,6 +16,9 @@ from runs.execution.outages import first_line
 WORK = "evalsite.work"
 JOB = "evalsite.job"
 
+# Workers that a script drives itself, which read no queue.
+unqueued: set[int] = set()
+
 logger = logging.getLogger(__name__)
 
 
@@ -30,7 +33,8 @@ def queue_of(private_worker: int | None = None) -> str:
 
 def announce(task: str, pk: int, private_worker: int | None = None) -> None:
     """Send a task once the current transaction, if any, has been committed."""
-    transaction.on_commit(partial(_send, task, pk, queue_of(private_worker)))
+    if private_worker not in unqueued:
+        transaction.on_commit(partial(_send, task, pk, queue_of(private_worker)))
 
 
 def broker_trouble() -> str:

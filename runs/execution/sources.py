@@ -1,9 +1,15 @@
-"""What runs that start together are called."""
+"""Where the outputs of runs that start together come from, and what the runs are called."""
 
 from dataclasses import replace
 
+from runs.accounts.models import User
 from runs.execution.launch import Source
+from runs.solvers import catalog
 from runs.suites.models import SuiteVersion
+
+
+def solver_source(name: str, author: User | None = None) -> Source:
+    return Source(name, solver=catalog.resolve(name, author))
 
 
 def named(sources: list[Source], name: str, version: SuiteVersion) -> list[Source]:

@@ -18,8 +18,17 @@ def resolve(name: str, author: Any = None) -> SolverVersion:
     if solver and solver.archived:
         raise BadInput(f"The solver {name!r} is archived.")
     if solver and solver.current:
+        if not is_stored_whole(solver.current.spec):
+            raise BadInput(
+                f"The solver {name!r} is a Python function, which only its script can call."
+            )
         return solver.current
     return save(name, {"kind": "prompt", "model": admit(name, author)}, author)
+
+
+def is_stored_whole(spec: dict[str, Any]) -> bool:
+    """A Python function exists only in the script that gave it."""
+    return bool(spec["kind"] != "function")
 
 
 def save(name: str, spec: dict[str, Any], author: Any = None) -> SolverVersion:

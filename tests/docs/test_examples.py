@@ -35,6 +35,7 @@ def follow(live_server, worker, provider, tmp_path, monkeypatch, capsys):
     """Follows a page with its placeholders filled in, and gives what it printed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+    monkeypatch.setattr("evalsite.crew.is_ready", lambda: True)
 
     def shell(line):
         if exported := re.fullmatch(r"export (\w+)=\$\((.*)\)", line):

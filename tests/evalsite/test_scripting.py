@@ -65,3 +65,6 @@ def test_a_script_evaluates_asserts_and_resumes(installation):
     assert "3" in said["refused"]
     assert said["zone"] == "Asia/Tokyo"
     assert installation.json("report", "sums")["counts"] == said["counts"]
+    assert not list(installation.home.glob("messages/*"))
+    refused = installation.run("run", "cases", "--solver", "echo()", status=2)
+    assert "only its script can call" in refused.stderr

@@ -83,9 +83,9 @@ def _suite(options: dict[str, Any]) -> SuiteVersion:
 
 
 def _launch(version: SuiteVersion, options: dict[str, Any], worker: int | None) -> list[Run]:
-    from evalsite.choices import outputs_source, solver_source
+    from evalsite.choices import outputs_source
     from runs.execution.launch import launch
-    from runs.execution.sources import named
+    from runs.execution.sources import named, solver_source
     from runs.suites.sampling import choose
 
     sources = [

@@ -146,3 +146,14 @@ def _settle(reply: Future[Call] | None, outcome: Call | Exception) -> None:
             reply.set_exception(outcome)
         elif reply and isinstance(outcome, Call):
             reply.set_result(outcome)
+
+
+def _disown() -> None:
+    """A fork has no listener, and its copies of the connections would keep the children alive."""
+    global _lock
+    _lock = threading.RLock()
+    while _lanes:
+        _lanes.pop().connection.close()
+
+
+os.register_at_fork(after_in_child=_disown)

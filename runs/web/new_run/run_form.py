@@ -13,10 +13,10 @@ from judges.core.errors import BadInput
 from judges.library.models import Endpoint, Judge
 from runs.accounts.models import User
 from runs.execution import launch
-from runs.execution.sources import named
+from runs.execution.sources import named, solver_source
 from runs.results.models import Run
 from runs.results.models.run import DEFAULT_CONCURRENCY
-from runs.solvers import catalog
+from runs.solvers.catalog import is_stored_whole
 from runs.solvers.models import Solver
 from runs.suites.models import SuiteVersion
 from runs.suites.outputs import LINE_SUFFIXES, read_outputs
@@ -86,8 +86,7 @@ class RunForm(forms.Form):
         self.endpoints = list(Endpoint.objects.order_by("name").values_list("name", flat=True))
         solvers = Solver.objects.filter(archived=False).exclude(current=None).order_by("name")
         self.specs = dict(solvers.values_list("name", "current__spec"))
-        # A Python function exists only in the script that gave it.
-        usable = [name for name, spec in self.specs.items() if spec["kind"] in ("prompt", "http")]
+        usable = [name for name, spec in self.specs.items() if is_stored_whole(spec)]
         self.fields["solvers"].choices = {name: name for name in usable + self.endpoints}  # type: ignore[attr-defined]
         self.fields["grader"].widget.attrs["placeholder"] = settings.GRADER or "None"
         self.judges = self._offer_judges()
@@ -174,7 +173,7 @@ class RunForm(forms.Form):
             for name, path in paths.items():
                 sources.append(launch.Source(Path(name).stem, read_outputs(path, self.version)))
         for name in self._solvers():
-            sources.append(launch.Source(name, solver=catalog.resolve(name, author)))
+            sources.append(solver_source(name, author))
         return named(sources, data["name"], self.version) if sources else []
 
 

@@ -11,7 +11,7 @@ from runs.execution import control, health, leases, presence
 from runs.execution.launch import Options, Source, launch, rescore
 from runs.execution.ledger import Ledger
 from runs.execution.limits import book_call
-from runs.execution.models import Worker
+from runs.execution.models import Lease, Worker
 from runs.results import record
 from runs.results.models import Answer, Decision, Judgement, Result, Run, Trail
 from runs.results.record import Scored
@@ -43,6 +43,16 @@ def test_an_expired_lease_is_claimed_again_and_its_late_verdicts_are_dropped(wor
     late = Scored(held[0], run.judges.get(), "", decide(True, Basis.OBSERVED, "Late."))
     leases.exchange(run.pk, silent, leases.Harvest(verdicts={held[0]: [late]}), Ledger(), 0)
     assert list(Judgement.objects.values_list("verdict", flat=True)) == ["fail"] * 3
+
+
+def test_verdicts_on_results_that_were_deleted_meanwhile_are_dropped(worker):
+    run, holder = start(2, **EXACT), presence.enlist(private=False)
+    held, seat = claim(run, holder, 2), run.judges.get()
+    Result.objects.filter(pk=held[0]).delete()
+    late = {pk: [Scored(pk, seat, "", decide(True, Basis.OBSERVED, "Late."))] for pk in held}
+    leases.exchange(run.pk, holder, leases.Harvest(verdicts=late), Ledger(), 0)
+    assert list(Judgement.objects.values_list("result", flat=True)) == [held[1]]
+    assert not Lease.objects.exists()
 
 
 def test_resume_takes_over_at_once_from_a_process_that_has_ended(worker):

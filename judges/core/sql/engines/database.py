@@ -107,12 +107,6 @@ def open_database(target: Target) -> Database:
         raise Unavailable(f"{name} cannot be opened: {cause}") from error
 
 
-def schema_from_ddl(ddl: str, dialect: str) -> Schema:
-    native, declared = open_script(ddl, dialect)
-    with closing(native):
-        return Database(native, dialect, declared).schema
-
-
 def dialect_named(name: str) -> str:
     """The sqlglot name of a dialect, or an empty one for none."""
     name = DIALECT_NAMES.get(name.lower(), name.lower())

@@ -63,3 +63,17 @@ def test_a_provider_that_counts_tokens_itself_gets_the_tokenizer(endpoint, monke
     call = alone(ModelClient(MemoryHost()).complete("ollama/m", [{"role": "user", "content": "?"}]))
     assert call.reply == "one two three"
     assert call.input_tokens > 0
+
+
+def test_a_fork_of_a_program_that_has_called_a_model_can_call_one(endpoint):
+    program = """
+import os
+from tests.support.models import judged
+judged({"criteria": "Right"})
+if not os.fork():
+    print(judged({"criteria": "Right"}).score, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert done.stdout == b"1.0\n"

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from judges.core.attempt import Target
-from judges.core.sql.engines.database import open_database, schema_from_ddl
+from judges.core.sql.engines.database import open_database
 from judges.core.sql.schema import ForeignKey, Kind
+from tests.support.schemas import schema_from_ddl
 from tests.support.sql import postgres_database, script_file, sqlite_file
 
 SHOP = """

@@ -116,7 +116,7 @@ def test_another_process_finds_the_same_counterexample(search):
     output = gold + " OR s.city IN ('Oslo', 'Bern') GROUP BY s.id HAVING count(*) > 1"
     program = """
 import json, sys
-from judges.core.sql.engines.database import schema_from_ddl
+from tests.support.schemas import schema_from_ddl
 from judges.core.sql.engines.scratch import scratch
 from judges.core.sql.generate import find_counterexample
 ddl, gold, output = sys.argv[1:]

@@ -3,8 +3,8 @@ from functools import cache
 
 import pytest
 
-from judges.core.sql.engines.database import schema_from_ddl
 from tests.support import random_sql
+from tests.support.schemas import schema_from_ddl
 
 
 @pytest.fixture(scope="session")

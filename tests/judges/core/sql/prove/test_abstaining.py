@@ -4,9 +4,9 @@
 
 import pytest
 
-from judges.core.sql.engines.database import schema_from_ddl
 from judges.core.sql.prove import prove
 from judges.core.sql.prove.reading import vocabulary
+from tests.support.schemas import schema_from_ddl
 
 # Dialect, gold, output. Each output differs from its gold on some database, or does not run.
 DIFFERENT = """
