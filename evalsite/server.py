@@ -19,6 +19,7 @@ from gunicorn.workers.gthread import ThreadWorker
 
 from evalsite.address import note_address
 from evalsite.worker import HEEDS_HANG_UP, WorkerProcess
+from judges.core import children
 from judges.core.errors import BadInput
 from runs.accounts.signing import share_secret_key
 from runs.execution import outages
@@ -47,6 +48,8 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve(listener: socket.socket, processes: int, with_worker: bool) -> None:
     """Serve until told to stop, then end every child process."""
+    # Pages come before SQL and models. The worker itself holds locks that pages wait for.
+    children.niceness = 5
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,
@@ -119,9 +122,9 @@ class _Application(BaseApplication):  # type: ignore[misc]
     def load(self) -> Any:
         share_secret_key()
         application = get_wsgi_application()
-        # Loads every page's code and Celery once, for all the processes.
+        # Loads every page's code and the broker's client once, for all the processes.
         reverse("login")
-        import_string(settings.CELERY_APP)
+        import_string(settings.CELERY_APP).connection_for_write().get_transport_cls()
         connections.close_all()
         # Frozen objects are never written to, so the forked processes share their memory.
         gc.freeze()
@@ -143,7 +146,6 @@ class _Master(Arbiter):  # type: ignore[misc]
             self._next_start = time.monotonic() + RESTART_SECONDS
             try:
                 self._scorer = WorkerProcess(private=False, unwanted=self.LISTENERS).enlist()
-                self._scorer.give_way()
             except Error as error:
                 logger.error("A worker cannot be started yet. %s", outages.explain(error))
             connections.close_all()

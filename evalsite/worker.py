@@ -21,7 +21,6 @@ from runs.execution.dispatch import broker_trouble, drop_queue, queue_of
 
 STOP_SECONDS = 10
 JOB_THREADS = 16
-NICENESS = 5
 CANNOT_STORE = 4
 # `nohup` starts a command with this signal ignored.
 HEEDS_HANG_UP = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
@@ -167,11 +166,6 @@ class WorkerProcess:
     def cpu_seconds(self) -> float:
         """The processor time that it has used, without its sandboxes'."""
         return sum(psutil.Process(self._pid).cpu_times()[:2]) if self.alive else 0.0
-
-    def give_way(self) -> None:
-        """Let this process's other work come first when cores are short."""
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, self._pid, os.nice(0) + NICENESS)
 
     def dismiss(self) -> None:
         if self.alive:

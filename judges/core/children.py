@@ -12,9 +12,12 @@ ROOT = Path(__file__).parents[2]
 
 _PROGRAM = """\
 import sys; sys.path[:] = sys.argv[1:]
-from judges.core.children import follow_parent; follow_parent()
+from judges.core.children import follow_parent; follow_parent({niceness})
 from {module} import main; main({arguments})
 """
+
+# How far children give way to other processes when cores are short.
+niceness = 0
 
 
 def spawn(
@@ -28,7 +31,8 @@ def spawn(
 
     `options` are the interpreter's. Closing the child's standard input ends it.
     """
-    program = _PROGRAM.format(module=module, arguments=", ".join(map(str, [*sockets, *numbers])))
+    arguments = ", ".join(map(str, [*sockets, *numbers]))
+    program = _PROGRAM.format(niceness=niceness, module=module, arguments=arguments)
     return subprocess.Popen(
         [sys.executable, *options, "-c", program, *sys.path, ROOT],
         stdin=subprocess.PIPE,
@@ -38,7 +42,8 @@ def spawn(
     )
 
 
-def follow_parent() -> None:
+def follow_parent(yielding: int) -> None:
+    os.nice(yielding)
     # Ctrl-C reaches the whole process group; the parent decides what becomes of its children.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Nothing is ever written to standard input. When the parent dies it closes, and the SIGIO

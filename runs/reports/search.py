@@ -20,8 +20,8 @@ from runs.results.models import Answer, Run, State
 from runs.suites import bulk
 
 # Results read to tell whether a text is common, and how many of them in a row may lack it.
-SAMPLE = 250
-LONGEST_GAP = 25
+SAMPLE = 500
+LONGEST_GAP = 50
 
 
 def is_common(run: Run, text: str) -> bool:

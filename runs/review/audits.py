@@ -92,6 +92,7 @@ def marks(runs: QuerySet[Run]) -> dict[int, object]:
     Ordinary decisions leave it as it is, so what is worked out from an audit outlasts them.
     """
     found = Audit.objects.filter(run__in=runs).select_related("run").order_by("pk")
+    found = found.only("results", "run__state", "run__finished", "run__tally", "run__revision")
     if not (latest := {audit.run_id: audit for audit in found}):
         return {}
     # Reading only the history's last stretch is enough, as the start of a new one also counts.

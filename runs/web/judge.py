@@ -76,7 +76,7 @@ def cases(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _chosen(request: HttpRequest, pk: int) -> dict[str, Any]:
-    judge = get_object_or_404(Judge.objects.exclude(current=None), pk=pk)
+    judge = get_object_or_404(Judge.objects.select_related("current").exclude(current=None), pk=pk)
     versions = list(judge.versions.select_related("author").order_by("-number"))
     version = _version(versions, request.GET.get("version", ""))
     found = gradings(version)
@@ -117,7 +117,7 @@ def _sample(name: str, calibration: Calibration, query: str) -> dict[str, Any]:
 
 
 def _disagrees(case: Labelled) -> bool:
-    return case.machine in DECIDED and case.machine != case.human
+    return case.machine != case.human and case.machine in DECIDED
 
 
 def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], list[str]]:
@@ -141,7 +141,12 @@ def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], l
 
 def _in_full(labelled: Sequence[Labelled]) -> list[Judgement]:
     related = ("result__run", "result__case", "result__answer", "decision")
-    found = Judgement.objects.select_related(*related).in_bulk([case.pk for case in labelled])
+    shown = Judgement.objects.select_related(*related).only(
+        "verdict", "machine_verdict", "machine_basis", "machine_score", "explanation",
+        "decision__reason", "result__key", "result__run__scripted_outputs", "result__case__input",
+        "result__case__messages", "result__answer__text",
+    )  # fmt: skip
+    found = shown.in_bulk([case.pk for case in labelled])
     return [found[case.pk] for case in labelled if case.pk in found]
 
 

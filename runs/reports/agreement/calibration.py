@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from judges.core.outcome import Basis, Verdict
@@ -40,7 +41,7 @@ class Calibration:
     @cached_property
     def confusion(self) -> Counter[tuple[str, str]]:
         """Cases by the judge's verdict and then people's."""
-        return Counter((case.machine, case.human) for case in self.cases)
+        return Counter(map(attrgetter("machine", "human"), self.cases))
 
     @cached_property
     def table(self) -> Table:
@@ -53,8 +54,12 @@ class Calibration:
     @cached_property
     def scores(self) -> Counter[tuple[float, bool]]:
         """Cases by the model's score and whether people passed them."""
-        scored = (case for case in self.cases if case.basis == Basis.JUDGED)
-        return Counter((case.score or 0.0, case.human == Verdict.PASS) for case in scored)
+        alike = Counter(map(attrgetter("basis", "score", "human"), self.cases))
+        scores: Counter[tuple[float, bool]] = Counter()
+        for (basis, score, human), cases in alike.items():
+            if basis == Basis.JUDGED:
+                scores[score or 0.0, human == Verdict.PASS] += cases
+        return scores
 
     @property
     def scored(self) -> int:

@@ -81,7 +81,7 @@ def gradings(version: JudgeVersion) -> list[Grading]:
     listed = []
     for grader, its_seats in by_grader.items():
         if cases := _latest(its_seats):
-            kept = [case for case in cases if case.pk not in taught]
+            kept = [case for case in cases if case.pk not in taught] if taught else cases
             drawn = [case for case in kept if case.subject in random]
             picked = [case for case in kept if case.subject not in random]
             listed.append(Grading(*grader, drawn, picked, len(cases) - len(kept)))
@@ -138,7 +138,7 @@ def _latest(seats: dict[int, _Seat]) -> list[Labelled]:
         return sorted(map(Labelled._make, newest.values_list(*_LABELLED)))
     last = decided_verdicts().filter(own).values("decision").annotate(last=Max("pk"))
     newest = Judgement.objects.filter(pk__in=last.values("last"), verdict__in=DECIDED)
-    return sorted(map(Labelled, *columns(newest, *_LABELLED)))
+    return sorted(map(Labelled._make, zip(*columns(newest, *_LABELLED), strict=True)))
 
 
 def _examples(seats: dict[int, _Seat], spec: Spec) -> set[int]:
@@ -147,6 +147,8 @@ def _examples(seats: dict[int, _Seat], spec: Spec) -> set[int]:
     for part in graded_parts(spec):
         for example in part.get("examples", []):
             inputs[example["actual_output"]].add((example.get("input") or "").strip())
+    if not inputs:
+        return set()
     alike = decided_verdicts().filter(seat__in=seats, result__answer__text__in=list(inputs))
     rows = alike.values_list("pk", "result__answer__text", "result__case__input")
     return {pk for pk, output, asked in rows if inputs[output] & {"", asked.strip()}}
