@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
-from runs.execution import outages
+from runs.execution import outages, planner
 
 RETRY_SECONDS = 0.5
 
@@ -40,6 +40,8 @@ class DatabaseThread:
         since = None
         while True:
             try:
+                if connection.connection is None:
+                    planner.join_by_index()
                 return function(*args)
             except (OperationalError, InterfaceError) as error:
                 connection.close()

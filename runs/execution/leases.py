@@ -52,7 +52,7 @@ def exchange(
     held = _hand_in(set(before), harvest)
     standing = Standing(running=False)
     if run.state == State.RUNNING and run.reserved_for in (None, worker, lead):
-        free = _unclaimed(run_id, [held, *leases.values()]).order_by("position")
+        free = _unclaimed(run_id, [held, *leases.values()])
         claimed = tuple(free.values_list("pk", flat=True)[:wanted]) if wanted else ()
         allowance = run.allowance
         standing = Standing(
@@ -82,7 +82,8 @@ def _leases(run_id: int) -> dict[int, list[int]]:
 
 
 def _unclaimed(run_id: int, leases: Iterable[Iterable[int]]) -> QuerySet[Result]:
-    unscored = Result.objects.filter(run=run_id, verdict="")
+    # Given an equality, PostgreSQL may read the run in order, past everything that is scored.
+    unscored = Result.objects.filter(run=run_id, verdict__lte="").order_by("verdict", "position")
     return unscored.exclude(pk__in=bulk.among(chain.from_iterable(leases)))
 
 
