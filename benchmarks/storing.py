@@ -12,7 +12,8 @@ SCRIPT = "import evalsite; evalsite.evaluate('cases.jsonl', judges=['exact'])"
 
 
 def measure() -> Iterator[Figure]:
-    yield Figure(f"Store {FEW:,} results, from Python", _from_python(FEW).seconds, "s", 4)
+    script = middle([_from_python(FEW) for _ in range(ROUNDS)])
+    yield Figure(f"Store {FEW:,} results, from Python", script.seconds, "s", 4)
     for team, database in ((False, "SQLite"), (True, "PostgreSQL")):
         few, many = middle([_run(FEW, team) for _ in range(ROUNDS)]), _run(MANY, team)
         note = f"{few.cpu:.1f} s CPU, {few.megabytes:.0f} MB"
