@@ -17,27 +17,25 @@ from evalsite import logs
 from evalsite.start import set_up_django
 from judges import __version__
 from judges.core.errors import BadInput
+from judges.core.loading import loading
 
 SERVICES = ("serve", "worker")
+# Rows are made by the million and freed by their counts, so the collector can come seldom.
+COLLECTION_THRESHOLD = 20_000
 
 
 def main() -> None:
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     # Being told to stop, as when a CI job is cancelled, tidies up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Imports make many objects and no garbage; collecting meanwhile only slows the start.
-    gc.disable()
     try:
-        logs.configure(service=name in SERVICES)
-        set_up_django()
+        with loading(COLLECTION_THRESHOLD):
+            logs.configure(service=name in SERVICES)
+            set_up_django()
     except BadInput as error:
         _refuse(str(error))
     except OSError as error:
         _refuse(f"EVALSITE_HOME cannot be used: {error}")
-    gc.freeze()
-    # Rows are made by the million and freed by their counts, so the collector can come seldom.
-    gc.set_threshold(20_000)
-    gc.enable()
     # A thread gives up the interpreter at each query and each row. Beside a busy thread it would
     # wait the usual 5 ms every time, often while it holds the database's write lock.
     sys.setswitchinterval(0.001)

@@ -1,6 +1,5 @@
 """A worker process: Celery's consumer in front of a station."""
 
-import gc
 import logging
 import os
 import signal
@@ -16,6 +15,7 @@ from typing import NamedTuple, NoReturn, Self
 import psutil
 from django.db import connection, connections
 
+from judges.core.loading import loading
 from runs.execution import presence
 from runs.execution.dispatch import broker_trouble, drop_queue, queue_of
 
@@ -56,23 +56,20 @@ def run_worker(
         signal.signal(signum, lambda *_: told.set())
 
     # Only a worker pays for these, and a command's can load them while the command reads files.
-    gc.disable()
-    from judges.core.llm import relay
-    from judges.core.sql.sandbox import Sandbox
+    with loading():
+        from judges.core.llm import relay
+        from judges.core.sql.sandbox import Sandbox
 
-    sandbox = Sandbox()
-    if needs.sql:
-        sandbox.start()
-    if needs.models:
-        relay.start()
-    from evalsite.celery import app
-    from runs.execution import tasks  # noqa: F401 - importing registers them
-    from runs.execution.shift import MOST_SHIFTS
-    from runs.execution.station import Station
-    from runs.execution.sweep import Sweep
-
-    gc.freeze()
-    gc.enable()
+        sandbox = Sandbox()
+        if needs.sql:
+            sandbox.start()
+        if needs.models:
+            relay.start()
+        from evalsite.celery import app
+        from runs.execution import tasks  # noqa: F401 - importing registers them
+        from runs.execution.shift import MOST_SHIFTS
+        from runs.execution.station import Station
+        from runs.execution.sweep import Sweep
 
     worker = get_id()
     connection.close()

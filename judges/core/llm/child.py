@@ -1,7 +1,6 @@
 """A process that makes its parent's requests to providers, until the parent closes the line."""
 
 import asyncio
-import gc
 import logging
 import os
 import sys
@@ -14,8 +13,10 @@ from typing import NoReturn
 
 from judges.core.llm.errors import RequestFailed
 from judges.core.llm.relay import Order, Request
+from judges.core.loading import loading
 from judges.core.outcome import Call
 
+COLLECTION_THRESHOLD = 20_000
 SETTINGS = {
     # Without these, litellm fetches its catalogues and loads any .env file as it is imported.
     "LITELLM_OFFLINE_MODE": "true",
@@ -32,15 +33,11 @@ def main(*sockets: int) -> NoReturn:
     logging.disable()
     warnings.simplefilter("ignore")
     os.environ.update(SETTINGS)
-    # The import makes a million lasting objects, which no collection should walk or copy.
-    gc.disable()
     # httpx would load its own command line.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    from judges.core.llm.provider import send
+    with loading(COLLECTION_THRESHOLD):
+        from judges.core.llm.provider import send
 
-    gc.freeze()
-    gc.set_threshold(20_000)
-    gc.enable()
     own = next((socket for socket in sockets[1:] if not os.fork()), sockets[0])
     for socket in set(sockets) - {own}:
         os.close(socket)

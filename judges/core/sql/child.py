@@ -1,6 +1,5 @@
 """The sandbox process: takes on its limits, then answers jobs until its parent is gone."""
 
-import gc
 import logging
 import pickle
 import resource
@@ -8,6 +7,7 @@ import socket
 import sys
 from contextlib import suppress
 
+from judges.core.loading import loading
 from judges.core.sql import guard
 
 # Syntax trees and rows are made by the million, and few of them are garbage.
@@ -17,13 +17,10 @@ RECURSION_LIMIT = 6_000
 
 def main(connection: int, memory_mb: int) -> None:
     _confine(memory_mb)
-    gc.disable()
-    # Imported under the limits, and with no collector to slow the start.
-    from judges.core.sql.verdicts.replies import reply_to
+    # Imported under the limits.
+    with loading(COLLECTION_THRESHOLD):
+        from judges.core.sql.verdicts.replies import reply_to
 
-    gc.freeze()
-    gc.set_threshold(COLLECTION_THRESHOLD)
-    gc.enable()
     with socket.socket(fileno=connection) as parent, suppress(EOFError, ConnectionError):
         jobs = parent.makefile("rb")
         while True:
