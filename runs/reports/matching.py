@@ -24,7 +24,7 @@ from runs.suites import bulk
 
 
 def matching(run: Run, chosen: ResultFilter) -> QuerySet[Result]:
-    if _is_only_judge(run, chosen.judge) and chosen.verdict and not chosen.category:
+    if chosen.verdict and not chosen.category and _is_only_judge(run, chosen.judge):
         chosen = replace(chosen, judge="")
     results = _in_likely_blocks(run, chosen)
     mask = _with_metadata(run, chosen)

@@ -5,10 +5,11 @@ text does, so each table is read alone.
 """
 
 from array import array
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import pairwise
 from operator import and_
+from typing import TypeVar
 
 from runs.reports.alignment import layout
 from runs.reports.breakdown import field_of
@@ -23,6 +24,8 @@ from runs.suites import bulk
 SAMPLE = 500
 LONGEST_GAP = 50
 
+T = TypeVar("T")
+
 
 def is_common(run: Run, text: str) -> bool:
     """Whether reading the run in order, from anywhere, soon fills a page with this text."""
@@ -35,10 +38,7 @@ def is_common(run: Run, text: str) -> bool:
 
 def with_text(run: Run, text: str) -> Mask:
     """A finished run's is kept, for its count and its later pages."""
-    if run.state != State.DONE:
-        return _with_text(run, text)
-    state = (text, run.finished, run.total)
-    return remembered(("text", identity(run)), lambda: _with_text(run, text), state)
+    return _kept_once_done("text", run, lambda: _with_text(run, text), text)
 
 
 def _with_text(run: Run, text: str) -> Mask:
@@ -76,7 +76,7 @@ def _in_answer(run: Run, text: str) -> Mask:
 
 
 def _answers(run: Run) -> Sequence[int]:
-    """The id of each result's answer, or 0. A finished run's change only if it is retried."""
+    """The id of each result's answer, or 0."""
 
     def read() -> Sequence[int]:
         ids = array("q", [0]) * run.total
@@ -85,9 +85,14 @@ def _answers(run: Run) -> Sequence[int]:
             ids[position] = answer or 0
         return ids
 
+    return _kept_once_done("answers", run, read)
+
+
+def _kept_once_done(name: str, run: Run, compute: Callable[[], T], *state: object) -> T:
+    """For what depends on a run's answers. A finished run's change only if it is retried."""
     if run.state != State.DONE:
-        return read()
-    return remembered(("answers", identity(run)), read, (run.finished, run.total))
+        return compute()
+    return remembered((name, identity(run)), compute, (*state, run.finished, run.total))
 
 
 def _where(values: Iterable[int], wanted: Container[int]) -> Mask:

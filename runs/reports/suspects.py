@@ -76,10 +76,10 @@ def suspects(runs: Sequence[Run], frame: SuiteVersion, places: Sequence[int]) ->
     """These failed cases, first those on which the most runs agree against the gold."""
 
     key = ("suspects by place", identity(frame), *map(identity, runs), places[:1])
-    # Review changes a few of a page's cases at a time, and the rest need not be read again.
-    known: dict[int, Suspect] = recalled(key) or {}
 
     def read() -> dict[int, Suspect]:
+        # Review changes a few of a page's cases at a time, and the rest need not be read again.
+        known: dict[int, Suspect] = recalled(key) or {}
         results = Result.objects.annotate(
             output=Left(F("answer__text"), LONGEST_OUTPUT), outcome=speaking("trail__data")
         ).values_list("pk", "run_id", "position", "output", "outcome", named=True)

@@ -19,7 +19,7 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, verdicts: Iterable[tuple[str, str]]) -> Self:
-        """From the two raters' verdicts on each case. One that either left open is left out."""
+        """From each case's two verdicts, or a Counter of them. One left open is left out."""
         counts = Counter(verdicts)
         return cls(*(counts[one, other] for one in ("pass", "fail") for other in ("pass", "fail")))
 
