@@ -13,11 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from judges.core.errors import BadInput
-from judges.core.text import storable
+from judges.core.text import decode, storable
 from runs.suites import limits
 
-# A codec that names no byte order drops the mark.
-_CODECS = {"utf-16le": "utf-16", "utf-16be": "utf-16", "windows-1252": "cp1252"}
 # zipfile expands these in full before it cuts them to their stated size.
 _UNBOUNDED = (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _FENCED = re.compile(r"```\w* *(\r?\n.*\n)```\s*", re.DOTALL)
@@ -86,34 +84,20 @@ class Source:
         if self.path.stat().st_size > limits.TABLE_BYTES:
             raise self.refusal(f"the file is over {limits.megabytes(limits.TABLE_BYTES)}.")
 
-    @contextmanager
-    def open_text(self, newline: str | None = None) -> Iterator[TextIO]:
-        """The file as text: by its byte-order mark, else as UTF-8, else as Windows-1252."""
-        from bs4.dammit import UnicodeDammit
-
+    def text(self) -> str:
         self.check_size()
-        with self.path.open("rb") as raw:
-            blocks = iter(lambda: raw.read(limits.MEGABYTE) + raw.readline(), b"")
-            sample = next((block for block in blocks if not block.isascii()), b"")
-        # Detectors that weigh the text itself take some valid UTF-8 for another encoding.
-        guess = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"])
-        encoding = guess.detector.sniffed_encoding or guess.original_encoding
-        if encoding == "windows-1252":
+        text, encoding = decode(self.path.read_bytes())
+        if not encoding.startswith("utf"):
             self.note(f"not UTF-8, so read as {encoding}. If letters look wrong, save it as UTF-8.")
-        try:
-            codec = _CODECS.get(encoding or "", "utf-8-sig")
-            with self.path.open(encoding=codec, newline=newline) as file:
-                yield file
-        except UnicodeError:
-            raise self.refusal("its text is in an unknown encoding. Save it as UTF-8.") from None
+        return text
 
-    @contextmanager
-    def open_unfenced(self, newline: str | None = None) -> Iterator[TextIO]:
+    def open_text(self, newline: str | None = None) -> TextIO:
+        return _opened(self.text(), newline)
+
+    def open_unfenced(self, newline: str | None = None) -> TextIO:
         """As `open_text`, with a blank line for a Markdown fence around the whole file."""
-        with self.open_text(newline) as file:
-            fenced = file.read(3) == "```" and _FENCED.fullmatch("```" + file.read())
-            file.seek(0)
-            yield io.StringIO(fenced[1], newline) if fenced else file
+        text = self.text()
+        return _opened(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text, newline)
 
     def open_archive(self, most_bytes: int) -> zipfile.ZipFile:
         """The file as a zip archive. Reading a member stops at the size that is checked here."""
@@ -132,3 +116,8 @@ class Source:
             return archive
         archive.close()
         raise self.refusal(cause)
+
+
+def _opened(text: str, newline: str | None) -> TextIO:
+    # A StringIO would take four bytes for each character.
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=newline)

@@ -91,6 +91,14 @@ def test_a_guessed_encoding_and_a_skipped_title_are_reported(read, caplog):
     assert "the header is on line 2" in caplog.text
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.yaml"])
+def test_a_plain_ascii_file_is_read_without_a_word(read, caplog, name):
+    assert (
+        read(name, "input\nWhy?\n" if name == "a.csv" else '{"input": "Why?"}')[0].input == "Why?"
+    )
+    assert not caplog.records
+
+
 def test_a_little_chinese_in_much_english_is_still_utf_8(read):
     assert read("a.csv", "input\n兜撂讳鳖\n" + "Where is it now\n" * 200)[0].input == "兜撂讳鳖"
 
@@ -230,7 +238,6 @@ LAUGHS = "- a0: &a0 [xxxxxxxx]\n" + "".join(
     f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
 REFUSALS = [
-    ("a.csv", b"input\n\x81\xff\n", "a.csv: its text is in an unknown encoding"),
     ("a.yaml", "cases:\n- input: a\n- input: ''\n", r"line 1 \(record 2\): the input is empty"),
     ("a.csv", 'input,expected\n"a,b\n"c",d\n', "line 2: text follows a closing double quote"),
     ("a.csv", "id,input\nk1,a\nk2,b\nk2,c\n", "a.csv: the id 'k2' appears twice, on lines 3 and 4"),

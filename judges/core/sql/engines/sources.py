@@ -9,6 +9,7 @@ from judges.core.sql.errors import Rejected, SqlError, Unavailable
 from judges.core.sql.guard import deadline
 from judges.core.sql.limits import LOAD_SECONDS
 from judges.core.sql.schema import Table
+from judges.core.text import decode
 
 # An engine, and constraints that its source declares but the engine does not know of.
 Opened = tuple[Engine, list[Table]]
@@ -19,10 +20,7 @@ def is_url(source: str) -> bool:
 
 
 def read_text(path: Path) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    return (decoded.unicode_markup or "").replace("\r\n", "\n")
+    return decode(path.read_bytes()).text.replace("\r\n", "\n")
 
 
 def open_source(source: str, dialect: str) -> Opened:
