@@ -2,10 +2,10 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import django
 from django.apps import apps
@@ -14,6 +14,9 @@ from django.db import DatabaseError, connection
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+
+if TYPE_CHECKING:
+    from django.db.migrations.state import ProjectState
 
 _LOCK = int.from_bytes(b"migrates")
 
@@ -31,7 +34,7 @@ def prepare() -> None:
     set_up_django()
     if is_ready():
         return
-    with alone():
+    with installation_lock():
         if not is_ready():
             _install()
 
@@ -52,7 +55,7 @@ def _release() -> str:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def installation_lock() -> Iterator[None]:
     """Keep out other processes that start at the same time, on this host or another."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -77,42 +80,30 @@ def finish_install() -> None:
     Release.objects.update_or_create(pk=1, defaults={"digest": _release()})
 
 
-def _install() -> None:
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
-            cursor.execute("PRAGMA journal_mode=WAL")
-    if connection.introspection.table_names():
-        _migrate()
-    else:
-        _create_tables()
-    finish_install()
+def migrate(wanted: Container[tuple[str, str]] | None = None) -> "ProjectState":
+    """Apply the wanted migrations, or all that remain, and return the models as they then are."""
+    from django.db.migrations.executor import MigrationExecutor
 
-
-def _migrate() -> None:
-    from django.core.management import call_command
-    from django.db.migrations.loader import MigrationLoader
-
-    loader = MigrationLoader(connection)
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
     if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
         raise BadInput(
             f"This database was written by a later release of Evalsite (migration "
             f"{'.'.join(unknown[0])}). Upgrade Evalsite to open it."
         )
-    call_command("migrate", verbosity=0, skip_checks=True)
+    latest = loader.graph.leaf_nodes()
+    plan = [
+        (migration, backwards)
+        for migration, backwards in executor.migration_plan(latest)
+        if wanted is None or (migration.app_label, migration.name) in wanted
+    ]
+    return executor.migrate(latest, plan)
 
 
-def _create_tables() -> None:
-    """Build an empty database from the models: a tenth of the time that migrating it takes."""
-    from django.db.migrations.recorder import MigrationRecorder
-
-    applied: Any = MigrationRecorder.Migration
-    with connection.schema_editor() as editor:
-        for model in (applied, *apps.get_models()):
-            if model._meta.managed and not model._meta.proxy:
-                editor.create_model(model)
-        applied.objects.bulk_create(
-            applied(app=app.label, name=path.stem)
-            for app in apps.get_app_configs()
-            for path in sorted(Path(app.path).glob("migrations/0*.py"))
-        )
+def _install() -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
+            cursor.execute("PRAGMA journal_mode=WAL")
+    migrate()
+    finish_install()

@@ -14,7 +14,6 @@ from django.core.cache import cache
 from django.core.files.storage import default_storage
 from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.state import ProjectState
 
@@ -39,7 +38,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, NotImplemented
 
 def restore(path: Path, replace: bool = False) -> Manifest:
     """Make this installation the one in the backup. If anything fails, nothing has changed."""
-    with _opened(path) as archive, start.alone():
+    with _opened(path) as archive, start.installation_lock():
         manifest = _manifest(archive, path)
         if live := presence.live_workers():
             hosts = ", ".join(sorted({worker.host.partition(" ")[0] for worker in live}))
@@ -150,15 +149,7 @@ def drop_tables() -> None:
 
 
 def _migrate(wanted: set[tuple[str, str]] | None) -> ProjectState:
-    """Apply these migrations, or all that remain, and return the models as they then are."""
-    executor = MigrationExecutor(connection)
-    latest = executor.loader.graph.leaf_nodes()
-    plan = [
-        (migration, backwards)
-        for migration, backwards in executor.migration_plan(latest)
-        if wanted is None or (migration.app_label, migration.name) in wanted
-    ]
-    state = executor.migrate(latest, plan)
+    state = start.migrate(wanted)
     # This also defers PostgreSQL's keys again, which adding them made immediate.
     connection.check_constraints()
     return state

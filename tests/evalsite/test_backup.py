@@ -8,7 +8,6 @@ import pytest
 from django.db import connection
 
 from evalsite.backups import rows, saving
-from judges import __version__
 from judges.core.errors import BadInput
 from runs.execution.launch import Options, Source, launch
 from runs.results import migrations
@@ -16,7 +15,7 @@ from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.launching import start
 
-KEPT = Path(__file__).parents[1] / "fixtures" / __version__ / "backup.zip"
+KEPT = Path(__file__).parents[1] / "fixtures" / "0.1.0" / "backup.zip"
 
 # One process tries them all, as each would cost a second to start.
 RESTORE = """

@@ -1,4 +1,5 @@
-import json
+import subprocess
+import sys
 
 import pytest
 from django.core.management import call_command
@@ -8,18 +9,20 @@ from django.db.migrations.recorder import MigrationRecorder
 from evalsite import start
 from judges.core.errors import BadInput
 
-BOTH_WAYS = """
-import json
-from django.core.management import call_command
-from evalsite.backups.restoring import drop_tables
-from tests.support.schema import schema
+WITH_A_DATA_MIGRATION = """
+from django.conf import settings
+from evalsite import start
 
-call_command("makemigrations", check=True, dry_run=True, verbosity=0)
-call_command("migrate", check=True, verbosity=0)
-quick = schema()
-drop_tables()
-call_command("migrate", verbosity=0)
-print(json.dumps([quick, schema()]))
+start.set_up_django()
+settings.MIGRATION_MODULES = {"web": "added"}
+start.prepare()
+"""
+DATA_MIGRATION = """
+from django.db import migrations
+
+class Migration(migrations.Migration):
+    dependencies = [("accounts", "0001_initial")]
+    operations = [migrations.RunSQL("INSERT INTO accounts_signingkey (value) VALUES ('ran')")]
 """
 
 
@@ -28,13 +31,17 @@ def test_commands_that_start_together_on_a_new_home_all_succeed(installation):
     assert all("/sign-in/" in process.communicate(timeout=120)[0] for process in processes)
 
 
-def test_a_new_home_has_the_tables_that_the_migrations_build(installation):
-    quick, migrated = json.loads(installation.python(BOTH_WAYS))
-    assert "judged_once" in str(quick["results_judgement"])
-    assert quick.keys() == migrated.keys()
-    # Django's migration gives this table of its own a wider id than its model has. It stays empty.
-    for table in quick.keys() - {"auth_group_permissions"}:
-        assert quick[table] == migrated[table], table
+def test_a_new_database_runs_data_migrations(installation):
+    (installation.folder / "added").mkdir()
+    installation.write("added/__init__.py", "")
+    installation.write("added/0001_data.py", DATA_MIGRATION)
+    script = [sys.executable, installation.write("script.py", WITH_A_DATA_MIGRATION)]
+    subprocess.run(script, cwd=installation.folder, env=installation.env, check=True)
+    assert installation.query("SELECT value FROM accounts_signingkey") == [("ran",)]
+
+
+def test_every_change_of_a_model_has_its_migration(installation):
+    assert "No changes detected" in installation.run("makemigrations", "--check").stdout
 
 
 @pytest.mark.django_db(transaction=True)
