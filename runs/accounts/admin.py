@@ -5,12 +5,15 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import admin
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth import admin as auth_admin  # noqa: F401 - it registers Group
 from django.contrib.auth.models import Group
+from django.contrib.sessions.models import Session
 from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils import timezone
 
 from runs.accounts import links
 from runs.accounts.models import Role, User
@@ -27,6 +30,7 @@ ROLES = {
 
 
 class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
+    editor: User
     role = forms.TypedChoiceField(
         choices=ROLES,
         coerce=int,
@@ -52,12 +56,17 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean(self) -> None:
         super().clean()
         data = self.cleaned_data
-        if not self.instance.pk or (data.get("role") == Role.ADMIN and data["is_active"]):
+        stays = data.get("role") == Role.ADMIN and data.get("is_active")
+        if stays or not (self.instance.can_admin and self.instance.is_active):
             return
         # Locked, or two admins could each remove the other at the same moment.
         admins = User.objects.select_for_update().filter(role=Role.ADMIN, is_active=True)
-        if list(admins.order_by("pk")) == [self.instance]:
-            raise forms.ValidationError("This is the last admin. Make someone else an admin first.")
+        others = [user for user in admins.order_by("pk") if user != self.instance]
+        if not any(user == self.editor or user.has_usable_password() for user in others):
+            raise forms.ValidationError(
+                "This is the last admin who can sign in. First make someone else an admin, and "
+                "let them choose their password."
+            )
 
 
 @admin.register(User)
@@ -77,6 +86,11 @@ class PersonAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def get_fields(self, request: HttpRequest, obj: User | None = None) -> list[Any]:
         return ["username", "role", "is_active"] if obj else ["username", "role"]
 
+    def get_form(self, request: HttpRequest, *args: Any, **options: Any) -> Any:
+        form: Any = super().get_form(request, *args, **options)
+        form.editor = request.user
+        return form
+
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         """Whoever has made or decided anything is deactivated instead, to keep their name on it."""
         return obj is not None and obj != request.user and not _is_an_author(obj)
@@ -85,9 +99,11 @@ class PersonAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if not change:
             obj.set_unusable_password()
         obj.save()
-        if not obj.is_active:
+        # Also on reactivating, so that nothing from before works again.
+        if "is_active" in form.changed_data:
             links.revoke(obj)
             obj.tokens.all().delete()
+            _end_sessions(obj)
 
     def response_add(
         self, request: HttpRequest, obj: User, post_url_continue: str | None = None
@@ -104,6 +120,13 @@ class PersonAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         link = request.build_absolute_uri(settings.PUBLIC_URL + path)
         context = {"who": user, "link": link, "days": links.LIFETIME.days}
         return render(request, "registration/invited.html", context)
+
+
+def _end_sessions(user: User) -> None:
+    current = Session.objects.filter(expire_date__gt=timezone.now())
+    for session in current.iterator():
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
 
 
 def _is_an_author(user: User) -> bool:

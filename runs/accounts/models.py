@@ -47,6 +47,9 @@ class SignInLink(models.Model):
     digest = models.CharField(max_length=32, unique=True)
     expires = models.DateTimeField()
 
+    def __str__(self) -> str:
+        return f"Valid until {self.expires:%Y-%m-%d}"
+
 
 class Token(models.Model):
     """Lets a program use the HTTP API as one person. Only the token's hash is kept."""
@@ -58,6 +61,9 @@ class Token(models.Model):
     ending = models.CharField(max_length=4)
     created = models.DateTimeField(auto_now_add=True)
     used = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class SigningKey(models.Model):

@@ -79,11 +79,13 @@ def test_a_change_of_role_holds_from_the_next_request(manager, client_of, viewer
 
 
 def test_deactivating_ends_sessions_links_and_tokens(manager, client_of, editor):
-    session, link = client_of(editor), links.issue(editor)
+    session, idle, link = client_of(editor), client_of(editor), links.issue(editor)
     tokens.create(editor, "ci")
     change(manager, editor, is_active=False)
     assert session.get("/").status_code == 302
     change(manager, editor, is_active=True)
+    assert idle.get("/").status_code == 302
+    assert manager.get("/").status_code == 200
     assert not links.redeem(link)
     assert not editor.tokens.exists()
 
@@ -91,10 +93,11 @@ def test_deactivating_ends_sessions_links_and_tokens(manager, client_of, editor)
 @pytest.mark.parametrize("fields", [{"role": Role.EDITOR}, {"is_active": False}])
 def test_the_last_admin_stays_an_admin(manager, admin, fields):
     User.objects.create_user("gone", role=Role.ADMIN, is_active=False)
+    invite(manager, "invited", Role.ADMIN)
     assert "last admin" in change(manager, admin, **fields).text
     assert manager.post(f"{PEOPLE}{admin.pk}/delete/", {"post": "yes"}).status_code == 403
     assert admin.is_active and admin.can_admin
-    User.objects.create_user("second", role=Role.ADMIN)
+    User.objects.create_user("second", password="plum-orchard-77", role=Role.ADMIN)
     assert change(manager, admin, **fields).status_code == 302
     assert not (admin.is_active and admin.can_admin)
 
@@ -106,3 +109,15 @@ def test_only_someone_who_made_nothing_can_be_deleted(manager, reviewer):
         address = f"{PEOPLE}{User.objects.get(username=name).pk}/delete/"
         assert manager.post(address, {"post": "yes"}).status_code == status
     assert {user.username for user in User.objects.all()} == {"admin", "reviewer"}
+
+
+def test_an_admin_with_no_password_can_remove_another_admin(manager):
+    other = User.objects.create_user("other", password="plum-orchard-77", role=Role.ADMIN)
+    assert change(manager, other, is_active=False).status_code == 302
+
+
+def test_deleting_a_person_names_what_goes_with_them(manager, viewer):
+    tokens.create(viewer, "nightly job")
+    links.issue(viewer)
+    shown = manager.get(f"{PEOPLE}{viewer.pk}/delete/").text
+    assert "nightly job" in shown and "object (" not in shown
