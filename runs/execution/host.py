@@ -69,8 +69,10 @@ class WorkerHost:
                 return stored
         return self._commons.replies.get(key)
 
-    def remember(self, key: str, call: Call) -> None:
-        self._ledger.replies[key] = self._commons.replies.keep(key, call)
+    def remember(self, key: str, call: Call | None) -> None:
+        self._ledger.replies[key] = call
+        if call:
+            self._commons.replies.keep(key, call)
 
     def take_ledger(self) -> Ledger:
         ledger, self._ledger = self._ledger, Ledger()

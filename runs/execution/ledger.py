@@ -14,13 +14,19 @@ from runs.suites import bulk
 @dataclass(slots=True)
 class Ledger:
     costs: list[float | None] = field(default_factory=list)
-    replies: dict[str, Call] = field(default_factory=dict)
+    replies: dict[str, Call | None] = field(default_factory=dict)
 
     def store(self, run: int | None) -> None:
-        """Cache the replies without their prompts, which their keys stand for; charge the run."""
+        """Replace the cached replies under these keys, and charge the run.
+
+        A reply is stored without its prompt, which its key stands for.
+        """
+        if self.replies:
+            Reply.objects.filter(key__in=bulk.among(self.replies)).delete()
         rows = (
             (key, run, bulk.as_json(replace(call, messages=[])))
             for key, call in self.replies.items()
+            if call
         )
         bulk.insert(Reply, ("key", "run_id", "data"), rows)
         if run and self.costs:
@@ -32,5 +38,5 @@ class Ledger:
 
 
 def stored_replies(keys: list[str]) -> dict[str, Call]:
-    found = Reply.objects.filter(key__in=bulk.among(keys)).values_list("key", "data")
-    return {key: Call(**orjson.loads(data)) for key, data in found}
+    found = Reply.objects.filter(key__in=bulk.among(keys)).order_by("pk")
+    return {key: Call(**orjson.loads(data)) for key, data in found.values_list("key", "data")}

@@ -36,6 +36,7 @@ class Solving:
             metadata=item.metadata,
             messages=item.messages,
             trial=item.trial,
+            run=self._brief.run.pk,
         )
         output = await self._brief.solver.solve(question, self._means)
         return output._replace(text=storable(output.text))

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """A case without its answer. `messages` is set when the case's input is a chat."""
+    """A case without its answer. `messages` is set when the case's input is a chat.
+
+    `run` is the run that asks: a model's reply is reused within it, and never by another.
+    """
 
     input: str
     id: str = ""
@@ -28,6 +31,7 @@ class Question:
     metadata: dict[str, Any] = field(default_factory=dict)
     messages: list[dict[str, str]] | None = None
     trial: int = 1
+    run: int = 0
 
     def as_json(self) -> dict[str, Any]:
         names = ("id", "input", "context", "dialect", "schema", "metadata", "messages", "trial")

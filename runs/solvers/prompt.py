@@ -71,6 +71,7 @@ class PromptSolver(BaseSolver):
                 temperature=self.temperature,
                 timeout=self.timeout,
                 trial=question.trial,
+                scope=f"run {question.run}",
             )
         except ModelError as error:
             return Output("", error.fault, str(error), call=error.call)

@@ -30,7 +30,9 @@ class MemoryHost:
         return self.replies.get(key)
 
     def remember(self, key, call):
-        self.replies[key] = call
+        self.replies.pop(key, None)
+        if call:
+            self.replies[key] = call
 
 
 def together(*coroutines):

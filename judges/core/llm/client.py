@@ -28,7 +28,8 @@ class ModelClient:
     """Serves one stretch of work on one event loop.
 
     It remembers what each model refuses, and once a model has halted it stays halted, so work
-    that is resumed needs a new client.
+    that is resumed needs a new client. With `cache` off it asks afresh, and what it gets
+    replaces the stored reply.
     """
 
     def __init__(self, host: Host, cache: bool = True, retries: int = 2) -> None:
@@ -49,24 +50,26 @@ class ModelClient:
         trial: int = 1,
         schema: dict[str, Any] | None = None,
         usable: Callable[[Call], bool] = _is_whole,
+        scope: str = "",
     ) -> Call:
         """A reply, which may be empty or cut short. Only a `usable` one is cached.
 
-        `schema` asks for JSON of that shape, where the model can oblige. Raises ModelError if
+        `schema` asks for JSON of that shape, where the model can oblige. A reply asked for with
+        a `scope` is reused only within that scope, even with the cache off. Raises ModelError if
         this call failed, and Halt if every call will.
         """
         route = self._host.route(model)
         if is_scripted(route.model):
             return self._scripted(route, messages)
         parameters = _parameters(temperature, schema)
-        key = digest(self._identity(route), messages, parameters, trial)
+        key = digest(self._identity(route), messages, parameters, trial, *filter(None, [scope]))
+        reuse = self._cache or bool(scope)
 
         async def fetch() -> Call:
-            if self._cache and (kept := await self._host.recall(key)) and usable(kept):
+            if reuse and (kept := await self._host.recall(key)) and usable(kept):
                 return replace(kept, messages=messages, cached=True)
             call = await self._line(route).call(messages, parameters, timeout or DEFAULT_TIMEOUT)
-            if self._cache and usable(call):
-                self._host.remember(key, call)
+            self._host.remember(key, call if usable(call) else None)
             return call
 
         while (shared := self._in_flight.get(key)) and not shared.done():

@@ -32,5 +32,5 @@ class Host(Protocol):
     async def recall(self, key: str) -> Call | None:
         """The reply that was kept under this key."""
 
-    def remember(self, key: str, call: Call) -> None:
-        """Keep a reply that was read successfully."""
+    def remember(self, key: str, call: Call | None) -> None:
+        """Replace what is kept under this key with a reply, or with nothing."""

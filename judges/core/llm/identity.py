@@ -1,20 +1,84 @@
-"""Who would answer a call, for the keys under which replies and verdicts are reused."""
+"""Where a model's calls go, worked out without loading litellm."""
 
 import os
+import re
 
 from judges.core.digest import digest
 from judges.core.llm.host import Route
+from judges.core.llm.prices import listed_provider
 from judges.core.llm.scripted import is_scripted, script_path
+
+_OPENAI = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+_AWS_REGION = ("AWS_REGION_NAME", "AWS_REGION", "AWS_DEFAULT_REGION")
+# litellm reads most providers' addresses from PROVIDER_API_BASE or PROVIDER_BASE_URL. These read
+# other variables too. A server with no address of its own falls back on OpenAI's.
+_OTHER_VARIABLES = {
+    "aiohttp_openai": _OPENAI,
+    "bedrock": ("AWS_BEDROCK_RUNTIME_ENDPOINT", *_AWS_REGION),
+    "bedrock_mantle": ("BEDROCK_MANTLE_REGION", *_AWS_REGION),
+    "cloudflare": ("CLOUDFLARE_ACCOUNT_ID",),
+    "custom_openai": _OPENAI,
+    "databricks": ("DATABRICKS_HOST",),
+    "datarobot": ("DATAROBOT_ENDPOINT",),
+    "fireworks_ai": ("FIREWORKS_ACCOUNT_ID",),
+    "friendliai": ("FRIENDLI_API_BASE",),
+    "gradient_ai": ("GRADIENT_AI_AGENT_ENDPOINT",),
+    "hosted_vllm": _OPENAI,
+    "huggingface": ("HF_API_BASE",),
+    "litellm_proxy": _OPENAI,
+    "lm_studio": _OPENAI,
+    "meta_llama": ("LLAMA_API_BASE",),
+    "sagemaker": _AWS_REGION,
+    "snowflake": ("SNOWFLAKE_ACCOUNT_ID",),
+    "tensormesh": ("TENSORMESH_SERVERLESS_BASE_URL",),
+    "vertex_ai": (
+        *("VERTEXAI_API_BASE", "VERTEXAI_PROJECT", "VERTEXAI_LOCATION"),
+        *("VERTEX_PROJECT", "VERTEX_LOCATION"),
+    ),
+    "vispark": ("VISPARK_LAB_API_BASE",),
+    "volcengine": ("ARK_API_BASE",),
+    "watsonx": ("WATSONX_URL", "WX_URL", "WML_URL", "WATSONX_REGION", "WX_REGION"),
+}
+# What tells one of a provider's APIs from another, as in `ollama_chat`.
+_VARIANT = re.compile(r"^text-completion-|_(chat|text|converse|beta)$|(?<=^vertex_ai)-.*")
+
+
+def address_settings(route: Route) -> dict[str, str]:
+    """The variables in this process's environment that decide where the route's calls go.
+
+    Each maps to a hash of its value, as an address can hold a password. Two processes for which
+    this is equal call the same place. It is empty for a script or a route with a base URL.
+    """
+    return {name: digest(value) for name, value in _addresses(route).items()}
 
 
 def identity(route: Route) -> str:
-    """Changes with the model, with its address wherever that is set, and with a script's text."""
+    """A hash of what would answer: the model and its address, or a script's text."""
     if is_scripted(route.model):
         try:
             return digest(route.model, script_path(route.model).read_bytes().hex())
         except OSError:
             return digest(route.model)
-    addresses = {
-        name: os.environ[name] for name in os.environ if name.endswith(("_BASE_URL", "_API_BASE"))
-    }
-    return digest(route.model, route.base_url or addresses)
+    return digest(route.model, route.base_url or _addresses(route))
+
+
+def _addresses(route: Route) -> dict[str, str]:
+    if route.base_url or is_scripted(route.model):
+        return {}
+    names = [name for provider in _providers(route.model) for name in _variables(provider)]
+    if os.environ.get("USE_LITELLM_PROXY", "").lower() == "true":
+        names += ["USE_LITELLM_PROXY", "LITELLM_PROXY_API_BASE"]
+    return {name: value for name in names if (value := os.environ.get(name))}
+
+
+def _providers(model: str) -> list[str]:
+    """litellm takes some bare names that it does not list for OpenAI's or Anthropic's."""
+    provider = model.partition("/")[0] if "/" in model else listed_provider(model)
+    return [_VARIANT.sub("", provider)] if provider else ["openai", "anthropic"]
+
+
+def _variables(provider: str) -> list[str]:
+    stem = provider.upper().replace("-", "_")
+    stems = {stem, stem.removesuffix("_AI")}
+    usual = [f"{stem}_{ending}" for stem in stems for ending in ("API_BASE", "BASE_URL")]
+    return [*usual, *_OTHER_VARIABLES.get(provider, ())]

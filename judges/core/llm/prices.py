@@ -3,6 +3,7 @@
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
@@ -18,20 +19,34 @@ def prices(route: Route) -> tuple[float, float] | None:
         return route.input_price, route.output_price
     if is_scripted(route.model):
         return 0.0, 0.0
-    provider, _, bare = route.model.partition("/")
-    return _listed().get(("", route.model)) or _listed().get((provider, bare))
+    prefix, _, bare = route.model.partition("/")
+    if not (entry := _listed().get(route.model)) and listed_provider(bare) == prefix:
+        entry = _listed()[bare]
+    if entry and entry.input_price and entry.output_price:
+        return entry.input_price * MILLION, entry.output_price * MILLION
+    return None
+
+
+def listed_provider(model: str) -> str | None:
+    """The provider to which litellm sends a model that is named without one."""
+    entry = _listed().get(model)
+    return entry.provider if entry else None
+
+
+class _Listing(NamedTuple):
+    """Prices are US dollars for one token."""
+
+    provider: str | None
+    input_price: float | None
+    output_price: float | None
 
 
 @cache
-def _listed() -> dict[tuple[str, str], tuple[float, float]]:
-    """The price list that ships inside litellm, by provider (or none) and model."""
+def _listed() -> dict[str, _Listing]:
+    """The list of models that ships inside litellm."""
     package = find_spec("litellm")
     assert package and package.origin
-    listing = Path(package.origin).with_name("model_prices_and_context_window_backup.json")
-    listed = {}
-    for model, entry in orjson.loads(listing.read_bytes()).items():
-        pair = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
-        if all(pair):
-            for provider in ("", entry.get("litellm_provider", "")):
-                listed[provider, model] = pair[0] * MILLION, pair[1] * MILLION
-    return listed
+    path = Path(package.origin).with_name("model_prices_and_context_window_backup.json")
+    fields = ("litellm_provider", "input_cost_per_token", "output_cost_per_token")
+    listed = orjson.loads(path.read_bytes())
+    return {model: _Listing(*map(entry.get, fields)) for model, entry in listed.items()}

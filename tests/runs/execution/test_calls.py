@@ -95,6 +95,39 @@ def test_whatever_could_change_a_reply_makes_a_new_call(worker, provider, monkey
         assert elsewhere.count == 1
 
 
+def test_an_unrelated_address_in_the_environment_makes_no_new_call(worker, provider, monkeypatch):
+    worker.work(start(1))
+    monkeypatch.setenv("APP_BASE_URL", "http://127.0.0.1:1")
+    monkeypatch.setenv("ANTHROPIC_API_BASE", "http://127.0.0.1:1")
+    worker.work(start(1))
+    assert provider.count == 1
+
+
+def test_a_run_without_the_cache_replaces_the_stored_reply(worker, provider):
+    provider.script = [PASS, FAIL, "Hard to say.", PASS]
+    runs = [worker.work(start(1, use_cache=cache)) for cache in (True, False, True, False, True)]
+    verdicts = [run.results.get().verdict for run in runs]
+    assert verdicts == ["pass", "fail", "fail", "inconclusive", "pass"]
+    assert (provider.count, Kept.objects.count()) == (4, 1)
+
+
+def test_a_new_run_asks_its_solver_afresh(worker, provider):
+    provider.script = ["a", "b"]
+    runs = [worker.work(start(1, "openai/local", judges=["exact"])) for _ in range(2)]
+    assert [run.results.get().verdict for run in runs] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_a_run_pays_once_for_a_reply_whose_answer_was_lost(worker, provider, cache):
+    provider.script = ["a", "b"]
+    run = worker.work(start(1, "openai/local", judges=["exact"], use_cache=cache))
+    Judgement.objects.all().delete()
+    run.results.update(answer=None, verdict="", machine_verdict="")
+    type(run).objects.update(state="running")
+    assert worker.work(run).results.get().answer.text == "a"
+    assert provider.count == 1
+
+
 @pytest.mark.parametrize("reply", [Reply(status=400), "Hard to say.", Reply(None)])
 def test_an_error_or_unreadable_reply_is_inconclusive_and_not_cached(worker, provider, reply):
     provider.script = reply
@@ -111,7 +144,7 @@ def test_three_trials_run_twice_are_three_calls_and_three_stored_replies(worker,
 
 def test_a_budget_stops_a_run_within_one_call_and_it_resumes(worker, provider):
     grader = priced(provider)
-    each = worker.work(start(1, grader=grader, use_cache=False)).spent
+    each = worker.work(start([{"input": "Another?", "output": "a"}], grader=grader)).spent
     run = worker.work(start(40, grader=grader, budget=each * 10))
     assert (run.state, "budget" in run.reason) == ("paused", True)
     assert 10 <= run.calls == run.scored <= 11

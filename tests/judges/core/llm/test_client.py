@@ -11,6 +11,7 @@ import pytest
 from judges.core.errors import Halt
 from judges.core.llm.client import ModelClient, ModelError
 from judges.core.llm.host import Route
+from judges.core.llm.identity import address_settings
 from judges.core.llm.prices import prices
 from judges.core.outcome import Fault
 from tests.support.endpoint import GRADE, KEY, Endpoint, Reply
@@ -198,6 +199,29 @@ def test_the_cache_is_keyed_on_all_that_could_change_the_reply(endpoint, monkeyp
         monkeypatch.setenv("OPENAI_BASE_URL", other.url)
         assert not ask(host=host).cached
     assert (len(endpoint.requests), len(other.requests)) == (7, 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "variable"),
+    [
+        ("openai/local", "OPENAI_BASE_URL"),
+        ("gpt-4o-mini", "OPENAI_API_BASE"),
+        ("claude-haiku-4-5", "ANTHROPIC_BASE_URL"),
+        ("ollama_chat/llama3", "OLLAMA_API_BASE"),
+        ("fireworks_ai/m", "FIREWORKS_API_BASE"),
+        ("bedrock/converse/m", "AWS_BEDROCK_RUNTIME_ENDPOINT"),
+        ("amazon.nova-lite-v1:0", "AWS_REGION_NAME"),
+        ("vertex_ai/gemini-2.5-pro", "VERTEXAI_PROJECT"),
+    ],
+)
+def test_only_a_models_own_variables_decide_its_address(model, variable, monkeypatch):
+    address = "http://ann:sesame@127.0.0.1:1"
+    others = ["APP_BASE_URL", "GROQ_API_BASE", "OPENAI_LIKE_API_BASE", "OPENAI_API_KEY"]
+    monkeypatch.setattr(os, "environ", dict.fromkeys([variable, *others], address))
+    settings = address_settings(Route(model))
+    assert list(settings) == [variable]
+    assert "sesame" not in str(settings)
+    assert address_settings(Route(model, "http://127.0.0.1:2")) == {}
 
 
 def test_three_trials_run_twice_make_three_calls(endpoint):
