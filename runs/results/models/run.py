@@ -49,6 +49,9 @@ class Run(models.Model):
     scripted_outputs = models.BooleanField(default=False)
     scripted_grader = models.BooleanField(default=False)
     baseline = models.BooleanField(default=False, help_text="Pinned as its suite's baseline")
+    unmet_gates = models.JSONField(
+        default=list, db_default=[], help_text="Gates that it was set and has not passed"
+    )
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
     created = models.DateTimeField(auto_now_add=True)
 
