@@ -69,7 +69,7 @@ def read_cases(
     mapping = mapping or {}
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     lines: dict[str, int] = {}
-    listed = False
+    listed = has_lists = False
     for number, (line, cells) in enumerate(table, 1):
         try:
             if (layout := layouts.get(columns := tuple(cells))) is None:
@@ -81,11 +81,12 @@ def read_cases(
             raise table.source.repeated(draft.key, lines[draft.key], line)
         lines[draft.key] = line
         listed = listed or bool(isinstance(draft.expected, str) and _LISTED.match(draft.expected))
+        has_lists = has_lists or isinstance(draft.expected, list)
         yield draft
     for name, header in mapping.items():
         if header and not any(name in layout for layout in layouts.values()):
             raise table.source.refusal(f"there is no column {header!r} to take the {name} from.")
-    if listed and table.source.suffix in (".csv", ".tsv", ".xlsx"):
+    if listed and not has_lists and table.source.suffix in (".csv", ".tsv", ".xlsx"):
         table.source.note(
             "an expected answer looks like a list, but was read as text. For a list of accepted "
             f"answers, add a column {JSON_CELLS} that holds the name of that column."

@@ -4,6 +4,7 @@ Blocks tagged `sh` and `python` are run, and so are the commands in untagged one
 """
 
 import json
+import logging
 import re
 import shlex
 import subprocess
@@ -23,7 +24,7 @@ from runs.results.models import Run
 from runs.review import audits
 from runs.solvers.base import Question
 from runs.suites.models import Suite
-from tests.support.docs import SHOP, fences
+from tests.support.docs import SHOP, commands, fences, surprises
 from tests.support.endpoint import GRADE
 from tests.support.runs import make_run, make_suite
 
@@ -31,8 +32,11 @@ ADDRESSES = ("http://127.0.0.1:8000", "https://evals.example.com")
 
 
 @pytest.fixture
-def follow(live_server, worker, provider, tmp_path, monkeypatch, capsys):
-    """Follows a page with its placeholders filled in, and gives what it printed."""
+def follow(live_server, worker, provider, tmp_path, monkeypatch, capfd, caplog, recwarn):
+    """Follows a page with its placeholders filled in, and gives what it printed.
+
+    It fails on any warning, and on anything but progress on standard error.
+    """
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("evalsite.command.prepare", lambda: None)
     monkeypatch.setattr("evalsite.crew.is_ready", lambda: True)
@@ -46,7 +50,9 @@ def follow(live_server, worker, provider, tmp_path, monkeypatch, capsys):
         program, *words = shlex.split(line)
         assert program == "evalsite"
         call_command(*words)
-        return capsys.readouterr().out
+        printed = capfd.readouterr()
+        assert surprises(printed.err) == [], line
+        return printed.out
 
     def follow(name, placeholders=()):
         printed, names = "", {}
@@ -61,8 +67,11 @@ def follow(live_server, worker, provider, tmp_path, monkeypatch, capsys):
                 assert text.count("://") == text.count(live_server.url)
                 if language == "python" and "evalsite" not in text:
                     exec(text, names)
-                for line in _commands(language, text):
+                for line in commands(language, text):
                     printed += shell(line)
+        assert surprises(capfd.readouterr().err) == []
+        assert [each.message for each in caplog.records if each.levelno >= logging.WARNING] == []
+        assert [str(each.message) for each in recwarn if _is_shown(each)] == []
         return printed
 
     done = threading.Event()
@@ -79,12 +88,10 @@ def follow(live_server, worker, provider, tmp_path, monkeypatch, capsys):
     thread.join()
 
 
-def _commands(language, text):
-    """An untagged block may hold output, or commands with a remark beside each."""
-    lines = text.replace("\\\n", "").splitlines()
-    if language:
-        return lines if language == "sh" else []
-    return [line.partition("   ")[0] for line in lines if line.startswith("evalsite ")]
+def _is_shown(warning):
+    """Python hides these kinds from a user."""
+    hidden = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning, ImportWarning)
+    return not issubclass(warning.category, hidden)
 
 
 def verdicts():

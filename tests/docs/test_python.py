@@ -9,7 +9,7 @@ import httpx
 import pytest
 from django.conf import settings
 
-from tests.support.docs import SHOP, fences
+from tests.support.docs import SHOP, fences, surprises
 from tests.support.endpoint import Endpoint
 from tests.support.installation import Installation
 
@@ -80,6 +80,7 @@ def test_the_scripts_run_and_show_in_the_dashboard(site, shared_data):
             text=True,
         )
     assert (done.returncode, len(tests), grader.count) == (0, 2, 11), done.stderr
+    assert surprises(done.stderr) == []
     url, *table, mean = done.stdout.splitlines()
     assert len([row for row in table if row.endswith("1.0")]) == 10
     assert mean == "1.0"

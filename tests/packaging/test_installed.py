@@ -1,15 +1,17 @@
 """The package, installed outside the checkout."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import httpx
 import pytest
 
+from tests.support.docs import commands, fences, surprises
+from tests.support.endpoint import Endpoint
 from tests.support.installation import Installation
 
 ROOT = Path(__file__).parents[2]
@@ -45,7 +47,7 @@ def install(requirement, environment):
     """
     call(sys.executable, "-m", "venv", "--without-pip", environment)
     (packages,) = environment.glob("lib/python*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "dependencies.pth").write_text(str(Path(httpx.__file__).parents[1]))
     options = ["--no-deps", "--no-build-isolation", "--no-cache"]
     call(UV, "pip", "install", "--python", environment / "bin/python", *options, requirement)
     return environment / "bin/evalsite"
@@ -70,3 +72,18 @@ def test_the_demo_works_with_its_styles_and_scripts(tmp_path, source):
         records = (installed.folder / "hasty.jsonl").read_text()
     kinds = ['"proven"', '"observed"', '"judged"', '"inconclusive"', '"fragile"', '"scripted"']
     assert [kind for kind in kinds if kind not in records] == []
+
+
+def test_the_first_eval_prints_nothing_surprising(tmp_path):
+    command = install(wheel(tmp_path), tmp_path / "environment")
+    (tmp_path / "empty").mkdir()
+    printed = ""
+    with Installation(tmp_path / "empty", command=command) as installed, Endpoint() as grader:
+        for language, file, text in fences("first-eval"):
+            if file:
+                installed.write(file, text)
+            for line in commands(language, text):
+                done = installed.run(*shlex.split(line)[1:], env=grader.environment)
+                assert surprises(done.stderr) == [], line
+                printed += done.stdout
+    assert "We cannot tell" in printed

@@ -9,6 +9,7 @@ SHOP = """
     CREATE TABLE products (name TEXT, price INTEGER);
     INSERT INTO products VALUES ('pen', 2), ('lamp', 30);
 """
+PROGRESS = re.compile(r"Scored [\d,]+ of [\d,]+.*")
 
 
 class Fence(NamedTuple):
@@ -26,3 +27,16 @@ def page(name):
 def fences(name, language=None):
     found = re.findall(r"^```(\w*) ?(\S*)\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE)
     return [Fence(*fence) for fence in found if language in (None, fence[0])]
+
+
+def commands(language, text):
+    """An untagged block may hold output, or commands with a remark beside each."""
+    lines = text.replace("\\\n", "").splitlines()
+    if language:
+        return lines if language == "sh" else []
+    return [line.partition("   ")[0] for line in lines if line.startswith("evalsite ")]
+
+
+def surprises(stderr):
+    """The lines of standard error that a reader of the manual would not expect."""
+    return [line for line in stderr.splitlines() if not PROGRESS.fullmatch(line)]

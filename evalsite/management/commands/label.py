@@ -22,5 +22,7 @@ class Command(EvalsiteCommand):
     def perform(self, **options: Any) -> None:
         run = run_named(options["run"])
         imported = labels.import_labels(run, read_table(options["file"], labels.HEADERS))
-        self.tell(imported.sentence)
-        self.answer(summarize(run), "\n  ".join([run.name, *summary_lines(run)]))
+        if self.as_json:
+            self.tell(imported.sentence)
+        figures = "\n  ".join([run.name, *summary_lines(run)])
+        self.answer(summarize(run), f"{imported.sentence}\n{figures}")
