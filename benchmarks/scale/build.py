@@ -13,7 +13,8 @@ from runs.accounts.models import Role, User
 from runs.execution import planner
 from runs.results.create import Entry, Seat, add_results, create_run
 from runs.results.models import Result, Run, RunJudge
-from runs.results.record import Scored, record, subject_of
+from runs.results.record import Scored, record
+from runs.results.subjects import subject_of
 from runs.results.writing import writing
 from runs.review import audits, opinions, overrides
 from runs.review.models import Source

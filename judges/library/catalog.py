@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,7 @@ def spec_for(definition: Definition) -> Definition:
 
 def checked(definition: Definition, author: Any = None) -> Definition:
     """The definition as it would be stored. Raises BadInput."""
+    definition = definitions.without_file(definition)
     definition = definitions.canonical(definition, registry.build(spec_for(definition)))
     definitions.check_storable(definition)
     for part in definitions.parts(definition):
@@ -125,6 +127,8 @@ def containing(name: str) -> list[Judge]:
 
 @transaction.atomic
 def _save_ad_hoc(definition: Definition, author: Any) -> JudgeVersion:
+    if file := definition.get("from_file"):
+        return _save_from_file(checked(definition, author), digest(str(file)), author)
     nameless = not definition.get("name")
     definition = checked(definition | {"name": "unnamed"} if nameless else definition, author)
     if nameless:
@@ -137,6 +141,29 @@ def _save_ad_hoc(definition: Definition, author: Any) -> JudgeVersion:
         if head.latest.definition == definition:
             return head.latest
         name = f"{name} (from a run)"
+
+
+def _save_from_file(definition: Definition, file: str, author: Any) -> JudgeVersion:
+    """Save the judge of a file that gives it no name.
+
+    An edit of the file is a new version. Another file of the same name is another judge, unless
+    it holds a version that the library already has.
+    """
+    name = definition["name"]
+    head = earlier = Judge.objects.filter(file=file).order_by("pk").last()
+    if not head or not head.ad_hoc:
+        content = digest(definition, spec_for(definition))
+        if known := JudgeVersion.objects.filter(digest=content).order_by("pk").last():
+            unclaimed = Judge.objects.filter(pk=known.head_id, name=name, ad_hoc=True, file="")
+            unclaimed.update(file=file, identity=name)
+            return known
+        taken = set(Judge.objects.filter(name__startswith=name).values_list("name", flat=True))
+        numbered = (f"{name} ({number})" for number in count(2))
+        free = next(each for each in chain([name], numbered) if each not in taken)
+        identity = earlier.identity if earlier else free
+        head = Judge.objects.create(name=free, ad_hoc=True, file=file, identity=identity)
+    _publish(head, definition, author)
+    return head.latest
 
 
 def _publish(head: Judge, definition: Definition, author: Any) -> None:

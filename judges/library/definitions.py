@@ -29,6 +29,11 @@ def parts(definition: Definition) -> Iterator[Definition]:
             yield from parts(member)
 
 
+def without_file(definition: Definition) -> Definition:
+    """The judge's own fields, without the mark that `read_judge_file` may add."""
+    return {key: value for key, value in definition.items() if key != "from_file"}
+
+
 def named(definition: Definition) -> list[str]:
     """The library's judges that it names."""
     return [m for part in parts(definition) for m in members(part) if isinstance(m, str)]

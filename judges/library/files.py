@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from judges.core import registry
+from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.yaml_text import MAX_CHARACTERS, dump_yaml, load_yaml
 from judges.library import definitions
@@ -12,21 +13,25 @@ from judges.library.definitions import Definition
 
 
 def read_definitions(path: Path) -> list[Definition]:
+    return parse_definitions(_content(path), str(path))
+
+
+def _content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return parse_definitions(file.read(MAX_CHARACTERS + 1), str(path))
+            return file.read(MAX_CHARACTERS + 1)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def parse_definitions(content: str | bytes, source: str) -> list[Definition]:
-    """A lone definition with no name is named after its file."""
+def parse_definitions(content: str | bytes, source: str, **if_nameless: str) -> list[Definition]:
+    """A lone definition with no name is named after its file, and given `if_nameless`."""
     documents = load_yaml(content, source)
     listed = [d for group in documents for d in (group if isinstance(group, list) else [group])]
     if not listed or not all(isinstance(definition, dict) for definition in listed):
         raise BadInput(f"{source} should hold a judge's fields, or a list of judges.")
     if len(listed) == 1 and not listed[0].get("name"):
-        listed[0]["name"] = Path(source).stem
+        listed[0] |= {"name": Path(source).stem, **if_nameless}
     seen = set()
     for number, definition in enumerate(listed, 1):
         registry.check_size(definition)
@@ -39,8 +44,13 @@ def parse_definitions(content: str | bytes, source: str) -> list[Definition]:
 
 
 def read_judge_file(path: str | Path) -> Definition:
-    """The one judge that a file is for, with any members that the file defines put inline."""
-    listed = {definition["name"]: definition for definition in read_definitions(Path(path))}
+    """The one judge that a file is for, with any members that the file defines put inline.
+
+    If the file gives it no name, `from_file` tells it from the judges of files with the same name.
+    """
+    place = digest(Path(path).resolve().as_uri())
+    found = parse_definitions(_content(Path(path)), str(path), from_file=place)
+    listed = {definition["name"]: definition for definition in found}
     members_first(list(listed.values()))
     check_fields(listed.values(), path)
     used = {name for definition in listed.values() for name in definitions.named(definition)}
@@ -58,7 +68,7 @@ def check_fields(listed: Iterable[Definition], path: str | Path) -> None:
     for part in (part for definition in listed for part in definitions.parts(definition)):
         if not definitions.members(part) and part.get("kind") in (None, *registry.kinds()):
             try:
-                registry.build(part)
+                registry.build(definitions.without_file(part))
             except BadInput as error:
                 raise BadInput(f"{path}: {error}") from None
 

@@ -14,11 +14,15 @@ class Judge(Head):
     """`shipped` is a built-in judge's definition in this release, whether or not it is in use.
 
     An `ad_hoc` judge came with a run, from a file or from code; the next such run may change it.
+    `file` is a hash of the path of the file that it came from, if that file gave it no name.
+    People's decisions are then kept under `identity`, as other files may have the same name.
     """
 
     current = models.ForeignKey("JudgeVersion", models.SET_NULL, null=True, related_name="+")
     shipped = models.JSONField(null=True, editable=False)
     ad_hoc = models.BooleanField(default=False, editable=False)
+    file = models.CharField(max_length=32, db_default="", editable=False)
+    identity = models.CharField(max_length=200, db_default="", editable=False)
 
     class Meta:
         ordering = ["name"]

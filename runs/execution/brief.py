@@ -33,7 +33,7 @@ def read_brief(run_id: int) -> Brief | None:
         return None
     return Brief(
         run,
-        [(seat, build(seat.spec)) for seat in run.judges.all()],
+        [(seat, build(seat.spec)) for seat in run.judges.select_related("version__head")],
         spec.build(run.solver_version.spec) if run.solver_version else None,
         list(Endpoint.objects.all()),
         Targets(run.suite_version),

@@ -10,7 +10,7 @@ from judges.core.attempt import Attempt, Target
 from judges.core.digest import digest
 from judges.core.outcome import Fault
 from runs.results.models import Judgement, Result, RunJudge, Trail
-from runs.results.record import subject_of
+from runs.results.subjects import subject_of
 from runs.solvers.output import Output
 from runs.suites import bulk
 from runs.suites.databases.addresses import is_url
@@ -49,7 +49,8 @@ class Item:
         # A missing output is nobody else's: a decision on it stays with this result.
         text = f"\0{self.pk}" if output.fault else output.text
         database = self.target.fingerprint if self.target else ""
-        return subject_of(self.digest, database, judge.name, text)
+        identity = judge.version.head.identity if judge.version else ""
+        return subject_of(self.digest, database, identity or judge.name, text)
 
     @property
     def length(self) -> int:

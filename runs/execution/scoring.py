@@ -28,7 +28,7 @@ async def score(
     if trail := item.done.get(key):
         return Scored(item.pk, seat, subject, trail.outcome, trail=trail.pk)
     if (first := commons.outcomes.get(key)) and (outcome := await asyncio.shield(first)):
-        return Scored(item.pk, seat, subject, outcome)
+        return Scored(item.pk, seat, subject, outcome, live=item.is_live)
     shared = commons.outcomes.keep(key, asyncio.get_running_loop().create_future())
     reusable = None
     try:
@@ -39,7 +39,7 @@ async def score(
     finally:
         shared.set_result(reusable)
     offered = key if reusable and not item.is_live else ""
-    return Scored(item.pk, seat, subject, outcome, offered, data=data)
+    return Scored(item.pk, seat, subject, outcome, offered, data=data, live=item.is_live)
 
 
 async def assess(judge: Judge, attempt: Attempt, services: Services) -> tuple[Outcome, str]:

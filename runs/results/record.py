@@ -1,12 +1,11 @@
 """The one writer of verdicts. Each function leaves result rows and run counts in step."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import F
 
-from judges.core.digest import digest
 from judges.core.outcome import Outcome
 from judges.core.stored import dump_outcome
 from judges.core.text import storable
@@ -14,6 +13,7 @@ from runs.results import tally
 from runs.results.models import Decision, Judgement, Result, Run, RunJudge, Trail
 from runs.results.removal import drop_unused_trails
 from runs.results.rulings import Judged, Ruling, combine, machine_ruling, reviewed
+from runs.results.subjects import on_rows
 from runs.results.writing import writing
 from runs.suites import bulk
 
@@ -22,7 +22,7 @@ class Scored(NamedTuple):
     """One judge's outcome for one result.
 
     `trail` is the stored trail that it reuses. `work_key` offers a new one for reuse, and `data`
-    is the outcome as JSON if the caller has it.
+    is the outcome as JSON if the caller has it. `live` says that the case's database is a server.
     """
 
     result: int
@@ -32,17 +32,13 @@ class Scored(NamedTuple):
     work_key: str = ""
     trail: int | None = None
     data: str = ""
-
-
-def subject_of(case_digest: str, database: str, judge_name: str, output: str) -> str:
-    """What a decision is about. `database` is the fingerprint of the case's, if it has one."""
-    return digest(case_digest, database, judge_name, output)
+    live: bool = False
 
 
 @writing()
 def record(scored: Sequence[Scored]) -> None:
     """Store verdicts under any standing decisions. They must complete their results."""
-    scored = sorted(scored, key=lambda each: (each.result, each.judge.pk))
+    scored = sorted(_with_rows(scored), key=lambda each: (each.result, each.judge.pk))
     decisions = _decisions(each.subject for each in scored)
     judged = _judged({each.result for each in scored})
     rows = []
@@ -101,6 +97,21 @@ _JUDGEMENT_COLUMNS = (
 def _decisions(subjects: Iterable[str]) -> dict[str, Decision]:
     standing = Decision.objects.filter(subject__in=bulk.among(subjects))
     return {each.subject: each for each in standing}
+
+
+def _with_rows(scored: Sequence[Scored]) -> Iterator[Scored]:
+    """The verdicts, with the rows that a live database returned made part of their subjects.
+
+    A decision on an error was made without any rows, and survives the retry in its own run.
+    """
+    live = [each.subject for each in scored if each.live]
+    on_errors = _decisions(live) if live else {}
+    for each in scored:
+        decision = on_errors.get(each.subject)
+        if each.live and not (decision and decision.run_id == each.judge.run_id):
+            yield each._replace(subject=on_rows(each.subject, each.outcome))
+        else:
+            yield each
 
 
 def _trails(scored: Sequence[Scored]) -> list[int]:

@@ -4,7 +4,8 @@ from judges.core.digest import digest
 from judges.core.outcome import Basis, Outcome, abstain, decide
 from judges.library.versioned import publish
 from runs.results.create import Entry, Seat, add_results, create_run
-from runs.results.record import Scored, record, subject_of
+from runs.results.record import Scored, record
+from runs.results.subjects import subject_of
 from runs.solvers.output import Output
 from runs.suites.models import Case, Suite
 

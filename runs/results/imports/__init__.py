@@ -10,7 +10,8 @@ from runs.results.create import Entry, Seat, add_results, create_run
 from runs.results.imports import inspect_ai, promptfoo
 from runs.results.imports.log import Answer, Log, LoggedRun
 from runs.results.models import Run
-from runs.results.record import Scored, record, subject_of
+from runs.results.record import Scored, record
+from runs.results.subjects import subject_of
 from runs.results.writing import writing
 from runs.solvers.output import Output
 from runs.suites import bulk

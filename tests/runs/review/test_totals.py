@@ -20,7 +20,8 @@ from judges.core.outcome import Fault, faulted
 from runs.execution import control
 from runs.results import tally
 from runs.results.models import Judgement, Result, Run
-from runs.results.record import Scored, record, reopen_errors, subject_of
+from runs.results.record import Scored, record, reopen_errors
+from runs.results.subjects import subject_of
 from runs.review.models import Entry
 from runs.review.overrides import override, undo
 from tests.support.review import ids

@@ -1,0 +1,39 @@
+"""Verdicts on a live database get the rows that they were reached on as part of their subject.
+
+All the verdicts that share a history keep sharing it, under the rows of the run where it was last
+decided. So no stored verdict changes, and a later run gets the decision if its rows are those.
+"""
+
+from typing import Any
+
+from django.db import migrations
+
+from judges.core.stored import load_outcome
+from runs.results.subjects import on_rows
+
+
+def add_rows(apps: Any, editor: Any) -> None:
+    judgement, entry = apps.get_model("results.Judgement"), apps.get_model("review.Entry")
+    live = judgement.objects.filter(judge__run__suite_version__database__location__contains="://")
+    about_live = entry.objects.filter(subject__in=live.values("subject"))
+    decided_in = dict(
+        about_live.filter(action="decide").order_by("pk").values_list("subject", "run")
+    )
+    shared = set(about_live.values_list("subject", flat=True))
+    own: dict[int, tuple[str, str]] = {}
+    renamed: dict[str, str] = {}
+    rows = live.order_by("pk").values_list("pk", "subject", "judge__run", "trail__data")
+    for pk, subject, run, data in rows.iterator():
+        own[pk] = subject, on_rows(subject, load_outcome(data))
+        if subject in shared and (subject not in renamed or run == decided_in.get(subject)):
+            renamed[subject] = own[pk][1]
+    changed = [judgement(pk=pk, subject=renamed.get(old, new)) for pk, (old, new) in own.items()]
+    judgement.objects.bulk_update(changed, ["subject"], batch_size=500)
+    for name in ("results.Decision", "review.Entry", "review.Standing"):
+        for old, new in renamed.items():
+            apps.get_model(name).objects.filter(subject=old).update(subject=new)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("review", "0001_initial"), ("results", "0003_rare_filters")]
+    operations = [migrations.RunPython(add_rows, migrations.RunPython.noop)]
