@@ -9,7 +9,8 @@ SHOP = """
     CREATE TABLE products (name TEXT, price INTEGER);
     INSERT INTO products VALUES ('pen', 2), ('lamp', 30);
 """
-PROGRESS = re.compile(r"Scored [\d,]+ of [\d,]+.*")
+# Progress, and the next step of `audit`, whose standard output is only the sample.
+EXPECTED = re.compile(r"Scored [\d,]+ of [\d,]+.*|The audit holds .*")
 
 
 class Fence(NamedTuple):
@@ -39,4 +40,4 @@ def commands(language, text):
 
 def surprises(stderr):
     """The lines of standard error that a reader of the manual would not expect."""
-    return [line for line in stderr.splitlines() if not PROGRESS.fullmatch(line)]
+    return [line for line in stderr.splitlines() if not EXPECTED.fullmatch(line)]
