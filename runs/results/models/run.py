@@ -59,9 +59,20 @@ class Run(models.Model):
     reason = models.TextField(blank=True, help_text="Why it is paused")
     open = models.BooleanField(default=False)
     reserved_for = models.BigIntegerField(null=True, help_text="The only worker that may score it")
+    provider_settings = models.JSONField(
+        default=dict,
+        db_default={},
+        help_text="By model, hashes of the provider's variables that a worker must have too",
+    )
+    batch_size = models.PositiveIntegerField(
+        default=32, db_default=32, help_text="How many results one task scores"
+    )
     finished = models.DateTimeField(null=True)
 
     total = models.PositiveIntegerField(default=0)
+    unanswered = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Results that its solver has yet to answer"
+    )
     in_order = models.BooleanField(default=True, db_default=True)
     tally = models.JSONField(default=dict)
     revision = models.PositiveIntegerField(default=0)
@@ -91,6 +102,17 @@ class Run(models.Model):
     @property
     def pending(self) -> int:
         return self.total - self.scored
+
+    @property
+    def answered(self) -> int:
+        return self.total - self.unanswered
+
+    @property
+    def progress(self) -> str:
+        """How far it has got. A solver's answers count too, as they come before any verdict."""
+        if self.solver_version_id and self.answered > self.scored:
+            return f"{self.answered:,} of {self.total:,} answered, {self.scored:,} scored"
+        return f"{self.scored:,} of {self.total:,} scored"
 
     @property
     def awaiting(self) -> int:
