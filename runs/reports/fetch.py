@@ -3,35 +3,18 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import orjson
 from django.core.cache import cache
-from django.db.models import Aggregate, Prefetch, QuerySet, TextField
+from django.db.models import Prefetch, QuerySet
 
 from judges.core.digest import digest
 from runs.results.models import Run, RunJudge
+from runs.suites.bulk import columns as columns
 from runs.suites.models import Case, SuiteVersion
 
 T = TypeVar("T")
 
 # Raise this when the shape of a cached value changes.
 FORMAT = 1
-
-
-class _JsonArray(Aggregate):
-    function = "json_group_array"
-    output_field = TextField()
-
-    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, template="json_agg(%(expressions)s)::text")
-
-
-def columns(rows: QuerySet[Any], *names: str) -> list[list[Any]]:
-    """These columns of the rows, in one shared but unspecified order.
-
-    The database packs each into one JSON array, several times faster than handing over rows.
-    """
-    packed = rows.aggregate(**{f"c{n}": _JsonArray(name) for n, name in enumerate(names)})
-    return [orjson.loads(column or "[]") for column in packed.values()]
 
 
 def runs_to_report() -> QuerySet[Run]:

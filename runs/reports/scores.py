@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runs.reports.alignment import NOWHERE, layout
+from runs.reports.alignment import layout
 from runs.reports.breakdown import Field
 from runs.reports.statistics.intervals import Groups, Interval
 from runs.reports.statistics.paired import bounded_difference
 from runs.results import strips
 from runs.results.models import Run
+from runs.suites.identity import NOWHERE
 from runs.suites.models import SuiteVersion
 
 

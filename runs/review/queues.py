@@ -1,6 +1,7 @@
 """The queues of results that people work through, and the order of each."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -15,6 +16,8 @@ from runs.results.filters import ResultFilter
 from runs.results.models import Attention, Judgement, Result, Run, RunJudge
 from runs.review import audits, opinions
 from runs.review.models import Audit, Source, Standing
+from runs.suites import bulk
+from runs.suites.identity import pair_cases
 
 PAGE = 50
 
@@ -89,7 +92,7 @@ class Pairing:
     def apply(self, results: QuerySet[Result], run: Run) -> QuerySet[Result]:
         if self.was == "opposite":
             results = results.filter(verdict__in=opinions.DECIDED)
-        matches = [Q(Exists(self._twins(other, run))) for other in self.others if other != run]
+        matches = [self._paired(other, run) for other in self.others if other != run]
         return results.filter(Q(*matches, _connector=Q.OR if self.any_one else Q.AND))
 
     def describe(self) -> str:
@@ -100,13 +103,33 @@ class Pairing:
             return f"{said} in {self.others[0].name}"
         return f"{said} in {'another' if self.any_one else 'every'} run"
 
-    def _twins(self, other: Run, run: Run) -> QuerySet[Result]:
-        twins = Result.objects.filter(run=other, key=OuterRef("key"))
-        if other.trials == run.trials:
+    def _paired(self, other: Run, run: Run) -> Q:
+        """The run's results whose case the other run has, with the verdict that is asked for."""
+        wanted = opinions.DECIDED if self.was == "opposite" else [self.was]
+        theirs = other.results.filter(verdict__in=wanted) if self.was else other.results.all()
+        by_trial = other.trials == run.trials
+        twins = theirs.filter(key=OuterRef("key"))
+        if by_trial:
             twins = twins.filter(trial=OuterRef("trial"))
         if self.was == "opposite":
-            return twins.filter(verdict__in=opinions.DECIDED).exclude(verdict=OuterRef("verdict"))
-        return twins.filter(verdict=self.was) if self.was else twins
+            twins = twins.exclude(verdict=OuterRef("verdict"))
+        pairs = pair_cases(run.suite_version, other.suite_version)
+        if not pairs.renumbered:
+            return Q(Exists(twins))
+
+        # The database can join only the cases that kept their ids.
+        renumbered = Q(case__position__in=bulk.among(pairs.renumbered))
+        places = bulk.among(pairs.places[position] for position in pairs.renumbered)
+        columns = ("case__position", "trial", "verdict")
+        said = defaultdict(set)
+        for place, trial, verdict in theirs.filter(case__position__in=places).values_list(*columns):
+            said[place, by_trial and trial].add(verdict)
+        found = []
+        for pk, at, trial, verdict in run.results.filter(renumbered).values_list("pk", *columns):
+            there = said.get((pairs.places[at], by_trial and trial), set())
+            if there - {verdict} if self.was == "opposite" else there:
+                found.append(pk)
+        return Q(Exists(twins), ~renumbered) | Q(pk__in=bulk.among(found))
 
 
 @dataclass(frozen=True)

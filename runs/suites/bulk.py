@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import orjson
 from django.db import connection, models
+from django.db.models import Aggregate, QuerySet, TextField
 from django.db.models.expressions import RawSQL
 
 BATCH = 500
@@ -43,6 +44,23 @@ def as_json(value: object) -> str:
 def among(values: Iterable[int] | Iterable[str]) -> RawSQL | tuple[()]:
     """What `__in` takes in place of a list. Any number of values travel as one parameter."""
     return _subquery(listed) if (listed := list(values)) else ()
+
+
+class _JsonArray(Aggregate):
+    function = "json_group_array"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="json_agg(%(expressions)s)::text")
+
+
+def columns(rows: QuerySet[Any], *names: str) -> list[list[Any]]:
+    """These columns of the rows, in one shared but unspecified order.
+
+    The database packs each into one JSON array, several times faster than handing over rows.
+    """
+    packed = rows.aggregate(**{f"c{n}": _JsonArray(name) for n, name in enumerate(names)})
+    return [orjson.loads(column or "[]") for column in packed.values()]
 
 
 def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Row]) -> list[int]:

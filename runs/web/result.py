@@ -10,6 +10,8 @@ from django.urls import path
 from runs.reports.matching import matching
 from runs.results.filters import ResultFilter
 from runs.results.models import Answer, Result, Run
+from runs.suites.identity import same_case
+from runs.suites.models import SuiteVersion
 from runs.web.result_body import RELATED, body
 
 OTHER_RUNS = 8
@@ -50,10 +52,13 @@ def whole_output(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _elsewhere(result: Result) -> list[Any]:
+    """The results for the same question in the suite's latest other runs."""
     others = Run.objects.filter(suite_version__head=result.run.suite_version.head_id)
     latest = others.exclude(pk=result.run_id).order_by("-pk").values("pk")[:OTHER_RUNS]
+    versions = SuiteVersion.objects.filter(runs__in=latest).exclude(pk=result.case.version_id)
+    cases = [result.case, *filter(None, (same_case(result.case, v) for v in versions.distinct()))]
     return list(
-        Result.objects.filter(run__in=latest, key=result.key, trial=1)
+        Result.objects.filter(run__in=latest, case__in=cases, trial=1)
         .order_by("-run_id")
         .values("pk", "verdict", "run__name", "run__scripted_outputs")
     )

@@ -26,7 +26,7 @@ PINNED = {
     "/runs/{run}/breakdown/": (7, 4),
     "/runs/{run}/audit/": (15, 10),
     "/runs/{run}/rescore/": (5, 5),
-    "/results/{result}/": (7, 7),
+    "/results/{result}/": (8, 8),
     "/compare/?run={run}&run={other}": (23, 9),
     "/compare/?run={run}&run={other}&run={third}": (10, 6),
     "/suites/": (5, 5),

@@ -1,0 +1,143 @@
+"""Which case of one suite version is which case of another. All pairing of cases is done here.
+
+An id alone is not enough: ids default to row numbers, which shift when a row is added.
+"""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.core.cache import cache
+from django.db.models import Exists, OuterRef, QuerySet
+
+from judges.core.digest import digest
+from runs.suites import bulk
+from runs.suites.models import Case, SuiteVersion
+
+NOWHERE = -1
+# What a solver is given. An output belongs to a case for as long as these stay the same.
+QUESTION_FIELDS = ("input", "messages", "context", "database")
+
+_COMPARED = ("position", "key", "digest")
+
+
+@dataclass(frozen=True, slots=True)
+class CasePairs:
+    """`places` has, for each case of a version in order, its position in the other or `NOWHERE`.
+
+    The rest hold positions in the first version. `edited` cases have another question or expected
+    answer in the other, and `reworded` are those with another question. `renumbered` cases have
+    another id there, or are not there at all.
+    """
+
+    places: Sequence[int]
+    edited: frozenset[int] = frozenset()
+    reworded: frozenset[int] = frozenset()
+    renumbered: Sequence[int] = ()
+
+    def place_of_output(self, position: int) -> int:
+        """The case that may take this case's output: never one that asks another question."""
+        return NOWHERE if position in self.reworded else self.places[position]
+
+
+def pair_cases(version: SuiteVersion, other: SuiteVersion) -> CasePairs:
+    """Find each of a version's cases in another version, of this suite or of any other.
+
+    Cases pair by their content. Within one suite, those left over pair by their question, and
+    then by id, unless the id is only a row number that has come to hold a wholly different case.
+    """
+    if version.pk == other.pk:
+        return CasePairs(range(version.size))
+    # A restored backup may reuse a version's number, and an open run's version grows.
+    name = digest([[each.pk, each.created.timestamp(), each.size] for each in (version, other)])
+    pairs = cache.get_or_set(f"case-pairs:{name}", lambda: _pair(version, other), timeout=None)
+    assert isinstance(pairs, CasePairs)
+    return pairs
+
+
+def same_case(case: Case, version: SuiteVersion) -> Case | None:
+    """The case as this version has it, if it still asks the same question."""
+    if unchanged := version.cases.filter(key=case.key, digest=case.digest).first():
+        return unchanged
+    place = pair_cases(case.version, version).place_of_output(case.position)
+    return version.cases.filter(position=place).first()
+
+
+def compact(places: list[int]) -> Sequence[int]:
+    """The same positions, in a form that is small and quick to read from the cache."""
+    in_order = range(len(places))
+    return in_order if places == list(in_order) else array("i", places)
+
+
+class _Left(NamedTuple):
+    """The ids and digests of a version's cases that are not paired yet, by position."""
+
+    keys: dict[int, str]
+    digests: dict[int, str]
+
+    @classmethod
+    def of(cls, cases: QuerySet[Case]) -> "_Left":
+        positions, *columns = bulk.columns(cases, *_COMPARED)
+        return cls(*(dict(zip(positions, column, strict=True)) for column in columns))
+
+
+def _pair(version: SuiteVersion, other: SuiteVersion) -> CasePairs:
+    cases, others = (each.cases.filter(position__lt=each.size) for each in (version, other))
+    # An edit leaves most cases as and where they were, and the database sees that sooner.
+    unmoved = others.filter(**{name: OuterRef(name) for name in _COMPARED})
+    ours = _Left.of(cases.filter(~Exists(unmoved)))
+    places = list(range(version.size))
+    for position in ours.keys:
+        places[position] = NOWHERE
+    free = set(range(other.size)).difference(places)
+    theirs = _Left.of(others.filter(position__in=free) if len(free) <= bulk.BATCH else others)
+    left = set(ours.keys)
+
+    def pair(here: Mapping[int, Hashable], there: Mapping[int, Hashable]) -> list[int]:
+        """Pair the leftover cases that have equal values, in order where several are equal."""
+        waiting = defaultdict(list)
+        for place in sorted(free, reverse=True) if left else ():
+            waiting[there[place]].append(place)
+        paired = []
+        for position in sorted(left):
+            if equal := waiting.get(here.get(position)):
+                places[position] = equal.pop()
+                paired.append(position)
+        left.difference_update(paired)
+        free.difference_update(places[position] for position in paired)
+        return paired
+
+    pair(_with_ids(ours.digests, ours), _with_ids(theirs.digests, theirs))
+    pair(ours.digests, theirs.digests)
+    edited, reworded = [], []
+    if left and free and version.head_id == other.head_id:
+        asked, golds = _parts(version, left)
+        asked_there, golds_there = _parts(other, free)
+        edited = pair(_with_ids(asked, ours), _with_ids(asked_there, theirs))
+        edited += pair(asked, asked_there)
+        reworded = pair(_with_ids(golds, ours), _with_ids(golds_there, theirs))
+        named = {at: ours.keys[at] for at in left if ours.keys[at] != str(at + 1)}
+        reworded += pair(named, theirs.keys)
+    renumbered = sorted(at for at, key in ours.keys.items() if theirs.keys.get(places[at]) != key)
+    return CasePairs(
+        compact(places), frozenset(edited + reworded), frozenset(reworded), array("i", renumbered)
+    )
+
+
+def _with_ids(values: Mapping[int, str], cases: _Left) -> dict[int, str]:
+    return {position: value + cases.keys[position] for position, value in values.items()}
+
+
+def _parts(
+    version: SuiteVersion, positions: Iterable[int]
+) -> tuple[dict[int, str], dict[int, str]]:
+    """Digests of these cases' questions, and of their expected answers."""
+    cases = version.cases.filter(position__in=bulk.among(positions))
+    questions, golds = {}, {}
+    for position, gold, *question in cases.values_list(
+        "position", "expected", *QUESTION_FIELDS
+    ).iterator():
+        questions[position], golds[position] = digest(question), digest(gold)
+    return questions, golds

@@ -1,0 +1,69 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runs.suites.identity import NOWHERE, pair_cases, same_case
+from runs.suites.store import store_cases
+from tests.support.review import Desk, result_of
+from tests.support.runs import make_run
+
+pytestmark = pytest.mark.django_db
+
+SPAIN, FRANCE, JAPAN = (
+    {"input": f"Capital of {country}?", "expected": city}
+    for country, city in (("Spain", "Madrid"), ("France", "Paris"), ("Japan", "Tokyo"))
+)
+
+
+def versions(*lists):
+    return [store_cases("capitals", cases) for cases in lists]
+
+
+def test_a_case_that_moved_and_had_its_gold_changed_pairs_by_its_question():
+    old, new = versions([SPAIN, FRANCE], [JAPAN, SPAIN | {"expected": "Madrid."}, FRANCE])
+    pairs = pair_cases(old, new)
+    assert (list(pairs.places), pairs.edited, pairs.reworded) == ([1, 2], {0}, set())
+    assert same_case(old.cases.get(key="1"), new).expected == "Madrid."
+
+
+def test_a_row_number_does_not_pair_wholly_different_cases_but_a_given_id_does():
+    assert list(pair_cases(*versions([SPAIN, FRANCE], [SPAIN, JAPAN])).places) == [0, NOWHERE]
+    assert pair_cases(*versions([FRANCE | {"id": "x"}], [JAPAN | {"id": "x"}])).reworded == {0}
+
+
+def test_a_reworded_case_pairs_but_takes_no_output():
+    old, new = versions([SPAIN], [SPAIN | {"input": "Largest city of Spain?"}])
+    assert (list(pair_cases(old, new).places), pair_cases(old, new).edited) == ([0], {0})
+    assert same_case(old.cases.get(), new) is None
+
+
+def test_repeated_cases_all_pair_in_order():
+    old, new = versions([SPAIN, SPAIN], [JAPAN, FRANCE, SPAIN, SPAIN])
+    assert list(pair_cases(old, new).places) == [2, 3]
+
+
+ROWS = st.lists(st.tuples(st.sampled_from("ABCD"), st.sampled_from("xy")), min_size=1, max_size=6)
+
+
+@given(ROWS, ROWS)
+def test_an_output_never_reaches_another_question(before, after):
+    old, new = versions(*([{"input": q, "expected": a} for q, a in r] for r in (before, after)))
+    pairs = pair_cases(old, new)
+    paired = [place for place in pairs.places if place != NOWHERE]
+    assert len(paired) == len(set(paired))
+    for question in "ABCD":
+        here, there = ([n for n, r in enumerate(rs) if r[0] == question] for rs in (before, after))
+        reached = {pairs.place_of_output(position) for position in here} - {NOWHERE}
+        assert reached <= set(there)
+        assert len(reached) == min(len(here), len(there))
+
+
+def test_the_queue_and_a_results_page_follow_a_case_whose_row_moved(client_of, reviewer):
+    old, new = versions([SPAIN, FRANCE], [JAPAN, SPAIN, FRANCE])
+    base, other = make_run("pf", suite=old, name="base"), make_run("fff", suite=new)
+    client = client_of(reviewer)
+    for query, keys in (("was=pass", ["2"]), ("was=opposite", ["2"]), ("was=", ["2", "3"])):
+        assert Desk(client, f"run={other.pk}&base={base.pk}&{query}").keys() == keys
+    pages = [client.get(result_of(other, n).get_absolute_url()).text for n in (0, 1)]
+    link = f'href="{result_of(base).get_absolute_url()}"'
+    assert [link in page for page in pages] == [False, True]
