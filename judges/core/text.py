@@ -1,25 +1,37 @@
 """Text from a file's bytes, and text that every database can hold."""
 
+import io
 import re
-from typing import NamedTuple
+from typing import IO, TextIO
+
+UNKNOWN_ENCODING = "its text is in an unknown encoding. Save it as UTF-8."
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_FENCED = re.compile(r"```\w* *(\r?\n.*\n)```\s*", re.DOTALL)
+_SAMPLE_BYTES = 10_000_000
+# The codecs that leave a byte-order mark out of the text.
+_CODECS = {"utf-8": "utf-8-sig", "utf-16le": "utf-16", "utf-16be": "utf-16", "utf-32le": "utf-32"}
 
 
-class Decoded(NamedTuple):
-    text: str
-    encoding: str
-
-
-def decode(content: bytes) -> Decoded:
-    """A file's text: by its byte-order mark, else as UTF-8, else as Windows-1252."""
+def open_text(raw: IO[bytes], newline: str | None = None) -> TextIO:
+    """The bytes as a stream of text: by their byte-order mark, else as UTF-8, else as
+    Windows-1252. Reading raises `UnicodeError` at bytes that the start's encoding lacks."""
     from bs4.dammit import UnicodeDammit
 
-    if not content:
-        return Decoded("", "utf-8")
+    # The library logs a warning about a sample with no text in it.
+    sample = raw.read(_SAMPLE_BYTES) + raw.readline(_SAMPLE_BYTES) + b"\n\n"
+    raw.seek(0)
     # Naming the two comes before any guess from the letters, which misreads some valid UTF-8.
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    return Decoded(decoded.unicode_markup or "", decoded.original_encoding or "")
+    guess = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"])
+    encoding = guess.detector.sniffed_encoding or guess.original_encoding or "utf-8"
+    return io.TextIOWrapper(raw, _CODECS.get(encoding, encoding), newline=newline)
+
+
+def unfenced(file: TextIO, newline: str | None = None) -> TextIO:
+    """The file without a Markdown fence around all of it. Its lines keep their numbers."""
+    fenced = file.read(3) == "```" and _FENCED.fullmatch("```" + file.read())
+    file.seek(0)
+    return io.StringIO(fenced[1], newline) if fenced else file
 
 
 def storable(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from judges.core.errors import BadInput
 from runs.suites import limits
-from runs.suites.readers import delimited, flat, json_text
+from runs.suites.readers import flat, grid, json_text
 from runs.suites.readers.source import Row, Source
 from runs.suites.readers.values import column_key, is_blank
 
@@ -49,7 +49,7 @@ def read_table(path: str | Path, known: Iterable[str] = ()) -> Table:
     source.check_size()
     headers = frozenset(map(column_key, known))
     if source.suffix in (".csv", ".tsv"):
-        return Table(source, delimited.rows(source, headers))
+        return Table(source, grid.delimited_rows(source, headers))
     if source.suffix in JSON_SUFFIXES + YAML_SUFFIXES:
         return Table(source, _records(documents(source), source, headers))
     source = replace(source, unit="row")

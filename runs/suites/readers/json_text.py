@@ -30,7 +30,7 @@ DECODER = json.JSONDecoder(parse_float=Number, object_pairs_hook=_without_repeat
 
 def documents(source: Source) -> Iterator[tuple[int, Any]]:
     """Each top-level value, or each item of a top-level array, with its first line."""
-    with source.open_unfenced() as file:
+    with source.open_text() as file:
         stream = _Stream(file, source)
         while ahead := stream.peek():
             if ahead == "[":

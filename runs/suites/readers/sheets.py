@@ -17,8 +17,8 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.utils.escape import unescape
 
+from judges.core.grid import GridRow
 from runs.suites import limits
-from runs.suites.readers.grid import Line
 
 _FIXED_FORMAT = re.compile(r"(?:#,##)?(?P<whole>0+)(?:\.(?P<fraction>0+))?(?P<percent>%)?")
 
@@ -52,7 +52,7 @@ class Book:
         shared = _part_of(relations, "sharedStrings")
         self._strings = list(map(self._text, self._each(shared, "*", "si"))) if shared else []
 
-    def lines(self, sheet: Sheet) -> Iterator[Line]:
+    def lines(self, sheet: Sheet) -> Iterator[GridRow]:
         line = 0
         for row in self._each(sheet.part, "*/{*}sheetData", "row"):
             line = int(row.get("r") or line + 1)

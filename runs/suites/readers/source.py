@@ -1,9 +1,7 @@
 """A file that is being read: its name in messages, its text, and its rows."""
 
-import io
 import logging
 import os
-import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,12 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from judges.core.errors import BadInput
-from judges.core.text import decode, storable
+from judges.core.text import UNKNOWN_ENCODING, open_text, storable, unfenced
 from runs.suites import limits
 
 # zipfile expands these in full before it cuts them to their stated size.
 _UNBOUNDED = (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
-_FENCED = re.compile(r"```\w* *(\r?\n.*\n)```\s*", re.DOTALL)
 
 _listener: ContextVar[Callable[[str], None]] = ContextVar(
     "listener", default=logging.getLogger(__name__).warning
@@ -84,20 +81,19 @@ class Source:
         if self.path.stat().st_size > limits.TABLE_BYTES:
             raise self.refusal(f"the file is over {limits.megabytes(limits.TABLE_BYTES)}.")
 
-    def text(self) -> str:
+    @contextmanager
+    def open_text(self, newline: str | None = None) -> Iterator[TextIO]:
+        """The file as text, with a blank line for a Markdown fence around all of it."""
         self.check_size()
-        text, encoding = decode(self.path.read_bytes())
-        if not encoding.startswith("utf"):
-            self.note(f"not UTF-8, so read as {encoding}. If letters look wrong, save it as UTF-8.")
-        return text
-
-    def open_text(self, newline: str | None = None) -> TextIO:
-        return _opened(self.text(), newline)
-
-    def open_unfenced(self, newline: str | None = None) -> TextIO:
-        """As `open_text`, with a blank line for a Markdown fence around the whole file."""
-        text = self.text()
-        return _opened(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text, newline)
+        try:
+            with open_text(self.path.open("rb"), newline) as file:
+                if not (name := file.encoding).startswith("utf"):
+                    self.note(
+                        f"not UTF-8, so read as {name}. If letters look wrong, save it as UTF-8."
+                    )
+                yield unfenced(file, newline)
+        except UnicodeError:
+            raise self.refusal(UNKNOWN_ENCODING) from None
 
     def open_archive(self, most_bytes: int) -> zipfile.ZipFile:
         """The file as a zip archive. Reading a member stops at the size that is checked here."""
@@ -116,8 +112,3 @@ class Source:
             return archive
         archive.close()
         raise self.refusal(cause)
-
-
-def _opened(text: str, newline: str | None) -> TextIO:
-    # A StringIO would take four bytes for each character.
-    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=newline)

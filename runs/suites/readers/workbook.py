@@ -7,6 +7,7 @@ from itertools import islice
 from xml.etree.ElementTree import ParseError
 
 from judges.core.errors import BadInput
+from judges.core.grid import HEAD_ROWS, count_known, find_grid
 from runs.suites import limits
 from runs.suites.readers import grid
 from runs.suites.readers.sheets import Book, Sheet
@@ -23,7 +24,7 @@ def rows(source: Source, known: frozenset[str]) -> Iterator[Row]:
         try:
             book = Book(archive)
             lines = book.lines(_best_sheet(book, source, known))
-            yield from grid.records(lines, source, known, ragged=True)
+            yield from grid.records(find_grid(lines, grid.among(known)), source, known, ragged=True)
         except BadInput:
             raise
         except _DAMAGE as error:
@@ -34,8 +35,8 @@ def _best_sheet(book: Book, source: Source, known: frozenset[str]) -> Sheet:
     """The first visible sheet whose header has the most known names."""
     merits = {}
     for sheet in book.sheets:
-        head = [cells for _, cells in islice(book.lines(sheet), grid.HEAD_LINES)]
-        names = max((grid.recognised(cells, known) for cells in head), default=0)
+        head = [cells for _, cells in islice(book.lines(sheet), HEAD_ROWS)]
+        names = max((count_known(cells, grid.among(known)) for cells in head), default=0)
         merits[sheet] = sheet.visible, min(names, 2), any(head)
     best = max(merits, key=merits.__getitem__)
     if list(merits.values()).count(merits[best]) > 1:

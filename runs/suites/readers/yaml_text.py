@@ -20,7 +20,7 @@ _MOST_REPEATED = 10 * limits.CELL_CHARACTERS
 
 def documents(source: Source) -> Iterator[tuple[int, Any]]:
     """Each document, or each item of a document that is a list, with its first line."""
-    with source.open_unfenced() as file:
+    with source.open_text() as file:
         try:
             yield from _Builder(yaml.parse(file, _LOADER), source).documents()
         except yaml.MarkedYAMLError as error:

@@ -9,7 +9,7 @@ from judges.core.sql.errors import Rejected, SqlError, Unavailable
 from judges.core.sql.guard import deadline
 from judges.core.sql.limits import LOAD_SECONDS
 from judges.core.sql.schema import Table
-from judges.core.text import decode
+from judges.core.text import UNKNOWN_ENCODING, open_text
 
 # An engine, and constraints that its source declares but the engine does not know of.
 Opened = tuple[Engine, list[Table]]
@@ -20,7 +20,11 @@ def is_url(source: str) -> bool:
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes()).text.replace("\r\n", "\n")
+    try:
+        with open_text(path.open("rb"), newline="") as file:
+            return file.read().replace("\r\n", "\n")
+    except UnicodeError:
+        raise Unavailable(UNKNOWN_ENCODING) from None
 
 
 def open_source(source: str, dialect: str) -> Opened:

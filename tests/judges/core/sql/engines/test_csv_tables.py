@@ -1,0 +1,92 @@
+"""A folder's CSV tables give the same rows however they were saved, or name what is unclear."""
+
+import datetime
+
+import duckdb
+import pandas as pd
+import pytest
+
+from judges.core.errors import BadInput
+from judges.core.sql.engines import csv_tables
+
+CLEAN = "name,price,n,day\nZoë,1234.5,1200,2024-01-31\nNA,2.25,9,2024-02-01\nAl,3.0,,\n"
+ROWS = [
+    ("Zoë", 1234.5, 1200, datetime.date(2024, 1, 31)),
+    ("NA", 2.25, 9, datetime.date(2024, 2, 1)),
+    ("Al", 3.0, None, None),
+]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        path = tmp_path / "t.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        with duckdb.connect(config={"threads": 1}) as connection:
+            csv_tables.copy_csv(connection, path)
+            table = connection.table("t")
+            return table.columns, table.fetchall()
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",,\n", ",NA,NA\n"),
+        CLEAN.replace(",,\n", ",#DIV/0!,n/a\n"),
+        CLEAN.replace("1234.5,1200", '"1,234.5","1,200"'),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", ",\n"),
+        f"Prices,,,\n\n{CLEAN},,,\n  \n",
+        GERMAN,
+        GERMAN.replace("1234,5;1200", "1.234,5;1.200").replace(";;", ";NA;"),
+        GERMAN.replace("1234,5;1200", "1\u00a0234,5;1\u00a0200"),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(load, content):
+    columns, rows = load(content)
+    assert (columns, rows) == (["name", "price", "n", "day"], ROWS)
+    assert type(rows[0][2]) is int
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("a\n1,5\n2,25\n", [(1.5,), (2.25,)]),
+        ("a\n1\n\n3\n\n", [(1,), (None,), (3,)]),
+        ("a;b\n1,234;x\n", [(1.234, "x")]),
+        ("a,b\n1.234,007\n1e3,010\n", [(1.234, "007"), (1000.0, "010")]),
+        ('a,b,c\n"1,2",0.5,10.100.200.250\n', [("1,2", 0.5, "10.100.200.250")]),
+        ("a,b\n1,x|y|z\n2,p|q|r\n", [(1, "x|y|z"), (2, "p|q|r")]),
+        ("a,b\nNA,\nNone,\n", [("NA", None), ("None", None)]),
+        ("a,b\n31/01/2024,1\n", [(datetime.date(2024, 1, 31), 1)]),
+        (pd.DataFrame({"a": ["x", "y"]}).to_csv(), [(0, "x"), (1, "y")]),
+    ],
+)
+def test_only_numbers_become_numbers(load, content, rows):
+    assert load(content)[1] == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a;b\n1.200;x\n", "1.200 in the column a could have decimals or thousands"),
+        ("a\tb\n1,200\tx\n", "1,200 in the column a could have decimals or thousands"),
+        ("a,b\n01/02/2024,1\n", "01/02/2024, either the day or the month"),
+        ("id,n\n1,5\nTotal,5\n", "this row is a total"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", "has 3 cells but the header has 2"),
+        ("\n", "the file is empty"),
+    ],
+)
+def test_an_unclear_table_is_refused(load, content, message):
+    with pytest.raises(BadInput, match=message):
+        load(content)
+
+
+def test_a_large_table_has_the_same_numbers(load, monkeypatch):
+    monkeypatch.setattr(csv_tables, "LARGEST_TIDIED", 0)
+    assert load(GERMAN.replace(";;", ";NA;"))[1] == ROWS
