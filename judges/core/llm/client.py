@@ -8,6 +8,7 @@ from typing import Any
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput, Halt
+from judges.core.llm import relay
 from judges.core.llm.errors import ModelError
 from judges.core.llm.host import Host, Route
 from judges.core.llm.identity import identity
@@ -15,9 +16,14 @@ from judges.core.llm.line import Line
 from judges.core.llm.scripted import Script, is_scripted, script_path
 from judges.core.outcome import Call
 
-__all__ = ["ModelClient", "ModelError"]
+__all__ = ["ModelClient", "ModelError", "preload"]
 
 DEFAULT_TIMEOUT = 120.0
+
+
+def preload() -> None:
+    """Begin loading litellm in the background, so that the first call waits less."""
+    relay.start()
 
 
 def _is_whole(call: Call) -> bool:

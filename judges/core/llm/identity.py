@@ -1,4 +1,4 @@
-"""Where a model's calls go, worked out without loading litellm."""
+"""Where a model's calls go and with which credentials, worked out without loading litellm."""
 
 import os
 import re
@@ -31,25 +31,45 @@ _OTHER_VARIABLES = {
     "sagemaker": _AWS_REGION,
     "snowflake": ("SNOWFLAKE_ACCOUNT_ID",),
     "tensormesh": ("TENSORMESH_SERVERLESS_BASE_URL",),
-    "vertex_ai": (
-        *("VERTEXAI_API_BASE", "VERTEXAI_PROJECT", "VERTEXAI_LOCATION"),
-        *("VERTEX_PROJECT", "VERTEX_LOCATION"),
-    ),
+    "vertex_ai": ("VERTEXAI_PROJECT", "VERTEXAI_LOCATION", "VERTEX_PROJECT", "VERTEX_LOCATION"),
     "vispark": ("VISPARK_LAB_API_BASE",),
     "volcengine": ("ARK_API_BASE",),
     "watsonx": ("WATSONX_URL", "WX_URL", "WML_URL", "WATSONX_REGION", "WX_REGION"),
+}
+_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_PROFILE_NAME", "AWS_ROLE_NAME")
+_CLOUD_CREDENTIALS = {
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", *_AWS_KEYS),
+    "sagemaker": _AWS_KEYS,
+    "vertex_ai": ("VERTEXAI_CREDENTIALS", "GOOGLE_APPLICATION_CREDENTIALS"),
+}
+_OTHER_KEYS = {
+    "azure": ("AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN", "AZURE_CLIENT_ID"),
+    "gemini": ("GOOGLE_API_KEY",),
+    "huggingface": ("HF_TOKEN",),
+    "openrouter": ("OR_API_KEY",),
+    "perplexity": ("PERPLEXITYAI_API_KEY",),
 }
 # What tells one of a provider's APIs from another, as in `ollama_chat`.
 _VARIANT = re.compile(r"^text-completion-|_(chat|text|converse|beta)$|(?<=^vertex_ai)-.*")
 
 
-def address_settings(route: Route) -> dict[str, str]:
-    """The variables in this process's environment that decide where the route's calls go.
+def provider_settings(route: Route) -> dict[str, str]:
+    """The variables set in this process that decide where the route's calls go, and as whom.
 
-    Each maps to a hash of its value, as an address can hold a password. Two processes for which
-    this is equal call the same place. It is empty for a script or a route with a base URL.
+    Each maps to a hash of its value. Two processes for which this is equal make the same calls.
     """
-    return {name: digest(value) for name, value in _addresses(route).items()}
+    if route.key_variable:
+        names = [route.key_variable]
+    elif is_scripted(route.model) or (route.base_url and not has_own_credentials(route.model)):
+        names = []
+    else:
+        names = [name for provider in _providers(route.model) for name in _credentials(provider)]
+    return {name: digest(value) for name, value in (_addresses(route) | _set(names)).items()}
+
+
+def has_own_credentials(model: str) -> bool:
+    """Whether its provider signs in with a cloud account's credentials rather than a key."""
+    return _providers(model)[0] in _CLOUD_CREDENTIALS
 
 
 def identity(route: Route) -> str:
@@ -68,6 +88,10 @@ def _addresses(route: Route) -> dict[str, str]:
     names = [name for provider in _providers(route.model) for name in _variables(provider)]
     if os.environ.get("USE_LITELLM_PROXY", "").lower() == "true":
         names += ["USE_LITELLM_PROXY", "LITELLM_PROXY_API_BASE"]
+    return _set(names)
+
+
+def _set(names: list[str]) -> dict[str, str]:
     return {name: value for name in names if (value := os.environ.get(name))}
 
 
@@ -78,7 +102,15 @@ def _providers(model: str) -> list[str]:
 
 
 def _variables(provider: str) -> list[str]:
-    stem = provider.upper().replace("-", "_")
-    stems = {stem, stem.removesuffix("_AI")}
-    usual = [f"{stem}_{ending}" for stem in stems for ending in ("API_BASE", "BASE_URL")]
-    return [*usual, *_OTHER_VARIABLES.get(provider, ())]
+    return [*_usual(provider, "API_BASE", "BASE_URL"), *_OTHER_VARIABLES.get(provider, ())]
+
+
+def _credentials(provider: str) -> list[str]:
+    usual = _usual(provider, "API_KEY", "API_TOKEN", "AUTH_TOKEN", "ORGANIZATION")
+    return [*usual, *_CLOUD_CREDENTIALS.get(provider, ()), *_OTHER_KEYS.get(provider, ())]
+
+
+def _usual(provider: str, *endings: str) -> list[str]:
+    name = provider.upper().replace("-", "_")
+    stems = {name, name.removesuffix("_AI"), name.replace("_", "")}
+    return [f"{stem}_{ending}" for stem in stems for ending in endings]

@@ -11,7 +11,7 @@ import pytest
 from judges.core.errors import Halt
 from judges.core.llm.client import ModelClient, ModelError
 from judges.core.llm.host import Route
-from judges.core.llm.identity import address_settings
+from judges.core.llm.identity import provider_settings
 from judges.core.llm.prices import prices
 from judges.core.outcome import Fault
 from tests.support.endpoint import GRADE, KEY, Endpoint, Reply
@@ -205,6 +205,8 @@ def test_the_cache_is_keyed_on_all_that_could_change_the_reply(endpoint, monkeyp
     ("model", "variable"),
     [
         ("openai/local", "OPENAI_BASE_URL"),
+        ("openai/local", "OPENAI_API_KEY"),
+        ("bedrock/m", "AWS_ACCESS_KEY_ID"),
         ("gpt-4o-mini", "OPENAI_API_BASE"),
         ("claude-haiku-4-5", "ANTHROPIC_BASE_URL"),
         ("ollama_chat/llama3", "OLLAMA_API_BASE"),
@@ -214,14 +216,15 @@ def test_the_cache_is_keyed_on_all_that_could_change_the_reply(endpoint, monkeyp
         ("vertex_ai/gemini-2.5-pro", "VERTEXAI_PROJECT"),
     ],
 )
-def test_only_a_models_own_variables_decide_its_address(model, variable, monkeypatch):
+def test_only_a_models_own_variables_decide_its_address_and_account(model, variable, monkeypatch):
     address = "http://ann:sesame@127.0.0.1:1"
-    others = ["APP_BASE_URL", "GROQ_API_BASE", "OPENAI_LIKE_API_BASE", "OPENAI_API_KEY"]
+    others = ["APP_BASE_URL", "GROQ_API_BASE", "OPENAI_LIKE_API_BASE", "GROQ_API_KEY"]
     monkeypatch.setattr(os, "environ", dict.fromkeys([variable, *others], address))
-    settings = address_settings(Route(model))
+    settings = provider_settings(Route(model))
     assert list(settings) == [variable]
     assert "sesame" not in str(settings)
-    assert address_settings(Route(model, "http://127.0.0.1:2")) == {}
+    own = Route(model, "http://127.0.0.1:2", "GROQ_API_KEY")
+    assert list(provider_settings(own)) == ["GROQ_API_KEY"]
 
 
 def test_three_trials_run_twice_make_three_calls(endpoint):
