@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from evalsite.address import dashboard_url
-from evalsite.command import UNFINISHED, EvalsiteCommand
+from evalsite.command import EvalsiteCommand
 from judges.core.errors import BadInput
 from runs.reports import gate, wording
+from runs.reports.baselines import baseline_for
 from runs.reports.summary import summarize
-from runs.results.models import Run, State
+from runs.results.models import Run
 from runs.suites.writers import format_of
 
 
@@ -26,8 +27,8 @@ def add_report_arguments(parser: ArgumentParser) -> None:
     add("--markdown", metavar="FILE", help="write a Markdown summary")
 
 
-class Wishes:
-    """The files to write and the rate to meet. A mistake is found before any work is paid for."""
+class Report:
+    """The files to write and the gates to pass. Making one checks them, before any work is done."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.files = {
@@ -44,19 +45,26 @@ class Wishes:
             format_of(self.files["export"])
         rate = options["fail_under"]
         self.fail_under = None if rate is None else gate.read_rate(rate)
+        self.baseline: str | None = options["baseline"]
+        self._settled: Run | None = None
 
+    def settle(self, runs: Sequence[Run]) -> None:
+        """Find the baseline. Call this in the transaction that starts or resumes the runs."""
+        self._settled = gate.announce(runs, self.fail_under, self.baseline)
 
-class Report:
-    """Checks its options when made, the baseline included."""
-
-    def __init__(self, options: dict[str, Any], suite: int) -> None:
-        wishes, baseline = Wishes(options), options["baseline"]
-        self._files, self._fail_under = wishes.files, wishes.fail_under
-        self._baseline = gate.baseline_named(baseline, suite) if baseline else None
-
-    def deliver(self, command: EvalsiteCommand, runs: Sequence[Run], listed: bool = False) -> int:
-        """Write and print everything, and return the gates' exit status."""
-        gates = [gate.check(run, self._fail_under, self._baseline) for run in runs]
+    def deliver(
+        self,
+        command: EvalsiteCommand,
+        runs: Sequence[Run],
+        *,
+        listed: bool = False,
+        waited: bool = True,
+    ) -> int:
+        """Write and print everything, and return the exit status."""
+        baseline = self._settled
+        if baseline is None and self.baseline is not None:
+            baseline = baseline_for(self.baseline, runs)
+        gates = [gate.check(run, self.fail_under, baseline, waited=waited) for run in runs]
         self._write_files(gates)
         summaries = [summarize(run) for run in runs]
         text = "\n\n".join(in_words(each.run, each.reasons) for each in gates)
@@ -70,18 +78,12 @@ class Report:
     def _write_files(self, gates: list[gate.Gate]) -> None:
         from runs.reports import export, junit, markdown
 
-        if path := self._files.get("export"):
+        if path := self.files.get("export"):
             export.write([each.run for each in gates], path)
-        if path := self._files.get("junit"):
+        if path := self.files.get("junit"):
             _write(path, junit.junit_xml(gates))
-        if path := self._files.get("markdown"):
+        if path := self.files.get("markdown"):
             _write(path, [markdown.gate_markdown(gates)])
-
-
-def status_after_waiting(gates_status: int, runs: Sequence[Run]) -> int:
-    """A run that stopped early is never a success, unless a gate has more to say."""
-    stopped = any(run.state in (State.PAUSED, State.CANCELLED) for run in runs)
-    return gates_status or (UNFINISHED if stopped else 0)
 
 
 def in_words(run: Run, reasons: Iterable[str] = ()) -> str:

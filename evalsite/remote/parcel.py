@@ -56,7 +56,8 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
         "tags": tags_of(options),
         "cache": not options["no_cache"],
         "columns": parse_mapping(options["column"]),
-        "baseline": options["baseline"] or "",
+        "baseline": options["baseline"],
+        "fail_under": options["fail_under"],
     }
 
 

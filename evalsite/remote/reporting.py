@@ -5,37 +5,38 @@ from typing import Any
 
 from evalsite.command import EvalsiteCommand
 from evalsite.remote.client import Server, connected
-from evalsite.reporting import Wishes
+from evalsite.reporting import Report
 from runs.suites.writers import format_of
 
 
 def report(command: EvalsiteCommand, options: dict[str, Any]) -> int:
-    wishes = Wishes(options)
+    asked = Report(options)
     with connected(command, options["server"]) as server:
-        return deliver(command, server, wishes, [options["run"]], options["baseline"])
+        return deliver(command, server, asked, [options["run"]], options["baseline"])
 
 
 def deliver(
     command: EvalsiteCommand,
     server: Server,
-    wishes: Wishes,
+    asked: Report,
     runs: Sequence[str | int],
     baseline: str | int | None,
-    listed: bool = False,
+    waited: bool = False,
 ) -> int:
-    """Write and print everything, and return the gates' exit status."""
-    conditions = {"fail_under": wishes.fail_under, "baseline": baseline}
+    """Write and print everything, and return the exit status. `run` has `waited` for its runs."""
+    conditions = {"fail_under": asked.fail_under, "baseline": baseline, "waited": waited}
     checked = server.get("gate", run=runs, **conditions)
     gates = checked["gates"]
+    conditions["baseline"] = gates[0]["baseline"]
     numbers = [gate["run"] for gate in gates]
-    for kind, file in wishes.files.items():
+    for kind, file in asked.files.items():
         if kind == "export":
             server.download(file, "export", run=numbers, format=format_of(file))
         else:
             server.download(file, "gate", run=numbers, format=kind, **conditions)
     summaries = [gate["summary"] for gate in gates]
     text = "\n\n".join(gate["text"] for gate in gates)
-    command.answer({"runs": summaries} if listed else summaries[0], text)
+    command.answer({"runs": summaries} if waited else summaries[0], text)
     for gate in gates if command.as_json else ():
         for line in gate["remarks"]:
             command.tell(f"Run {gate['run']}: {line}")

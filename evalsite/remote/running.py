@@ -10,7 +10,7 @@ from evalsite.progress import progress_bar
 from evalsite.remote.client import Server, Unavailable, connected
 from evalsite.remote.parcel import parcel
 from evalsite.remote.reporting import deliver
-from evalsite.reporting import Wishes, status_after_waiting
+from evalsite.reporting import Report
 from judges.core.errors import BadInput
 from runs.results.models import Run, State
 
@@ -19,7 +19,7 @@ STALL_NOTICE_SECONDS, STALL_LIMIT_SECONDS = 5, 300
 
 
 def run(command: EvalsiteCommand, options: dict[str, Any]) -> int:
-    wishes = Wishes(options)
+    asked = Report(options)
     with parcel(options) as parts, connected(command, options["server"]) as server:
         if server.role not in ("editor", "admin"):
             raise BadInput(f"Starting a run needs the editor role; this token's is {server.role}.")
@@ -38,8 +38,7 @@ def run(command: EvalsiteCommand, options: dict[str, Any]) -> int:
             pages = " ".join(each["url"] for each in started["runs"])
             raise Unavailable(f"{error} What was started is kept: {pages}") from None
         numbers = [each.pk for each in runs]
-        status = deliver(command, server, wishes, numbers, started["baseline"], listed=True)
-    return status_after_waiting(status, runs)
+        return deliver(command, server, asked, numbers, started["baseline"], waited=True)
 
 
 def _wait(command: EvalsiteCommand, server: Server, runs: Sequence[Run]) -> None:

@@ -7,12 +7,14 @@ from django.http.response import HttpResponseBase
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
+from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.orders import MOST_RUNS
 from runs.api.wire import Name, absolute, refuse_unknown, reply
 from runs.reports import gate, wording
+from runs.reports.baselines import baseline_for
 from runs.reports.junit import junit_xml
-from runs.reports.leaderboard import contest
+from runs.reports.leaderboard import contest_named
 from runs.reports.markdown import comparison_markdown, gate_markdown
 from runs.reports.summary import summarize
 from runs.results.lookup import run_named
@@ -36,7 +38,10 @@ class Comparing(BaseModel):
 class Gating(BaseModel):
     run: Runs = Field(description=f"{_RUN}; repeatable")
     fail_under: Name | None = Field(None, description="The least pass rate, as 0.8 or 80%")
-    baseline: Name = Field("", description="A run not to be significantly worse than, or `pinned`")
+    baseline: Name | None = Field(
+        None, description="A run not to be significantly worse than, or `pinned`"
+    )
+    waited: bool = Field(False, description="Even with no gate, a run that stopped early gives 4")
     format: Literal["json", "junit", "markdown"] = "json"
 
 
@@ -44,10 +49,9 @@ class Gating(BaseModel):
 def compare_runs(request: HttpRequest, asked: Query[Comparing]) -> HttpResponse:
     """Each other run against the base, on the cases that they share."""
     refuse_unknown(request, Comparing)
-    others = [run_named(reference) for reference in asked.other]
-    comparisons, board = contest(run_named(asked.base), others, asked.cluster)
+    comparisons, board = contest_named(asked.base, asked.other, asked.cluster)
     if asked.format == "markdown":
-        return HttpResponse(comparison_markdown(comparisons, board), MARKDOWN)
+        return HttpResponse(comparison_markdown(comparisons, board, asked.by), MARKDOWN)
     if asked.format == "text":
         text = wording.comparison_text(comparisons, board, asked.by)
         return HttpResponse(text, "text/plain; charset=utf-8")
@@ -56,14 +60,21 @@ def compare_runs(request: HttpRequest, asked: Query[Comparing]) -> HttpResponse:
 
 @router.get("gate", response=shapes.Gates)
 def check_gate(request: HttpRequest, asked: Query[Gating]) -> HttpResponseBase:
-    """Whether runs pass, as they now stand. Results that are not scored yet are undecided."""
+    """Whether runs pass, as they now stand. One that is open or running never does.
+
+    With an editor's token the outcome is recorded, so that no name means a run that failed.
+    """
     refuse_unknown(request, Gating)
     floor = None if asked.fail_under is None else gate.read_rate(asked.fail_under)
-    gates = []
-    for run in map(run_named, asked.run):
-        suite = run.suite_version.head_id
-        baseline = gate.baseline_named(asked.baseline, suite) if asked.baseline else None
-        gates.append(gate.check(run, floor, baseline))
+    runs = [run_named(reference) for reference in asked.run]
+    baselines = [
+        None if asked.baseline is None else baseline_for(asked.baseline, [run, *runs])
+        for run in runs
+    ]
+    gates = [
+        gate.check(run, floor, baseline, waited=asked.waited, record=person(request).can_edit)
+        for run, baseline in zip(runs, baselines, strict=True)
+    ]
     if asked.format == "junit":
         return StreamingHttpResponse(junit_xml(gates), "application/xml")
     if asked.format == "markdown":

@@ -86,8 +86,11 @@ class UploadOrder(Order):
     sources: list[Producer] = Field(
         [], max_length=MOST_RUNS, description="One run each. Default: one for each `outputs` file."
     )
-    baseline: Name = Field(
-        "", description="A run, or `pinned`, to find for a later gate before anything starts"
+    baseline: Name | None = Field(
+        None, description="A run, or `pinned`, to find for a later gate before anything starts"
+    )
+    fail_under: Name | None = Field(
+        None, description="A later gate's rate. No name means a run that has yet to pass its gates."
     )
 
 

@@ -33,7 +33,7 @@ from runs.execution import control, live
 from runs.execution.health import stall
 from runs.execution.launch import Source, launch
 from runs.execution.sources import named, solver_source
-from runs.reports.gate import baseline_named
+from runs.reports import gate
 from runs.reports.rates import Rate
 from runs.reports.summary import summarize
 from runs.results.models import Run
@@ -103,15 +103,17 @@ def upload_runs(
 
     def work() -> HttpResponse:
         version = version_of(settings.suite, cases, settings, binding, author)
-        baseline = settings.baseline and baseline_named(settings.baseline, version.head_id).pk
         sources = [
             solver_source(each.solver, author)
             if each.file is None
             else _file_source(outputs[each.file], version)
             for each in producers
         ]
-        runs = [summary(request, run) for run in _launch(version, sources, settings, author)]
-        return reply({"runs": runs, "baseline": baseline or None, "notes": notes}, 201)
+        started = _launch(version, sources, settings, author)
+        floor = None if settings.fail_under is None else gate.read_rate(settings.fail_under)
+        baseline = gate.announce(started, floor, settings.baseline)
+        runs = [summary(request, run) for run in started]
+        return reply({"runs": runs, "baseline": baseline and baseline.pk, "notes": notes}, 201)
 
     with collected_notes() as notes, bound(settings, author, database, ddl) as binding:
         return once(request, work)

@@ -77,7 +77,9 @@ class RunEntry(BaseModel):
 
 
 class Summary(RunEntry):
-    interval: tuple[float, float] = Field(description="The pass rate's 95% interval")
+    interval: tuple[float, float] = Field(
+        description="95%, from the low end for `pass_rate` to the high end for `pass_rate_max`"
+    )
     judges: dict[str, dict[str, Any]] = Field(description="Each judge's mean and counts")
     audited: dict[str, Any] | None = Field(description="The estimate from people's labels")
 
@@ -158,22 +160,24 @@ class Comparisons(BaseModel):
     leaderboard: list[dict[str, Any]] = Field([], description="For more than two runs")
 
 
-class Check(BaseModel):
-    name: Literal["fail-under", "baseline"]
-    status: Literal["passed", "failed", "undecided"]
+class GateCheck(BaseModel):
+    name: Literal["fail-under", "baseline", "finished"]
+    status: Literal["passed", "failed", "undecided", "unfinished"]
     reason: str
 
 
 class Gate(BaseModel):
     run: int
-    status: Literal["passed", "failed", "undecided"]
+    status: Literal["passed", "failed", "undecided", "unfinished"]
     exit_status: int
-    checks: list[Check]
+    checks: list[GateCheck]
+    baseline: int | None = Field(description="The number of the run that `baseline` named")
+    paired: int | None = Field(description="Cases decided in both this run and the baseline")
     summary: dict[str, Any] = Field(description="What `evalsite report --json` prints")
     text: str = Field(description="What `evalsite report` prints")
     remarks: list[str] = Field(description="The checks' outcomes, and what is amiss with the run")
 
 
 class Gates(BaseModel):
-    exit_status: int = Field(description="0 passed, 1 failed, 3 undecided")
+    exit_status: int = Field(description="0 passed, 1 failed, 3 undecided, 4 unfinished")
     gates: list[Gate]

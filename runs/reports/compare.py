@@ -54,6 +54,8 @@ class Comparison:
     cluster: Field | None = None
     # Where several runs are compared with the base at once: the p-value that allows for it.
     adjusted_p_value: float | None = None
+    # Why the base is not the latest run of the name that was asked for.
+    base_note: str = ""
 
     @cached_property
     def pairing(self) -> Pairing:
@@ -183,7 +185,11 @@ def _open_subjects(run: Run, frame: SuiteVersion) -> dict[int, int]:
     def read() -> dict[int, int]:
         places = layout(run, frame)
         results = run.results.filter(
-            verdict=Verdict.INCONCLUSIVE, position__lt=len(places), judgements__isnull=False
+            verdict=Verdict.INCONCLUSIVE,
+            position__lt=len(places),
+            judgements__isnull=False,
+            # Two outputs that were never written are not the same output.
+            answer__fault="",
         )
         sums: Counter[int] = Counter()
         for at, subject in zip(*columns(results, "position", "judgements__subject"), strict=True):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from judges.core.outcome import Basis
 from runs.reports.compare import Comparison
 from runs.reports.rates import counted
 from runs.reports.statistics.intervals import Interval
@@ -96,7 +97,7 @@ def mismatches(comparison: Comparison) -> list[str]:
 def notes(comparison: Comparison) -> list[str]:
     """All that was left out of the comparison, and all that qualifies it."""
     runs = [comparison.base, comparison.other]
-    found = mismatches(comparison)
+    found = [*filter(None, [comparison.base_note]), *mismatches(comparison)]
     if unpaired := comparison.pairing.cases.bit_count() - comparison.difference.size:
         found.append(f"Left out: {counted(unpaired, 'case')} that one run or both left undecided.")
     if any(run.trials > 1 for run in runs):
@@ -164,6 +165,21 @@ def _judge_notes(base: Run, other: Run, base_name: str, other_name: str) -> list
     ]
     if base.grader != other.grader:
         found.append(f"The graders differ: {base.grader or 'none'} and {other.grader or 'none'}.")
+    return found
+
+
+def scored_unlike(base: Run, other: Run) -> list[str]:
+    """How the judging behind two runs' pass rates differs. Advisory judges do not count."""
+    ours, theirs = ({j.digest for j in run.judges.all() if j.required} for run in (base, other))
+    found = []
+    if ours != theirs and judged_by(base) != judged_by(other):
+        found.append(f"The judges differ: {judged_by(base)} there and {judged_by(other)} here.")
+    elif ours != theirs:
+        found.append(f"The versions of the judge {judged_by(base)} differ.")
+    # A run that is not scored yet may still ask its grader.
+    graded = [run.pending or Basis.JUDGED in run.tally.get("bases", {}) for run in (base, other)]
+    if base.grader and other.grader and base.grader != other.grader and all(graded):
+        found.append(f"The graders differ: {base.grader} there and {other.grader} here.")
     return found
 
 

@@ -1,19 +1,22 @@
-"""Gates for CI. Undecided cases never settle one: a gate that they could tip says so."""
+"""Gates for CI. Incomplete or unlike evidence never passes one."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
+from runs.reports.alignment import align
+from runs.reports.baselines import baseline_for, cases_due
 from runs.reports.compare import Comparison, compare
-from runs.reports.findings import change, names
+from runs.reports.findings import change, scored_unlike
 from runs.reports.rates import Rate, counted, percent
-from runs.reports.statistics.paired import Difference
-from runs.results.lookup import run_named
-from runs.results.models import Run
+from runs.reports.sheets import sheet
+from runs.reports.statistics.paired import FEWEST_UNITS, Difference
+from runs.results.baseline import note_gates
+from runs.results.models import Judgement, Run, State
 
-PINNED = "pinned"
+FAIL_UNDER, BASELINE, FINISHED = "fail-under", "baseline", "finished"
 
 
 class Status(IntEnum):
@@ -22,9 +25,12 @@ class Status(IntEnum):
     PASSED = 0
     FAILED = 1
     UNDECIDED = 3
+    UNFINISHED = 4
 
 
-class Check(NamedTuple):
+class GateCheck(NamedTuple):
+    """How a run did on one condition of its gate."""
+
     name: str
     status: Status
     reason: str
@@ -32,10 +38,11 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Gate:
-    """The checks asked of one run. With none, it passes."""
+    """What was asked of one run, and how it did. If nothing was asked, it passes."""
 
     run: Run
-    checks: list[Check]
+    checks: list[GateCheck]
+    baseline: Run | None = None
     comparison: Comparison | None = None
 
     @property
@@ -44,7 +51,10 @@ class Gate:
 
     @property
     def reasons(self) -> list[str]:
-        return [f"Gate {check.status.name.lower()}: {check.reason}" for check in self.checks]
+        return [
+            f"Unfinished: {reason}" if name == FINISHED else f"Gate {status.name.lower()}: {reason}"
+            for name, status, reason in self.checks
+        ]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -55,6 +65,8 @@ class Gate:
                 {"name": name, "status": status.name.lower(), "reason": reason}
                 for name, status, reason in self.checks
             ],
+            "baseline": self.baseline and self.baseline.pk,
+            "paired": self.comparison and self.comparison.difference.size,
         }
 
 
@@ -63,7 +75,7 @@ def exit_status(gates: Iterable[Gate]) -> int:
 
 
 def _worst(statuses: Iterable[Status]) -> Status:
-    order = [Status.PASSED, Status.UNDECIDED, Status.FAILED]
+    order = [Status.PASSED, Status.UNDECIDED, Status.UNFINISHED, Status.FAILED]
     return max(statuses, key=order.index, default=Status.PASSED)
 
 
@@ -79,48 +91,118 @@ def read_rate(text: str | float) -> float:
     return rate
 
 
-def baseline_named(reference: str, suite: int) -> Run:
-    """A run by its number or name, or the one pinned for this suite if the word is `pinned`."""
-    if reference != PINNED:
-        return run_named(reference)
-    if run := Run.objects.filter(suite_version__head=suite, baseline=True).first():
-        return run
-    raise BadInput("This suite has no pinned baseline. Pin a run on the suite's page.")
+def announce(runs: Sequence[Run], fail_under: float | None, baseline: str | None) -> Run | None:
+    """Settle the baseline of runs that are about to be scored, and return it.
+
+    Call this in the transaction that starts them. Their gates count as unmet until `check` passes
+    them, so a job that is killed leaves no baseline behind.
+    """
+    found = None if baseline is None else baseline_for(baseline, runs)
+    for run in runs:
+        note_gates(run, dict.fromkeys(_labels(fail_under, found).values(), False))
+    return found
 
 
-def check(run: Run, fail_under: float | None = None, baseline: Run | None = None) -> Gate:
+def check(
+    run: Run,
+    fail_under: float | None = None,
+    baseline: Run | None = None,
+    *,
+    waited: bool = False,
+    record: bool = True,
+) -> Gate:
+    """Check the run as it stands and, if `record`, note on it which gates it has not passed.
+
+    If the caller `waited` for the run, one that stopped early does not pass even with no gate.
+    """
     checks, comparison = [], None
     if fail_under is not None:
-        checks.append(_floor(Rate.of(run.counts, run.total), read_rate(fail_under)))
+        checks.append(_floor(run, fail_under := read_rate(fail_under)))
     if baseline:
-        comparison = compare(baseline, run)
-        checks.append(_regression(comparison))
-    return Gate(run, checks, comparison)
+        comparison = compare(baseline, run) if run.total else None
+        checks.append(_regression(run, baseline, comparison))
+    if run.open or run.state == State.RUNNING or not run.total:
+        checks = [_not_yet(run, each) for each in checks]
+    if (checks or waited) and (stop := _stop(run, checks)):
+        checks.append(GateCheck(FINISHED, Status.UNFINISHED, stop))
+    if record:
+        labels = _labels(fail_under, baseline)
+        final = [c for c in checks if run.state == State.DONE or c.status is Status.FAILED]
+        note_gates(run, {labels[c.name]: not c.status for c in final if c.name in labels})
+    return Gate(run, checks, baseline, comparison)
 
 
-def _floor(rate: Rate, floor: float) -> Check:
+def _labels(fail_under: float | None, baseline: Run | None) -> dict[str, str]:
+    """Each gate as `Run.unmet_gates` lists it."""
+    labels = {} if fail_under is None else {FAIL_UNDER: f"{FAIL_UNDER} {fail_under * 100:g}%"}
+    return labels | ({BASELINE: f"{BASELINE} {baseline.pk}"} if baseline else {})
+
+
+def _not_yet(run: Run, checked: GateCheck) -> GateCheck:
+    if checked.status is not Status.PASSED:
+        return checked
+    why = "is still open" if run.open else "is still running" if run.total else "has no results"
+    return GateCheck(checked.name, Status.UNDECIDED, f"the run {why}. So far, {checked.reason}")
+
+
+def _stop(run: Run, checks: Sequence[GateCheck]) -> str:
+    """Why the run gave no result to go by, unless its gates already say so. Else empty."""
+    if run.state in (State.PAUSED, State.CANCELLED):
+        return "" if any(each.status for each in checks) else f"the run is {run.state}."
+    if run.state != State.DONE or Rate.of(run.counts, run.total).decided:
+        return ""
+    faults = Judgement.objects.filter(result__run=run, judge__required=True).exclude(fault="")
+    return "faults left every case undecided." if faults.exists() else ""
+
+
+def _floor(run: Run, floor: float) -> GateCheck:
+    rate = Rate.of(run.counts, max(run.total, run.suite_version.size if run.open else 0))
     # 7.1% read as a float is a little under 71 in 1,000, or a little over.
     wanted, shown = floor - 1e-12, f"{floor * 100:g}%"
     if rate.value >= wanted:
         status, reason = Status.PASSED, f"{percent(rate.value)} pass, which meets {shown}."
-    elif rate.most < wanted:
+    elif rate.most < wanted and rate.total:
         status, reason = Status.FAILED, f"{rate.sentence}, which is under {shown}."
     else:
         status, reason = Status.UNDECIDED, f"{rate.sentence}: {shown} is still within reach."
-    return Check("fail-under", status, reason)
+    return GateCheck(FAIL_UNDER, status, reason)
 
 
-def _regression(comparison: Comparison) -> Check:
-    def worse(difference: Difference) -> bool:
-        return difference.significant and difference.value < 0
+def _regression(run: Run, baseline: Run, comparison: Comparison | None) -> GateCheck:
+    base = f"{baseline.name}, run {baseline.pk}"
+    if comparison is None or not comparison.difference.size:
+        reason = f"no case is decided both here and in {base} (0 cases paired)."
+        return GateCheck(BASELINE, Status.UNDECIDED, reason)
+    found, due = comparison.difference, cases_due(run)
+    seen = f"({change(found)}; {found.size:,} of {counted(due.bit_count(), 'case')} paired)"
+    unlike = " ".join(scored_unlike(baseline, run))
 
-    base, _ = names([comparison.base, comparison.other])
-    seen = change(comparison.difference)
-    worst, best = comparison.extremes
-    if worse(best):
-        return Check("baseline", Status.FAILED, f"significantly worse than {base} ({seen}).")
-    if not worse(worst):
-        return Check("baseline", Status.PASSED, f"not significantly worse than {base} ({seen}).")
-    cases = counted(comparison.undecided.bit_count(), "undecided case")
-    reason = f"whether it is significantly worse than {base} depends on {cases}."
-    return Check("baseline", Status.UNDECIDED, reason)
+    # This comparison is the other way round, so that it is over the cases of the gated run.
+    own, theirs = sheet(run), sheet(baseline, run.suite_version)
+    lead = Comparison(run, baseline, own.with_undecided(due & ~own.cases), theirs)
+    changed = due & (~theirs.cases | align(baseline.suite_version, run.suite_version).edited)
+    greatest_lead = replace(lead, other_sheet=theirs.with_undecided(changed))
+
+    if _is_lead(lead.extremes[0]):
+        status, reason = Status.FAILED, f"significantly worse than {base} {seen}. {unlike}"
+    elif unlike:
+        status = Status.UNDECIDED
+        reason = f"{base} was scored differently {seen}. {unlike} Re-score it like this run."
+    elif _is_lead(greatest_lead.extremes[1]):
+        status = Status.UNDECIDED
+        causes = {
+            "undecided case": (lead.undecided & ~changed).bit_count(),
+            "new or edited case": changed.bit_count(),
+        }
+        cases = " and ".join(counted(count, noun) for noun, count in causes.items() if count)
+        reason = f"whether it is significantly worse than {base} {seen} depends on {cases}."
+    elif found.value < 0 and found.size < FEWEST_UNITS and theirs.cases & ~due:
+        status = Status.UNDECIDED
+        reason = f"worse than {base} {seen}, on too few of its cases for any test to fail."
+    else:
+        status, reason = Status.PASSED, f"not significantly worse than {base} {seen}."
+    return GateCheck(BASELINE, status, reason.strip())
+
+
+def _is_lead(difference: Difference) -> bool:
+    return difference.significant and difference.value > 0

@@ -40,25 +40,26 @@ def _results(run: Run) -> Iterator[str]:
         Left(speaking("explanation"), LONGEST_TEXT),
     )
     counts = run.counts
-    skipped = counts[Verdict.INCONCLUSIVE] + run.pending - run.errors
-    yield _opening(run.name, run.total, counts[Verdict.FAIL], run.errors, skipped)
+    errors = run.results.filter(retryable=True, verdict=Verdict.INCONCLUSIVE).count()
+    skipped = counts[Verdict.INCONCLUSIVE] + run.pending - errors
+    yield _opening(run.name, run.total, counts[Verdict.FAIL], errors, skipped)
     for key, trial, verdict, machine, retryable, question, output, why in rows.iterator():
         name = f"{key} (trial {trial})" if run.trials > 1 else key
-        kind = {Verdict.PASS: "", Verdict.FAIL: "failure"}.get(verdict, "skipped")
+        undecided = "error" if retryable else "skipped"
+        kind = {Verdict.PASS: "", Verdict.FAIL: "failure"}.get(verdict, undecided)
         if verdict != machine:
             why = f"A reviewer decided this. The judge had said: {why}"
         details = f"Input: {question}\nOutput: {output or ''}"
-        yield _test(run.name, name, "error" if retryable else kind, why or "Not scored.", details)
+        yield _test(run.name, name, kind, why or "Not scored.", details)
     yield "</testsuite>\n"
 
 
 def _checks(gate: Gate) -> Iterator[str]:
     name = f"{gate.run.name} gate"
-    statuses = [check.status for check in gate.checks]
-    failures, errors = statuses.count(Status.FAILED), statuses.count(Status.UNDECIDED)
-    yield _opening(name, len(statuses), failures, errors, 0)
-    for check in gate.checks:
-        kind = {Status.FAILED: "failure", Status.UNDECIDED: "error"}.get(check.status, "")
+    settled = {Status.PASSED: "", Status.FAILED: "failure"}
+    kinds = [settled.get(check.status, "error") for check in gate.checks]
+    yield _opening(name, len(kinds), kinds.count("failure"), kinds.count("error"), 0)
+    for check, kind in zip(gate.checks, kinds, strict=True):
         yield _test(name, check.name, kind, check.reason, "")
     yield "</testsuite>\n"
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
+from runs.reports.baselines import base_for
 from runs.reports.breakdown import Field
 from runs.reports.compare import Comparison, compare
 from runs.reports.findings import names
@@ -16,6 +17,7 @@ from runs.reports.statistics.paired import Difference, difference, sign_flip
 from runs.reports.statistics.ranking import holm, shared_ranks
 from runs.reports.summary import rate_within
 from runs.reports.usage import Usage, usage
+from runs.results.lookup import run_named
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 
@@ -92,6 +94,16 @@ def contest(
         for each, p_value in zip(comparisons, adjusted, strict=True)
     ]
     return comparisons, leaderboard(runs, base.suite_version, cluster=comparisons[0].cluster)
+
+
+def contest_named(
+    base: str, others: Sequence[str], cluster: str = ""
+) -> tuple[list[Comparison], list[Entry]]:
+    """The same for runs as a user names them."""
+    runs = [run_named(reference) for reference in others]
+    chosen, note = base_for(base, runs)
+    comparisons, board = contest(chosen, runs, cluster)
+    return [replace(each, base_note=note) for each in comparisons], board
 
 
 def _ranks(sheets: Sequence[Sheet], cluster: Field | None) -> list[int]:

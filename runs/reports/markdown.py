@@ -7,7 +7,7 @@ from html import escape
 from runs.reports import findings
 from runs.reports.cases import Side, changes, window
 from runs.reports.compare import Comparison
-from runs.reports.gate import Gate
+from runs.reports.gate import Gate, Status
 from runs.reports.leaderboard import Entry
 from runs.reports.masks import Mask
 from runs.reports.rates import counted, span
@@ -19,29 +19,32 @@ MOST_CASES = 10
 LONGEST_TEXT = 600
 
 
-def comparison_markdown(comparisons: Sequence[Comparison], board: Sequence[Entry] = ()) -> str:
+def comparison_markdown(
+    comparisons: Sequence[Comparison], board: Sequence[Entry] = (), by: str | None = None
+) -> str:
     blocks = []
     if board:
         rows = ([e.place, e.name, e.rate.sentence, span(e.rate.interval)] for e in board)
         blocks += ["## Leaderboard", _table(["Rank", "Run", "Pass rate", "95% interval"], rows)]
         blocks.append("Runs that cannot be told apart share a rank.")
     for comparison in comparisons:
-        blocks += _comparison(comparison, "##")
+        blocks += _comparison(comparison, "##", by)
     return "\n\n".join(blocks) + "\n"
 
 
 def gate_markdown(gates: Iterable[Gate]) -> str:
     blocks = []
     for gate in gates:
-        outcome = f": gate {gate.status.name.lower()}" if gate.checks else ""
-        blocks.append(f"## {_text(gate.run.name)}{outcome}")
+        word = gate.status.name.lower()
+        outcome = f": {word}" if gate.status is Status.UNFINISHED else f": gate {word}"
+        blocks.append(f"## {_text(gate.run.name)}{outcome if gate.checks else ''}")
         blocks.append(_list([*gate.reasons, *summary_lines(gate.run)]))
         if gate.comparison:
             blocks += _comparison(gate.comparison, "###")
     return "\n\n".join(blocks) + "\n"
 
 
-def _comparison(comparison: Comparison, heading: str) -> list[str]:
+def _comparison(comparison: Comparison, heading: str, by: str | None = None) -> list[str]:
     runs = [comparison.base, comparison.other]
     base, other = labels = findings.names(runs)
     rows = [_row(label, run, comparison) for label, run in zip(labels, runs, strict=True)]
@@ -51,6 +54,18 @@ def _comparison(comparison: Comparison, heading: str) -> list[str]:
         _table(["Run", "Pass rate", "95% interval", "Cost per 1,000", "Latency"], rows),
         _list(findings.details(comparison)),
     ]
+    if by:
+        slices = (
+            [
+                value or "(none)",
+                f"{found.size:,}",
+                f"{wins:,}",
+                f"{losses:,}",
+                findings.change(found),
+            ]
+            for value, wins, losses, found in comparison.by(by)
+        )
+        blocks.append(_table([_text(by), "Paired", "Fixed", "Regressed", "Difference"], slices))
     for noun, mask in (("regression", comparison.regressed), ("fixed case", comparison.fixed)):
         if mask:
             blocks += _cases(comparison, labels, noun, mask)

@@ -64,7 +64,9 @@ class Rate:
 
     @property
     def interval(self) -> Interval:
-        return self.adjusted or wilson(self.passed, self.total)
+        """From the low end for `value` to the high end for `most`."""
+        low, high = (wilson(n, self.total) for n in (self.passed, self.total - self.failed))
+        return self.adjusted or Interval(low.low, high.high)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -78,6 +80,8 @@ class Rate:
     def sentence(self) -> str:
         if not self.total:
             return "No results"
+        if not self.decided:
+            return f"Nothing decided ({self.undecided:,} undecided)"
         known = f"{percent(self.value)} pass ({self.passed:,} of {self.total:,})"
         if not self.undecided:
             return known

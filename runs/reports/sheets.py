@@ -8,7 +8,7 @@ from runs.reports.alignment import NOWHERE, layout
 from runs.reports.fetch import identity, remembered
 from runs.reports.masks import Mask, mask_of, mask_where, picked, union
 from runs.reports.rates import Rate
-from runs.reports.statistics.intervals import Groups, grouped_wilson
+from runs.reports.statistics.intervals import Groups, Interval, grouped_wilson
 from runs.results import strips
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
@@ -27,6 +27,12 @@ class Sheet:
     def where(self, wanted: Callable[[Rate], object]) -> Mask:
         return union(mask for trials, mask in self.groups.items() if wanted(trials))
 
+    def with_undecided(self, cases: Mask) -> "Sheet":
+        """A copy in which these cases are undecided, whether or not it had them."""
+        groups = {trials: mask & ~cases for trials, mask in self.groups.items()}
+        groups[Rate(0, 0, 1)] = groups.get(Rate(0, 0, 1), 0) | cases
+        return Sheet({trials: mask for trials, mask in groups.items() if mask})
+
     def counted(self) -> Counter[Rate]:
         return Counter({trials: mask.bit_count() for trials, mask in self.groups.items()})
 
@@ -36,10 +42,12 @@ def pooled(units: Counter[Rate]) -> Rate:
     rate = summed(units.items())
     if all(unit.total == 1 for unit in units):
         return rate
-    groups: Groups = Counter()
+    least: Groups = Counter()
+    most: Groups = Counter()
     for unit, times in units.items():
-        groups[unit.passed, unit.total] += times
-    return replace(rate, adjusted=grouped_wilson(groups))
+        least[unit.passed, unit.total] += times
+        most[unit.total - unit.failed, unit.total] += times
+    return replace(rate, adjusted=Interval(grouped_wilson(least).low, grouped_wilson(most).high))
 
 
 def summed(units: Iterable[tuple[Rate, int]]) -> Rate:

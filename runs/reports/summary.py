@@ -47,7 +47,9 @@ def summarize(run: Run) -> dict[str, Any]:
 def summary_lines(run: Run) -> list[str]:
     """The same in words: the rate first, then whatever else there is to say."""
     rate = run_rate(run)
-    lines = [rate.sentence, f"95% interval: {span(rate.interval)}"]
+    lines = [rate.sentence]
+    if rate.decided:
+        lines.append(f"95% interval: {span(rate.interval)}")
     if run.pending:
         lines.append(f"{counted(run.pending, 'result')} not scored: the run is {run.state}")
     if run.counts != run.machine_counts:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.db.models import QuerySet
+
 from runs.reports import findings
 from runs.reports.compare import Comparison
 from runs.reports.leaderboard import Entry
-from runs.reports.matching import matching
-from runs.reports.rates import counted, span
+from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import run_rate, summary_lines
-from runs.results.filters import ResultFilter
-from runs.results.models import Run, State
+from runs.results.models import Judgement, Result, Run, State
 
 
 def run_text(run: Run, remarks: Iterable[str], url: str) -> str:
@@ -26,15 +26,17 @@ def troubles(run: Run, to_resume: str, to_retry: str) -> list[str]:
         lines += [f"Paused: {run.reason}", f"To go on: {to_resume}"]
     if run.errors:
         lines.append(f"{counted(run.errors, 'error')} can be tried again: {to_retry}")
-        if cause := _first_error(run):
+        if cause := _first_fault(run.results.filter(retryable=True), retryable=True):
             lines.append(f"The first: {cause}")
+    elif not Rate.of(run.counts, run.total).decided and (cause := _first_fault(run.results.all())):
+        lines.append(f"The first fault: {cause}")
     return lines
 
 
-def _first_error(run: Run) -> str:
+def _first_fault(results: QuerySet[Result], **conditions: bool) -> str:
     """As one plain line: it may quote a provider, and it goes to a terminal."""
-    first = matching(run, ResultFilter(state="error")).order_by("position").first()
-    judgement = first.judgements.filter(retryable=True).first() if first else None
+    faults = Judgement.objects.filter(result__in=results, **conditions).exclude(fault="")
+    judgement = faults.order_by("result").first()
     text = judgement.explanation[:300] if judgement else ""
     return "".join(filter(str.isprintable, " ".join(text.split())))
 

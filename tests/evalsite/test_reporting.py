@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from evalsite.reporting import Wishes, in_words
+from evalsite.reporting import Report, in_words
 from judges.core.errors import BadInput
 from runs.solvers import catalog
 from tests.support.endpoint import Reply
@@ -17,9 +17,10 @@ def test_a_report_is_never_written_over_an_input(reads, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (path := tmp_path / "a.json").touch()
     options = {"export": str(path), "junit": None, "markdown": None, "fail_under": None}
-    assert Wishes(options | {"suite": "stored"}).files == {"export": path}
+    options["baseline"] = None
+    assert Report(options | {"suite": "stored"}).files == {"export": path}
     with pytest.raises(BadInput, match="one of this command's inputs"):
-        Wishes(options | reads)
+        Report(options | reads)
 
 
 def test_a_run_with_errors_names_the_first_ones_cause(worker, provider):

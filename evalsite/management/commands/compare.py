@@ -5,9 +5,8 @@ from evalsite.command import EvalsiteCommand, add_run_argument
 from evalsite.remote import add_server_argument, is_remote
 from judges.core.errors import BadInput
 from runs.reports import wording
-from runs.reports.leaderboard import contest
+from runs.reports.leaderboard import contest_named
 from runs.reports.markdown import comparison_markdown
-from runs.results.lookup import run_named
 
 
 class Command(EvalsiteCommand):
@@ -34,11 +33,9 @@ class Command(EvalsiteCommand):
 
             reporting.compare(self, options)
             return
-        base = run_named(options["base"])
-        others = [run_named(reference) for reference in options["other"]]
-        comparisons, board = contest(base, others, options["cluster"])
+        comparisons, board = contest_named(options["base"], options["other"], options["cluster"])
         if options["markdown"]:
-            self.stdout.write(comparison_markdown(comparisons, board))
+            self.stdout.write(comparison_markdown(comparisons, board, options["by"]))
             return
         value = wording.comparison_json(comparisons, board, options["by"])
         self.answer(value, wording.comparison_text(comparisons, board, options["by"]))

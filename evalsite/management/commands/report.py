@@ -20,5 +20,4 @@ class Command(EvalsiteCommand):
             from evalsite.remote import reporting
 
             return reporting.report(self, options)
-        run = run_named(options["run"])
-        return Report(options, run.suite_version.head_id).deliver(self, [run])
+        return Report(options).deliver(self, [run_named(options["run"])], waited=False)

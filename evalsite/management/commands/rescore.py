@@ -1,9 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.db import transaction
+
 from evalsite.command import EvalsiteCommand, add_run_argument
 from evalsite.crew import Crew
-from evalsite.reporting import Report, add_report_arguments, status_after_waiting
+from evalsite.reporting import Report, add_report_arguments
 from evalsite.scoring_options import add_scoring_arguments, scoring_options
 from runs.execution.launch import rescore
 from runs.results.lookup import run_named
@@ -19,8 +21,10 @@ class Command(EvalsiteCommand):
 
     def perform(self, **options: Any) -> int:
         old = run_named(options["run"])
-        report = Report(options, old.suite_version.head_id)
+        report = Report(options)
         with Crew() as crew:
-            runs = [rescore(old, scoring_options(options, crew.worker), options["name"])]
+            with transaction.atomic():
+                runs = [rescore(old, scoring_options(options, crew.worker), options["name"])]
+                report.settle(runs)
             crew.wait(runs)
-        return status_after_waiting(report.deliver(self, runs), runs)
+        return report.deliver(self, runs)

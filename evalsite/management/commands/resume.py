@@ -3,7 +3,7 @@ from typing import Any
 
 from evalsite.command import EvalsiteCommand, add_run_argument
 from evalsite.crew import Crew
-from evalsite.reporting import Report, add_report_arguments, status_after_waiting
+from evalsite.reporting import Report, add_report_arguments
 from runs.execution import control
 from runs.results.lookup import run_named
 
@@ -21,10 +21,11 @@ class Command(EvalsiteCommand):
 
     def perform(self, **options: Any) -> int:
         run = run_named(options["run"])
-        report = Report(options, run.suite_version.head_id)
+        report = Report(options)
+        report.settle([run])
         with Crew(impatient=True) as crew:
             control.resume(run, options["budget"], crew.worker)
             if options["retry_errors"]:
                 control.retry_errors(run, crew.worker)
             crew.wait([run])
-        return status_after_waiting(report.deliver(self, [run]), [run])
+        return report.deliver(self, [run])

@@ -7,7 +7,7 @@ from django.db import transaction
 from evalsite.command import EvalsiteCommand
 from evalsite.crew import Crew
 from evalsite.remote import add_server_argument, is_remote
-from evalsite.reporting import Report, add_report_arguments, status_after_waiting
+from evalsite.reporting import Report, add_report_arguments
 from evalsite.scoring_options import add_scoring_arguments, scoring_options
 from evalsite.suite_options import add_suite_options, suite_options
 from evalsite.worker import Needs
@@ -48,13 +48,13 @@ class Command(EvalsiteCommand):
             from evalsite.remote import running
 
             return running.run(self, options)
+        report = Report(options)
         with Crew(needs=_needs(options)) as crew:
             with transaction.atomic():
-                version = _suite(options)
-                report = Report(options, version.head_id)
-                runs = _launch(version, options, crew.worker)
+                runs = _launch(_suite(options), options, crew.worker)
+                report.settle(runs)
             crew.wait(runs)
-        return status_after_waiting(report.deliver(self, runs, listed=True), runs)
+        return report.deliver(self, runs, listed=True)
 
 
 def _outputs(path: str) -> tuple[str, str]:

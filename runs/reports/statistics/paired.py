@@ -14,6 +14,8 @@ from runs.reports.statistics.intervals import (
 )
 
 POWER = 0.8
+# With fewer cases or clusters that differ, the exact test finds nothing: 2 / 2**5 is over 5%.
+FEWEST_UNITS = 6
 # Past this much work, the sum of the flipped signs is close enough to normal.
 EXACT_FLIP_STEPS = 30_000
 # Sums that agree to this many decimals are the same sum.
@@ -43,7 +45,7 @@ class Difference:
         under_null = Z * sqrt(self.noise + self.value**2)
         needed = ((under_null + NORMAL.inv_cdf(POWER) * sqrt(self.noise)) / self.value) ** 2
         # The formula is a large-sample one; the exact test needs six changed cases at the least.
-        needed = max(needed, 6 / abs(self.value), self.size + 1)
+        needed = max(needed, FEWEST_UNITS / abs(self.value), self.size + 1)
         step = 10 ** max(floor(log10(needed)) - 1, 0)
         return int(ceil(needed / step) * step)
 

@@ -5,6 +5,7 @@ import pytest
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, decide, faulted
 from runs.reports import gate
+from runs.reports.baselines import baseline_for
 from runs.reports.compare import compare
 from runs.reports.junit import junit_xml
 from runs.reports.markdown import comparison_markdown, gate_markdown
@@ -60,13 +61,13 @@ def test_a_failure_outweighs_an_undecided_gate():
 
 
 def test_the_pinned_run_can_be_named_as_the_baseline():
-    first, second = make_run("p"), make_run("f")
+    first, second, run = make_run("p"), make_run("f"), make_run("p")
     suite = first.suite_version.head_id
     with pytest.raises(BadInput, match="no pinned baseline"):
-        gate.baseline_named("pinned", suite)
+        baseline_for("pinned", [run])
     pin(suite, first)
     pin(suite, second)
-    assert gate.baseline_named("pinned", suite) == second
+    assert baseline_for("pinned", [run]) == second
 
 
 def test_junit_xml_tells_failures_from_outages_and_keeps_text_as_text():
