@@ -110,7 +110,7 @@ def test_the_first_eval(follow):
 def test_gating_ci(follow, editor, monkeypatch):
     monkeypatch.setenv("EVALSITE_TOKEN", tokens.create(editor, "ci")[1])
     assert follow("ci").count("Gate passed") == 4
-    assert verdicts() == ["pp"] * 3
+    assert verdicts() == ["pp"] * 4
     assert Run.objects.latest("pk").author == editor
     assert 'name="baseline"' in Path("evals.xml").read_text()
     assert Path("evals.md").read_text().startswith("## branch: gate passed")

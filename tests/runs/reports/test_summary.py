@@ -23,7 +23,8 @@ def test_the_summary_keeps_undecided_cases_in_the_denominator():
     run = make_run("pppfiiii", name="first")
     summary = summarize(run)
     counts = {"pass": 3, "fail": 1, "inconclusive": 4}
-    assert summary.pop("interval") == pytest.approx(proportion_confint(3, 8, method="wilson"))
+    (low, _), (_, high) = (proportion_confint(n, 8, method="wilson") for n in (3, 7))
+    assert summary.pop("interval") == pytest.approx([low, high])
     judge = summary.pop("judges")["answer"]
     assert (judge["mean"], judge["counts"]) == (0.75, counts)
     assert summary == {
