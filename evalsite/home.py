@@ -8,11 +8,13 @@ from pathlib import Path
 
 import platformdirs
 
+from judges.core.paths import typed_path
+
 
 def find_home() -> Path:
     """The home, created private to its user on first use."""
     named = os.environ.get("EVALSITE_HOME")
-    home = Path(named).expanduser() if named else platformdirs.user_data_path("evalsite")
+    home = typed_path(named) if named else platformdirs.user_data_path("evalsite")
     if not (home / "secret-key").exists():
         home.mkdir(parents=True, exist_ok=True)
         home.chmod(0o700)

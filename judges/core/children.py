@@ -42,6 +42,16 @@ def spawn(
     )
 
 
+def is_stopped(pid: int) -> bool:
+    """Whether a signal or a debugger has stopped the process."""
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+    except psutil.Error:
+        return False
+
+
 def follow_parent(yielding: int) -> None:
     os.nice(yielding)
     # Ctrl-C reaches the whole process group; the parent decides what becomes of its children.

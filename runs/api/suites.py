@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from ninja import Body, File, Query, Router, UploadedFile
@@ -17,6 +18,7 @@ from runs.api.cases import Reading, Records, SchemaFiles, bound, version_of
 from runs.api.receipts import once_by_content
 from runs.api.wire import Id, Name, Paging, absolute, check_parts, find, page, reply
 from runs.suites.cases import Draft
+from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.suites.readers.source import collected_notes
 from runs.suites.store import DRAFT_FIELDS
@@ -90,8 +92,10 @@ def _store(
     database: list[UploadedFile],
     schema: list[UploadedFile],
 ) -> HttpResponse:
+    @transaction.atomic
     def work() -> HttpResponse:
         version = version_of(settings.name, cases, settings, binding, person(request))
+        check_databases(version)
         return reply(_described(request, version) | {"notes": notes}, 201)
 
     with collected_notes() as notes, bound(settings, person(request), database, schema) as binding:

@@ -18,6 +18,7 @@ from runs.execution import health, outages, presence, probes
 from runs.execution.dispatch import broker_trouble
 from runs.execution.models import Job, Lease, Share, Worker
 from runs.results.models import Run, State
+from runs.suites.databases import opening
 from runs.suites.databases.addresses import is_url
 from runs.suites.models import Database, Suite
 
@@ -98,12 +99,12 @@ def probe() -> Reach:
             ("endpoint", endpoint.pk): pool.submit(probes.address_trouble, endpoint.base_url)
             for endpoint in Endpoint.objects.exclude(base_url="")
         } | {
-            ("database", database.pk): pool.submit(probes.server_trouble, database)
+            ("database", database.pk): pool.submit(opening.server_trouble, database)
             for database in databases
             if is_url(database.location)
         }
         local = [database for database in databases if not is_url(database.location)]
-        reach = {("database", database.pk): probes.files_trouble(database) for database in local}
+        reach = {("database", database.pk): opening.files_trouble(database) for database in local}
     return reach | {key: future.result() for key, future in remote.items()}
 
 

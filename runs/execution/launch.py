@@ -23,6 +23,7 @@ from runs.results.tally import recount
 from runs.solvers.models import SolverVersion
 from runs.solvers.output import Output
 from runs.suites import bulk
+from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, SuiteVersion
 
 MOST_TRIALS = 100
@@ -70,6 +71,7 @@ def launch(version: SuiteVersion, sources: Sequence[Source], options: Options) -
     cases = options.cases
     if cases is None:
         cases = list(version.cases.order_by("position").values_list("pk", flat=True))
+    check_databases(version, cases)
     runs = []
     for source in sources:
         model = source.solver.spec.get("model", "") if source.solver else ""
@@ -104,6 +106,7 @@ def rescore(run: Run, options: Options, name: str = "", version: SuiteVersion | 
     ]
     if not entries:
         raise BadInput(f"Run {run.pk} has no answers to score again.")
+    check_databases(version, list({entry.case for entry in entries}))
     again = create_run(
         name or run.name,
         version,

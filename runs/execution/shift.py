@@ -133,6 +133,9 @@ class Shift:
             self._harvest.verdicts.pop(result, None)
 
     async def _exchange(self, wanted: int) -> leases.Standing:
+        if not self._active:
+            # These may be the run's last verdicts, after which its user may write to the database.
+            await self._station.sandbox.release()
         harvest, self._harvest = self._harvest, leases.Harvest()
         self._note_pace(len(harvest.verdicts))
         standing = await self._station.database(

@@ -8,7 +8,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from judges.core.errors import BadInput
-from runs.suites.databases import addresses, catalog
+from runs.suites.databases import addresses, catalog, opening
 from runs.suites.models import Database, Suite
 
 
@@ -51,6 +51,19 @@ class DatabaseForm(forms.ModelForm):  # type: ignore[type-arg]
         self.instance.password = password or self.instance.password
         return url
 
+    def clean(self) -> dict[str, Any]:
+        data = super().clean() or {}
+        self.instance.password = data.get("new_password") or self.instance.password
+        # Only the name may change while a server is down or a file is away.
+        if "location" in data and {"location", "new_password"} & set(self.changed_data):
+            named = data.get("name", "It")
+            tried = Database(name=named, location=data["location"], password=self.instance.password)
+            try:
+                opening.check_location(tried)
+            except BadInput as error:
+                self.add_error("location", str(error))
+        return data
+
 
 @admin.register(Database)
 class DatabaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
@@ -71,7 +84,6 @@ class DatabaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return DatabaseForm
 
     def save_model(self, request: HttpRequest, obj: Database, form: Any, change: bool) -> None:
-        obj.password = form.cleaned_data.get("new_password") or obj.password
         obj.digest = catalog.identity(obj)
         obj.save()
 

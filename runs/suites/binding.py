@@ -1,18 +1,14 @@
 """What makes a suite a SQL suite: its database, its schema and its dialect."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
-from judges.core.errors import BadInput
+from judges.core.sql.dialects import dialect_named
 from runs.suites.databases.catalog import database_at
 from runs.suites.models import Database, SuiteVersion
 
 # Text is a server path or a URL, which only a local command or an admin may give.
 Place = Database | str | Path | None
-
-_SPELLINGS = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +21,7 @@ class Binding:
     def to(
         cls, database: Place = None, schema: Place = None, dialect: str | None = ""
     ) -> "Binding":
-        return cls(_stored(database, False), _stored(schema, True), _dialect(dialect or ""))
+        return cls(_stored(database, False), _stored(schema, True), dialect_named(dialect or ""))
 
     @classmethod
     def of(cls, version: SuiteVersion) -> "Binding":
@@ -44,24 +40,7 @@ class Binding:
         )
 
 
-@cache
-def dialects() -> list[str]:
-    """sqlglot's dialects, found without the cost of importing it."""
-    package = find_spec("sqlglot")
-    assert package and package.origin
-    modules = Path(package.origin).with_name("dialects").glob("[a-z]*.py")
-    return sorted({module.stem for module in modules} - {"dialect"})
-
-
 def _stored(place: Place, schema: bool) -> Database | None:
     if isinstance(place, Database):
         return place
     return database_at(place, schema=schema) if place else None
-
-
-def _dialect(given: str) -> str:
-    name = given.strip().lower()
-    name = _SPELLINGS.get(name, name)
-    if name and name not in dialects():
-        raise BadInput(f"There is no SQL dialect {given!r}. Choose from {', '.join(dialects())}.")
-    return name

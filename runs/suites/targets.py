@@ -1,6 +1,7 @@
 """Where each case's SQL runs, on this host."""
 
 import errno
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,10 +20,16 @@ class _Found(NamedTuple):
 
 
 class Targets:
-    """Looks each name up once, so make a new one to see files that have changed since."""
+    """Looks each name up once, so make a new one to see files that have changed since.
 
-    def __init__(self, version: SuiteVersion) -> None:
+    `identify` gives what stands for a file that is read in place, in a target's fingerprint.
+    """
+
+    def __init__(
+        self, version: SuiteVersion, identify: Callable[[Path], str] = files.file_hash
+    ) -> None:
         self._version = version
+        self._identify = identify
         self._found: dict[str, Target] = {}
         self._listing = cache(list_files)
 
@@ -65,14 +72,14 @@ class Targets:
     def _in_place(self, database: Database, name: str, schemas: bool) -> _Found:
         location = Path(database.location)
         if not location.exists():
-            raise BadInput(f"{database.name} is not at its path on this worker's host.")
+            raise BadInput(f"{database.name} is not at its path on this host.")
         paths = self._listing(location)
         layout = Layout(paths, schemas=schemas)
         is_folder = location.is_dir()
         entry = _entry(layout, database, name, schemas) if is_folder else location.name
         path = location / entry if is_folder else location
         addresses.check_not_own(path)
-        hashes = {file: files.file_hash(paths[file]) for file in layout.files_of(entry)}
+        hashes = {file: self._identify(paths[file]) for file in layout.files_of(entry)}
         return _Found(str(path), _fingerprint(entry, hashes))
 
 

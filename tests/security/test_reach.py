@@ -131,17 +131,20 @@ def test_an_upload_reaches_no_other_database(client, worker, tmp_path, dialect):
     attach = f"ATTACH '{other}' AS other"
     reads = [attach, f"SELECT count(*) >= 0 FROM read_blob('{other}')"]
     cases = [
-        {"input": "Q", "database": name, "expected": "SELECT true", "output": output}
-        for name, output in [("plain", "SELECT true"), ("attaches", "SELECT true")]
-        + [("plain", read) for read in reads]
+        {"input": "Q", "expected": "SELECT true", "output": output}
+        for output in ["SELECT true", *reads]
     ]
-    scripts = [upload("plain.sql", FOUR_ROWS), upload("attaches.sql", f"{FOUR_ROWS}{attach};")]
-    suite = {"file": upload("a.json", json.dumps(cases)), "database_files": scripts}
-    start = client.post(NEW, suite | {"dialect": dialect}).url
+
+    def post(script):
+        files = {"file": upload("a.json", json.dumps(cases)), "database_files": script}
+        return client.post(NEW, files | {"dialect": dialect})
+
+    assert "a.sql cannot be opened" in post(upload("a.sql", f"{FOUR_ROWS}{attach};")).text
+    start = post(upload("plain.sql", FOUR_ROWS)).url
     judge = Judge.objects.get(name="sql-execute")
     client.post(start, {"own_outputs": "on", f"use-{judge.pk}": "required"})
     results = worker.work(Run.objects.get()).results.order_by("position")
-    assert [result.verdict == "pass" for result in results] == [True, False, False, False]
+    assert [result.verdict == "pass" for result in results] == [True, False, False]
 
 
 def test_a_run_contacts_only_what_was_configured_and_opens_databases_only_in_the_sandbox(

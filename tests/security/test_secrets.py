@@ -50,11 +50,15 @@ def test_no_secret_is_shown_exported_logged_or_stored(
         server, _, name = shop.target.database.rpartition("/")
         cases = [
             {"input": "Who?", "expected": "SELECT t.name FROM t", "database": database}
-            for database in (name, "absent")
+            for database in (name, f"{name}_gone")
         ]
         version = store_cases("shop", cases, database=server)
         sources = [Source(solver.head.name, solver=solver) for solver in solvers]
-        runs = launch(version, sources, Options(judges=["sql", JUDGE], grader=GRADER))
+        shop.execute(f"CREATE DATABASE {name}_gone")
+        try:
+            runs = launch(version, sources, Options(judges=["sql", JUDGE], grader=GRADER))
+        finally:
+            shop.execute(f"DROP DATABASE {name}_gone WITH (FORCE)")
         worker.drain()
 
     assert {request.key for request in provider.requests} == {KEY, APP_KEY}

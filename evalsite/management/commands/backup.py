@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from evalsite.backups.saving import back_up
 from evalsite.command import EvalsiteCommand
+from judges.core.paths import typed_path
 
 
 class Command(EvalsiteCommand):
@@ -13,7 +13,7 @@ class Command(EvalsiteCommand):
         parser.add_argument("file", metavar="FILE", help="a backup that is there is replaced")
 
     def perform(self, **options: Any) -> None:
-        path = Path(options["file"]).expanduser()
+        path = typed_path(options["file"])
         manifest = back_up(path)
         for line in manifest.left_out:
             self.tell(f"Not in the backup: {line}")

@@ -3,6 +3,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.db import transaction
+
 from evalsite.command import EvalsiteCommand
 from evalsite.suite_options import add_suite_options, suite_options
 from judges.core import registry
@@ -12,6 +14,7 @@ from runs.reports.summary import run_rate, summarize
 from runs.results.imports import import_log, read_log
 from runs.results.imports.log import Log
 from runs.suites.columns import ALIASES, HEADERS
+from runs.suites.databases.opening import check_databases
 from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, Source, documents
 from runs.suites.readers.values import column_key
 from runs.suites.store import import_suite
@@ -51,8 +54,10 @@ class Command(EvalsiteCommand):
             "\n".join(f"Judge {each.head.name}, version {each.number}" for each in versions),
         )
 
+    @transaction.atomic
     def _suite(self, path: Path, options: dict[str, Any]) -> None:
         version = import_suite(path, name=options["name"], inherit=True, **suite_options(options))
+        check_databases(version)
         name, number, size = version.head.name, version.number, version.size
         self.answer(
             {"suite": {"id": version.head_id, "name": name, "version": number, "cases": size}},

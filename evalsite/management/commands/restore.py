@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from evalsite.backups.restoring import restore
 from evalsite.command import EvalsiteCommand
+from judges.core.paths import typed_path
 from runs.results.models import Run, State
 
 
@@ -17,7 +17,7 @@ class Command(EvalsiteCommand):
         )
 
     def perform(self, **options: Any) -> None:
-        manifest = restore(Path(options["file"]).expanduser(), options["replace"])
+        manifest = restore(typed_path(options["file"]), options["replace"])
         for line in manifest.left_out:
             self.tell(f"Not in the backup: {line}")
         running = [run.pk for run in Run.objects.filter(state=State.RUNNING) if run.pending]

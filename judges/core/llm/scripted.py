@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from judges.core.errors import BadInput
+from judges.core.paths import typed_path
 
 PREFIX = "scripted:"
 _CONDITIONS = ("when", "input", "output")
@@ -18,7 +19,7 @@ def is_scripted(model: str) -> bool:
 
 
 def script_path(model: str) -> Path:
-    return Path(model.removeprefix(PREFIX)).expanduser()
+    return typed_path(model.removeprefix(PREFIX))
 
 
 def checked_script(model: str) -> str:

@@ -6,6 +6,7 @@ import resource
 import socket
 import sys
 from contextlib import suppress
+from importlib import import_module
 
 from judges.core.loading import loading
 from judges.core.sql import guard
@@ -15,16 +16,23 @@ COLLECTION_THRESHOLD = 50_000
 RECURSION_LIMIT = 6_000
 
 
-def main(connection: int, memory_mb: int) -> None:
+def main(connection: int, memory_mb: int, preload: int) -> None:
     _confine(memory_mb)
     # Imported under the limits.
     with loading(COLLECTION_THRESHOLD):
-        from judges.core.sql.verdicts.replies import reply_to
+        from judges.core.sql.verdicts.replies import release, reply_to
+
+        for name in ("benchmarks", "describing", "executing", "proving") if preload else ():
+            import_module(f"judges.core.sql.verdicts.{name}")
 
     with socket.socket(fileno=connection) as parent, suppress(EOFError, ConnectionError):
-        jobs = parent.makefile("rb")
+        jobs, last_client = parent.makefile("rb"), ""
         while True:
-            for job in pickle.load(jobs):
+            for client, job in pickle.load(jobs):
+                # The last client's run may end while this process is busy with another's.
+                if client != last_client:
+                    release()
+                last_client = client
                 parent.sendall(reply_to(job))
 
 

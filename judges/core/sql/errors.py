@@ -31,3 +31,8 @@ class TooManyRows(LimitReached):
 
 class Unavailable(SqlError):
     """The database cannot be opened or reached."""
+
+
+def sentence(error: object) -> str:
+    """The error's message with a closing stop."""
+    return str(error).rstrip(".") + ("" if str(error).endswith(("!", "?")) else ".")

@@ -1,6 +1,6 @@
 """What the sandbox can be asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from judges.core.attempt import Target
@@ -41,8 +41,27 @@ class Measure(Pair):
 
 
 @dataclass(frozen=True, slots=True)
+class TryQuery(Pair):
+    """Fails if `output` is certain not to run. Nothing is expected of its result."""
+
+
+@dataclass(frozen=True, slots=True)
 class Describe:
     target: Target
+
+
+@dataclass(frozen=True, slots=True)
+class Open:
+    """Find out whether the target can be opened and read."""
+
+    target: Target
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """Let go of every user's file and server. A later job connects again."""
+
+    target: Target = field(default_factory=Target)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,4 +73,4 @@ class Description:
     tables: int
 
 
-Job = Pair | Describe
+Job = Pair | Describe | Open | Release

@@ -25,7 +25,7 @@ def is_url(location: str) -> bool:
 def split_password(url: str) -> tuple[str, str]:
     """The URL as it may be shown, and its password. No error repeats either."""
     parts = _URL.fullmatch(url.strip())
-    if not parts:
+    if not parts or not url.strip().isprintable():
         raise BadInput("A database URL has the form postgresql://USER:PASSWORD@HOST:PORT/NAME.")
     options = dict(parse_qsl(parts["query"] or ""))
     password = options.pop("password", unquote(parts["password"] or ""))
@@ -33,6 +33,7 @@ def split_password(url: str) -> tuple[str, str]:
     if any("password" in option or "secret" in option for option in options):
         raise BadInput("A database URL may hold no secret but the user's password.")
     _check_name(name)
+    _check_ports(parts["host"], options.get("port", ""))
     user = f"{quote(unquote(parts['user']), safe='')}@" if parts["user"] else ""
     query = f"?{urlencode(options, quote_via=quote)}" if options else ""
     return f"postgresql://{user}{parts['host']}/{quote(name, safe='{}')}{query}", password
@@ -62,6 +63,14 @@ def check_not_own(path: Path) -> None:
     own = Path(str(connection.settings_dict["NAME"]))
     if connection.vendor == "sqlite" and own.is_file() and path.exists() and path.samefile(own):
         raise BadInput(_OWN)
+
+
+def _check_ports(hosts: str, option: str) -> None:
+    ports = [host.rpartition("]")[2].partition(":")[2] for host in hosts.split(",")]
+    for port in filter(None, [*ports, *option.split(",")]):
+        # Not repeated in the message: in a URL that lacks its @, this is the password.
+        if not (re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 65_536):
+            raise BadInput("The port in a database URL must be a number from 1 to 65535.")
 
 
 def _check_name(name: str) -> None:

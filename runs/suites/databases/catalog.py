@@ -13,6 +13,8 @@ from django.db import connection
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.paths import typed_path
+from judges.core.text import storable
 from runs.suites import limits
 from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import TABLE_SUFFIXES, Layout, is_journal, list_files
@@ -48,9 +50,13 @@ def database_at(location: str | Path, *, schema: bool = False, copy: bool = Fals
 
 def checked_path(location: str | Path, *, schema: bool = False) -> Path:
     """The absolute path, if there is something at it that could be a database."""
-    path = Path(location).expanduser().resolve()
+    path, what = typed_path(location).resolve(), "schema" if schema else "database"
     if not path.exists():
-        raise BadInput(f"The {'schema' if schema else 'database'} {location} does not exist.")
+        raise BadInput(f"The {what} {location} does not exist.")
+    if not (path.is_file() or path.is_dir()):
+        raise BadInput(f"The {what} {location} is neither a file nor a folder.")
+    if storable(str(path)) != str(path):
+        raise BadInput(f"The path of the {what} {storable(str(location))} is not valid UTF-8.")
     addresses.check_not_own(path)
     if path.is_dir():
         _layout(path.name, list_files(path), schema)
@@ -60,7 +66,7 @@ def checked_path(location: str | Path, *, schema: bool = False) -> Path:
 def uploaded_database(uploads: Mapping[str, Path], *, schema: bool = False) -> Database:
     """Stores files, by name: one database, several, tables, or a zip archive of any of these.
 
-    Nothing here opens a database or runs a script.
+    Nothing here opens a database or runs a script: see `opening`.
     """
     names = [name for name in uploads if not is_journal(name)] or list(uploads)
     first = names[0]

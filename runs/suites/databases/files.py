@@ -1,10 +1,19 @@
-"""Database files by their hash: into Django's storage, and from it onto a worker's disk."""
+"""Database files by their hash: into Django's storage, and from it onto a worker's disk.
 
+Closing any descriptor of a file drops every lock that the process has on it, and this code runs
+in users' scripts, which may have the same database open. So another process reads the bytes.
+"""
+
+import errno
 import hashlib
+import os
 import shutil
+import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from django.conf import settings
 from django.core.cache import cache
@@ -19,11 +28,15 @@ EMPTY = hashlib.sha256().hexdigest()
 
 def file_hash(path: Path) -> str:
     """The file's SHA-256. A large file is read again only once it has been touched."""
-    status = path.stat()
-    if status.st_size < 4_000_000:
+    if path.stat().st_size < 4_000_000:
         return _sha256(path)
-    stamp = digest(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return str(cache.get_or_set(f"sha256-{stamp}", lambda: _sha256(path), None))
+    return str(cache.get_or_set(f"sha256-{file_stamp(path)}", lambda: _sha256(path), None))
+
+
+def file_stamp(path: Path) -> str:
+    """Changes whenever the file is touched. Nothing is read."""
+    status = path.stat()
+    return digest(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def stored_name(sha256: str) -> str:
@@ -39,7 +52,7 @@ def store(path: Path) -> str:
             if hashlib.file_digest(held, "sha256").hexdigest() == sha256:
                 return sha256
         default_storage.delete(name)
-    with path.open("rb") as file:
+    with _piped(path) as file:
         default_storage.save(name, File(file))
     return sha256
 
@@ -69,5 +82,20 @@ def _download(sha256: str, path: Path, scratch: Path) -> None:
 
 
 def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    sha256 = hashlib.sha256()
+    with _piped(path) as file:
+        while block := file.read(1 << 20):
+            sha256.update(block)
+    return sha256.hexdigest()
+
+
+@contextmanager
+def _piped(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, from a child process."""
+    command = [shutil.which("cat", path=os.defpath) or "cat", path.absolute()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as reader:
+        assert reader.stdout
+        yield reader.stdout
+    if reader.returncode:
+        cause = errno.EIO if os.access(path, os.R_OK) else errno.EACCES
+        raise BadInput(f"{path.name} cannot be read: {os.strerror(cause)}.")

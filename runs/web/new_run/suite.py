@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
+from judges.core.sql.dialects import dialect_names
 from runs.accounts.models import Role, User
 from runs.accounts.roles import person, requires
 from runs.results.imports import ARCHIVE_SUFFIX, import_log, read_log
 from runs.suites import limits
-from runs.suites.binding import dialects
 from runs.suites.cases import open_cases, read_cases
 from runs.suites.columns import ALIASES, match_columns
+from runs.suites.databases.opening import check_databases
 from runs.suites.models import Database, Suite
 from runs.suites.readers import SUFFIXES
 from runs.suites.readers.source import collected_notes
@@ -59,7 +61,7 @@ class SuiteForm(forms.Form):
         Database.objects, label="Or a stored one", required=False, empty_label="None"
     )
     dialect = forms.ChoiceField(
-        choices=lambda: {"": "The database's own"} | {name: name for name in dialects()},
+        choices=lambda: {"": "The database's own"} | {name: name for name in dialect_names()},
         required=False,
     )
 
@@ -81,7 +83,9 @@ class SuiteForm(forms.Form):
                 runs = import_log(log, path, **given)
                 return runs[0].get_absolute_url() if len(runs) == 1 else reverse("runs")
             mapping = _mapping(self.data)
-            version = import_suite(path, mapping=mapping, uploaded=True, inherit=True, **given)
+            with transaction.atomic():
+                version = import_suite(path, mapping=mapping, uploaded=True, inherit=True, **given)
+                check_databases(version)
         return f"{reverse('new-run')}?suite={version.head_id}"
 
 

@@ -44,6 +44,14 @@ def test_a_refused_upload_leaves_no_database_behind(api):
     assert not Database.objects.exists()
 
 
+@pytest.mark.parametrize("path", ["suites/upload", "runs/upload"])
+def test_a_database_that_cannot_be_opened_is_refused(api, path):
+    cases = SimpleUploadedFile("c.csv", b"question,gold,output\n?,SELECT 1,SELECT 1\n")
+    refusal = api.upload(path, 400, cases=cases, database=SimpleUploadedFile("t.db", b"text"))
+    assert refusal["error"].startswith("t.db cannot be opened")
+    assert not (Database.objects.exists() or SuiteVersion.objects.exists())
+
+
 def test_a_part_that_would_be_ignored_is_refused(api):
     def refusal(path, **more):
         cases = SimpleUploadedFile("c.csv", b"input,output\na,b\n")

@@ -1,27 +1,34 @@
+import pytest
 from django.core.files.storage import default_storage
 
 from runs.suites.databases.catalog import uploaded_database
 from runs.suites.databases.files import stored_name
 from runs.suites.models import Database
 from runs.suites.store import store_cases
+from tests.support.sql import postgres_database
 
 DATABASES = "/admin/suites/database/"
-URL = "postgresql://ann:s3cret@127.0.0.1:9/shop"
 
 
-def test_an_admin_adds_a_url_and_no_page_shows_its_password(client_of, admin):
-    client = client_of(admin)
-    refused = client.post(f"{DATABASES}add/", {"name": "", "location": URL})
-    client.post(f"{DATABASES}add/", {"name": "Shop", "location": URL})
+@pytest.fixture(scope="module")
+def server():
+    with postgres_database("CREATE TABLE t (n INT)") as database:
+        yield database
+
+
+def test_an_admin_adds_a_url_and_no_page_shows_its_password(client_of, admin, server):
+    client, url = client_of(admin), server.target.database
+    refused = client.post(f"{DATABASES}add/", {"name": "", "location": url})
+    client.post(f"{DATABASES}add/", {"name": "Shop", "location": url})
     database = Database.objects.get()
     change = f"{DATABASES}{database.pk}/change/"
     client.post(change, {"name": "Renamed", "location": database.location})
     database.refresh_from_db()
-    assert (database.name, database.password) == ("Renamed", "s3cret")
+    assert (database.name, database.password) == ("Renamed", "hunter2")
     suite = store_cases("quiz", [{"input": "q"}], database=database).head
     pages = [DATABASES, change, "/runs/new/", f"/suites/{suite.pk}/cases/"]
     for response in (refused, *map(client.get, pages)):
-        assert (response.status_code, "s3cret" in response.text) == (200, False)
+        assert (response.status_code, "hunter2" in response.text) == (200, False)
 
 
 def test_a_path_must_exist_and_only_an_admin_names_one(client_of, admin, editor, tmp_path):
@@ -30,6 +37,29 @@ def test_a_path_must_exist_and_only_an_admin_names_one(client_of, admin, editor,
     data["location"].write_text("CREATE TABLE t (a INT);")
     client_of(editor).post(f"{DATABASES}add/", data)
     assert not Database.objects.exists()
+
+
+def test_a_location_that_cannot_be_opened_is_refused(client_of, admin, server, write, tmp_path):
+    write("all/good.sql", "CREATE TABLE t (n INT);")
+    write("all/bad.sqlite", "SQLite format 3\0" + "x" * 200)
+    refusals = {
+        "postgresql://ann@127.0.0.1:port/shop": "must be a number",
+        "postgresql://ann@127.0.0.1:99999": "must be a number",
+        "postgresql://ann@127.0.0.1:9/shop": "Connection refused",
+        "postgresql://ann@127.0.0.1:9": "does not answer",
+        server.owner_url: "superuser",
+        "~nosuchuser/x.db": "does not exist",
+        "x" * 5_000: "too long",
+        str(tmp_path / "all"): "bad.sqlite cannot be opened",
+        str(write("broken.sql", "CREATE TABLE t (n INT")): "broken.sql cannot be opened",
+    }
+    client = client_of(admin)
+    for location, cause in refusals.items():
+        assert cause in client.post(f"{DATABASES}add/", {"name": "A", "location": location}).text
+    assert not Database.objects.exists()
+    script = write("lite.sql", "CREATE TABLE t (n INTEGER PRIMARY KEY AUTOINCREMENT, m);")
+    client.post(f"{DATABASES}add/", {"name": "Of another dialect", "location": script})
+    assert Database.objects.get().location == str(script)
 
 
 def test_deleting_an_upload_frees_its_files(client_of, admin, write, settings, tmp_path):

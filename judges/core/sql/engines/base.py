@@ -1,8 +1,11 @@
 """What every engine offers."""
 
+import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Protocol
 
 from judges.core.sql.errors import Rejected, SqlError, Unavailable
@@ -29,6 +32,12 @@ class Engine(ABC):
     dialect: str
     # Whether the engine itself keeps the rows true to every constraint that `tables` reports.
     enforces_constraints = True
+    # Whether it holds a lock or a connection that could be in its owner's way.
+    holds_source = False
+    # Whether the rows can change while the target's fingerprint stays the same.
+    rows_can_change = False
+    # The user's file that it reads, if it reads one in place.
+    path: Path | None = None
 
     def run(self, sql: str, limits: Limits = DEFAULT_LIMITS) -> Rows:
         """The whole result, or a `SqlError`: never a part."""
@@ -48,8 +57,13 @@ class Engine(ABC):
         self.run(f"EXPLAIN {sql}")
 
     def version(self) -> str:
-        """Changes when the rows may have. Empty for data that stays as it was opened."""
-        return ""
+        """Changes when the rows may have. Empty for rows that were loaded into the engine."""
+        stamps = []
+        for ending in ("", "-wal", ".wal") if self.path else ():
+            with suppress(OSError):
+                status = os.stat(f"{self.path}{ending}")  # noqa: PTH116 - a Path would double the cost
+                stamps.append(f"{status.st_size} {status.st_mtime_ns}")
+        return " ".join(stamps)
 
     @abstractmethod
     def _run(self, sql: str, limits: Limits) -> Rows: ...

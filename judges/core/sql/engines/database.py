@@ -1,14 +1,14 @@
 """A case's target, opened: its engine, dialect and schema."""
 
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-
-from sqlglot.dialects.dialect import Dialect
+from typing import TYPE_CHECKING
 
 from judges.core.attempt import Target
+from judges.core.sql.dialects import dialect_named
 from judges.core.sql.engines.base import Engine, qualified
 from judges.core.sql.engines.constraints import (
     borne_out,
@@ -16,27 +16,59 @@ from judges.core.sql.engines.constraints import (
     with_observations,
     with_resolved_references,
 )
-from judges.core.sql.engines.scratch import Scratch, scratch
 from judges.core.sql.engines.sources import is_url, open_script, open_source, read_text
-from judges.core.sql.engines.transpile import Transpiling, transpile
-from judges.core.sql.errors import Rejected, SqlError, Unavailable
+from judges.core.sql.errors import LimitReached, Rejected, SqlError, Unavailable
 from judges.core.sql.schema import Schema, Table
 
-DIALECT_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
+if TYPE_CHECKING:
+    from judges.core.sql.engines.scratch import Scratch
 
 
 class Database:
     """`engine` takes queries in `dialect`; `native` is the engine beneath any translation."""
 
-    def __init__(self, native: Engine, dialect: str, declared: Sequence[Table] = ()) -> None:
-        self.native = native
+    def __init__(
+        self, native: Engine, dialect: str, declared: Sequence[Table] = (), location: str = ""
+    ) -> None:
+        self._native: Engine | None = native
+        self._location = location
         self.dialect = dialect or native.dialect
         self.transpiled = self.dialect != native.dialect
         self.tables = native.tables()
         self._declared = declared
-        self.engine = native
-        if self.transpiled:
-            self.engine = Transpiling(native, self.dialect, lambda: self.schema)
+
+    @property
+    def native(self) -> Engine:
+        """Connects again after `close`."""
+        if self._native is None:
+            with _opening(self._location):
+                self._native, _ = open_source(self._location, self.dialect)
+        return self._native
+
+    @property
+    def engine(self) -> Engine:
+        if not self.transpiled:
+            return self.native
+        from judges.core.sql.engines.transpile import Transpiling
+
+        return Transpiling(self.native, self.dialect, lambda: self.schema)
+
+    @property
+    def holds_source(self) -> bool:
+        return bool(self._native and self._native.holds_source)
+
+    def close(self) -> None:
+        native, self._native = self._native, None
+        if native:
+            native.close()
+
+    def check_readable(self) -> None:
+        """Raises `Unavailable` if the first row of some table cannot be read for damage."""
+        with _opening(self._location):
+            for table in self.tables if self.native.path else ():
+                with suppress(Rejected, LimitReached):
+                    if not table.view:
+                        self.native.run(f"SELECT * FROM {qualified(table)} LIMIT 1")
 
     @cached_property
     def declared(self) -> list[Table]:
@@ -67,15 +99,19 @@ class Database:
                     return True
         return not tables
 
-    def scratch(self) -> Scratch:
+    def scratch(self) -> "Scratch":
         """A scratch copy on the engine that the suite's queries run on."""
         if self.native.dialect == "postgres":
             from judges.core.sql.engines.postgres_scratch import PostgresScratch
 
             return PostgresScratch(self.schema, self.dialect, self.native)
+        from judges.core.sql.engines.scratch import scratch
+
         return scratch(self.schema, self.dialect, self.native.dialect)
 
     def _in_dialect(self, table: Table) -> Table:
+        from judges.core.sql.engines.transpile import transpile
+
         def translate(sql: str) -> str:
             try:
                 return transpile(sql, self.native.dialect, self.dialect)
@@ -89,30 +125,29 @@ class Database:
 def open_database(target: Target) -> Database:
     """Raises `Unavailable`, naming the cause. Files are untrusted: call it in the sandbox."""
     dialect = dialect_named(target.dialect)
-    source = target.database or target.schema
-    try:
-        if not target.database:
-            native, declared = open_script(read_text(Path(source)), dialect)
+    if not target.database:
+        with _opening(target.schema):
+            native, declared = open_script(read_text(Path(target.schema)), dialect)
             return _schema_only(Database(native, dialect, declared))
-        native, declared = open_source(source, dialect)
-        if target.schema:
-            source = target.schema
-            stated = open_database(Target(schema=source, dialect=dialect or native.dialect))
-            with closing(stated.native):
-                declared = [*declared, *map(_constraints_of, stated.schema.tables)]
-        return Database(native, dialect, declared)
+    with _opening(target.database):
+        native, declared = open_source(target.database, dialect)
+    if target.schema:
+        schema = Target(schema=target.schema, dialect=dialect or native.dialect)
+        with closing(open_database(schema)) as stated:
+            declared = [*declared, *map(_constraints_of, stated.schema.tables)]
+    with _opening(target.database):
+        return Database(native, dialect, declared, target.database)
+
+
+@contextmanager
+def _opening(location: str) -> Iterator[None]:
+    """Raises any failure as `Unavailable`, with the name of what is at this location."""
+    try:
+        yield
     except (SqlError, OSError, UnicodeError) as error:
-        name = "The PostgreSQL database" if is_url(source) else Path(source).name
+        name = "The PostgreSQL database" if is_url(location) else Path(location).name
         cause = error.strerror if isinstance(error, OSError) else error
         raise Unavailable(f"{name} cannot be opened: {cause}") from error
-
-
-def dialect_named(name: str) -> str:
-    """The sqlglot name of a dialect, or an empty one for none."""
-    name = DIALECT_NAMES.get(name.lower(), name.lower())
-    if Dialect.get(name) is None:
-        raise Unavailable(f"There is no SQL dialect named {name!r}")
-    return name
 
 
 def _constraints_of(table: Table) -> Table:

@@ -39,14 +39,9 @@ class Duck(Engine):
 
     @classmethod
     def from_file(cls, path: Path) -> "Duck":
-        # Attached to an instance of its own: a second connection to a path would share the first.
-        connection = connect()
-        with translated(LOAD_LIMITS):
-            name = quote("db" if path.stem.lower() in TAKEN_NAMES else path.stem)
-            options = "TYPE duckdb, READ_ONLY"
-            connection.execute(f"ATTACH {literal(path.resolve())} AS {name} ({options})")
-            connection.execute(f"USE {name}")
-        return cls(lock(connection))
+        engine = cls(attach(path))
+        engine.path, engine.holds_source = path, True
+        return engine
 
     @classmethod
     def from_script(cls, statements: Iterable[str]) -> "Duck":
@@ -69,7 +64,7 @@ class Duck(Engine):
             with connect(str(copy)) as connection:
                 for path in files:
                     _copy_table(connection, path)
-            return cls.from_file(copy)
+            return cls(attach(copy))
 
     def check(self, sql: str) -> None:
         with self._reading(sql, DEFAULT_LIMITS):
@@ -109,10 +104,23 @@ def connect(path: str = ":memory:", threads: int = MOST_THREADS) -> Connection:
             "memory_limit": f"{memory_allowance() // 2}MiB",
             "temp_directory": "",
             "threads": min(threads, os.cpu_count() or 1),
+            # By default each database starts four more for each core, whose stacks use up the
+            # sandbox's address space.
+            "async_threads": 0,
         },
     )
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     return connection
+
+
+def attach(path: Path) -> Connection:
+    """The file in an instance of its own: a second connection to a path would share the first."""
+    connection = connect()
+    name = quote("db" if path.stem.lower() in TAKEN_NAMES else path.stem)
+    with translated(LOAD_LIMITS):
+        connection.execute(f"ATTACH {literal(path.resolve())} AS {name} (TYPE duckdb, READ_ONLY)")
+        connection.execute(f"USE {name}")
+    return lock(connection)
 
 
 def lock(connection: Connection) -> Connection:
@@ -160,6 +168,11 @@ def _translate(error: duckdb.Error, limits: Limits) -> SqlError:
         "Out of Memory|bad_alloc", message
     ):
         return out_of_memory()
+    if isinstance(error, duckdb.IOException) and "Conflicting lock" in message:
+        return Unavailable(
+            "a connection has it open for writing, and DuckDB then lets no other process read "
+            "it. Close that connection, or open it with read_only=True"
+        )
     if isinstance(error, duckdb.FatalException | duckdb.InternalException | duckdb.IOException):
         return Unavailable(message)
     return Rejected(message)

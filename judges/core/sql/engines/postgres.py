@@ -42,6 +42,7 @@ MOMENTS = ("date", "time", "timetz", "timestamp", "timestamptz", "interval")
 
 class Postgres(Engine):
     dialect = "postgres"
+    holds_source = rows_can_change = True
 
     def __init__(self, url: str) -> None:
         self._url = url

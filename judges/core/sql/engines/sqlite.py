@@ -47,7 +47,10 @@ class Sqlite(Engine):
         # Even a reader creates files beside a database in WAL mode, unless told it cannot change.
         settled = logged and not Path(f"{path}-wal").exists()
         with translated(LOAD_LIMITS):
-            return cls(connect(f"{path.resolve().as_uri()}?mode=ro&immutable={int(settled)}"))
+            engine = cls(connect(f"{path.resolve().as_uri()}?mode=ro&immutable={int(settled)}"))
+        # While a reader has the log open, its writer cannot fold it back into the file.
+        engine.path, engine.holds_source = path, logged and not settled
+        return engine
 
     @classmethod
     def from_script(cls, script: str) -> "Sqlite":

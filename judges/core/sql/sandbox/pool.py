@@ -7,12 +7,12 @@ import signal
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from judges.core.attempt import Target
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, Outcome, Verdict, faulted
-from judges.core.sql.jobs import Describe, Description, Job, Pair
+from judges.core.sql.jobs import Describe, Description, Job, Open, Pair, Release
 from judges.core.sql.limits import MEMORY_MB
 from judges.core.sql.sandbox.backlog import Backlog, Request, case_of
 from judges.core.sql.sandbox.process import Child, Ended
@@ -22,30 +22,41 @@ MOST_CHILDREN = 8
 # A child is kept this far ahead in work: enough never to wait, little to strand behind a runaway.
 AHEAD_SECONDS = 0.03
 MOST_AHEAD = 32
-# A child ends itself at its time limits. This is for one that has been stopped or subverted.
-PATIENCE_SECONDS = 3_600.0
+# An idle child lets go of users' databases after this long, even if nobody calls `release`.
+HOLD_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
 
 
+class _Idle(NamedTuple):
+    """A child with nothing to do, its empty list of unanswered requests, and what wakes it."""
+
+    child: Child
+    sent: deque[Request]
+    wake: asyncio.Event
+
+
 class Sandbox:
-    """Children start on first need and end when idle. Use it from one event loop at a time."""
+    """Children start on first need and end when idle. Use it from one event loop at a time.
+
+    Without `preload` they start sooner, as they import the judging code only if a job needs it.
+    """
 
     def __init__(
-        self, size: int = 0, *, memory_mb: int = MEMORY_MB, idle_seconds: float = IDLE_SECONDS
+        self, size: int = 0, *, preload: bool = True, idle_seconds: float = IDLE_SECONDS
     ) -> None:
         self._size = size or min(os.cpu_count() or 1, MOST_CHILDREN)
-        self._memory_mb = memory_mb
+        self._preload = preload
         self._idle_seconds = idle_seconds
         self._backlog = Backlog(self._size)
         self._tenders: dict[int, asyncio.Task[None]] = {}
-        self._resting: dict[int, asyncio.Event] = {}
+        self._resting: dict[int, _Idle] = {}
         self._spares: list[Child] = []
 
     def start(self) -> None:
         """Let the children load ahead of the first job."""
         with suppress(OSError):
-            self._spares.extend(Child(self._memory_mb) for _ in range(self._size))
+            self._spares.extend(Child(MEMORY_MB, self._preload) for _ in range(self._size))
 
     async def decide(self, job: Pair) -> Outcome:
         """A crash or a runaway comes back as a fault, and costs no other job anything."""
@@ -66,10 +77,24 @@ class Sandbox:
 
     async def describe(self, target: Target) -> Description:
         """Raises `BadInput`, naming the cause, if the target cannot be opened."""
-        reply = await self._ask(Describe(target))
-        if "failure" in reply:
-            raise BadInput(reply["failure"])
-        return Description(**reply)
+        return Description(**await self._ask_or_refuse(Describe(target)))
+
+    async def open(self, target: Target) -> bool:
+        """Open the target, read from it and close it. Raises as `describe` does.
+
+        False means that it may fail next time though no file has changed: it is a server, or a
+        file that another process can lock.
+        """
+        return bool((await self._ask_or_refuse(Open(target)))["lasting"])
+
+    async def release(self) -> None:
+        """Have the idle children let go of users' files and servers, so that those can be written.
+
+        Await this before storing a run's last verdicts. A child that is busy with another run's
+        job has let go already.
+        """
+        holders = [slot for slot, idle in self._resting.items() if idle.child.holding]
+        await asyncio.gather(*map(self._release, holders))
 
     async def close(self) -> None:
         """End every child, and cancel whatever still waits for one."""
@@ -90,9 +115,23 @@ class Sandbox:
         self._summon()
         return request.reply
 
+    async def _ask_or_refuse(self, job: Job) -> dict[str, Any]:
+        reply = await self._ask(job)
+        if "failure" in reply:
+            raise BadInput(reply["failure"])
+        return reply
+
+    def _release(self, slot: int) -> "asyncio.Future[dict[str, Any]]":
+        child, sent, wake = self._resting.pop(slot)
+        # Marked as retried, since a child that ends before it answers has let go too.
+        sent.append(Request(Release(), asyncio.get_running_loop().create_future(), 0, retried=True))
+        child.send(sent)
+        wake.set()
+        return sent[0].reply
+
     def _summon(self) -> None:
         if self._resting:
-            self._resting.pop(min(self._resting)).set()
+            self._resting.pop(min(self._resting)).wake.set()
         elif len(self._tenders) < self._size:
             slot = min(set(range(self._size)) - set(self._tenders))
             self._tenders[slot] = asyncio.create_task(self._tend(slot))
@@ -117,18 +156,18 @@ class Sandbox:
                 request.reply.cancel()
 
     async def _use_child(self, slot: int, sent: deque[Request]) -> None:
-        child = self._spares.pop(0) if self._spares else Child(self._memory_mb)
+        child = self._spares.pop(0) if self._spares else Child(MEMORY_MB, self._preload)
         try:
             await child.connect()
-            child.send(request.job for request in sent)
+            child.send(sent)
             pace = 2 * AHEAD_SECONDS
-            while sent or self._backlog or await self._rest(slot):
+            while sent or self._backlog or await self._rest(slot, child, sent):
                 self._top_up(child, slot, sent, pace)
                 if not sent:
                     continue
                 started = time.monotonic()
                 try:
-                    reply = await child.receive(PATIENCE_SECONDS)
+                    reply = await child.receive()
                 finally:
                     self._backlog.charge(sent[0], time.monotonic() - started)
                 pace = 0.7 * pace + 0.3 * min(time.monotonic() - started, 2 * AHEAD_SECONDS)
@@ -146,17 +185,20 @@ class Sandbox:
         taken = self._backlog.take(slot, ahead - len(sent), idle=not sent)
         if wanted := [request for request in taken if not request.reply.done()]:
             sent += wanted
-            child.send(request.job for request in wanted)
+            child.send(wanted)
         if self._backlog:
             self._summon()
 
-    async def _rest(self, slot: int) -> bool:
+    async def _rest(self, slot: int, child: Child, sent: deque[Request]) -> bool:
         """Whether more work came before the child had been idle too long."""
-        wake = self._resting[slot] = asyncio.Event()
+        wake = asyncio.Event()
+        self._resting[slot] = _Idle(child, sent, wake)
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._idle_seconds):
+                async with asyncio.timeout(HOLD_SECONDS if child.holding else self._idle_seconds):
                     await wake.wait()
+            if child.holding and not wake.is_set():
+                self._release(slot)
         finally:
             self._resting.pop(slot, None)
         return wake.is_set()

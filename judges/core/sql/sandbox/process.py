@@ -9,14 +9,18 @@ import os
 import pickle
 import socket
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
-from judges.core.children import spawn
-from judges.core.sql.jobs import Job
+from judges.core.children import is_stopped, spawn
+from judges.core.sql.sandbox.backlog import Request
 
 LONGEST_REPLY = 64 << 20
+LOOK_SECONDS = 1.0
+# A child ends itself at its time limits. This is for one that has been frozen or subverted.
+PATIENCE_SECONDS = 3_600.0
 INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TMPDIR", "PYTHONPYCACHEPREFIX")
 ENVIRONMENT = {
     # Each arena of the allocator would reserve 64 MB of the limited address space.
@@ -38,7 +42,9 @@ class Ended(Exception):
 class Child:
     """It starts loading when it is made, which needs no event loop. Then `connect` to it."""
 
-    def __init__(self, memory_mb: int) -> None:
+    def __init__(self, memory_mb: int, preload: bool) -> None:
+        # Whether, as of its last reply, it has a lock on a user's file or a connection open.
+        self.holding = False
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self._socket, theirs = socket.socketpair()
         self._writer: asyncio.StreamWriter | None = None
@@ -47,6 +53,7 @@ class Child:
                 "judges.core.sql.child",
                 [theirs.fileno()],
                 memory_mb,
+                int(preload),
                 options=["-S"],
                 environment=ENVIRONMENT | inherited,
             )
@@ -56,18 +63,31 @@ class Child:
             sock=self._socket, limit=LONGEST_REPLY
         )
 
-    def send(self, jobs: Iterable[Job]) -> None:
+    def send(self, requests: Iterable[Request]) -> None:
         assert self._writer
-        self._writer.write(pickle.dumps(list(jobs)))
+        self._writer.write(pickle.dumps([(request.client, request.job) for request in requests]))
 
-    async def receive(self, patience: float) -> dict[str, Any]:
+    async def receive(self) -> dict[str, Any]:
         """The reply to the oldest unanswered job. Raises `Ended` if there will be none."""
         try:
-            async with asyncio.timeout(patience):
-                reply: dict[str, Any] = orjson.loads(await self._reader.readline())
+            reply: dict[str, Any] = orjson.loads(await self._next_line())
         except (OSError, ValueError) as error:
             raise Ended(self.end()) from error
+        self.holding = reply.pop("holding")
         return reply
+
+    async def _next_line(self) -> bytes:
+        """Raises `TimeoutError` once a signal has stopped the child, which halts its own timers."""
+        was_stopped = False
+        for _ in range(int(PATIENCE_SECONDS / LOOK_SECONDS)):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    return await self._reader.readline()
+            # One look is not enough: after Ctrl-Z, the parent may be the first to go on.
+            if (stopped := is_stopped(self._process.pid)) and was_stopped:
+                break
+            was_stopped = stopped
+        raise TimeoutError
 
     def end(self) -> int:
         """Kill it, which does not change the status of one that is already exiting."""

@@ -8,15 +8,22 @@ from judges.core.outcome import Basis, Fault, Outcome, Verdict, abstain, decide,
 from judges.core.sql.answer import extract_sql
 from judges.core.sql.compare import Match, compare
 from judges.core.sql.contrast import relate
-from judges.core.sql.engines.database import dialect_named
-from judges.core.sql.errors import LimitReached, NotAQuery, Rejected, Unparsable, Untranslatable
-from judges.core.sql.jobs import Execute
+from judges.core.sql.dialects import dialect_named
+from judges.core.sql.errors import (
+    LimitReached,
+    NotAQuery,
+    Rejected,
+    Unparsable,
+    Untranslatable,
+    sentence,
+)
+from judges.core.sql.jobs import Execute, TryQuery
 from judges.core.sql.parse import check_size, parse
 from judges.core.sql.rows import Rows, grid
 from judges.core.sql.verdicts import challenge
 from judges.core.sql.verdicts.expectations import by_expectations
 from judges.core.sql.verdicts.expected_rows import by_expected_rows
-from judges.core.sql.verdicts.gold import Gold, flagged, sentence, try_gold
+from judges.core.sql.verdicts.gold import Gold, flagged, try_gold
 from judges.core.sql.verdicts.observed import observed, rows_shown, unusable_key
 from judges.core.sql.verdicts.proving import DEFAULT_DIALECT
 from judges.core.sql.verdicts.workspace import Session
@@ -36,6 +43,21 @@ def by_execution(job: Execute, session: Session | None) -> Outcome:
         outcome = _judge_output(job, output, golds, session)
     flags = [flag for gold in golds for flag in gold.flags]
     return flagged(outcome, [*flags, "transpiled"] if session.database.transpiled else flags)
+
+
+def by_trying(job: TryQuery, session: Session | None) -> Outcome:
+    sql = extract_sql(job.output)
+    try:
+        if session:
+            check_size(sql, session.dialect)
+            session.run(sql)
+        else:
+            parse(sql, dialect_named(job.target.dialect) or DEFAULT_DIALECT)
+    except (Rejected, Unparsable) as error:
+        return decide(False, Basis.OBSERVED, sentence(error))
+    except (LimitReached, Untranslatable) as error:
+        return abstain(sentence(error))
+    return decide(True, Basis.OBSERVED, "It runs.")
 
 
 def _without_engine(output: str, dialect: str) -> Outcome:

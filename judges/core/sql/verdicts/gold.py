@@ -15,6 +15,7 @@ from judges.core.sql.errors import (
     Unavailable,
     Unparsable,
     Untranslatable,
+    sentence,
 )
 from judges.core.sql.limits import Limits, check_length
 from judges.core.sql.parse import parse, uses_chance, uses_clock
@@ -84,10 +85,6 @@ def flagged(outcome: Outcome, flags: Iterable[str]) -> Outcome:
     if merged == outcome.flags:
         return outcome
     return replace(outcome, flags=merged, reusable=outcome.reusable and UNSTEADY.isdisjoint(merged))
-
-
-def sentence(error: object) -> str:
-    return str(error).rstrip(".") + ("" if str(error).endswith(("!", "?")) else ".")
 
 
 @lru_cache(maxsize=4_096)

@@ -8,19 +8,26 @@ from typing import Any
 
 import orjson
 
+from judges.core.attempt import Target
+from judges.core.errors import BadInput
 from judges.core.outcome import Fault, Outcome
-from judges.core.sql.engines.database import dialect_named
-from judges.core.sql.errors import LimitReached, Unavailable
+from judges.core.sql.dialects import dialect_named
+from judges.core.sql.errors import LimitReached, Unavailable, sentence
 from judges.core.sql.guard import deadline, memory_allowance
-from judges.core.sql.jobs import Describe, Description, Execute, Job, Measure, Pair, Prove
+from judges.core.sql.jobs import (
+    Describe,
+    Description,
+    Execute,
+    Job,
+    Measure,
+    Open,
+    Pair,
+    Prove,
+    TryQuery,
+)
 from judges.core.sql.limits import DEFAULT_LIMITS, JOB_SECONDS, out_of_memory
 from judges.core.sql.rows import printable
-from judges.core.sql.verdicts.benchmarks import by_benchmark
-from judges.core.sql.verdicts.describing import describe
-from judges.core.sql.verdicts.executing import by_execution
-from judges.core.sql.verdicts.gold import sentence
-from judges.core.sql.verdicts.proving import by_proof
-from judges.core.sql.verdicts.workspace import Session, discard_if_open, session
+from judges.core.sql.verdicts.workspace import Session, discard_if_open, forget, holding, session
 
 LONGEST_EXPLANATION = 2_000
 
@@ -31,19 +38,24 @@ def reply_to(job: Job) -> bytes:
     One marked `unfair` reached a limit in a process that earlier jobs had already filled.
     """
     used_before = _share_of_memory()
-    reply = _reply(job)
+    reply = _reply(job) | {"holding": bool(holding())}
     if reply.get("fault") is Fault.LIMIT and _share_of_memory() > 0.4:
         reply |= {"spent": True, "unfair": used_before > 0.2 and "memory" in str(reply)}
     return orjson.dumps(reply, default=str, option=orjson.OPT_APPEND_NEWLINE)
 
 
+def release() -> None:
+    for database in holding():
+        database.close()
+
+
 def _reply(job: Job) -> dict[str, Any]:
     try:
         with deadline(JOB_SECONDS):
-            return _describe(job) if isinstance(job, Describe) else _decide(job)
-    except Unavailable as error:
+            return _do(job)
+    except (Unavailable, BadInput) as error:
         discard_if_open(job.target)
-        return _failure(Fault.NO_DATABASE, sentence(error))
+        return _failure(Fault.NO_DATABASE, _without_paths(sentence(error), job.target))
     except LimitReached as error:
         return _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(error)}")
     except RecursionError:
@@ -57,10 +69,27 @@ def _reply(job: Job) -> dict[str, Any]:
         }
 
 
-def _describe(job: Describe) -> dict[str, Any]:
+def _do(job: Job) -> dict[str, Any]:
+    if isinstance(job, Pair):
+        return _decide(job)
+    if isinstance(job, Describe):
+        return asdict(_describe(job))
+    if isinstance(job, Open) and (opened := session(job.target, DEFAULT_LIMITS)):
+        database = opened.database
+        database.check_readable()
+        reply = {"lasting": not database.holds_source}
+        forget(job.target)
+        return reply
+    release()
+    return {}
+
+
+def _describe(job: Describe) -> Description:
+    from judges.core.sql.verdicts.describing import describe
+
     if opened := session(job.target, DEFAULT_LIMITS):
-        return asdict(describe(opened.database))
-    return asdict(Description(dialect_named(job.target.dialect), "", 0))
+        return describe(opened.database)
+    return Description(dialect_named(job.target.dialect), "", 0)
 
 
 def _decide(job: Pair) -> dict[str, Any]:
@@ -68,25 +97,40 @@ def _decide(job: Pair) -> dict[str, Any]:
     outcome = _outcome(job, opened)
     return {
         "verdict": outcome.verdict,
-        "explanation": printable(outcome.explanation, LONGEST_EXPLANATION),
+        "explanation": printable(
+            _without_paths(outcome.explanation, job.target), LONGEST_EXPLANATION
+        ),
         "basis": outcome.basis,
         "score": outcome.score,
         "flags": outcome.flags,
         "doubted": outcome.doubted,
         "fault": outcome.fault,
-        # A live database can change while its address stays the same.
-        "reusable": outcome.reusable and not (opened and opened.version),
+        "reusable": outcome.reusable and (not opened or opened.steady),
         "evidence": outcome.evidence,
     }
 
 
 def _outcome(job: Pair, opened: Session | None) -> Outcome:
+    from judges.core.sql.verdicts.benchmarks import by_benchmark
+    from judges.core.sql.verdicts.executing import by_execution, by_trying
+    from judges.core.sql.verdicts.proving import by_proof
+
     if isinstance(job, Prove):
         return by_proof(job, opened)
     if isinstance(job, Execute):
         return by_execution(job, opened)
+    if isinstance(job, TryQuery):
+        return by_trying(job, opened)
     assert isinstance(job, Measure)
     return by_benchmark(job, opened)
+
+
+def _without_paths(text: str, target: Target) -> str:
+    """Engines name a file by its whole path, which not everyone who reads a result may see."""
+    for location in (target.database, target.schema):
+        if folder := location.rpartition("/")[0]:
+            text = text.replace(f"{folder}/", "")
+    return text
 
 
 def _failure(fault: Fault, explanation: str) -> dict[str, Any]:

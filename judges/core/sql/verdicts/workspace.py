@@ -28,12 +28,10 @@ class Opened:
     database: Database | None
     problem: str = ""
     expires: float = float("inf")
+    weight: int = 1
+    first_version: str = ""
     version: str = ""
     next_look: float = 0.0
-
-    @property
-    def weight(self) -> int:
-        return HEAVY if self.database and self.database.native.dialect != "sqlite" else 1
 
 
 _opened: OrderedDict[Target, Opened] = OrderedDict()
@@ -72,6 +70,8 @@ class Session:
     limits: Limits
     version: str
     remember: bool = True
+    # Whether the rows are still those that the target's fingerprint stands for.
+    steady: bool = True
 
     @property
     def dialect(self) -> str:
@@ -114,12 +114,20 @@ def session(target: Target, limits: Limits) -> Session | None:
     version = opened.database.native.version()
     if version != opened.version and (started := time.monotonic()) >= opened.next_look:
         # Something was written, which may have been the schema. A busy server is asked seldom.
+        if opened.database.native.path:
+            opened.database.close()
         if opened.database.native.tables() != opened.database.tables:
             forget(target)
             return session(target, limits)
         now = time.monotonic()
         opened.version, opened.next_look = version, now + max(SCHEMA_SECONDS, 20 * (now - started))
-    return Session(opened.database, limits, version)
+    steady = version == opened.first_version and not opened.database.native.rows_can_change
+    return Session(opened.database, limits, version, steady=steady)
+
+
+def holding() -> list[Database]:
+    """The open databases whose lock or connection could be in their owner's way."""
+    return [db for opened in _opened.values() if (db := opened.database) and db.holds_source]
 
 
 def discard_if_open(target: Target) -> None:
@@ -132,7 +140,7 @@ def forget(target: Target) -> None:
     opened = _opened.pop(target, None)
     if opened and opened.database:
         with suppress(SqlError):
-            opened.database.native.close()
+            opened.database.close()
 
 
 def _open(target: Target) -> Opened:
@@ -144,7 +152,9 @@ def _open(target: Target) -> Opened:
         # A slow failure is remembered for longer, so that it is not paid for by every case.
         now = time.monotonic()
         return Opened(None, str(error), expires=now + max(RETRY_SECONDS, 5 * (now - started)))
-    return Opened(database, version=database.native.version())
+    weight = 1 if database.native.dialect == "sqlite" else HEAVY
+    version = database.native.version()
+    return Opened(database, weight=weight, first_version=version, version=version)
 
 
 def _size(result: Rows) -> int:

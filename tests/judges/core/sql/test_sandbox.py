@@ -1,15 +1,21 @@
 import asyncio
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import Path
 
+import duckdb
 import psutil
 import pytest
 
 from judges.core.attempt import Target
 from judges.core.sql.jobs import Execute
 from judges.core.sql.limits import Limits
+from judges.core.sql.sandbox import pool, process
 from judges.core.sql.settings import Comparison
-from tests.support.sql import FOUR_ROWS, Court, said, script_file
+from tests.support.sql import FOUR_ROWS, Court, duckdb_file, said, script_file, sqlite_file
 
 NAMES = "SELECT name FROM t"
 # One step of SQLite's machine, so no interrupt reaches it.
@@ -73,6 +79,63 @@ def test_a_child_knows_no_secret_is_replaced_and_ends_when_idle(four_rows, monke
         assert said(around(court, NAMES, four_rows)) == "pass"
         court.wait(asyncio.sleep(0.8))
         assert children() == []
+
+
+def test_a_stopped_child_is_replaced(four_rows, monkeypatch, children):
+    monkeypatch.setattr(process, "LOOK_SECONDS", 0.05)
+    with Court(size=1) as court:
+        assert said(court("sql-execute", NAMES, NAMES, four_rows)) == "pass"
+        [child] = children()
+        child.suspend()
+        job = Execute(four_rows, NAMES, NAMES, Limits(), Comparison())
+        assert said(court.wait(asyncio.wait_for(court.sandbox.decide(job), 30))) == "pass"
+        assert child not in children()
+
+
+def test_500_databases_on_64_cores_all_get_verdicts(tmp_path, monkeypatch):
+    monkeypatch.setitem(process.ENVIRONMENT, "SLURM_CPUS_ON_NODE", "64")
+    file = duckdb_file(tmp_path / "first.duckdb", FOUR_ROWS).database
+    targets = [Target(shutil.copy(file, f"{tmp_path}/{n}.duckdb")) for n in range(20)]
+    targets += [script_file(tmp_path / f"{n}.sql", FOUR_ROWS) for n in range(20)]
+    lite = sqlite_file(tmp_path / "first.sqlite", FOUR_ROWS).database
+    targets += [Target(shutil.copy(lite, f"{tmp_path}/{n}.sqlite")) for n in range(420)]
+    schemas = [script_file(tmp_path / f"s{n}.sql", FOUR_ROWS, role="schema") for n in range(40)]
+    cases = [(NAMES, f"{NAMES} WHERE n > 1", target) for target in targets + schemas]
+    with Court(size=1) as court:
+        assert [*map(said, court.many("sql-execute", cases))] == ["fail"] * 500
+
+
+def test_a_released_file_can_be_written_and_is_then_read_afresh(court, tmp_path, monkeypatch):
+    target = duckdb_file(tmp_path / "t.duckdb", FOUR_ROWS)
+    pair = "SELECT count(*) FROM t", "SELECT 4"
+    before = court("sql-execute", *pair, target)
+    court.wait(court.sandbox.release())
+    duckdb_file(target.database, "DELETE FROM t WHERE n = 1")
+    monkeypatch.setattr(pool, "HOLD_SECONDS", 0.01)
+    after = court("sql-execute", *pair, target)
+    assert [(said(o), o.reusable) for o in (before, after)] == [("pass", True), ("fail", False)]
+    court.wait(asyncio.sleep(0.5))
+    with duckdb.connect(target.database):
+        locked = court("sql-execute", *pair, target)
+    assert said(locked) == "inconclusive !no-database"
+    assert locked.explanation.startswith("t.duckdb cannot be opened: a connection has it open for")
+
+
+def test_a_writer_folds_its_log_into_a_released_sqlite_file(court, tmp_path):
+    target = sqlite_file(tmp_path / "t.sqlite", f"PRAGMA journal_mode = WAL; {FOUR_ROWS}")
+    with closing(sqlite3.connect(target.database, isolation_level=None)) as writer:
+        writer.execute("DELETE FROM t WHERE n = 1")
+        assert said(court("sql-execute", "SELECT count(*) FROM t", "SELECT 3", target)) == "pass"
+        court.wait(court.sandbox.release())
+    assert not Path(f"{target.database}-wal").exists()
+
+
+def test_a_fault_names_a_file_without_its_folder(court, tmp_path):
+    file = Path(duckdb_file(tmp_path / "t.duckdb", FOUR_ROWS).database)
+    file.write_bytes(file.read_bytes()[:5_000])
+    outcome = court("sql", NAMES, NAMES, Target(str(file)))
+    assert outcome.explanation.startswith("t.duckdb cannot be opened")
+    assert tmp_path.name not in outcome.explanation
 
 
 def test_closing_ends_a_running_query(four_rows, children):

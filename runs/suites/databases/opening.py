@@ -1,0 +1,148 @@
+"""Whether a database can be opened, so that one which cannot is refused before it is stored.
+
+Files are opened by a sandbox process, never by the one that asks.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+from django.core.cache import cache
+from django.core.files.storage import default_storage
+
+from judges import __version__
+from judges.core.attempt import Target
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from judges.core.outcome import Outcome, Verdict
+from judges.core.sql.jobs import TryQuery
+from judges.core.sql.limits import Limits
+from judges.core.sql.sandbox import Sandbox
+from runs.suites import bulk
+from runs.suites.databases import addresses, files
+from runs.suites.databases.layout import Layout, list_files
+from runs.suites.models import Database, SuiteVersion
+from runs.suites.targets import Targets
+
+# A database that is still loading by then is left to its run, as the caller may hold a lock.
+OPENING_SECONDS = 15.0
+PROBE_SECONDS = 2
+SCRIPT_DIALECTS = (
+    "", "sqlite", "postgres", "mysql", "snowflake", "bigquery", "databricks", "tsql", "oracle",
+)  # fmt: skip
+
+
+def check_databases(version: SuiteVersion, cases: Sequence[int] | None = None) -> None:
+    """Raises `BadInput` unless the database and schema of these cases, or of all, can be opened.
+
+    With no cases, as in an open run, only what would serve every case is tried.
+    """
+    if not (version.database_id or version.schema_id):
+        return
+    chosen = version.cases.all()
+    if cases is not None and len(cases) != version.size:
+        chosen = chosen.filter(pk__in=bulk.among(cases))
+    names = sorted(chosen.order_by().values_list("database", flat=True).distinct())
+    targets = Targets(version, files.file_stamp)
+    found = [target for name in names or [""] if (target := targets.of(name))]
+    missing = [target.missing for target in found if target.missing]
+    if missing and names:
+        others = f" {len(missing) - 1:,} more cannot be found either." if missing[1:] else ""
+        raise BadInput(missing[0] + others)
+    _open(target for target in found if not target.missing)
+
+
+def check_location(database: Database) -> None:
+    """Raises `BadInput` unless all that is at its path or URL opens, though no suite uses it."""
+    names, path = [""], Path(database.location)
+    if addresses.PLACEHOLDER in database.location and addresses.is_url(database.location):
+        if trouble := server_trouble(database):
+            raise BadInput(trouble)
+        return
+    if not addresses.is_url(database.location) and path.is_dir():
+        names = list(Layout(list_files(path)).entries)
+    targets = Targets(SuiteVersion(database=database, is_sql=True), files.file_stamp)
+    found = [target for name in names if (target := targets.of(name))]
+    scripts = [target for target in found if target.database.lower().endswith(".sql")]
+    _open(target for target in found if target not in scripts)
+    _open_in_some_dialect(scripts)
+
+
+def problem_with_query(target: Target, sql: str) -> str:
+    """Why the query cannot run, in a sentence. Empty if it runs, or if that cannot be told."""
+    job = TryQuery(target, None, sql, Limits(seconds=PROBE_SECONDS))
+    with _sandbox() as (sandbox, wait), suppress(TimeoutError):
+        outcome: Outcome = wait(asyncio.wait_for(sandbox.decide(job), OPENING_SECONDS))
+        if outcome.verdict is Verdict.FAIL:
+            return outcome.explanation
+    return ""
+
+
+def server_trouble(database: Database) -> str:
+    """A URL that names no database can be asked only whether its server answers."""
+    import psycopg
+
+    url = addresses.with_password(database.location, database.password)
+    try:
+        settings = psycopg.conninfo.make_conninfo(url, connect_timeout=PROBE_SECONDS)
+        if addresses.PLACEHOLDER not in url:
+            psycopg.connect(settings).close()
+        elif psycopg.pq.PGconn.ping(settings.encode()) != psycopg.pq.Ping.OK:
+            return "Its server does not answer."
+    except (psycopg.ProgrammingError, UnicodeError):
+        return "Its URL is not valid."
+    except psycopg.Error as error:
+        return f"Its server cannot be used from here: {str(error).strip().splitlines()[0]}"
+    return ""
+
+
+def files_trouble(database: Database) -> str:
+    """Only whether its files are there."""
+    if database.location:
+        return "" if Path(database.location).exists() else "It is not at its path on this host."
+    for name, sha256 in database.files.items():
+        if not default_storage.exists(files.stored_name(sha256)):
+            return f"{name} is no longer in storage. Upload it again."
+    return ""
+
+
+def _open_in_some_dialect(scripts: list[Target]) -> None:
+    """A script's dialect is its suite's to say, so any in which all of them load will do."""
+    refusals = []
+    for dialect in SCRIPT_DIALECTS:
+        try:
+            return _open(
+                replace(s, database="", schema=s.database, dialect=dialect) for s in scripts
+            )
+        except BadInput as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _open(targets: Iterable[Target]) -> None:
+    """Files that have opened are not tried again until they are touched."""
+    distinct = list(dict.fromkeys(targets))
+    key = f"opens-{digest(__version__, list(map(astuple, distinct)))}"
+    if not distinct or key in cache:
+        return
+    lasting = True
+    with _sandbox() as (sandbox, wait), suppress(TimeoutError):
+        for target in distinct:
+            lasting &= wait(asyncio.wait_for(sandbox.open(target), OPENING_SECONDS))
+    if lasting:
+        cache.set(key, True, None)
+
+
+@contextmanager
+def _sandbox() -> Iterator[tuple[Sandbox, Callable[..., Any]]]:
+    """A sandbox for one use, and a function that waits for its coroutines."""
+    sandbox = Sandbox(1, preload=False)
+    # With a factory, the runner leaves the thread's own event loop alone.
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        try:
+            yield sandbox, runner.run
+        finally:
+            runner.run(sandbox.close())

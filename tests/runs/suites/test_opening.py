@@ -1,0 +1,62 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from judges.core.attempt import Target
+from judges.core.errors import BadInput
+from runs.suites.databases.opening import check_databases, problem_with_query
+from runs.suites.models import Database, Suite
+from runs.suites.store import store_cases
+from tests.support.sql import FOUR_ROWS, sqlite_file
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture(autouse=True)
+def own_home(settings, tmp_path):
+    settings.HOME = tmp_path / "home"
+    settings.MEDIA_ROOT = tmp_path / "home" / "files"
+
+
+def check(**binding):
+    check_databases(store_cases("suite", [{"input": "q"}], **binding))
+
+
+def test_what_cannot_be_opened_is_refused_with_its_cause(write, tmp_path):
+    sqlite_file(tmp_path / "torn.sqlite", FOUR_ROWS)
+    whole = (tmp_path / "torn.sqlite").read_bytes()
+    check(database=tmp_path / "torn.sqlite")
+    write("torn.sqlite", whole[:4_096] + b"\xff" * 4_096)
+    write("tables/t.parquet", "not Parquet")
+    (tmp_path / "loop").symlink_to("loop")
+    refusals = [
+        ({"database": tmp_path / "torn.sqlite"}, "torn.sqlite cannot be opened: .*malformed"),
+        ({"database": write("t.sql", "CREATE TABL t;"), "dialect": "sqlite"}, "syntax error"),
+        ({"schema": write("s.sql", "-- none"), "dialect": "sqlite"}, "defines no table"),
+        ({"database": tmp_path / "tables"}, "t.parquet"),
+        ({"database": "postgresql://ann:s3cret@127.0.0.1:9/shop"}, "Connection refused"),
+        ({"database": "postgresql://ann:s3cret/shop"}, "port"),
+        ({"database": "~nosuchuser/x.db"}, "does not exist"),
+        ({"database": "x\0.db"}, "no path can"),
+        ({"database": tmp_path / "loop"}, "symbolic links"),
+        ({"database": "/dev/null"}, "neither a file nor a folder"),
+    ]
+    for binding, cause in refusals:
+        with pytest.raises(BadInput, match=cause) as refusal:
+            check(**binding)
+        assert "s3cret" not in str(refusal.value)
+
+
+def test_the_page_refuses_an_upload_that_cannot_be_opened(client_of, editor):
+    files = {
+        "file": SimpleUploadedFile("q.csv", b"input,expected\nq,SELECT 1\n"),
+        "database_files": SimpleUploadedFile("t.sqlite", b"not a database"),
+    }
+    assert "t.sqlite cannot be opened" in client_of(editor).post("/runs/new/", files).text
+    assert not (Database.objects.exists() or Suite.objects.exists())
+
+
+def test_a_query_has_a_problem_only_if_it_surely_cannot_run(four_rows):
+    assert problem_with_query(four_rows, "SELECT nme FROM t") == "no such column: nme."
+    assert problem_with_query(four_rows, "SELECT name FROM t") == ""
+    assert "near" in problem_with_query(Target(dialect="snowflake"), "SELECT 1 FROM (")
+    assert problem_with_query(Target(missing="It is away."), "SELECT nme") == ""
