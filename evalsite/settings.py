@@ -86,7 +86,9 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "runs.web.uploads.UploadLimitMiddleware",
+    "runs.web.session.OpenPageMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "runs.web.act_once.ActOnceMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -94,6 +96,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
+CSRF_FAILURE_VIEW = "runs.web.session.csrf_failure"
 
 AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "login"

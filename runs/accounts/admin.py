@@ -1,21 +1,23 @@
 """People in the admin. No admin sees or sets another's password: they pass on a link."""
 
+import secrets
 from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth import admin as auth_admin  # noqa: F401 - it registers Group
 from django.contrib.auth.models import Group
 from django.contrib.sessions.models import Session
 from django.db import models
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.urls import reverse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 
 from runs.accounts import links
+from runs.accounts.browser_secret import browser_secret
 from runs.accounts.models import Role, User
 
 # Roles take the place of groups.
@@ -116,10 +118,23 @@ class PersonAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return super().response_change(request, obj)
 
     def _invite(self, request: HttpRequest, user: User) -> HttpResponse:
-        path = reverse("invitation", args=[links.issue(user, links.Purpose.INVITATION)])
-        link = request.build_absolute_uri(settings.PUBLIC_URL + path)
-        context = {"who": user, "link": link, "days": links.LIFETIME.days}
-        return render(request, "registration/invited.html", context)
+        seed = secrets.token_urlsafe()
+        links.issue(user, links.Purpose.INVITATION, browser_secret(request, seed))
+        return redirect(reverse("admin:accounts_user_invited", query={"new": seed}))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(_show_invitation)
+        return [path("invited/", view, name="accounts_user_invited"), *super().get_urls()]
+
+
+def _show_invitation(request: HttpRequest) -> HttpResponse:
+    token = browser_secret(request, request.GET.get("new", ""))
+    if not (invitation := links.find(token, links.Purpose.INVITATION)):
+        messages.warning(request, "That link was used, replaced or made in another session.")
+        return redirect("admin:accounts_user_changelist")
+    link = request.build_absolute_uri(settings.PUBLIC_URL + reverse("invitation", args=[token]))
+    context = {"who": invitation.user, "link": link, "days": links.LIFETIME.days}
+    return render(request, "registration/invited.html", context)
 
 
 def _end_sessions(user: User) -> None:

@@ -20,11 +20,11 @@ class Purpose(StrEnum):
     INVITATION = "invitation"
 
 
-def issue(user: User, purpose: Purpose = Purpose.SIGN_IN) -> str:
-    """A token that works once. An invitation replaces the person's earlier links."""
+def issue(user: User, purpose: Purpose = Purpose.SIGN_IN, token: str = "") -> str:
+    """A token that works once, random unless given. An invitation replaces earlier links."""
     if purpose is Purpose.INVITATION:
         revoke(user)
-    token, now = secrets.token_urlsafe(32), timezone.now()
+    token, now = token or secrets.token_urlsafe(32), timezone.now()
     SignInLink.objects.filter(expires__lte=now).delete()
     SignInLink.objects.create(user=user, digest=digest(purpose, token), expires=now + LIFETIME)
     return token

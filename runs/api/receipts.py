@@ -42,18 +42,18 @@ def once(request: HttpRequest, work: Work) -> HttpResponse:
     if not (key := _key(request)):
         with transaction.atomic():
             return work()
-    fingerprint = _fingerprint(request)
+    asked = fingerprint(request)
     with transaction.atomic():
-        _forget_old()
+        forget_old()
         receipt, new = Receipt.objects.get_or_create(
-            user=person(request), key=key, defaults={"request": fingerprint}
+            user=person(request), key=key, defaults={"request": asked}
         )
         if new:
             response = work()
             receipt.status, receipt.answer = response.status_code, response.content.decode()
             receipt.save(update_fields=["status", "answer"])
             return response
-    if receipt.request != fingerprint:
+    if receipt.request != asked:
         raise Clash(f"The Idempotency-Key {key!r} was used for another request. Send a new one.")
     return HttpResponse(receipt.answer, JSON, receipt.status, headers={"Idempotent-Replay": "true"})
 
@@ -74,15 +74,16 @@ def _key(request: HttpRequest) -> str:
     return key
 
 
-def _forget_old() -> None:
+def forget_old() -> None:
+    """Delete some of the expired records. Call it inside a transaction."""
     old = Receipt.objects.filter(created__lt=timezone.now() - KEPT_FOR)
     # Rows that another request is deleting are left to it, so neither waits for the other.
     if expired := list(old.select_for_update(skip_locked=True).values_list("pk", flat=True)[:500]):
         Receipt.objects.filter(pk__in=expired).delete()
 
 
-def _fingerprint(request: HttpRequest) -> str:
-    """A form stands by its parts, as its boundary differs each time that it is sent."""
+def fingerprint(request: HttpRequest) -> str:
+    """A hash of what is asked. A multipart form is hashed by its parts, as its boundary varies."""
     whole = hashlib.sha256(f"{request.method} {request.get_full_path()}\n".encode())
     if request.content_type != FORM:
         whole.update(request.body)
@@ -93,4 +94,5 @@ def _fingerprint(request: HttpRequest) -> str:
             whole.update(ascii((part, file.name, file.size)).encode())
             for chunk in file.chunks():
                 whole.update(chunk)
+            file.seek(0)
     return whole.hexdigest()

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.core import exceptions
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, RawPostDataException
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
@@ -12,7 +12,9 @@ from runs.suites.limits import megabytes
 
 class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return _explain(request, str(error), 400) if isinstance(error, BadInput) else None
+        if isinstance(error, RawPostDataException):
+            return explain(request, "This address takes JSON, not a form.", 400)
+        return explain(request, str(error), 400) if isinstance(error, BadInput) else None
 
 
 def is_for_api(request: HttpRequest) -> bool:
@@ -39,11 +41,12 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         case exceptions.TooManyFilesSent():
             most = f"{settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files. Put more in a zip archive."
         case _:
-            return _explain(request, "The address or the form is malformed.", 400)
-    return _explain(request, f"A request may hold {most}", 413)
+            return explain(request, "The address or the form is malformed.", 400)
+    return explain(request, f"A request may hold {most}", 413)
 
 
-def _explain(request: HttpRequest, cause: str, status: int) -> HttpResponse:
+def explain(request: HttpRequest, cause: str, status: int) -> HttpResponse:
+    """A page that gives the cause, or the bare cause where a script or a program asked."""
     if "HX-Request" in request.headers or is_for_api(request):
         return refuse(request, cause, status)
     return render(request, "400.html", {"reason": cause}, status=status)

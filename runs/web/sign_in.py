@@ -20,6 +20,7 @@ from runs.accounts import links
 from runs.accounts.links import Purpose
 from runs.accounts.models import Role, User
 from runs.accounts.roles import check_role, person
+from runs.web.session import session
 
 # For this long after following a link, someone who has forgotten their password may replace it.
 LINK_GRACE_SECONDS = 15 * 60
@@ -126,7 +127,8 @@ urlpatterns = [
     path("sign-in/<str:token>/", follow_link, name="sign-in-link"),
     path("invitation/<str:token>/", accept_invitation, name="invitation"),
     path("password/", change_password, name="password_change"),
-    path("sign-out/", LogoutView.as_view(), name="logout"),
+    path("session/", session, name="session"),
+    path("sign-out/", login_not_required(LogoutView.as_view()), name="logout"),
     path("admin/login/", admin_sign_in),
     path("admin/password_change/", RedirectView.as_view(pattern_name="password_change")),
 ]

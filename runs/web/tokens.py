@@ -1,15 +1,17 @@
 """The page on which a person makes and revokes their own API tokens."""
 
+import secrets
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
-from django.views.decorators.cache import never_cache
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
 from runs.accounts import tokens
+from runs.accounts.browser_secret import browser_secret
 from runs.accounts.roles import person
 
 
@@ -21,15 +23,18 @@ class TokenForm(forms.Form):
     )
 
 
-@never_cache
 def show(request: HttpRequest) -> HttpResponse:
-    form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
+    form = TokenForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
+        seed = secrets.token_urlsafe()
         try:
-            _, secret = tokens.create(person(request), form.cleaned_data["name"])
-            form = TokenForm()
+            tokens.create(person(request), form.cleaned_data["name"], browser_secret(request, seed))
+            return redirect(reverse("tokens", query={"new": seed}))
         except BadInput as error:
             form.add_error("name", str(error))
+    secret = tokens.PREFIX + browser_secret(request, request.GET.get("new", ""))
+    if not tokens.is_new(person(request), secret):
+        secret = ""
     context = {"form": form, "secret": secret, "tokens": person(request).tokens.order_by("-pk")}
     return render(request, "tokens/tokens.html", context)
 

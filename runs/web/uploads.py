@@ -5,6 +5,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from runs.suites import limits
 from runs.web.refusals import is_for_api, refuse
+from runs.web.session import SIGN_IN_FIRST, refuse_in_place
 
 TOO_LARGE = f"An upload may be {limits.megabytes(limits.UPLOAD_BYTES)} in all."
 STRANGER_BYTES = limits.MEGABYTE
@@ -21,5 +22,5 @@ class UploadLimitMiddleware(MiddlewareMixin):
         # The CSRF check reads a form, files and all, before anything asks who sent it. The API
         # asks first.
         if length > STRANGER_BYTES and not is_for_api(request) and request.user.is_anonymous:
-            return refuse(request, "Sign in, then send this again.", 413)
+            return refuse_in_place(request) or refuse(request, SIGN_IN_FIRST, 413)
         return None

@@ -5,13 +5,28 @@
   const preview = document.getElementById("preview");
   const NEEDED_BY = { range: "discrete", categories: "categorical" };
 
-  form.addEventListener("click", ({ target }) => {
-    if (!target.matches("[data-add]")) return;
-    const group = target.closest("[data-group]");
-    const total = form.elements[`${group.dataset.group}-TOTAL_FORMS`];
+  const counter = (group) => `${group.dataset.group}-TOTAL_FORMS`;
+
+  function addRow(group) {
+    const total = form.elements[counter(group)];
     const list = group.querySelector(".items");
     list.insertAdjacentHTML("beforeend", group.querySelector("template").innerHTML.replaceAll("__prefix__", total.value++));
-    list.lastElementChild.querySelector("input, select, textarea").focus();
+    return list.lastElementChild;
+  }
+
+  form.addEventListener("click", ({ target }) => {
+    if (target.matches("[data-add]")) addRow(target.closest("[data-group]")).querySelector("input, select, textarea").focus();
+  });
+
+  // history.js is about to put back what was typed, which needs as many rows as there were.
+  form.addEventListener("restore", ({ detail: typed }) => {
+    for (const group of form.querySelectorAll("[data-group]")) {
+      const rows = group.querySelector(".items").children;
+      const wanted = Number(typed.get(counter(group)));
+      while (rows.length > wanted) rows[wanted].remove();
+      form.elements[counter(group)].value = rows.length;
+      while (rows.length < wanted) addRow(group);
+    }
   });
 
   // A hidden field is disabled too, so that what it holds is not sent.
@@ -30,7 +45,10 @@
     if (turn !== latest) return;
     const body = new FormData(form);
     body.set("_preview", "alone");
-    const response = await fetch(location.href, { method: "POST", body, redirect: "manual" }).catch(() => null);
+    // With its token in a header, the server keeps no record of the request.
+    const headers = { "X-CSRFToken": body.get("csrfmiddlewaretoken") };
+    body.delete("csrfmiddlewaretoken");
+    const response = await fetch(location.href, { method: "POST", body, headers, redirect: "manual" }).catch(() => null);
     const html = response?.ok && await response.text();
     if (html && turn === latest) preview.innerHTML = html;
   }

@@ -1,9 +1,11 @@
 // Behaviour that every page has. Listeners sit on the document, so swapped-in content gets it too.
 
-(() => {
-  const toast = document.getElementById("toast");
-  const say = (text) => { if (toast) toast.textContent = text; };
+// Shows a problem at the foot of the page until it is dismissed. No text takes it away.
+function say(text) {
+  document.getElementById("toast").textContent = text;
+}
 
+(() => {
   // A refusal that comes as plain text is written for people; anything else gets its status.
   function reason(xhr) {
     const plain = (xhr.getResponseHeader("Content-Type") || "").startsWith("text/plain");
@@ -15,29 +17,50 @@
     failedPath = event.detail.pathInfo?.requestPath;
     say(text);
   }
-  document.addEventListener("htmx:responseError", (event) => fail(event, `That did not work. ${reason(event.detail.xhr)}`));
+  let deleted = false;
+  document.addEventListener("htmx:responseError", (event) => {
+    const { xhr, requestConfig } = event.detail;
+    const refreshing = requestConfig.elt.matches(REFRESHING);
+    if (refreshing && xhr.status === 404) showDeleted();
+    else if (refreshing && xhr.getResponseHeader("Evalsite-Session")) fail(event, "You are signed out, so this page may be out of date.");
+    else fail(event, `That did not work. ${reason(xhr)}`);
+  });
   for (const name of ["htmx:sendError", "htmx:timeout"]) {
     document.addEventListener(name, (event) => fail(event, "The server did not answer, so this page may be out of date."));
   }
-
-  document.addEventListener("htmx:beforeOnLoad", (event) => {
-    const { xhr, pathInfo } = event.detail;
-    // A session that has ended leads to the sign-in page, which must not land inside a fragment.
-    if (new URL(xhr.responseURL).pathname === document.body.dataset.signIn) {
-      event.preventDefault();
-      location.reload();
-    } else if (xhr.status < 400 && pathInfo.requestPath === failedPath) {
-      say("");
-    }
+  document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, pathInfo } }) => {
+    if (xhr.status < 400 && pathInfo.requestPath === failedPath) say("");
   });
 
+  function showDeleted() {
+    if (deleted) return;
+    deleted = true;
+    const main = document.querySelector("main");
+    for (const part of main.children) part.inert = true;
+    main.prepend(document.getElementById("deleted").content);
+  }
+
   // A part that refreshes itself holds still while someone is using it or the tab is hidden.
+  // A click is lost if its button is replaced between the press and the release.
+  const REFRESHING = "[data-live]";
+  const IN_USE = "[open], [aria-busy], :focus-visible, :checked:not([hx-preserve], option)";
+  let pressed = false;
+  addEventListener("pointerdown", ({ button }) => { pressed = button === 0; }, true);
+  for (const name of ["pointerup", "pointercancel", "blur"]) {
+    addEventListener(name, () => setTimeout(() => { pressed = false; }));
+  }
+  function inUse(part) {
+    const selection = getSelection();
+    return part.querySelector(IN_USE) || (!selection.isCollapsed && selection.containsNode(part, true));
+  }
   for (const name of ["htmx:beforeRequest", "htmx:beforeSwap"]) {
     document.addEventListener(name, (event) => {
       const source = event.detail.requestConfig.elt;
-      if (!source.matches("[data-live]")) return;
-      const inUse = source.querySelector("[open], :focus-visible, :checked:not([hx-preserve], option)");
-      if (inUse || document.hidden) event.preventDefault();
+      if (!source.matches(REFRESHING)) return;
+      // The attribute's value selects any other parts that the same answer replaces.
+      const parts = [source, ...document.querySelectorAll(source.dataset.live || null)];
+      const covered = document.hidden || document.querySelector("#session[open]");
+      if (deleted || pressed || covered || parts.some(inUse)) event.preventDefault();
     });
   }
 
@@ -64,7 +87,7 @@
   document.addEventListener("click", (event) => {
     const { target } = event;
     closeMenus(target);
-    if (target === toast) say("");
+    if (target.id === "toast") say("");
     const copier = target.closest("[data-copy]");
     if (copier) copy(copier);
     const opener = target.closest("[data-open]");
@@ -88,11 +111,6 @@
     if (!control || document.querySelector("dialog[open]")) return;
     event.preventDefault();
     if (control.matches("input")) control.focus();
-    else control.click();
-  });
-
-  document.addEventListener("submit", (event) => {
-    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-    if (question && !confirm(question)) event.preventDefault();
+    else if (!event.repeat || control.matches("a")) control.click();
   });
 })();

@@ -22,7 +22,7 @@ NOBODY = ADMIN + 1
 # The least role for GET and for POST, by the URL's name. NOBODY marks a method it does not take.
 RULES = {
     (ANYONE, ANYONE): "login invitation",
-    (ANYONE, NOBODY): "sign-in-link health",
+    (ANYONE, NOBODY): "sign-in-link health session",
     (VIEWER, VIEWER): "password_change tokens",
     (NOBODY, VIEWER): "logout token-revoke",
     (VIEWER, NOBODY): """

@@ -79,7 +79,19 @@ def page(browser):
 
     A test that provokes an error clears `page.errors` afterwards.
     """
-    context = browser.new_context(viewport=DESKTOP)
+    yield from _tab(browser)
+
+
+@pytest.fixture
+def tab(browser, live_server, client_of, admin):
+    """As `page`, signed in as `admin` on a live server. Addresses may be paths."""
+    for opened in _tab(browser, base_url=live_server.url):
+        sign_in(opened, client_of(admin), live_server.url)
+        yield opened
+
+
+def _tab(browser, **options):
+    context = browser.new_context(viewport=DESKTOP, **options)
     context.set_default_timeout(20_000)
     tab = context.new_page()
     tab.errors = []
@@ -97,6 +109,16 @@ def sign_in(page, client, address):
     """Give the tab the session of a Django test client that has signed in."""
     cookies = client.cookies.items()
     page.context.add_cookies([{"name": n, "value": c.value, "url": address} for n, c in cookies])
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def hurry(page, seconds):
+    """Let a page whose clock is installed refresh itself as if this much time had passed."""
+    page.clock.fast_forward(seconds * 1000)
+    page.wait_for_selector(".htmx-request", state="detached")
 
 
 def serious_findings(page):

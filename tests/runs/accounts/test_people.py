@@ -25,7 +25,8 @@ def link_in(response):
 
 
 def invite(manager, name="ann", role=Role.REVIEWER):
-    return urlsplit(link_in(manager.post(f"{PEOPLE}add/", {"username": name, "role": role}))).path
+    shown = manager.post(f"{PEOPLE}add/", {"username": name, "role": role}, follow=True)
+    return urlsplit(link_in(shown)).path
 
 
 def change(manager, user, **fields):
@@ -51,7 +52,7 @@ def test_an_invitation_survives_being_looked_at_and_works_once(manager, client):
 
 def test_an_invitation_expires_and_a_new_one_replaces_it(manager, client):
     first = invite(manager)
-    second = link_in(change(manager, User.objects.get(username="ann"), _link="1"))
+    second = link_in(manager.get(change(manager, User.objects.get(username="ann"), _link="1").url))
     assert (client.get(first).status_code, client.get(second).status_code) == (302, 200)
     SignInLink.objects.update(expires=timezone.now() - timedelta(seconds=1))
     assert client.get(second).status_code == 302
@@ -59,7 +60,7 @@ def test_an_invitation_expires_and_a_new_one_replaces_it(manager, client):
 
 def test_an_invitation_is_on_the_public_address(manager, settings):
     settings.PUBLIC_URL = "https://evals.test"
-    response = manager.post(f"{PEOPLE}add/", {"username": "ann", "role": Role.VIEWER})
+    response = manager.post(f"{PEOPLE}add/", {"username": "ann", "role": Role.VIEWER}, follow=True)
     assert link_in(response).startswith("https://evals.test/invitation/")
     assert "no-store" in response["Cache-Control"]
 

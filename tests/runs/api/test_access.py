@@ -46,7 +46,7 @@ def test_a_token_follows_its_person(api, editor):
 
 def test_a_token_is_shown_once_and_only_its_owner_revokes_it(client_of, viewer, admin):
     browser = client_of(viewer)
-    shown = browser.post("/tokens/", {"name": "<b>CI</b>"})
+    shown = browser.post("/tokens/", {"name": "<b>CI</b>"}, follow=True)
     [secret] = re.findall(r"evs_[\w-]+", shown.text)
     assert "no-store" in shown["Cache-Control"]
     later = browser.get("/tokens/").text
