@@ -8,7 +8,7 @@ import httpx
 import psutil
 
 from benchmarks.harness import Figure, command, endpoint, installed, middle, text_cases
-from judges.core.llm import relay
+from judges.core.llm import processes
 from tests.support.installation import Installation
 
 ROUNDS = 5
@@ -55,7 +55,7 @@ def _idle_memory(installation: Installation) -> Iterator[Figure]:
         )
         warm = _memory("The same, just after running SQL and a grader", server.pid)
         yield warm._replace(target=None)
-        time.sleep(relay.IDLE_SECONDS)
+        time.sleep(processes.IDLE_SECONDS)
         yield _memory("The same, a minute later", server.pid)
 
 

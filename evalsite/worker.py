@@ -57,14 +57,14 @@ def run_worker(
 
     # Only a worker pays for these, and a command's can load them while the command reads files.
     with loading():
-        from judges.core.llm import relay
+        from judges.core.llm import client
         from judges.core.sql.sandbox import Sandbox
 
         sandbox = Sandbox()
         if needs.sql:
             sandbox.start()
         if needs.models:
-            relay.start()
+            client.preload()
         from evalsite.celery import app
         from runs.execution import tasks  # noqa: F401 - importing registers them
         from runs.execution.shift import MOST_SHIFTS

@@ -5,8 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from judges.core.llm.errors import ModelError
-from judges.core.outcome import Fault
+from judges.core.llm.errors import CUT_SHORT, ModelError
 from runs.solvers.base import BaseSolver, Means, Question
 from runs.solvers.output import Output
 
@@ -76,8 +75,8 @@ class PromptSolver(BaseSolver):
         except ModelError as error:
             return Output("", error.fault, str(error), call=error.call)
         output = Output(call.reply or "", cost=call.cost, seconds=call.seconds, call=call)
-        if call.finish_reason == "length":
-            return output._replace(fault=Fault.LIMIT, error="The reply was cut at a token limit.")
+        if cut := CUT_SHORT.get(call.finish_reason):
+            return output._replace(fault=cut[1], error=f"The reply was {cut[0]}.")
         return output
 
 

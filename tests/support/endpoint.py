@@ -29,6 +29,7 @@ class Reply:
     delay: float = 0
     drip: float = 0
     truncated: bool = False
+    finish: str = "stop"
     refusal: str | None = None
     usage: bool = True
     code: str | None = None
@@ -152,7 +153,8 @@ async def _read(reader):
     pairs = (line.partition(":") for line in lines)
     headers = {name.lower(): value.strip() for name, _, value in pairs}
     body = await reader.readexactly(int(headers.get("content-length", 0)))
-    return Request(first.split()[1], headers, orjson.loads(body or b"{}"))
+    is_form = "urlencoded" in headers.get("content-type", "")
+    return Request(first.split()[1], headers, {} if is_form else orjson.loads(body or b"{}"))
 
 
 def _body(request, reply):
@@ -164,7 +166,7 @@ def _body(request, reply):
 
 def _openai(request, reply):
     message = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
-    finish = "length" if reply.truncated else "stop"
+    finish = "length" if reply.truncated else reply.finish
     usage = {"usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}}
     return {
         "id": "chatcmpl-1",

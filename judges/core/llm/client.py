@@ -8,11 +8,11 @@ from typing import Any
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput, Halt
-from judges.core.llm import relay
-from judges.core.llm.errors import ModelError
+from judges.core.llm import processes
+from judges.core.llm.errors import CUT_SHORT, ModelError
 from judges.core.llm.host import Host, Route
 from judges.core.llm.identity import identity
-from judges.core.llm.line import Line
+from judges.core.llm.retries import RetryingCaller
 from judges.core.llm.scripted import Script, is_scripted, script_path
 from judges.core.outcome import Call
 
@@ -23,15 +23,15 @@ DEFAULT_TIMEOUT = 120.0
 
 def preload() -> None:
     """Begin loading litellm in the background, so that the first call waits less."""
-    relay.start()
+    processes.start()
 
 
 def _is_whole(call: Call) -> bool:
-    return bool(call.reply) and call.finish_reason not in ("length", "content_filter")
+    return bool(call.reply) and call.finish_reason not in CUT_SHORT
 
 
 class ModelClient:
-    """Serves one stretch of work on one event loop.
+    """Calls models for one run or job, on one event loop, through the reply cache.
 
     It remembers what each model refuses, and once a model has halted it stays halted, so work
     that is resumed needs a new client. With `cache` off it asks afresh, and what it gets
@@ -43,7 +43,7 @@ class ModelClient:
         self._cache = cache
         self._in_flight: dict[str, asyncio.Task[Call]] = {}
         self._identity = memoize(identity)
-        self._line = memoize(lambda route: Line(host, route, retries))
+        self._caller = memoize(lambda route: RetryingCaller(host, route, retries))
         self._script = memoize(Script)
 
     async def complete(
@@ -74,7 +74,7 @@ class ModelClient:
         async def fetch() -> Call:
             if reuse and (kept := await self._host.recall(key)) and usable(kept):
                 return replace(kept, messages=messages, cached=True)
-            call = await self._line(route).call(messages, parameters, timeout or DEFAULT_TIMEOUT)
+            call = await self._caller(route).call(messages, parameters, timeout or DEFAULT_TIMEOUT)
             self._host.remember(key, call if usable(call) else None)
             return call
 

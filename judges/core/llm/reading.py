@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judges.core.llm import prose
+from judges.core.llm.errors import CUT_SHORT, Finish
 from judges.core.llm.scales import Grade, Scale, plain
 from judges.core.outcome import Call
 from judges.core.text import storable
@@ -57,9 +58,9 @@ def read(call: Call, scale: Scale, output: str = "", task: str = "") -> Reading:
 
 
 def _whole_reply(call: Call) -> str:
-    if call.finish_reason == "length":
-        raise Unreadable("it was truncated")
-    if call.finish_reason == "content_filter":
+    if cut := CUT_SHORT.get(call.finish_reason):
+        raise Unreadable(f"it was {cut[0]}")
+    if call.finish_reason == Finish.REFUSED:
         raise Unreadable("the model refused")
     if not call.reply or not call.reply.strip():
         raise Unreadable("it is empty")

@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 from judges.core.errors import Halt
 from judges.core.llm.host import Route
+from judges.core.llm.identity import has_own_credentials
 
-_SECRET_NAME = re.compile(r"(KEY|KEY_ID|TOKEN|SECRET|PASSWORD)$")
+_SECRET_NAME = re.compile(r"(KEY|KEY_ID|TOKEN|SECRET|PASSWORD|CREDENTIALS|TOKEN_BEDROCK)$")
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 # Local servers are given ordinary words as keys, and a reply is free to use those words.
@@ -30,11 +31,11 @@ class Secrets:
         self._values = sorted((value for value in values if len(value) > 5), key=len, reverse=True)
 
     def key(self) -> str | None:
-        """The key to send, or None to let litellm read the provider's usual variable."""
+        """The key to send, or None to let litellm find the provider's usual credentials."""
         route = self._route
         if not route.key_variable:
             # A hosted provider's key must not reach another address just because it is set.
-            return "none" if route.base_url else None
+            return "none" if route.base_url and not has_own_credentials(route.model) else None
         if key := os.environ.get(route.key_variable, "").strip():
             return key
         raise Halt(

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from judges.core.llm import line
+from judges.core.llm import retries
 from judges.library.models import Endpoint as Configured
 from runs.execution import control
 from runs.execution.launch import Options, rescore
@@ -21,7 +21,7 @@ PASS, FAIL = '{"reason": "Right.", "score": 1}', '{"reason": "Wrong.", "score": 
 
 @pytest.fixture(autouse=True)
 def _no_waiting(monkeypatch):
-    monkeypatch.setattr(line, "FIRST_BACK_OFF", 0.001)
+    monkeypatch.setattr(retries, "FIRST_BACK_OFF", 0.001)
 
 
 def priced(provider, **fields):

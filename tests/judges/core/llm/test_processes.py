@@ -6,14 +6,14 @@ import sys
 
 import psutil
 
-from judges.core.llm import relay
+from judges.core.llm import processes
 from judges.core.llm.client import ModelClient
 from tests.support.endpoint import GRADE, Reply
 from tests.support.installation import eventually, is_alive, survivors
 from tests.support.models import MemoryHost, alone, together
 
 
-def relays(parent=None):
+def children_of(parent=None):
     children = filter(is_alive, psutil.Process(parent).children(recursive=True))
     return [child for child in children if "llm.child" in " ".join(child.cmdline())]
 
@@ -24,7 +24,7 @@ def ask(client, text="Hello"):
 
 def test_long_prompts_and_replies_each_reach_their_own_caller(endpoint):
     endpoint.script, client = lambda request: request.prompt, ModelClient(MemoryHost())
-    texts = [f"{n} " + "é" * 300_000 for n in range(2 * relay.FIRST_SHARE + 1)]
+    texts = [f"{n} " + "é" * 300_000 for n in range(2 * processes.FIRST_SHARE + 1)]
     assert [call.reply for call in together(*(ask(client, text) for text in texts))] == texts
 
 
@@ -35,23 +35,34 @@ def test_a_killed_child_costs_a_retry_and_idle_ones_end(endpoint, monkeypatch):
         call = asyncio.create_task(ask(ModelClient(MemoryHost())))
         while not endpoint.count:
             await asyncio.sleep(0.01)
-        first = relays()
-        monkeypatch.setattr(relay, "IDLE_SECONDS", 0.5)
+        first = children_of()
+        monkeypatch.setattr(processes, "IDLE_SECONDS", 0.5)
         first[-1].kill()
         return first, await call
 
     first, call = alone(kill_meanwhile())
     assert (call.reply, endpoint.count) == (GRADE, 2)
     assert not survivors(first)
-    eventually(lambda: not relays())
+    eventually(lambda: not children_of())
+
+
+def test_a_stopped_child_is_replaced(endpoint):
+    """The prompt fills the connection, so that sending it blocks."""
+    alone(ask(ModelClient(MemoryHost())))
+    stopped = children_of()
+    for child in stopped:
+        child.suspend()
+    call = alone(asyncio.wait_for(ask(ModelClient(MemoryHost()), "a" * 2_000_000), 60))
+    assert call.reply == GRADE
+    assert not survivors(stopped)
 
 
 def test_children_end_with_a_parent_that_is_killed_while_they_load():
-    program = "from judges.core.llm import relay; relay.start(); print(flush=True); input()"
+    program = "from judges.core.llm import processes; processes.start(); print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", program], **pipes) as parent:
         parent.stdout.readline()
-        children = relays(parent.pid)
+        children = children_of(parent.pid)
         parent.kill()
     assert children
     assert not survivors(children)
