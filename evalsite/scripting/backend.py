@@ -72,7 +72,7 @@ def finish(
     station, run = _station(), Run.objects.get(pk=pk)
     control.resume(run, budget, station.worker)
     if retry_errors:
-        control.retry_errors(run, station.worker)
+        control.retry_errors(run, station.worker, in_script=True)
     with progress_bar([run], quiet=True) as show:
         while run.state == State.RUNNING:
             shift = station.begin(work(station, pk, solver))

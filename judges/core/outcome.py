@@ -24,7 +24,10 @@ class Fault(StrEnum):
     OUTAGE = "outage"
     UNREADABLE = "unreadable"
     BROKEN_GOLD = "broken-gold"
+    # A database that is out of reach may come back. One that is broken or was never given cannot.
     NO_DATABASE = "no-database"
+    BROKEN_DATABASE = "broken-database"
+    BROKEN_JUDGE = "broken-judge"
     NO_OUTPUT = "no-output"
     LIMIT = "limit"
     CRASH = "crash"

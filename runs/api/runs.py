@@ -152,7 +152,7 @@ def _entry(request: HttpRequest, run: Run) -> dict[str, Any]:
         "counts": run.counts,
         "pass_rate": rate.value,
         "pass_rate_max": rate.most,
-        "errors": run.errors,
+        "errors": run.errors if run.can_retry else 0,
         "awaiting_review": run.awaiting,
         "trouble": stall(run),
         "suite": run.suite_version.head.name,

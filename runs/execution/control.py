@@ -61,12 +61,12 @@ def take_over(run: Run, worker: int | None) -> None:
             _restart(run, worker)
 
 
-def retry_errors(run: Run, worker: int | None = None) -> int:
+def retry_errors(run: Run, worker: int | None = None, *, in_script: bool = False) -> int:
     """Redo only the verdicts that an outage or the like left open. Returns how many cases."""
     with writing():
         run.refresh_from_db()
-        if any(seat.version_id is None for seat in run.judges.all()):
-            raise BadInput("These scores came from another tool. Re-score the run instead.")
+        if obstacle := run.retry_obstacle(in_script=in_script):
+            raise BadInput(obstacle)
         if count := record.reopen_errors(run):
             _restart(run, worker)
     return count

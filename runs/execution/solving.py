@@ -22,6 +22,8 @@ class Solving:
     async def answer(self, item: Item) -> Output:
         if self._brief.solver is None:
             return Output("", Fault.NO_OUTPUT, "No output was given for this case.")
+        if item.target and item.target.missing:
+            return Output("", Fault.BROKEN_DATABASE, item.target.missing)
         try:
             dialect, schema = await self._describe(item.target)
         except BadInput as error:
@@ -44,8 +46,6 @@ class Solving:
     async def _describe(self, target: Target | None) -> tuple[str, str]:
         if target is None:
             return "", ""
-        if target.missing:
-            raise BadInput(target.missing)
         if not (target.database or target.schema):
             return target.dialect, ""
         if target not in self._described:

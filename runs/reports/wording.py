@@ -25,7 +25,10 @@ def troubles(run: Run, to_resume: str, to_retry: str) -> list[str]:
     if run.state == State.PAUSED:
         lines += [f"Paused: {run.reason}", f"To go on: {to_resume}"]
     if run.errors:
-        lines.append(f"{counted(run.errors, 'error')} can be tried again: {to_retry}")
+        errors, obstacle = counted(run.errors, "error"), run.retry_obstacle()
+        lines.append(
+            f"{errors}. {obstacle}" if obstacle else f"{errors} can be tried again: {to_retry}"
+        )
         if cause := _first_fault(run.results.filter(retryable=True), retryable=True):
             lines.append(f"The first: {cause}")
     elif not Rate.of(run.counts, run.total).decided and (cause := _first_fault(run.results.all())):

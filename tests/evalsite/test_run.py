@@ -76,8 +76,21 @@ def test_exit_statuses_and_files_for_ci(installation):
     installation.run("report", 1, "--fail-under=0.8", "--junit=j.xml", "--markdown=s.md", status=1)
     assert "<failure" in (installation.folder / "j.xml").read_text()
     assert "50.0%" in (installation.folder / "s.md").read_text()
+    assert "being checked" in installation.run("report", 1, "--baseline=cases", status=2).stderr
+    assert (
+        "not pass its gate" in installation.run("rescore", 1, "--baseline=cases", status=2).stderr
+    )
     assert installation.json("rescore", 1, "--judge", "exact")["counts"]["inconclusive"] == 0
     assert stat.S_IMODE(installation.home.stat().st_mode) == 0o700
+
+
+def test_a_run_that_faults_left_undecided_ends_with_4_and_offers_no_useless_retry(installation):
+    schema = {"kind": "json-schema", "name": "shape", "schema": {"$ref": "#/$defs/absent"}}
+    suite = installation.write("cases.jsonl", [{"input": "?", "output": "{}"}])
+    judge = installation.write("shape.yaml", json.dumps(schema))
+    said = installation.run("run", suite, "--judge", judge, status=4).stdout
+    assert "Nothing decided" in said and "The first fault: The schema refers" in said
+    assert "retry" not in said and "0.0%" not in said
 
 
 def test_ctrl_c_pauses_the_run_ends_every_child_and_resume_pays_for_nothing_twice(installation):

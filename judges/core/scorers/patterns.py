@@ -102,7 +102,9 @@ class JsonSchema(Json):
         try:
             error = await asyncio.to_thread(next, self._validator.iter_errors(value), None)
         except Unresolvable as missing:
-            return faulted(Fault.CRASH, f"The schema refers to {missing.ref}, which is not in it.")
+            return faulted(
+                Fault.BROKEN_JUDGE, f"The schema refers to {missing.ref}, which is not in it."
+            )
         except (TimeoutError, RecursionError):
             return faulted(Fault.LIMIT, "Checking the output took too long or went too deep.")
         if error:

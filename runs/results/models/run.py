@@ -124,6 +124,21 @@ class Run(models.Model):
         """Results with a fault that trying again could mend."""
         return int(self.tally.get("errors", 0))
 
+    @property
+    def can_retry(self) -> bool:
+        """Whether to offer a retry on a page, in a command or through the HTTP API."""
+        return bool(self.errors) and not self.retry_obstacle()
+
+    def retry_obstacle(self, *, in_script: bool = False) -> str:
+        """Why its errors cannot be tried again, if they cannot. `in_script`: by its own script."""
+        if any(judge.version_id is None for judge in self.judges.all()):
+            return "These scores came from another tool. Re-score the run instead."
+        if in_script or not self.solver_version or self.solver_version.spec["kind"] != "function":
+            return ""
+        if self.results.filter(retryable=True).exclude(answer__fault="").exists():
+            return "Only the run's script can call its solver, with run.resume(retry_errors=True)."
+        return ""
+
 
 def by_verdict(counts: dict[str, Any]) -> dict[str, int]:
     return {verdict.value: counts.get(verdict, 0) for verdict in Verdict}

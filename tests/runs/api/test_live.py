@@ -43,6 +43,24 @@ def test_traffic_is_judged_as_it_arrives_until_the_run_is_closed(worker, api):
     assert "is closed" in send(api, path, answer("e"), status=409)["error"]
 
 
+def test_an_open_run_passes_no_gate(worker, api):
+    whole = {"suite": "abc", "name": "main", "judges": ["exact"]}
+    api.post("runs", whole | {"cases": [answer(key) for key in "abc"]}, 201)
+    path = opened(api, suite="abc", name="live")
+
+    def statuses():
+        worker.drain()
+        gates = ({"fail_under": "90%"}, {"baseline": "main"})
+        return [api.get("gate", run="live", **each)["exit_status"] for each in gates]
+
+    assert statuses() == [3, 3]
+    for key in "abc":
+        send(api, path, {"id": key, "output": key})
+        assert statuses() == [3, 3]
+    api.post(f"{path}/close")
+    assert statuses() == [0, 0]
+
+
 def test_each_open_run_on_traffic_has_cases_of_its_own(worker, api):
     first, second = opened(api, name="monday"), opened(api, name="tuesday")
     send(api, first, answer("a"), answer("b"))

@@ -67,7 +67,22 @@ def test_a_run_is_uploaded_awaited_and_gated(evalsite, tmp_path):
         line = f"run c.csv --outputs bad.txt --judge exact --name good --baseline {baseline}"
         status, out, _ = evalsite(line)
         assert (status, "significantly worse" in out) == (1, True)
-        Run.objects.filter(pk=Run.objects.latest("pk").pk).update(name="later")
+
+
+def test_a_baseline_is_settled_before_scoring_and_a_failed_job_stays_failed(evalsite):
+    def run(options):
+        return evalsite(f"run c.csv --judge exact --name main --outputs {options}")
+
+    assert run("good.txt --limit 5")[0] == 0
+    status, _, err = run("bad.txt --baseline main")
+    assert (status, "has only 5 of these 12 cases" in err, Run.objects.count()) == (2, True, 1)
+    assert run("good.txt")[0] == run("good.txt --limit 5")[0] == 0
+    assert evalsite(f"report {Run.objects.get(total=12).pk} --baseline main")[0] == 2
+    for _ in range(2):
+        status, out, _ = run("bad.txt --baseline main")
+        assert (status, "12 of 12 cases paired" in out) == (1, True)
+    assert evalsite("report main --baseline main")[0] == 1
+    assert "is better by 100.0 points" in evalsite("compare main main")[1]
 
 
 def test_reports_and_comparisons_are_the_same_as_on_the_server(evalsite, tmp_path):

@@ -10,6 +10,8 @@ from runs.reports.compare import compare
 from runs.reports.junit import junit_xml
 from runs.reports.markdown import comparison_markdown, gate_markdown
 from runs.results.baseline import pin
+from runs.results.models import Answer, Run, State
+from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
 
 pytestmark = pytest.mark.django_db
@@ -68,6 +70,122 @@ def test_the_pinned_run_can_be_named_as_the_baseline():
     pin(suite, first)
     pin(suite, second)
     assert baseline_for("pinned", [run]) == second
+
+
+def gated(verdicts, baseline="main", **fields):
+    """A run, checked as a job checks it."""
+    run = make_run(verdicts, **{"name": "main"} | fields)
+    return gate.check(run, None, gate.announce([run], None, baseline), waited=True)
+
+
+def test_a_name_passes_over_runs_that_cannot_stand_for_the_suite():
+    suite = make_suite(20)
+    whole = make_run("p" * 20, name="main", suite=suite)
+    make_run("p" * 5, name="main", suite=suite)
+    make_run([faulted(Fault.OUTAGE, "503")] * 20, name="main", suite=suite)
+    make_run({"lenient": "f" * 20}, name="main", suite=suite).judges.update(digest="another")
+    stopped = make_run("f" * 20, name="main", suite=suite)
+    Run.objects.filter(pk=stopped.pk).update(state=State.CANCELLED)
+    make_run("f" * 20, name="main", suite=make_suite(20, name="another"))
+    checked = gated("f" * 20, suite=suite)
+    assert (checked.status, checked.baseline) == (1, whole)
+    assert "20 of 20 cases paired" in checked.reasons[0]
+
+
+def test_a_job_that_failed_or_was_killed_fails_when_it_is_run_again():
+    good = make_run("p" * 20, name="main")
+    assert gated("f" * 20).status == 1
+    assert gated("i" * 19 + "p").status == 3
+    gate.announce([make_run("f" * 20, name="main")], None, "main")
+    gate.check(make_run("f" * 20, name="main"), fail_under=0.5)
+    again = gated("f" * 20)
+    assert (again.status, again.baseline) == (1, good)
+    assert gated("p" * 20).run == gated("p" * 20).baseline
+
+
+def test_only_passing_the_same_gate_makes_a_run_a_baseline_again():
+    first, run = make_run("pi", name="main"), make_run("pp")
+    gate.check(first, 0.9)
+    gate.check(first, 0.5)
+    with pytest.raises(BadInput, match=r"did not pass its gate \(fail-under 90%\)"):
+        baseline_for("main", [run])
+    override(first.results.get(key="2"), "pass", None)
+    first.refresh_from_db()
+    gate.check(first, 0.9)
+    assert baseline_for("main", [run]) == first
+
+
+@pytest.mark.parametrize("by", ["name", "number", "pinned"])
+@pytest.mark.parametrize("cause", ["is being checked", "has only 5 of these 20", "not finished"])
+def test_a_baseline_that_proves_nothing_is_refused_however_it_is_named(by, cause):
+    suite = make_suite(20)
+    base = make_run("p" * (5 if "only" in cause else 20), name="main", suite=suite)
+    run = base if "checked" in cause else make_run("f" * 20, suite=suite)
+    pin(suite.head_id, base)
+    if "finished" in cause:
+        Run.objects.filter(pk=base.pk).update(state=State.PAUSED)
+    with pytest.raises(BadInput, match=cause):
+        baseline_for({"name": "main", "number": str(base.pk)}.get(by, by), [run])
+
+
+def test_an_empty_baseline_is_refused():
+    with pytest.raises(BadInput, match="is empty"):
+        baseline_for("", [make_run("p")])
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "status"),
+    [("p" * 30, 0), ("p" * 29 + "f", 0), ("p" * 20 + "f" * 10, 3), ("f" * 8 + "p" * 22, 1)],
+)
+def test_cases_added_since_the_baseline_count_against_a_pass_only(verdicts, status):
+    make_run("p" * 20, name="main")
+    checked = gated(verdicts)
+    assert (checked.status, checked.as_json()["paired"]) == (status, 20)
+
+
+@pytest.mark.parametrize(("verdicts", "status"), [("ppppp", 0), ("fffff", 3), ("ffffff", 1)])
+def test_a_sample_too_small_to_fail_does_not_pass_when_it_is_worse(verdicts, status):
+    suite = make_run("p" * 20, name="main").suite_version
+    assert gated(verdicts, suite=suite).status == status
+
+
+def test_a_run_that_was_judged_differently_does_not_pass():
+    make_run([0.9] * 20, name="main", grader="strict")
+    assert gated([0.9] * 20, grader="lenient").status == 3
+    assert gated([0.1] * 20, grader="lenient").status == 1
+    assert gated("p" * 20, grader="unused", name="other").status == 0
+    run = make_run("p" * 20, grader="strict")
+    run.judges.update(digest="edited")
+    [reason] = gate.check(run, baseline=baseline_for("main", [run])).reasons
+    assert reason.startswith("Gate undecided") and "versions of the judge answer differ" in reason
+
+
+def test_outputs_that_are_missing_from_both_runs_are_not_an_unchanged_run():
+    baseline, run = (make_run("p" * 5 + "i" * 15) for _ in range(2))
+    Answer.objects.filter(results__verdict="inconclusive").update(fault=Fault.OUTAGE)
+    assert gate.check(run, baseline=baseline).status == 3
+    assert gate.check(make_run("i" * 20), baseline=make_run("i" * 20)).status == 3
+
+
+def test_a_run_that_stopped_or_that_faults_left_undecided_is_unfinished():
+    broken = make_run([faulted(Fault.BROKEN_GOLD, "No such table.")] * 2)
+    assert [gate.check(broken, floor, waited=True).status for floor in (None, 0, 0.9)] == [4] * 3
+    assert gate.check(broken).status == gate.check(make_run("ii"), waited=True).status == 0
+    checked = gate.check(broken, waited=True)
+    assert ElementTree.fromstring("".join(junit_xml([checked])))[1].get("errors") == "1"
+    text = gate_markdown([checked])
+    assert text.startswith("## run: unfinished") and "Nothing decided" in text and "%" not in text
+    paused = make_run("ppi")
+    paused.state = State.PAUSED
+    assert [gate.check(paused, floor).status for floor in (None, 0.5, 0.9)] == [0, 4, 3]
+
+
+def test_junit_does_not_call_a_decided_case_an_error():
+    outage = faulted(Fault.OUTAGE, "503")
+    run = make_run({"answer": "pf", "tone": [outage, outage]}, advisory=["tone"])
+    [results] = ElementTree.fromstring("".join(junit_xml([gate.check(run)])))
+    assert (results.get("errors"), results.get("skipped")) == ("0", "0")
+    assert [[part.tag for part in case] for case in results] == [[], ["failure"]]
 
 
 def test_junit_xml_tells_failures_from_outages_and_keeps_text_as_text():

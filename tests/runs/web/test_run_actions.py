@@ -2,7 +2,8 @@ import pytest
 
 from judges.core.outcome import Fault, faulted
 from judges.library import catalog
-from runs.results.models import Run, State
+from runs.results.models import Answer, Run, State
+from runs.solvers import catalog as solvers
 from tests.support.runs import make_run
 
 
@@ -43,6 +44,20 @@ def test_retrying_reopens_only_the_errors(client):
     run = make_run({judge: ["p", faulted(Fault.OUTAGE, "Down."), "i"]})
     assert "Retrying 1 case." in client.post(f"/runs/{run.pk}/retry/", follow=True).text
     assert [result.key for result in run.results.filter(verdict="")] == ["2"]
+
+
+def test_no_retry_is_offered_for_what_only_a_script_or_another_tool_can_redo(client):
+    outage = [faulted(Fault.OUTAGE, "Down.")]
+    judge = catalog.resolve({"kind": "exact", "name": "same"}).version
+    function = solvers.save("mine()", {"kind": "function", "name": "mine"})
+    scripted = make_run({judge: outage}, solver_version=function)
+    assert "Retry 1 error" in client.get(scripted.get_absolute_url()).text
+    Answer.objects.update(fault=Fault.OUTAGE)
+    for run in (scripted, make_run(outage)):
+        for page in (run, run.results.get()):
+            assert "/retry/" not in client.get(page.get_absolute_url()).text
+        client.post(f"/runs/{run.pk}/retry/")
+        assert Run.objects.get(pk=run.pk).errors == 1
 
 
 def test_deleting_removes_the_run(client):
