@@ -13,6 +13,7 @@ from judges.core.llm.scripted import PREFIX
 from runs.execution.launch import Options, Source, grader_for, launch
 from runs.results.models import Run
 from runs.suites.databases.catalog import database_at
+from runs.suites.models import Suite
 from runs.suites.store import store_cases
 
 SYSTEMS = ("scripted-careful", "scripted-wordy", "scripted-hasty")
@@ -29,9 +30,12 @@ def load_demo(grader: str, worker: int | None) -> list[Run]:
     options = Options(grader=grader, worker=worker)
     runs: list[Run] = []
     for kind, cases in suites.items():
+        if Suite.objects.filter(name=SUITES[kind], archived=True).exists():
+            continue
         database = database_at(_FOLDER / "shop.sql", copy=True) if kind == "sql" else None
         rows = [{name: case[name] for name in case if name != "outputs"} for case in cases]
-        version = store_cases(SUITES[kind], rows, database=database)
+        version = store_cases(SUITES[kind], rows, database=database).head.original
+        assert version
         ids = version.ordered_cases().values_list("pk", flat=True)
         sources = [
             Source(

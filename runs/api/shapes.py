@@ -56,6 +56,19 @@ class Case(BaseModel):
     metadata: dict[str, Any]
 
 
+class Correction(BaseModel):
+    id: str = Field(description="The case's id")
+    action: Literal["added", "edited", "removed"]
+    input: str
+    changes: dict[str, dict[str, str]] = Field(description="By field: the `file`'s text, and `now`")
+    by: str
+    made: datetime
+
+
+class Corrections(BaseModel):
+    corrections: list[Correction]
+
+
 class RunEntry(BaseModel):
     id: int
     name: str

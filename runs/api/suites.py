@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from ninja import Body, File, Query, Router, UploadedFile
 from ninja.errors import HttpError
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from runs.accounts.models import Role
 from runs.accounts.roles import person
@@ -16,12 +16,11 @@ from runs.api import shapes
 from runs.api.access import needs
 from runs.api.cases import Reading, Records, SchemaFiles, bound, version_of
 from runs.api.receipts import once_by_content
-from runs.api.wire import Id, Name, Paging, absolute, check_parts, find, page, reply
-from runs.suites.cases import Draft
+from runs.api.wire import Id, Name, Paging, absolute, check_parts, find, page, refuse_unknown, reply
+from runs.suites import corrections, editing
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.suites.readers.source import collected_notes
-from runs.suites.store import DRAFT_FIELDS
 
 router = Router(by_alias=True)
 
@@ -32,6 +31,10 @@ class SuiteSettings(Reading):
 
 class NewSuite(SuiteSettings):
     cases: Records = Field(description="Records with the columns of a file of cases")
+
+
+class CaseIds(BaseModel):
+    id: list[Name] = Field([], description="A case's id; repeatable")
 
 
 @router.get("suites", response=shapes.Page[shapes.Suite])
@@ -80,9 +83,26 @@ def list_cases(
     """A version's cases in order, as records that can be sent back."""
 
     def items(found: Sequence[Case]) -> list[dict[str, Any]]:
-        return [Draft(*(getattr(c, name) for name in DRAFT_FIELDS)).as_record() for c in found]
+        return [editing.draft_of(case).as_record() for case in found]
 
     return page(request, _version(suite, version).cases.all(), "position", paging, items)
+
+
+@router.get("suites/{int:suite}/corrections", response=shapes.Corrections)
+def list_corrections(request: HttpRequest, suite: int) -> HttpResponse:
+    """The changes made in the dashboard, which stay when the suite's cases are sent again."""
+    return reply({"corrections": corrections.described(_version(suite, None).head)})
+
+
+@router.delete(
+    "suites/{int:suite}/corrections", response=shapes.Suite, **needs(Role.EDITOR, keyed=False)
+)
+def discard_corrections(request: HttpRequest, suite: int, chosen: Query[CaseIds]) -> HttpResponse:
+    """Take these cases, or all, back to how they were sent."""
+    refuse_unknown(request, CaseIds)
+    head = _version(suite, None).head
+    version = editing.discard_corrections(head, chosen.id or None, author=person(request))
+    return reply(_described(request, version))
 
 
 def _store(

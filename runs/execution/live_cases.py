@@ -32,11 +32,12 @@ def starting_version(name: str, binding: Binding, author: Any) -> SuiteVersion:
             f"An open run needs a suite's name, of {limits.NAME_CHARACTERS} characters at most."
         )
     suite, _ = Suite.objects.select_for_update().get_or_create(name=name)
+    suite.refuse_if_archived()
     if suite.current and not suite.current.digest.startswith(_GROWING):
         return rebind(suite.current, binding, author)
     if suite.current:
         binding = binding.over(Binding.of(suite.current))
-    suite.current, suite.archived = _empty_version(suite, binding, author), False
+    suite.current, suite.original = _empty_version(suite, binding, author), None
     suite.save()
     return suite.current
 

@@ -1,5 +1,7 @@
+from django.conf import settings
 from django.db import models
 
+from judges.core.errors import BadInput
 from judges.library.versioned import Head, Version
 
 
@@ -38,10 +40,19 @@ class Chunk(models.Model):
 
 
 class Suite(Head):
-    """`source` is the path of the file that it was last read from by a command."""
+    """`source` is the path of the file that it was last read from by a command.
+
+    `original` holds the cases as they were last given, and `current` those cases with the
+    suite's corrections. A suite that was never corrected may have no `original`.
+    """
 
     current = models.ForeignKey("SuiteVersion", models.SET_NULL, null=True, related_name="+")
+    original = models.ForeignKey("SuiteVersion", models.SET_NULL, null=True, related_name="+")
     source = models.TextField(blank=True)
+
+    def refuse_if_archived(self) -> None:
+        if self.archived:
+            raise BadInput(f"The suite {self.name} is archived. An admin can bring it back.")
 
 
 class SuiteVersion(Version):
@@ -92,6 +103,26 @@ class Case(models.Model):
     @property
     def question(self) -> str:
         return question_of(self.input, self.messages)
+
+
+class Correction(models.Model):
+    """A change made in the dashboard to one `case` of a file. An added case has no `case`.
+
+    `changes` holds the new values by field. It is null if the case was removed.
+    """
+
+    suite = models.ForeignKey(Suite, models.CASCADE, related_name="corrections")
+    case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="+")
+    key = models.CharField(max_length=200)
+    changes = models.JSONField(null=True)
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    made = models.DateTimeField()
+
+    @property
+    def action(self) -> str:
+        return "removed" if self.changes is None else "edited" if self.case_id else "added"
 
 
 def question_of(text: str, messages: list[dict[str, str]] | None) -> str:

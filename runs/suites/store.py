@@ -10,9 +10,10 @@ from django.db import IntegrityError, transaction
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.paths import typed_path
 from judges.core.text import storable
 from judges.library.versioned import publish
-from runs.suites import bulk, limits
+from runs.suites import bulk, corrections, limits
 from runs.suites.alternatives import accepted_queries
 from runs.suites.binding import Binding, Place
 from runs.suites.cases import Draft, open_cases, read_cases
@@ -68,7 +69,7 @@ def store_cases(
 
 def open_suite(reference: str | Path, **options: Any) -> SuiteVersion:
     """What a user typed: a file, with the options of `import_suite`, or a stored suite's name."""
-    is_file = Path(reference).expanduser().is_file()
+    is_file = typed_path(reference).is_file()
     if not is_file and (version := suite_named(str(reference))):
         binding = Binding.to(*(options.get(part) for part in ("database", "schema", "dialect")))
         return rebind(version, binding, options.get("author"))
@@ -88,8 +89,8 @@ def rebind(version: SuiteVersion, binding: Binding, author: Any = None) -> Suite
     binding = binding.over(Binding.of(version))
     if binding == Binding.of(version):
         return version
-    with staged(_as_sql(drafts_of(version))) as cases:
-        return add_version(version.head, cases, binding, author)
+    with staged(_as_sql(drafts_of(version.head.original or version))) as cases:
+        return _set_cases(version.head, cases, binding, author)
 
 
 def _as_sql(drafts: Iterable[Draft]) -> Iterator[Draft]:
@@ -108,12 +109,44 @@ def drafts_of(version: SuiteVersion) -> Iterator[Draft]:
         yield from (Draft(*row) for row in batch)
 
 
+def lock(suite: Suite) -> SuiteVersion | None:
+    """The suite's current version, which nobody else can replace in this transaction."""
+    fields = ["current", "original", "archived"]
+    suite.refresh_from_db(fields=fields, from_queryset=Suite.objects.select_for_update())
+    suite.refuse_if_archived()
+    return suite.current
+
+
+def apply_corrections(suite: Suite, binding: Binding, author: Any) -> SuiteVersion:
+    """Make the locked suite's original cases, with its corrections, its current version."""
+    assert suite.original
+    drafts = drafts_of(suite.original)
+    if binding.is_sql and not suite.original.is_sql:
+        drafts = _as_sql(drafts)
+    with staged(corrections.applied(suite, drafts)) as cases:
+        if not cases.size:
+            raise BadInput(f"The suite {suite.name} needs a case that has not been removed.")
+        return _make_current(suite, cases, binding, author)
+
+
 @transaction.atomic
-def add_version(suite: Suite, cases: Staged, binding: Binding, author: Any) -> SuiteVersion:
-    """Make this content the suite's current version. Content that it had before is reused."""
+def _set_cases(suite: Suite, cases: Staged, binding: Binding, author: Any) -> SuiteVersion:
+    """Make these the suite's original cases. Corrections to those that are unchanged stay."""
+    before, earlier = lock(suite), suite.original
+    suite.original = version = _make_current(suite, cases, binding, author)
+    if before and earlier == version and Binding.of(before) == binding:
+        suite.current = version = before
+    elif earlier and corrections.carry_over(suite, earlier):
+        version = apply_corrections(suite, binding, author)
+    suite.save()
+    version.head = suite
+    return version
+
+
+def _make_current(suite: Suite, cases: Staged, binding: Binding, author: Any) -> SuiteVersion:
+    """A version with this content: a new one, unless the suite has had the content before."""
     places = [place and place.pk for place in (binding.database, binding.schema)]
     content = digest(cases.content, places, binding.dialect)
-    Suite.objects.select_for_update().get(pk=suite.pk)
     suite.current = suite.versions.filter(digest=content).first()
     if suite.current is None:
         publish(
@@ -131,7 +164,6 @@ def add_version(suite: Suite, cases: Staged, binding: Binding, author: Any) -> S
         )
         assert suite.current
         cases.insert(suite.current)
-    suite.archived = False
     suite.save()
     return suite.current
 
@@ -157,10 +189,11 @@ def _store_table(
         suite = _suite_for(origin, cases)
         if origin.inherit and suite.current:
             binding = binding.over(Binding.of(suite.current))
-        if binding.is_sql and not any(places):
-            with staged(_as_sql(cases.drafts())) as queries:
-                return add_version(suite, queries, binding, author)
-        return add_version(suite, cases, binding, author)
+        with corrections.reported(suite, table.source.note):
+            if binding.is_sql and not any(places):
+                with staged(_as_sql(cases.drafts())) as queries:
+                    return _set_cases(suite, queries, binding, author)
+            return _set_cases(suite, cases, binding, author)
 
 
 def _suite_for(origin: _Origin, cases: Staged) -> Suite:
@@ -169,7 +202,7 @@ def _suite_for(origin: _Origin, cases: Staged) -> Suite:
             raise BadInput(f"A suite's name may have {limits.NAME_CHARACTERS} characters.")
         return Suite.objects.get_or_create(name=name, defaults={"source": origin.source})[0]
     while True:
-        suites = Suite.objects.order_by("pk")
+        suites = Suite.objects.order_by("archived", "pk")
         known = suites.filter(source=origin.source).first() if origin.source else None
         if known := known or suites.filter(versions__questions=cases.questions).first():
             known.source = known.source or origin.source

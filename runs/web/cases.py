@@ -1,4 +1,4 @@
-"""A suite's cases: browse them, and add, edit or remove one, which makes a new version."""
+"""A suite's cases: browse them, and add, edit or remove one, and see or discard those changes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,14 +16,18 @@ from judges.core.text import storable
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person
 from runs.results.expressions import case_contains
-from runs.suites import editing
+from runs.suites import corrections, editing
 from runs.suites.cases import Draft
+from runs.suites.identity import pair_cases
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.web import highlight
 from runs.web.cases_form import CaseForm
 from runs.web.downloads import LABELS
 from runs.web.paging import page_of
 from runs.web.parameters import whole_number
+
+# In place of a stamp, once the editor has been shown that the case is gone.
+REMOVED = "removed"
 
 
 def case_list(request: HttpRequest, pk: int) -> HttpResponse:
@@ -33,6 +37,7 @@ def case_list(request: HttpRequest, pk: int) -> HttpResponse:
         cases = cases.filter(Q(database=search) | case_contains(search))
     page = page_of(request, cases, "position")
     context = {"version": version, "page": page, "search": search, "formats": LABELS}
+    context["corrected"] = corrections.standing(version.head).count()
     return render(request, "cases/list.html", context | {"cases": summarised(version, page.rows)})
 
 
@@ -61,44 +66,91 @@ def _about(case: Case) -> str:
 
 def one_case(request: HttpRequest, pk: int) -> HttpResponse:
     """The case with the id given, or a form for a new one. Only the current version is edited."""
-    version = _version(request, pk)
-    key = request.GET.get("id", "")
-    case = editing.find_case(version, key) if key else None
-    if request.method == "POST" or not case:
+    version, key = _version(request, pk), request.GET.get("id", "")
+    posted = request.method == "POST"
+    if posted or not key:
         check_role(person(request), Role.EDITOR)
-    form = CaseForm(version, case, request.POST if request.method == "POST" else None)
+    opened = editing.case_as_seen(version, key, request.POST.get("seen")) if key else None
+    case = opened and editing.draft_of(opened)
+    form = CaseForm(version, case, request.POST if posted else None)
+    context: dict[str, Any] = {"version": version, "case": case, "form": form}
     if "remove" in request.POST or form.is_valid():
-        try:
-            return _change(request, version, case, form)
-        except BadInput as error:
-            form.add_error(None, str(error))
-    editable = person(request).can_edit and version.pk == version.head.current_id
-    if not editable:
+        now = _now(opened, version) if opened else None
+        stamp = now.stamp if now else REMOVED
+        if case and stamp not in (request.POST.get("seen"), request.POST.get("shown")):
+            context |= {"shown": stamp, "now": now, "theirs": now and _differences(case, now)}
+        else:
+            try:
+                return _change(request, version, now, form)
+            except BadInput as error:
+                form.add_error(None, str(error))
+    context["editable"] = person(request).can_edit and _is_editable(version)
+    if not context["editable"]:
         for field in form.fields.values():
             field.widget.attrs["readonly"] = True
-    context = {"version": version, "case": case, "form": form, "editable": editable}
     return render(request, "cases/case.html", context)
+
+
+def _now(opened: Case, version: SuiteVersion) -> Draft | None:
+    place = pair_cases(opened.version, version).places[opened.position]
+    case = version.cases.filter(position=place).first()
+    return case and editing.draft_of(case)
+
+
+def _differences(before: Draft, after: Draft) -> dict[str, str]:
+    was, now = before.as_record(), after.as_record()
+    return {field: display(value) for field, value in now.items() if value != was[field]}
 
 
 def _change(
     request: HttpRequest, version: SuiteVersion, case: Draft | None, form: CaseForm
 ) -> HttpResponse:
-    suite, author = version.head, person(request)
-    if not case:
-        new = editing.add_cases(suite, [form.changes()], author=author)
-        done = "Added the case"
-    elif "remove" in request.POST:
-        new = editing.remove_case(suite, case.key, author=author)
-        done = f"Removed case {case.key}"
-    else:
-        seen = form.cleaned_data["seen"]
-        new = editing.edit_case(suite, case.key, form.changes(), author=author, seen=seen)
+    """`case` is as the suite now has it. With none, the form's case is added."""
+    suite, author, new = version.head, person(request), version
+    if "remove" in request.POST:
+        if case:
+            new = editing.remove_case(suite, case.key, author=author, seen=case.stamp)
+        done = "Removed the case"
+    elif case:
+        editing.check_queries(version, case, form.changes())
+        new = editing.edit_case(suite, case.key, form.changes(), author=author, seen=case.stamp)
         done = f"Saved case {case.key}"
+    else:
+        record = form.case.as_record() | {"id": ""} | form.changes()
+        editing.check_queries(version, None, record)
+        new = editing.add_cases(suite, [record], author=author)
+        done = "Added the case"
     outcome = f"{done}. The suite is now at version {new.number}; earlier runs are unchanged."
     messages.success(request, "Nothing was changed." if new == version else outcome)
     near = new.cases.filter(key=case.key).first() if case else new.ordered_cases().last()
     query = f"?after={near.position - 3}" if near and near.position > 20 else ""
     return redirect(reverse("cases", args=[suite.pk]) + query)
+
+
+def correction_list(request: HttpRequest, pk: int) -> HttpResponse:
+    """How the suite's cases differ from its file's. An editor can discard one change, or all."""
+    version = _version(request, pk)
+    if request.method == "POST":
+        check_role(person(request), Role.EDITOR)
+        try:
+            if request.POST.get("seen") != str(version.number):
+                raise BadInput("Someone changed the suite meanwhile, so nothing was discarded.")
+            keys = request.POST.getlist("id") or None
+            new = editing.discard_corrections(version.head, keys, author=person(request))
+            messages.success(request, f"Discarded. The suite is now at version {new.number}.")
+        except BadInput as error:
+            messages.error(request, str(error))
+        return redirect("corrections", pk)
+    context = {
+        "version": version,
+        "corrections": corrections.described(version.head),
+        "editable": person(request).can_edit and _is_editable(version),
+    }
+    return render(request, "cases/corrections.html", context)
+
+
+def _is_editable(version: SuiteVersion) -> bool:
+    return version.pk == version.head.current_id and not version.head.archived
 
 
 def _version(request: HttpRequest, pk: int) -> SuiteVersion:
@@ -116,4 +168,5 @@ def _address(version: SuiteVersion, key: str) -> str:
 urlpatterns = [
     path("suites/<int:pk>/cases/", case_list, name="cases"),
     path("suites/<int:pk>/case/", one_case, name="case"),
+    path("suites/<int:pk>/corrections/", correction_list, name="corrections"),
 ]

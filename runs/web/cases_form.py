@@ -52,10 +52,12 @@ class CaseForm(forms.Form):
     def __init__(self, version: SuiteVersion, case: Draft | None, data: Any) -> None:
         super().__init__(data)
         self.is_new = case is None
-        case = case or Draft("", "")
+        self.case = case = case or Draft("", "")
         fields = self.fields
         if self.is_new:
-            fields["id"] = _name("Id", "", help_text="Leave it empty for the next free number.")
+            fields["id"] = _name(
+                "Id", "", help_text="Leave it empty for a number that the suite has never used."
+            )
         if case.messages:
             fields["input"] = _Json("Chat messages", case.messages, required=True)
         else:

@@ -1,8 +1,8 @@
 from runs.web import (
     audit,
     cases,
-    causes,
     compare,
+    corrections,
     decisions,
     downloads,
     judge,
@@ -37,7 +37,7 @@ urlpatterns = [
     *suites.urlpatterns,
     *suite.urlpatterns,
     *audit.urlpatterns,
-    *causes.urlpatterns,
+    *corrections.urlpatterns,
     *decisions.urlpatterns,
     *judge.urlpatterns,
     *replay.urlpatterns,

@@ -31,7 +31,7 @@ RULES = {
         audit-worksheet judges judge judge-cases review reviewers status api-docs
     """,
     (VIEWER, REVIEWER): "audit",
-    (VIEWER, EDITOR): "case",
+    (VIEWER, EDITOR): "case corrections",
     (NOBODY, REVIEWER): "decide decide-many review-sync audit-labels",
     (EDITOR, EDITOR): "new-run playground run-rescore gold replay",
     (NOBODY, EDITOR): """
@@ -46,12 +46,12 @@ LEAST = {name: roles for roles, names in RULES.items() for name in names.split()
 API = {
     VIEWER: """
         who_am_i list_judges list_suites read_suite list_cases list_runs read_run list_results
-        read_result export_results compare_runs check_gate
+        read_result export_results compare_runs check_gate list_corrections
     """,
     REVIEWER: "override_result undo_override",
     EDITOR: """
         create_suite upload_suite create_run upload_runs append_outputs close_run pause_run
-        resume_run cancel_run retry_errors rescore_run delete_run
+        resume_run cancel_run retry_errors rescore_run delete_run discard_corrections
     """,
 }
 ALIASES = {"health": "health", "admin/password_change/": "password_change"}

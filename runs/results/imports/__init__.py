@@ -47,6 +47,8 @@ def import_log(
     tags = {"imported": log.tool, "log": file_hash(source.path)[:16]}
     with writing():
         version = store_cases(name, log.cases, fallback_name=log.suite, author=author, **binding)
+        # The other tool scored the log's own cases, not the dashboard's corrections to them.
+        version = version.head.original or version
         if known := list(version.runs.filter(tags__log=tags["log"], rescored_from=None)):
             return sorted(known, key=lambda run: run.pk)
         details = {"source": source.name[:200], "tags": tags, "author": author}

@@ -3,7 +3,8 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from runs.suites.models import Database, SuiteVersion
+from runs.suites.editing import edit_case
+from runs.suites.models import Database, Suite, SuiteVersion
 
 SCRIPT = b"CREATE TABLE t (n INTEGER);"
 QUERIES = b"question,gold\nHow many?,SELECT count(*) FROM t\n"
@@ -120,3 +121,16 @@ def test_only_an_admin_names_a_script_or_an_address_or_defines_a_judge(api, api_
     api_of(admin).post("runs", cases | {"judges": [judge]}, 201)
     assert list(api.post("runs", cases | {"judges": [judge]}, 201)["judges"]) == ["short"]
     api.refusal("runs", cases | {"judges": [judge | {"max": 6}]}, 403)
+
+
+def test_corrections_are_listed_stay_and_can_be_discarded(api):
+    body = {"name": "quiz", "cases": [{"input": "Capital of Australia?", "expected": "Sydney"}]}
+    suite = api.post("suites", body, 201)["id"]
+    edit_case(Suite.objects.get(), "1", {"expected": "Canberra"})
+    again = api.post("suites", body, 201)
+    assert (again["version"], len(again["notes"])) == (2, 1)
+    [listed] = api.get(f"suites/{suite}/corrections")["corrections"]
+    assert listed["changes"] == {"expected": {"file": "Sydney", "now": "Canberra"}}
+    address = f"/api/v1/suites/{suite}/corrections"
+    api.checked(api.client.delete(f"{address}?ids=1"), 400)
+    assert api.checked(api.client.delete(f"{address}?id=1"), 200)["version"] == 1

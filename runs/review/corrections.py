@@ -1,4 +1,4 @@
-"""Fixing what made a verdict wrong: the case's gold, or the judge's examples."""
+"""Correcting what made a verdict wrong: the case's gold, or the judge's examples."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -18,7 +18,8 @@ from runs.review import overrides
 from runs.review.models import Source
 from runs.review.submission import Form, clean_reason
 from runs.suites import editing
-from runs.suites.models import SuiteVersion
+from runs.suites.identity import same_case
+from runs.suites.models import Case, Suite, SuiteVersion
 
 
 class Learner(NamedTuple):
@@ -35,7 +36,18 @@ def as_answer(result: Result) -> str:
     return extract_sql(text) if result.run.suite_version.is_sql else text.strip()
 
 
-@transaction.atomic
+def current_case(result: Result) -> Case:
+    """The result's case in its suite's current version, whatever its id has become."""
+    suite = Suite.objects.get(pk=result.run.suite_version.head_id)
+    suite.refuse_if_archived()
+    if case := same_case(result.case, suite.current or result.case.version):
+        return case
+    raise BadInput(
+        f"This question has been edited or removed since the run, so the current version of "
+        f"{suite.name} has no gold for this output."
+    )
+
+
 def set_gold(
     result: Result,
     answers: Sequence[str],
@@ -48,10 +60,11 @@ def set_gold(
 
     If the output is now one of them, the result passes. `seen` is the case's stamp.
     """
-    suite = result.run.suite_version.head
-    suite.refresh_from_db()
-    assert suite.current
-    before = expected.accepted(editing.find_case(suite.current, result.key).expected)
+    case = current_case(result)
+    draft = editing.draft_of(case)
+    if seen not in (None, draft.stamp):
+        raise editing.CaseChanged(case.key)
+    before = expected.accepted(case.expected)
     answers = list(dict.fromkeys(answer.strip() for answer in answers if answer.strip()))
     if not answers:
         raise BadInput("Give at least one right answer.")
@@ -59,9 +72,13 @@ def set_gold(
         raise BadInput("The case already has these answers.")
     # Alone, an answer that is itself written as a list or a mapping would be read as one.
     gold = answers if len(answers) > 1 or answers[0][0] in "[{" else answers[0]
-    version = editing.edit_case(suite, result.key, {"expected": gold}, author=author, seen=seen)
-    if result.verdict:
-        _record_gold(result, before, answers, version, author, reason)
+    changes = {"expected": gold}
+    editing.check_queries(case.version, draft, changes)
+    with transaction.atomic():
+        suite = case.version.head
+        version = editing.edit_case(suite, case.key, changes, author=author, seen=draft.stamp)
+        if result.verdict:
+            _record_gold(result, before, answers, version, author, reason)
     return version
 
 
@@ -117,7 +134,7 @@ def add_example(
             f"{learner.name} would not read a score of {score:g} as a {judgement.verdict}."
         )
     example = _example(judgement.result) | {"reason": reason, "score": score}
-    others = [each for each in part.get("examples", []) if not _same_case(each, example)]
+    others = [each for each in part.get("examples", []) if not _same_example(each, example)]
     part["examples"] = [*others, example]
     return catalog.save(definition, author)
 
@@ -130,5 +147,5 @@ def _example(result: Result) -> dict[str, Any]:
     }
 
 
-def _same_case(one: dict[str, Any], other: dict[str, Any]) -> bool:
+def _same_example(one: dict[str, Any], other: dict[str, Any]) -> bool:
     return all(one.get(field) == other.get(field) for field in ("input", "actual_output"))

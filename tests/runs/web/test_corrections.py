@@ -74,6 +74,41 @@ def test_an_empty_or_stale_gold_is_refused(client_of, editor):
     assert gold_of(version, "nl") == "The Hague"
 
 
+def test_the_gold_goes_to_the_same_question_after_a_row_is_inserted(client_of, editor):
+    rows = [{name: case[name] for name in ("input", "expected")} for case in CASES]
+    version, client = store_cases("capitals", rows), client_of(editor)
+    run = make_run("ff", suite=version, outputs=["A'dam", "Canberra"])
+    store_cases("capitals", [{"input": "Capital of Japan?", "expected": "Tokyo"}, *rows])
+    accept = f"{result_of(run).get_absolute_url()}gold/?accept"
+    client.post(accept, gold_form(client, accept))
+    assert [gold_of(version, key) for key in "12"] == ["Tokyo", ["Amsterdam", "A'dam"]]
+
+    form = gold_form(client, accept) | {"answer": "Mokum"}
+    edit_case(version.head, "2", {"input": "Largest city of the Netherlands?"})
+    page = client.post(accept, form).text
+    assert "has been edited or removed" in page
+    assert "Mokum</textarea>" in page
+    assert gold_of(version, "2") == ["Amsterdam", "A'dam"]
+
+
+def test_a_gold_that_does_not_run_is_refused_in_both_editors(client_of, editor, tmp_path):
+    (script := tmp_path / "shop.sql").write_text(
+        "CREATE TABLE t (a INT); INSERT INTO t VALUES (1);"
+    )
+    rows = [{"input": "All?", "expected": "SELECT nope FROM t"}]
+    version, client = store_cases("shop", rows, database=script), client_of(editor)
+    address = f"{result_of(make_run('f', suite=version)).get_absolute_url()}gold/"
+    form = gold_form(client, address)
+    page = client.post(address, form | {"answer": "SELECT b FROM t"}).text
+    assert "does not run" in page
+    assert "SELECT b FROM t</textarea>" in page
+    new_case = {"input": "Any?", "answer-0": "SELEC 1", "seen": "new"}
+    assert "does not run" in client.post(f"/suites/{version.head_id}/case/", new_case).text
+    assert version.head.versions.count() == 1
+    client.post(address, form | {"answer": "SELECT a FROM t"})
+    assert gold_of(version, "1") == "SELECT a FROM t"
+
+
 def test_an_example_goes_to_the_criteria_judge_inside_a_cascade(client_of, admin):
     catalog.install_builtins()
     run = make_run({catalog.find("answer").latest: [0.2]}, outputs=["A'dam"])

@@ -1,7 +1,6 @@
-"""Fixing the cause of a wrong verdict: the gold, or the judge."""
+"""The pages that correct what made a verdict wrong: the gold, or the judge."""
 
 from typing import Any
-from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
@@ -16,7 +15,7 @@ from runs.accounts.models import Role
 from runs.accounts.roles import person, requires
 from runs.execution import launch
 from runs.results.models import Judgement, Result, Run
-from runs.review import causes
+from runs.review import corrections
 from runs.review.opinions import DECIDED
 from runs.suites import editing
 from runs.suites.models import SuiteVersion
@@ -27,36 +26,43 @@ from runs.web.result_body import RELATED, body
 def gold(request: HttpRequest, pk: int) -> HttpResponse:
     """The case's accepted answers as they are in the suite now; with `accept`, plus the output."""
     result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
-    version = _current(result.run)
-    case = editing.find_case(version, result.key)
-    answers, error = expected.accepted(case.expected), ""
-    if case.expected and not answers:
+    typed = [answer.replace("\r\n", "\n") for answer in request.POST.getlist("answer")]
+    context: dict[str, Any] = {"result": result, **body(result)}
+    try:
+        case = corrections.current_case(result)
+    except BadInput as refusal:
+        context |= {"answers": [*filter(str.strip, typed)], "error": str(refusal)}
+        return render(request, "review/gold.html", context)
+    stored, output = expected.accepted(case.expected), corrections.as_answer(result)
+    if case.expected and not stored and not typed:
         messages.info(request, "This case expects rows or conditions, so edit it here.")
-        return redirect(f"{reverse('case', args=[version.head_id])}?{urlencode({'id': case.key})}")
-    output = causes.as_answer(result)
-    if accepting := "accept" in request.GET and output not in ["", *answers]:
-        answers.append(output)
+        return redirect(reverse("case", args=[case.version.head_id], query={"id": case.key}))
+    accepting = "accept" in request.GET and output not in ["", *stored]
+    answers = [*stored, output] if accepting else stored
     if request.method == "POST":
-        answers = [answer.replace("\r\n", "\n") for answer in request.POST.getlist("answer")]
-        reason, seen = request.POST.get("reason", ""), request.POST.get("seen")
+        answers, reason, seen = typed, request.POST.get("reason", ""), request.POST.get("seen", "")
         try:
-            saved = causes.set_gold(result, answers, person(request), reason=reason, seen=seen)
+            saved = corrections.set_gold(result, answers, person(request), reason=reason, seen=seen)
+        except editing.CaseChanged as refusal:
+            context |= {
+                "error": str(refusal),
+                "theirs": stored or [expected.display(case.expected)],
+            }
         except BadInput as refusal:
-            error = str(refusal)
+            context["error"] = str(refusal)
         else:
             messages.success(request, f"Saved as version {saved.number} of {saved.head.name}.")
             return redirect("gold", pk)
-    context = {
-        "result": result,
-        "version": version,
+    context |= {
+        "version": case.version,
         "answers": [*filter(str.strip, answers), ""],
         "accepting": accepting,
-        "accepted": output in expected.accepted(case.expected),
-        "stamp": request.POST.get("seen", case.stamp),
+        "accepted": output in stored,
+        "stamp": editing.draft_of(case).stamp,
         "changed": case.expected != result.case.expected,
-        "error": error,
+        "has_gold": bool(stored),
     }
-    return render(request, "review/gold.html", context | body(result))
+    return render(request, "review/gold.html", context)
 
 
 @require_POST
@@ -83,7 +89,7 @@ class ExampleForm(forms.Form):
         widget=forms.Textarea({"rows": 4}), help_text="The grader reads this, so state the rule."
     )
 
-    def __init__(self, data: Any, offers: list[tuple[Judgement, causes.Learner]]) -> None:
+    def __init__(self, data: Any, offers: list[tuple[Judgement, corrections.Learner]]) -> None:
         first = offers[0][0]
         reason = first.decision.reason if first.decision else ""
         super().__init__(data, initial={"score": first.score, "reason": reason})
@@ -102,13 +108,13 @@ def example(request: HttpRequest, pk: int) -> HttpResponse:
         (judgement, learner)
         for judgement in decided
         if judgement.judge.version
-        for learner in causes.learners(judgement.judge.version.head.name)
+        for learner in corrections.learners(judgement.judge.version.head.name)
     ]
     form = ExampleForm(request.POST or None, offers) if offers else None
     if form and form.is_valid():
         (judgement, learner), given = offers[form.cleaned_data["judge"]], form.cleaned_data
         try:
-            saved = causes.add_example(
+            saved = corrections.add_example(
                 judgement, learner, given["score"], given["reason"], person(request)
             )
         except BadInput as error:

@@ -1,0 +1,134 @@
+"""Keeping the changes made in the dashboard when a suite's file is read again.
+
+A correction belongs to a case as the file had it. It applies while the file has that case
+unchanged, waits while the file lacks the question, and ends when the file changes its answer.
+"""
+
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from judges.core.expected import display
+from runs.suites import bulk
+from runs.suites.cases import Draft
+from runs.suites.identity import QUESTION_FIELDS, same_case
+from runs.suites.models import Case, Correction, Suite, SuiteVersion
+
+_IDS_SHOWN = 5
+
+
+def standing(suite: Suite) -> QuerySet[Correction]:
+    """The corrections that the suite's current version has, oldest first."""
+    applying = Q(case=None) | Q(case__version=suite.original_id or 0)
+    return suite.corrections.filter(applying).order_by("pk")
+
+
+def applied(suite: Suite, drafts: Iterable[Draft]) -> Iterator[Draft]:
+    """The suite's original cases as corrected, and then the cases that were added."""
+    found = list(standing(suite))
+    changes = {each.key: each.changes for each in found if each.case_id}
+    for draft in drafts:
+        if draft.key not in changes:
+            yield draft
+        elif (changed := changes[draft.key]) is not None:
+            yield replace(draft, **changed)
+    yield from (Draft(each.key, **each.changes) for each in found if not each.case_id)
+
+
+def carry_over(suite: Suite, earlier: SuiteVersion) -> bool:
+    """Move the corrections to the suite's new original cases. Returns whether any applies."""
+    assert suite.original
+    taken: set[str] = set()
+    for correction in suite.corrections.select_related("case__version").order_by("-made"):
+        if (old := correction.case) is None:
+            _carry_addition(correction, earlier, suite.original)
+        elif new := same_case(old, suite.original):
+            if new.digest != old.digest or new.key in taken:
+                correction.delete()
+            else:
+                taken.add(new.key)
+                _carry_change(correction, old, new)
+    return standing(suite).exists()
+
+
+def _carry_change(correction: Correction, old: Case, new: Case) -> None:
+    """Where the file has changed the output or the metadata, the file's value wins."""
+    if (changes := correction.changes) is not None:
+        changes = {f: value for f, value in changes.items() if getattr(old, f) == getattr(new, f)}
+        if old.output != new.output and changes.keys() & QUESTION_FIELDS:
+            # The file's new output answers the file's question, not the corrected one.
+            changes["output"] = None
+    if changes == {}:
+        correction.delete()
+    else:
+        correction.case, correction.key, correction.changes = new, new.key, changes
+        correction.save()
+
+
+def _carry_addition(correction: Correction, earlier: SuiteVersion, original: SuiteVersion) -> None:
+    """An added case gives way once the file has its question, and gives up an id that it needs."""
+    asked = {field: correction.changes[field] for field in ("input", "context", "database")}
+    if original.cases.filter(**asked).count() > earlier.cases.filter(**asked).count():
+        correction.delete()
+    elif original.cases.filter(key=correction.key).exists():
+        correction.key = unused_id(original)
+        correction.save()
+
+
+def unused_id(version: SuiteVersion) -> str:
+    """The first number past the version's size that no case of the suite has ever had."""
+    holders = (Case.objects.filter(version__head=version.head_id), version.head.corrections)
+    start = version.size + 1
+    while True:
+        keys = [str(number) for number in range(start, start + bulk.BATCH)]
+        used = {k for h in holders for k in h.filter(key__in=keys).values_list("key", flat=True)}
+        if free := [key for key in keys if key not in used]:
+            return free[0]
+        start += bulk.BATCH
+
+
+@contextmanager
+def reported(suite: Suite, note: Callable[[str], None]) -> Iterator[None]:
+    """After the body has stored a file, say which corrections apply and which no longer do."""
+    before = dict(standing(suite).values_list("pk", "key"))
+    yield
+    after = dict(standing(suite).values_list("pk", "key"))
+    if after:
+        note(
+            f"the corrections made in the dashboard to {_cases(after.values())} apply. See or "
+            f"discard them on the suite's Cases page, or with: evalsite corrections "
+            f"{shlex.quote(suite.name)}"
+        )
+    if ended := [key for pk, key in before.items() if pk not in after]:
+        note(f"it changes {_cases(ended)}, so what was corrected there no longer applies.")
+
+
+def _cases(keys: Collection[str]) -> str:
+    more = f" and {len(keys) - _IDS_SHOWN:,} more" if len(keys) > _IDS_SHOWN else ""
+    return f"case{'s' * (len(keys) > 1)} {', '.join([*keys][:_IDS_SHOWN])}{more}"
+
+
+def described(suite: Suite) -> list[dict[str, Any]]:
+    """The standing corrections, with each changed field as text: the file's, and the present."""
+    return [
+        {
+            "id": each.key,
+            "action": each.action,
+            "input": each.case.input if each.case else each.changes["input"],
+            "changes": {
+                field: {
+                    "file": display(getattr(each.case, field, None)),
+                    "now": display(value),
+                }
+                for field, value in (each.changes or {}).items()
+                if field != "messages" and (each.case or (value and field != "input"))
+            },
+            "by": each.author.username if each.author else "",
+            "made": each.made,
+        }
+        for each in standing(suite).select_related("case", "author")
+    ]
