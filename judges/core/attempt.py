@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from judges.core.outcome import Outcome
+from judges.core.outcome import Fault, Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +13,7 @@ class Target:
     `database` is a DuckDB or SQLite file, a `.sql` script, a folder of CSV or Parquet tables or
     a PostgreSQL URL. `schema` is a file of DDL. Either or both may be absent. An empty `dialect`
     means the database's own. `fingerprint` changes when the files do. `missing` says why a
-    database that the suite names could not be found, which is a fault.
+    database that the suite names could not be found, and `fault` is what its cases then get.
     """
 
     database: str = ""
@@ -21,6 +21,7 @@ class Target:
     dialect: str = ""
     fingerprint: str = ""
     missing: str = ""
+    fault: Fault = Fault.NO_DATABASE
 
 
 @dataclass(frozen=True, slots=True)

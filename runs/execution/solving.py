@@ -3,7 +3,7 @@
 import asyncio
 
 from judges.core.attempt import Target
-from judges.core.errors import BadInput
+from judges.core.errors import BadDatabase
 from judges.core.outcome import Fault
 from judges.core.sql.jobs import Description
 from judges.core.sql.sandbox import Sandbox
@@ -22,12 +22,10 @@ class Solving:
     async def answer(self, item: Item) -> Output:
         if self._brief.solver is None:
             return Output("", Fault.NO_OUTPUT, "No output was given for this case.")
-        if item.target and item.target.missing:
-            return Output("", Fault.BROKEN_DATABASE, item.target.missing)
         try:
             dialect, schema = await self._describe(item.target)
-        except BadInput as error:
-            return Output("", Fault.NO_DATABASE, str(error))
+        except BadDatabase as error:
+            return Output("", error.fault, str(error))
         question = Question(
             item.input,
             id=item.key,
@@ -46,8 +44,6 @@ class Solving:
     async def _describe(self, target: Target | None) -> tuple[str, str]:
         if target is None:
             return "", ""
-        if not (target.database or target.schema):
-            return target.dialect, ""
         if target not in self._described:
             self._described[target] = asyncio.create_task(self._sandbox.describe(target))
         description = await asyncio.shield(self._described[target])

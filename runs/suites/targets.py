@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from judges.core.attempt import Target
 from judges.core.digest import digest
-from judges.core.errors import BadInput
+from judges.core.errors import BadDatabase, BadInput
+from judges.core.outcome import Fault
 from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import Layout, list_files
 from runs.suites.models import Database, SuiteVersion
@@ -46,7 +47,8 @@ class Targets:
             except (BadInput, OSError) as error:
                 if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
                     raise BadInput("The disk is full, so the database cannot be copied.") from None
-                return Target(dialect=self._version.dialect, missing=_cause(error))
+                fault = error.fault if isinstance(error, BadDatabase) else Fault.NO_DATABASE
+                return Target(dialect=self._version.dialect, missing=_cause(error), fault=fault)
         return self._found[name]
 
     def _target(self, name: str) -> Target:
@@ -88,8 +90,10 @@ def _entry(layout: Layout, database: Database, name: str, schemas: bool) -> str:
         return entry
     what = "schema" if schemas else "database"
     if not name:
-        raise BadInput(f"This case names no database, and {database.name} holds several.")
-    raise BadInput(f"There is no {what} named {name!r} in {database.name}.")
+        raise BadDatabase(f"This case names no database, and {database.name} holds several.")
+    # A folder that is read in place can still be given the file.
+    fault = Fault.NO_DATABASE if database.location else Fault.BROKEN_DATABASE
+    raise BadDatabase(f"There is no {what} named {name!r} in {database.name}.", fault)
 
 
 def _fingerprint(entry: str, hashes: dict[str, str]) -> str:

@@ -7,7 +7,6 @@ from pydantic import Field, field_validator, model_validator
 
 from judges.core import expected
 from judges.core.attempt import Attempt
-from judges.core.errors import BadInput
 from judges.core.fields import Line, LongText, Paragraph, Part, Score
 from judges.core.judge import Services
 from judges.core.llm.prompts import DATA_WARNING, evidence_text, fenced
@@ -103,12 +102,9 @@ class Criteria(Graded):
     async def schema_text(self, attempt: Attempt, services: Services) -> str:
         if "schema" not in self.show or not (target := attempt.target):
             return ""
-        if target.missing:
-            raise BadInput(target.missing)
-        if not (target.database or target.schema):
-            return f"-- Dialect: {target.dialect}" if target.dialect else ""
         described = await services.sandbox.describe(target)
-        return f"-- Dialect: {described.dialect}\n{described.schema_text}"
+        text = f"-- Dialect: {described.dialect}\n{described.schema_text}"
+        return text.removesuffix("\n") if described.dialect else ""
 
     def messages(self, attempt: Attempt, schema: str = "") -> Messages:
         answers = expected.accepted(attempt.expected) or [expected.display(attempt.expected)]

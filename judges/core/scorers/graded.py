@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from judges.core.attempt import Attempt
-from judges.core.errors import BadInput
+from judges.core.errors import BadDatabase
 from judges.core.fields import Score
 from judges.core.judge import Judge, Services
 from judges.core.llm.errors import ModelError
@@ -67,8 +67,8 @@ class Graded(Judge):
             return abstain(NO_GRADER, reusable=False)
         try:
             messages = self.messages(attempt, await self.schema_text(attempt, services))
-        except BadInput as error:
-            return faulted(Fault.NO_DATABASE, str(error))
+        except BadDatabase as error:
+            return faulted(error.fault, str(error))
         reading = _Reading(self, attempt.output)
         try:
             call = await services.models.complete(

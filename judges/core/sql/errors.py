@@ -1,5 +1,7 @@
 """The ways in which a query can fail to give rows. Each message is fit to show."""
 
+from judges.core.outcome import Fault
+
 
 class SqlError(Exception):
     """A query gave no usable result."""
@@ -30,7 +32,15 @@ class TooManyRows(LimitReached):
 
 
 class Unavailable(SqlError):
-    """The database cannot be opened or reached."""
+    """The database cannot be opened or reached, for now."""
+
+    fault = Fault.NO_DATABASE
+
+
+class Broken(Unavailable):
+    """The database is damaged or does not load, so trying again cannot help."""
+
+    fault = Fault.BROKEN_DATABASE
 
 
 def sentence(error: object) -> str:

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from django.db import connection
 
-from judges.core.errors import BadInput
+from judges.core.errors import BadDatabase, BadInput
 
 PLACEHOLDER = "{database}"
 
@@ -42,7 +42,7 @@ def split_password(url: str) -> tuple[str, str]:
 def for_case(url: str, name: str) -> str:
     """A URL from `split_password`, with a case's database name in it if it takes one."""
     if PLACEHOLDER in url and not name:
-        raise BadInput("Neither the database URL nor this case names a database.")
+        raise BadDatabase("Neither the database URL nor this case names a database.")
     url = url.replace(PLACEHOLDER, quote(name, safe=""))
     _check_name(database_name(url))
     return url
@@ -62,7 +62,7 @@ def database_name(url: str) -> str:
 def check_not_own(path: Path) -> None:
     own = Path(str(connection.settings_dict["NAME"]))
     if connection.vendor == "sqlite" and own.is_file() and path.exists() and path.samefile(own):
-        raise BadInput(_OWN)
+        raise BadDatabase(_OWN)
 
 
 def _check_ports(hosts: str, option: str) -> None:
@@ -77,4 +77,4 @@ def _check_name(name: str) -> None:
     # One server has many addresses, so the name alone decides. It reads only 63 bytes of a name.
     own = str(connection.settings_dict["NAME"])
     if connection.vendor == "postgresql" and name.encode()[:63] == own.encode()[:63]:
-        raise BadInput(f"{_OWN} A database of that name is refused on any server.")
+        raise BadDatabase(f"{_OWN} A database of that name is refused on any server.")

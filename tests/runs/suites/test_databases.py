@@ -7,7 +7,6 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from judges.core.attempt import Target
 from judges.core.errors import BadInput
 from runs.suites.databases import files, storage
 from runs.suites.databases.catalog import database_at, uploaded_database
@@ -51,7 +50,8 @@ def test_a_folder_holds_one_database_for_each_name(write, tmp_path, copy):
     assert held == ["a/a.sqlite", "b.duckdb", "c.sql"]
     assert {path.name for path in Path(found.of("d").database).iterdir()} == {"t.csv", "u.parquet"}
     assert len({found.of(name).fingerprint for name in "abcd"}) == 4
-    assert found.of("e") == Target(missing="There is no database named 'e' in all.")
+    assert found.of("e").missing == "There is no database named 'e' in all."
+    assert found.of("e").fault.retryable == (not Database.objects.get().files)
     assert "names no database" in found.of("").missing
     assert found.of("../all/c").missing
 

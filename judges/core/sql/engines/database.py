@@ -17,7 +17,7 @@ from judges.core.sql.engines.constraints import (
     with_resolved_references,
 )
 from judges.core.sql.engines.sources import is_url, open_script, open_source, read_text
-from judges.core.sql.errors import LimitReached, Rejected, SqlError, Unavailable
+from judges.core.sql.errors import Broken, LimitReached, Rejected, SqlError, Unavailable
 from judges.core.sql.schema import Schema, Table
 
 if TYPE_CHECKING:
@@ -147,7 +147,8 @@ def _opening(location: str) -> Iterator[None]:
     except (SqlError, OSError, UnicodeError) as error:
         name = "The PostgreSQL database" if is_url(location) else Path(location).name
         cause = error.strerror if isinstance(error, OSError) else error
-        raise Unavailable(f"{name} cannot be opened: {cause}") from error
+        may_mend = type(error) is Unavailable or isinstance(error, OSError)
+        raise (Unavailable if may_mend else Broken)(f"{name} cannot be opened: {cause}") from error
 
 
 def _constraints_of(table: Table) -> Table:
@@ -157,6 +158,6 @@ def _constraints_of(table: Table) -> Table:
 
 def _schema_only(database: Database) -> Database:
     if not database.tables:
-        raise Unavailable("it defines no table")
+        raise Broken("it defines no table")
     database.has_rows = False
     return database

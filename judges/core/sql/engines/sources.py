@@ -5,7 +5,7 @@ from pathlib import Path
 
 from judges.core.sql.engines.base import Engine
 from judges.core.sql.engines.sqlite import Sqlite
-from judges.core.sql.errors import Rejected, SqlError, Unavailable
+from judges.core.sql.errors import Broken, Rejected, SqlError
 from judges.core.sql.guard import deadline
 from judges.core.sql.limits import LOAD_SECONDS
 from judges.core.sql.schema import Table
@@ -24,7 +24,7 @@ def read_text(path: Path) -> str:
         with open_text(path.open("rb"), newline="") as file:
             return file.read().replace("\r\n", "\n")
     except UnicodeError:
-        raise Unavailable(UNKNOWN_ENCODING) from None
+        raise Broken(UNKNOWN_ENCODING) from None
 
 
 def open_source(source: str, dialect: str) -> Opened:
@@ -42,7 +42,7 @@ def open_source(source: str, dialect: str) -> Opened:
         if header == b"SQLite format 3\0":
             return Sqlite.from_file(path), []
         if header[8:12] != b"DUCK":
-            raise Unavailable("it is not a SQLite file, a DuckDB file or a .sql script")
+            raise Broken("it is not a SQLite file, a DuckDB file or a .sql script")
     from judges.core.sql.engines.duck import Duck
 
     return Duck.from_file(path) if header else Duck.from_folder(path), []

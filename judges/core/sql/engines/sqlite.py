@@ -9,7 +9,7 @@ from pathlib import Path
 
 from judges.core.sql.engines.base import NOT_A_QUERY, Engine, fetch_within
 from judges.core.sql.engines.sqlite_catalog import read_tables
-from judges.core.sql.errors import Rejected, SqlError, Unavailable
+from judges.core.sql.errors import Broken, Rejected, SqlError, Unavailable
 from judges.core.sql.guard import deadline
 from judges.core.sql.limits import LOAD_LIMITS, Limits, out_of_memory
 from judges.core.sql.rows import Rows
@@ -24,10 +24,8 @@ READING_PRAGMAS = {
     "table_xinfo",
 }  # fmt: skip
 TOO_LARGE = {sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_FULL}
-BAD_FILE = {
-    sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_NOTADB,
-}  # fmt: skip
+OUT_OF_REACH = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR}
+DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 
 class Sqlite(Engine):
@@ -111,7 +109,9 @@ def _translate(error: Exception, limits: Limits) -> SqlError:
         return limits.too_slow()
     if code in TOO_LARGE:
         return out_of_memory()
-    if code in BAD_FILE:
+    if code in DAMAGED:
+        return Broken(str(error))
+    if code in OUT_OF_REACH:
         return Unavailable(str(error))
     return Rejected(NOT_A_QUERY if code == sqlite3.SQLITE_AUTH else str(error))
 

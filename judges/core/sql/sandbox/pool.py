@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from judges.core.attempt import Target
-from judges.core.errors import BadInput
+from judges.core.errors import BadDatabase
 from judges.core.outcome import Basis, Fault, Outcome, Verdict, faulted
+from judges.core.sql.dialects import dialect_named
 from judges.core.sql.jobs import Describe, Description, Job, Open, Pair, Release
 from judges.core.sql.limits import MEMORY_MB
 from judges.core.sql.sandbox.backlog import Backlog, Request, case_of
@@ -76,7 +77,9 @@ class Sandbox:
         )
 
     async def describe(self, target: Target) -> Description:
-        """Raises `BadInput`, naming the cause, if the target cannot be opened."""
+        """Raises `BadDatabase`, naming the cause, if the target cannot be opened."""
+        if not (target.database or target.schema or target.missing):
+            return Description(dialect_named(target.dialect), "", 0)
         return Description(**await self._ask_or_refuse(Describe(target)))
 
     async def open(self, target: Target) -> bool:
@@ -111,14 +114,17 @@ class Sandbox:
 
     def _ask(self, job: Job) -> "asyncio.Future[dict[str, Any]]":
         request = Request(job, asyncio.get_running_loop().create_future(), case_of(job))
-        self._backlog.add(request)
-        self._summon()
+        if job.target.missing:
+            _fail(request, job.target.fault, job.target.missing)
+        else:
+            self._backlog.add(request)
+            self._summon()
         return request.reply
 
     async def _ask_or_refuse(self, job: Job) -> dict[str, Any]:
         reply = await self._ask(job)
         if "failure" in reply:
-            raise BadInput(reply["failure"])
+            raise BadDatabase(reply["failure"], Fault(reply["fault"]))
         return reply
 
     def _release(self, slot: int) -> "asyncio.Future[dict[str, Any]]":

@@ -53,9 +53,11 @@ def _reply(job: Job) -> dict[str, Any]:
     try:
         with deadline(JOB_SECONDS):
             return _do(job)
-    except (Unavailable, BadInput) as error:
+    except BadInput as error:
+        return _failure(Fault.BROKEN_DATABASE, str(error))
+    except Unavailable as error:
         discard_if_open(job.target)
-        return _failure(Fault.NO_DATABASE, _without_paths(sentence(error), job.target))
+        return _failure(error.fault, _without_paths(sentence(error), job.target))
     except LimitReached as error:
         return _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(error)}")
     except RecursionError:

@@ -26,7 +26,7 @@ class Opened:
     """A database, or the reason that there is none and when to try again."""
 
     database: Database | None
-    problem: str = ""
+    problem: tuple[type[Unavailable], str] = (Unavailable, "")
     expires: float = float("inf")
     weight: int = 1
     first_version: str = ""
@@ -98,8 +98,6 @@ class Session:
 
 def session(target: Target, limits: Limits) -> Session | None:
     """None for a target that names neither database nor schema. Raises `Unavailable`."""
-    if target.missing:
-        raise Unavailable(target.missing)
     if not (target.database or target.schema):
         return None
     opened = _opened.get(target)
@@ -110,7 +108,8 @@ def session(target: Target, limits: Limits) -> Session | None:
             forget(next(iter(_opened)))
     _opened.move_to_end(target)
     if opened.database is None:
-        raise Unavailable(opened.problem)
+        kind, message = opened.problem
+        raise kind(message)
     version = opened.database.native.version()
     if version != opened.version and (started := time.monotonic()) >= opened.next_look:
         # Something was written, which may have been the schema. A busy server is asked seldom.
@@ -151,7 +150,9 @@ def _open(target: Target) -> Opened:
     except Unavailable as error:
         # A slow failure is remembered for longer, so that it is not paid for by every case.
         now = time.monotonic()
-        return Opened(None, str(error), expires=now + max(RETRY_SECONDS, 5 * (now - started)))
+        return Opened(
+            None, (type(error), str(error)), now + max(RETRY_SECONDS, 5 * (now - started))
+        )
     weight = 1 if database.native.dialect == "sqlite" else HEAVY
     version = database.native.version()
     return Opened(database, weight=weight, first_version=version, version=version)

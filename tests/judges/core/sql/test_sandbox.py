@@ -130,6 +130,18 @@ def test_a_writer_folds_its_log_into_a_released_sqlite_file(court, tmp_path):
     assert not Path(f"{target.database}-wal").exists()
 
 
+def test_only_a_database_that_may_come_back_can_be_retried(court, tmp_path):
+    (tmp_path / "torn.db").write_text("SQLite format 3\0" + "x" * 200)
+    faults = {
+        Target(str(tmp_path / "away.db")): "no-database",
+        Target("postgresql://ann@127.0.0.1:9/shop"): "no-database",
+        Target(str(tmp_path / "torn.db")): "broken-database",
+        script_file(tmp_path / "t.sql", "CREATE TABL t", "sqlite"): "broken-database",
+        script_file(tmp_path / "s.sql", "", "sqlite", role="schema"): "broken-database",
+    }
+    assert {target: court("sql", NAMES, NAMES, target).fault for target in faults} == faults
+
+
 def test_a_fault_names_a_file_without_its_folder(court, tmp_path):
     file = Path(duckdb_file(tmp_path / "t.duckdb", FOUR_ROWS).database)
     file.write_bytes(file.read_bytes()[:5_000])
