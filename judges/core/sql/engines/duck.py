@@ -10,7 +10,10 @@ from pathlib import Path
 
 import duckdb
 
+from judges.core.errors import BadInput
+from judges.core.grid import BadRow
 from judges.core.sql.engines.base import NOT_A_QUERY, Engine, fetch_within, quote
+from judges.core.sql.engines.csv_tables import copy_csv, file_literal
 from judges.core.sql.engines.duck_catalog import read_tables
 from judges.core.sql.engines.duck_statements import only_reads
 from judges.core.sql.engines.literals import literal
@@ -24,11 +27,7 @@ Connection = duckdb.DuckDBPyConnection
 
 MOST_THREADS = 4
 TAKEN_NAMES = {"main", "memory", "system", "temp"}
-READERS = {
-    ".csv": "read_csv({}, header = true, sample_size = -1)",
-    ".tsv": "read_csv({}, header = true, sample_size = -1, delim = '\t')",
-    ".parquet": "read_parquet({})",
-}
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 
 
 class Duck(Engine):
@@ -55,7 +54,7 @@ class Duck(Engine):
     @classmethod
     def from_folder(cls, folder: Path) -> "Duck":
         """Copies the tables to a file that has no name once open, so size costs no memory."""
-        files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS]
+        files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in TABLE_SUFFIXES]
         files = [path for path in files if not path.name.startswith(".")]
         if not files:
             raise Unavailable("the folder holds no CSV or Parquet file")
@@ -179,10 +178,14 @@ def _translate(error: duckdb.Error, limits: Limits) -> SqlError:
 
 
 def _copy_table(connection: Connection, path: Path) -> None:
-    pattern = literal(re.sub(r"([*?\[])", r"[\1]", str(path)))
-    reader = READERS[path.suffix.lower()].format(pattern)
     try:
         with deadline(LOAD_LIMITS.seconds), interrupted(connection, LOAD_LIMITS):
-            connection.execute(f"CREATE TABLE {quote(path.stem)} AS FROM {reader}")
-    except SqlError as error:
+            if path.suffix.lower() == ".parquet":
+                rows = f"read_parquet({file_literal(path)})"
+                connection.execute(f"CREATE TABLE {quote(path.stem)} AS FROM {rows}")
+            else:
+                copy_csv(connection, path)
+    except BadRow as error:
+        raise Unavailable(f"{path.name}, line {error.line}: {error}") from error
+    except (BadInput, SqlError) as error:
         raise Unavailable(f"{path.name}: {error}") from error

@@ -6,8 +6,10 @@ import duckdb
 import pandas as pd
 import pytest
 
+from judges.core.attempt import Target
 from judges.core.errors import BadInput
 from judges.core.sql.engines import csv_tables
+from tests.support.sql import said
 
 CLEAN = "name,price,n,day\nZoë,1234.5,1200,2024-01-31\nNA,2.25,9,2024-02-01\nAl,3.0,,\n"
 ROWS = [
@@ -90,3 +92,13 @@ def test_an_unclear_table_is_refused(load, content, message):
 def test_a_large_table_has_the_same_numbers(load, monkeypatch):
     monkeypatch.setattr(csv_tables, "LARGEST_TIDIED", 0)
     assert load(GERMAN.replace(";;", ";NA;"))[1] == ROWS
+
+
+def test_a_query_sees_a_gap_and_a_refusal_names_its_line(court, tmp_path):
+    for name, content in {"good": "n;x\n9;1,5\n10;é\nNA;\n", "bad": "a,b\n1,2\n1,2\n3\n"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "t.csv").write_text(content, encoding="cp1252")
+    good, bad = (Target(database=str(tmp_path / name)) for name in ("good", "bad"))
+    assert said(court("sql", {"rows": [[10]]}, "SELECT max(n) FROM t", good)) == "pass"
+    with pytest.raises(BadInput, match=r"t\.csv, line 4: this row has 1 cell"):
+        court.wait(court.sandbox.describe(bad))
