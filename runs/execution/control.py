@@ -1,5 +1,6 @@
 """Stopping, restarting and removing runs."""
 
+from django.db import transaction
 from django.utils import timezone
 
 from judges.core.errors import BadInput
@@ -11,6 +12,7 @@ from runs.results.models import Allowance, Run, State
 from runs.results.removal import remove
 from runs.results.tally import recount
 from runs.results.writing import writing
+from runs.review.labelled import keep_labelled
 
 HALF_DELETED = "This run is partly deleted. Delete it again to finish."
 
@@ -74,7 +76,10 @@ def retry_errors(run: Run, worker: int | None = None, *, in_script: bool = False
 
 def delete(run: Run) -> None:
     """Remove a run and free its space. Decisions made on it hold on for other runs."""
-    Run.objects.filter(pk=run.pk).update(state=State.CANCELLED, reason=HALF_DELETED)
+    with transaction.atomic():
+        if run.reason != HALF_DELETED:
+            keep_labelled(run)
+        Run.objects.filter(pk=run.pk).update(state=State.CANCELLED, reason=HALF_DELETED)
     remove(run)
 
 

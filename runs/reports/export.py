@@ -42,6 +42,7 @@ _RESULT = (
 )  # fmt: skip
 _JUDGEMENT = (
     "result", "judge", "verdict", "machine_verdict", "basis", "score", "machine_score", "category",
+    "flags",
     "explanation", "trail__data", "decision__verdict", "decision__reason",
     "decision__author__username", "decision__made", "decision__run", "decision__run_name",
 )  # fmt: skip
@@ -52,8 +53,11 @@ def write(runs: Sequence[Run], path: str | Path) -> None:
     writers.save(stream(records(runs), writers.format_of(path)), path)
 
 
-def stream(results: Iterable[dict[str, Any]], format: str) -> Iterator[bytes]:
-    return writers.stream(results, COLUMNS, format, may_cut=True)
+def stream(
+    results: Iterable[dict[str, Any]], format: str, *, of_one_judge: bool = False
+) -> Iterator[bytes]:
+    columns = COLUMNS | {"judge": str, "case_verdict": str} if of_one_judge else COLUMNS
+    return writers.stream(results, columns, format, may_cut=True)
 
 
 def records(runs: Iterable[Run]) -> Iterator[dict[str, Any]]:
@@ -62,8 +66,11 @@ def records(runs: Iterable[Run]) -> Iterator[dict[str, Any]]:
         yield from records_of(run, run.results.all())
 
 
-def records_of(run: Run, results: QuerySet[Result]) -> Iterator[dict[str, Any]]:
-    """The records of some of a run's results. No cursor stays open between batches."""
+def records_of(run: Run, results: QuerySet[Result], judge: str = "") -> Iterator[dict[str, Any]]:
+    """The records of some of a run's results. No cursor stays open between batches.
+
+    With a `judge`, each record's verdict and reasons are that judge's and not the case's.
+    """
     names = dict(run.judges.values_list("pk", "name"))
     chosen = list(results.order_by("position").values_list("pk", flat=True))
     for batch in bulk.batches(chosen):
@@ -77,19 +84,23 @@ def records_of(run: Run, results: QuerySet[Result]) -> Iterator[dict[str, Any]]:
             metadata_json=Cast("case__metadata", TextField()),
         )
         for result in rows.order_by("position").values_list(*_RESULT, named=True):
-            yield _record(run, result, judged[result.pk], names)
+            yield _record(run, result, judged[result.pk], names, judge)
 
 
-def _record(run: Run, result: Any, judgements: list[Any], names: dict[int, str]) -> dict[str, Any]:
+def _record(
+    run: Run, result: Any, judgements: list[Any], names: dict[int, str], judge: str
+) -> dict[str, Any]:
     judges = {}
     speaking: dict[str, Any] = {}
-    counterexample = None
+    counterexample, ruling = None, result
     for judgement in judgements:
         outcome = orjson.loads(judgement.trail__data)
         steps = outcome.get("trail") or [outcome]
         judges[names[judgement.judge]] = said = _judge(run, judgement, steps, names)
         counterexample = counterexample or _counterexample(steps)
-        if judgement.judge == result.judge:
+        if names[judgement.judge] == judge:
+            speaking, ruling = said, judgement
+        elif not judge and judgement.judge == result.judge:
             speaking = said
     override = speaking.get("override") or {}
     return {
@@ -100,11 +111,11 @@ def _record(run: Run, result: Any, judgements: list[Any], names: dict[int, str])
         "input": result.case__input,
         "expected": orjson.loads(result.expected_json or "null"),
         "output": None if result.answer__fault else result.answer__text,
-        "verdict": result.verdict or None,
-        "machine_verdict": result.machine_verdict or None,
-        "basis": result.basis or None,
-        "score": result.score,
-        "flags": [flag for flag in result.flags.split(",") if flag],
+        "verdict": ruling.verdict or None,
+        "machine_verdict": ruling.machine_verdict or None,
+        "basis": ruling.basis or None,
+        "score": ruling.score,
+        "flags": [flag for flag in ruling.flags.split(",") if flag],
         "explanation": speaking.get("explanation", ""),
         "override_reason": override.get("reason", ""),
         "override_by": override.get("by") or "",
@@ -113,6 +124,7 @@ def _record(run: Run, result: Any, judgements: list[Any], names: dict[int, str])
         "metadata": orjson.loads(result.metadata_json),
         "judges": judges,
         "counterexample": counterexample,
+        **({"judge": judge, "case_verdict": result.verdict or None} if judge else {}),
     }
 
 

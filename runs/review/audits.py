@@ -20,7 +20,7 @@ from runs.accounts.models import User
 from runs.results.models import Judgement, Result, Run, State
 from runs.results.writing import writing
 from runs.review import history
-from runs.review.models import Action, Audit, Entry, Source, Standing
+from runs.review.models import Action, Audit, Entry, Label, Source
 from runs.suites import bulk
 
 MOST_CASES = 10_000
@@ -106,7 +106,7 @@ def _scoring(run: Run) -> object:
     return (run.finished, run.machine_counts) if run.state == State.DONE else run.revision
 
 
-def counted(drawn: Sequence[Drawn]) -> Sequence[Drawn]:
+def _counted(drawn: Sequence[Drawn]) -> Sequence[Drawn]:
     """The start of a sample that is itself a random sample: nobody chose where it ends.
 
     It stops before the first result with no label. Older labels were given to cases that
@@ -116,10 +116,25 @@ def counted(drawn: Sequence[Drawn]) -> Sequence[Drawn]:
     return drawn if gap is None else drawn[: _through_last_new_label(drawn[:gap])]
 
 
+def drawn_subjects(run: Run) -> list[str]:
+    """The subjects of the cases that any audit of the run drew and its labellers came to.
+
+    A skipped case does not make the later ones less random. Labels from before a draw were on cases
+    that someone picked, so the part of a sample that has only those is left out.
+    """
+    subjects: list[str] = []
+    for audit in Audit.objects.filter(run=run):
+        drawn = sample(audit)
+        if not all(each.label for each in drawn):
+            drawn = drawn[: _through_last_new_label(drawn)]
+        subjects += (subject for each in drawn for subject in each.subjects)
+    return subjects
+
+
 def labels_in_order(run: Run) -> list[tuple[int, str, str | None]]:
     """(result, machine verdict, label) for the current audit, as drawn. Empty if there is none."""
     drawn = sample(audit) if (audit := current(run)) else []
-    usable = len(counted(drawn))
+    usable = len(_counted(drawn))
     return [
         (each.result, each.machine_verdict, None if each.inherited and n >= usable else each.label)
         for n, each in enumerate(drawn)
@@ -177,10 +192,10 @@ def _required_subjects(results: Sequence[int]) -> dict[int, list[str]]:
 
 
 def _labels(subjects: Sequence[str]) -> dict[str, tuple[str, datetime]]:
-    rows = Standing.objects.filter(subject__in=bulk.among(subjects)).values_list(
-        "subject", "entry__label", "entry__labelled"
-    )
-    return {subject: (label, when) for subject, label, when in rows if when}
+    """Each subject's latest label, and when it was given."""
+    found = Label.objects.filter(subject__in=bulk.among(subjects)).order_by("entry_id")
+    rows = found.values_list("subject", "entry__verdict", "entry__made")
+    return {subject: (verdict, made) for subject, verdict, made in rows}
 
 
 def _case_label(labels: Sequence[str | None]) -> str | None:

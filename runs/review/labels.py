@@ -13,9 +13,9 @@ from runs.accounts.models import User
 from runs.results.models import Run
 from runs.results.writing import writing
 from runs.review.models import Action, Entry, Source
-from runs.review.overrides import Change, decide
+from runs.review.standing import Change, changes_to, decide
 from runs.review.submission import Form, Submission, clean_reason
-from runs.review.targets import Target, deciding, named, speaker, targets_of
+from runs.review.targets import Target, named, noted_on, targets_of
 from runs.suites import bulk
 from runs.suites.cases import case_key
 from runs.suites.columns import ALIASES
@@ -37,6 +37,8 @@ WORDS = {
     "inconclusive": Verdict.INCONCLUSIVE,
 }
 
+Case = Sequence[Target]
+
 
 class Label(NamedTuple):
     """One row. With no verdict, it is a note."""
@@ -50,11 +52,15 @@ class Label(NamedTuple):
 
 
 class Imported(NamedTuple):
-    """How many rows held a verdict, only a note, and neither."""
+    """How many rows held a verdict, only a note, and neither.
+
+    `disputed` verdicts differ from someone else's decision, and did not replace it.
+    """
 
     verdicts: int
     notes: int
     blank: int
+    disputed: int
 
     @property
     def sentence(self) -> str:
@@ -63,6 +69,11 @@ class Imported(NamedTuple):
             said += f" and {self.notes:,} note{pluralize(self.notes)}"
         if self.blank:
             said += f"; passed over {self.blank:,} row{pluralize(self.blank)} with no verdict"
+        if self.disputed:
+            said += (
+                f". {self.disputed:,} differ{pluralize(self.disputed, 's,')} from another "
+                "person's decision, which stands until an admin settles the disagreement"
+            )
         return f"{said}."
 
 
@@ -75,11 +86,12 @@ def import_labels(run: Run, table: Table, author: User | None = None) -> Importe
     submission = Submission(author, Form(Source.FILE))
     with writing():
         placed = list(_placed(run, labels, table))
-        decide(_changes(placed, table), submission)
+        entries = decide(_changes(placed, table), submission)
         _add_notes([pair for pair in placed if not pair[0].verdict], submission)
     run.refresh_from_db()
     verdicts = sum(1 for label in labels if label.verdict)
-    return Imported(verdicts, len(labels) - verdicts, len(rows) - len(labels))
+    disputed = {e.key for e in entries if e.action == Action.SECOND and e.verdict != e.before}
+    return Imported(verdicts, len(labels) - verdicts, len(rows) - len(labels), len(disputed))
 
 
 def _labels(table: Table) -> Iterator[Label]:
@@ -123,8 +135,8 @@ def _label(line: int, cells: dict[str, Any]) -> Label:
     )
 
 
-def _placed(run: Run, labels: Sequence[Label], table: Table) -> Iterator[tuple[Label, Target]]:
-    """Each label with each verdict that it is about."""
+def _placed(run: Run, labels: Sequence[Label], table: Table) -> Iterator[tuple[Label, Case]]:
+    """Each label with the verdicts of the result that it is about."""
     for batch in bulk.batches(labels):
         trials: dict[str, dict[int, int]] = defaultdict(dict)
         results = run.results.filter(key__in=[label.key for label in batch])
@@ -134,10 +146,10 @@ def _placed(run: Run, labels: Sequence[Label], table: Table) -> Iterator[tuple[L
         for label in batch:
             try:
                 cases = [found[pk] for pk in _results(label, trials[label.key], run)]
-                targets = _targets(label, cases)
+                _check_one_output(label, cases)
             except BadInput as error:
                 raise table.source.refusal(str(error), label.line) from None
-            yield from ((label, target) for target in targets)
+            yield label, cases[0]
 
 
 def _results(label: Label, trials: dict[int, int], run: Run) -> list[int]:
@@ -152,36 +164,35 @@ def _results(label: Label, trials: dict[int, int], run: Run) -> list[int]:
     return [trials[label.trial]]
 
 
-def _targets(label: Label, cases: Sequence[Sequence[Target]]) -> list[Target]:
+def _check_one_output(label: Label, cases: Sequence[Case]) -> None:
     if len({named(case, label.judge)[0].subject for case in cases}) > 1:
         raise BadInput(
             f"the trials of case {label.key} have different outputs. "
             "Say which one is meant in a trial column."
         )
-    if label.judge:
-        return named(cases[0], label.judge)
-    return deciding(cases[0], label.verdict, blind=True) if label.verdict else [speaker(cases[0])]
 
 
-def _changes(placed: Sequence[tuple[Label, Target]], table: Table) -> Iterator[Change]:
+def _changes(placed: Sequence[tuple[Label, Case]], table: Table) -> Iterator[Change]:
     earlier: dict[str, Label] = {}
     # A row that names a judge has the last word on that judge.
-    for label, target in sorted(placed, key=lambda pair: bool(pair[0].judge)):
+    for label, case in sorted(placed, key=lambda pair: bool(pair[0].judge)):
         if not label.verdict:
             continue
-        first = earlier.get(target.subject, label)
-        if first.verdict != label.verdict and first.judge == label.judge:
-            cause = (
-                f"this has the same question and output as {table.source.unit} {first.line} "
-                f"(id {first.key!r}), but another verdict."
-            )
-            raise table.source.refusal(cause, label.line)
-        earlier[target.subject] = label
-        yield Change(target, label.verdict, reason=label.reason or table.source.name)
+        for change in changes_to(case, label.verdict, label.judge, blind=True):
+            first = earlier.get(change.target.subject, label)
+            if first.verdict != label.verdict and first.judge == label.judge:
+                cause = (
+                    f"this has the same question and output as {table.source.unit} {first.line} "
+                    f"(id {first.key!r}), but another verdict."
+                )
+                raise table.source.refusal(cause, label.line)
+            earlier[change.target.subject] = label
+            yield change._replace(reason=label.reason or table.source.name)
 
 
-def _add_notes(placed: Sequence[tuple[Label, Target]], submission: Submission) -> None:
-    for batch in bulk.batches(placed):
+def _add_notes(placed: Sequence[tuple[Label, Case]], submission: Submission) -> None:
+    noted = ((label, noted_on(case, label.judge)) for label, case in placed)
+    for batch in bulk.batches(noted):
         notes = Entry.objects.filter(subject__in=[t.subject for _, t in batch], action=Action.NOTE)
         known = set(notes.values_list("subject", "reason"))
         Entry.objects.bulk_create(

@@ -3,6 +3,8 @@
 from django.conf import settings
 from django.db import models
 
+from judges.library.models import JudgeVersion
+from runs.accounts.models import User
 from runs.results.models import Run
 
 COMMAND_LINE = "The command line"
@@ -41,9 +43,8 @@ class Entry(models.Model):
     """One line of a subject's history. Lines are added and never changed.
 
     `before` and `verdict` are the judge's verdict before and after. `previous` is the decision
-    that a decision replaced, an undo brought back, or a second opinion is about. `label` is the
-    latest verdict given blind up to this decision, at the time `labelled`. Entries that were
-    submitted together share a `token`.
+    that a decision replaced, an undo brought back, or a second opinion is about. Entries that were
+    submitted together share a `token`. `sitting` names the open Review page that sent it, if any.
     """
 
     subject = models.CharField(max_length=32, db_index=True)
@@ -54,8 +55,6 @@ class Entry(models.Model):
     verdict = models.CharField(max_length=12, blank=True)
     score = models.FloatField(null=True)
     previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
-    label = models.CharField(max_length=12, blank=True)
-    labelled = models.DateTimeField(null=True)
 
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
@@ -75,6 +74,10 @@ class Entry(models.Model):
     def who(self) -> str:
         return self.author_name or COMMAND_LINE
 
+    def is_by(self, person: User | None) -> bool:
+        """None stands for the command line, and not for someone whose account is deleted."""
+        return self.author_id == person.pk if person else not self.author_name
+
 
 class Standing(models.Model):
     """The entry behind the decision that stands on a subject."""
@@ -83,12 +86,55 @@ class Standing(models.Model):
     entry = models.OneToOneField(Entry, models.PROTECT, related_name="standing")
 
 
-class Opinion(models.Model):
-    """A second person's verdict on a decision, given without seeing it."""
+class Label(models.Model):
+    """An entry that was made blind and is not undone. An audit counts a subject's latest."""
 
-    first = models.OneToOneField(Entry, models.PROTECT, related_name="opinion")
+    subject = models.CharField(max_length=32, db_index=True)
+    entry = models.OneToOneField(Entry, models.PROTECT, related_name="+")
+
+
+class Implication(models.Model):
+    """Another required judge's verdict on a case that `entry` passed or failed as a whole.
+
+    That verdict was not overridden, but its judge is measured against the entry while it stands.
+    """
+
+    subject = models.CharField(max_length=32)
+    entry = models.ForeignKey(Entry, models.PROTECT, related_name="+")
+
+
+class Opinion(models.Model):
+    """A second person's verdict on a decision, given without seeing it.
+
+    `replaced_by` is their later opinion, whose undoing brings this one back.
+    """
+
+    first = models.ForeignKey(Entry, models.PROTECT, related_name="opinions")
     second = models.OneToOneField(Entry, models.PROTECT, related_name="+")
     agreed = models.BooleanField()
+    replaced_by = models.ForeignKey(Entry, models.PROTECT, null=True, related_name="+")
+    settled_by = models.ForeignKey(Entry, models.PROTECT, null=True, related_name="+")
+
+
+class KeptVerdict(models.Model):
+    """A judge's verdict on a labelled case of a deleted run, kept for the judge's figures.
+
+    `random` says that nobody chose the case for labelling.
+    """
+
+    subject = models.CharField(max_length=32, db_index=True)
+    version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="+")
+    judge = models.CharField(max_length=200)
+    grader = models.CharField(max_length=1000, blank=True)
+    scripted_grader = models.BooleanField()
+    step = models.CharField(max_length=200, blank=True)
+    machine_verdict = models.CharField(max_length=12)
+    machine_basis = models.CharField(max_length=8, blank=True)
+    machine_score = models.FloatField(null=True)
+    random = models.BooleanField()
+    explanation = models.TextField()
+    input = models.TextField()
+    output = models.TextField()
 
 
 class Reservation(models.Model):

@@ -1,35 +1,50 @@
-"""Second review. A second opinion changes no verdict; one that differs waits for an admin."""
+"""Second opinions: verdicts given blind on someone else's decision, which they never replace.
 
-from django.db.models import QuerySet
+They come from second review, audits and label files. One that differs is a disagreement until an
+admin settles it or the verdict becomes what the second person said.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from django.db.models import Exists, OuterRef, QuerySet
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
 from runs.accounts.models import User
-from runs.results.models import Result
+from runs.results.models import Judgement, Result
 from runs.results.writing import writing
-from runs.review.models import Action, Opinion, Source, Standing
+from runs.review.models import Action, Entry, Opinion, Source, Standing
 from runs.review.submission import Form, Submission, clean_reason
 from runs.review.targets import speaker, targets_of
+from runs.suites import bulk
 
 DECIDED = (Verdict.PASS.value, Verdict.FAIL.value)
 
 
+def current() -> QuerySet[Opinion]:
+    """The opinions that their authors have not changed."""
+    return Opinion.objects.filter(replaced_by=None)
+
+
+def about(subjects: Iterable[str]) -> QuerySet[Opinion]:
+    return current().filter(second__subject__in=bulk.among(subjects)).select_related("second")
+
+
+def disagreements(opinions: QuerySet[Opinion]) -> QuerySet[Opinion]:
+    """Those of these opinions that wait for an admin, on a case that some run still has."""
+    verdicts = Judgement.objects.filter(subject=OuterRef("second__subject"))
+    differing = verdicts.exclude(verdict=OuterRef("second__verdict"))
+    return opinions.filter(Exists(differing), agreed=False, settled_by=None)
+
+
 def unchecked(reviewer: User) -> QuerySet[Standing]:
     """The decisions that this person could give a second opinion on."""
-    return (
-        Standing.objects.filter(entry__verdict__in=DECIDED, entry__opinion=None)
-        .exclude(entry__author=reviewer)
-        .exclude(entry__source=Source.DISPUTE)
-    )
-
-
-def disputed() -> QuerySet[Standing]:
-    """The decisions that a second person disagreed with. Any later decision settles one."""
-    return Standing.objects.filter(entry__in=Opinion.objects.filter(agreed=False).values("first"))
+    return _open_to(reviewer).filter(entry__opinions=None)
 
 
 @writing()
 def give(result: Result, verdict: str, author: User, *, reason: str = "", form: Form) -> None:
+    """Store an opinion from second review, in place of any that its author gave there before."""
     if verdict not in DECIDED:
         raise BadInput("A second opinion is pass or fail.")
     reason = clean_reason(reason)
@@ -38,24 +53,45 @@ def give(result: Result, verdict: str, author: User, *, reason: str = "", form: 
         return
     target = speaker(targets_of([result.pk])[result.pk])
     submission.check_fresh([target])
-    Opinion.objects.filter(first__standing__subject=target.subject, second__author=author).delete()
-    standing = unchecked(author).select_related("entry").filter(subject=target.subject).first()
+    standing = _open_to(author).select_related("entry").filter(subject=target.subject).first()
     if standing is None:
         raise BadInput("Not saved: this case no longer needs your second opinion.")
     first = standing.entry
     second = submission.entry(Action.SECOND, target, verdict=verdict, reason=reason, previous=first)
     second.save()
-    Opinion.objects.create(first=first, second=second, agreed=verdict == first.verdict)
+    add([second], author)
 
 
-@writing()
-def retract(result: Result, author: User, *, form: Form) -> None:
-    """Take back one's own second opinion."""
-    submission = Submission(author, form, [result.pk, Action.RETRACT])
-    if submission.stored():
-        return
-    target = speaker(targets_of([result.pk])[result.pk])
-    own = Opinion.objects.filter(first__standing__subject=target.subject, second__author=author)
-    if not own.delete()[0]:
-        raise BadInput("There is no second opinion of yours to undo.")
-    submission.entry(Action.RETRACT, target).save()
+def add(seconds: Sequence[Entry], author: User | None) -> None:
+    """Make these stored entries their author's opinions on the decisions that they name."""
+    by_subject = {entry.subject: entry for entry in seconds}
+    earlier = [each for each in about(by_subject) if each.second.is_by(author)]
+    for opinion in earlier:
+        opinion.replaced_by = by_subject[opinion.second.subject]
+    Opinion.objects.bulk_update(earlier, ["replaced_by"], bulk.BATCH)
+    Opinion.objects.bulk_create(
+        Opinion(first=entry.previous, second=entry, agreed=entry.verdict == entry.previous.verdict)
+        for entry in seconds
+        if entry.previous
+    )
+
+
+def settle(subjects: Iterable[str], settlement: Entry) -> None:
+    about(subjects).filter(agreed=False, settled_by=None).update(settled_by=settlement)
+
+
+def take_back(undone: Sequence[Entry]) -> None:
+    """Remove the opinions among these entries, and reopen the disagreements that they settled."""
+    if seconds := [entry for entry in undone if entry.action == Action.SECOND]:
+        Opinion.objects.filter(second__in=seconds).delete()
+        Opinion.objects.filter(replaced_by__in=seconds).update(replaced_by=None)
+    if settlements := [entry for entry in undone if entry.source == Source.DISPUTE]:
+        Opinion.objects.filter(settled_by__in=settlements).update(settled_by=None)
+
+
+def _open_to(reviewer: User) -> QuerySet[Standing]:
+    return (
+        Standing.objects.filter(entry__verdict__in=DECIDED)
+        .exclude(entry__author=reviewer)
+        .exclude(entry__source=Source.DISPUTE)
+    )

@@ -5,30 +5,31 @@ to the history, and raises `BadInput`, or `Conflict` for a stale form, having st
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
 from runs.accounts.models import User
-from runs.results import record
-from runs.results.models import Decision, Result
+from runs.results.models import Result
 from runs.results.writing import writing
-from runs.review import history
-from runs.review.models import Action, Entry, Standing
+from runs.review import history, opinions, standing
+from runs.review.models import Action, Entry, Opinion, Source
+from runs.review.standing import Change, changes_to
 from runs.review.submission import Form, Submission, clean_reason
-from runs.review.targets import Target, deciding, named, speaker, targets_of
-from runs.suites import bulk
+from runs.review.targets import Target, named, noted_on, targets_of
 
 DIRECT = Form()
 SCORE_RANGE = "A score is a number from 0 to 1."
 
 
-class Change(NamedTuple):
-    target: Target
-    verdict: Verdict
-    score: float | None = None
-    reason: str = ""
+class OthersWork(BadInput):
+    """A bulk action would undo or replace these decisions, which other people made."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        names = ", ".join(sorted({entry.who for entry in entries}))
+        count = "1 decision" if len(entries) == 1 else f"{len(entries):,} decisions"
+        super().__init__(f"This takes away {count} by {names}, in every run.")
 
 
 def override(
@@ -61,31 +62,25 @@ def override_many(
     submission = Submission(author, form, [results, said, judge, score, reason])
     if stored := submission.stored():
         return stored
-    found = targets_of(results)
-    blind = form.source.gives_labels
-    targets = [
-        target
+    found, blind = targets_of(results), form.source.gives_labels
+    changes = [
+        change._replace(score=score, reason=reason)
         for pk in results
-        for target in (named(found[pk], judge) if judge else deciding(found[pk], said, blind=blind))
+        for change in changes_to(found[pk], said, judge, blind=blind)
     ]
-    submission.check_fresh(targets if judge else chain(*found.values()))
-    if form.source.shows_the_verdict and not reason:
-        _refuse_reversals(targets, said)
-    return decide([Change(target, said, score, reason) for target in targets], submission)
-
-
-@writing()
-def decide(changes: Iterable[Change], submission: Submission) -> list[Entry]:
-    """Store changes that are already checked. One that repeats its author's own adds nothing."""
-    by_subject = {change.target.subject: change for change in changes}
-    before = history.standing(by_subject)
-    entries = [
-        entry
-        for subject, change in by_subject.items()
-        for entry in [_decision(change, before.get(subject), submission)]
-        if submission.form.token or not _repeats(entry, before.get(subject))
-    ]
-    _stand(Entry.objects.bulk_create(entries))
+    concerned = [target for pk in results for target in named(found[pk], judge)]
+    # A label replaces nobody else's decision, so it cannot be out of date.
+    if not blind:
+        submission.check_fresh(concerned, said)
+    if form.source is Source.PAGE:
+        changes = _on_a_disagreement(changes, concerned, submission)
+    if form.source.shows_the_verdict:
+        _refuse_reversals(changes)
+    if form.ask_first:
+        _refuse_others(history.standing(each.target.subject for each in changes).values(), author)
+    entries = standing.decide(changes, submission)
+    if submission.form.source is Source.DISPUTE:
+        opinions.settle((target.subject for target in concerned), entries[0])
     return entries
 
 
@@ -105,17 +100,20 @@ def undo_many(
         return stored
     found = targets_of(results)
     cases = [named(found[pk], judge) for pk in results]
-    submission.check_fresh(chain(*cases))
-    standing = history.standing(target.subject for target in chain(*cases))
-    undone = {t.subject: t for case in cases for t in _decided_last(case, standing, form.sitting)}
+    subjects = [target.subject for target in chain(*cases)]
+    latest = history.standing(subjects)
+    if form.sitting:
+        given = [each.second for each in opinions.about(subjects)]
+        said = sorted([*latest.values(), *given], key=lambda entry: entry.pk)
+        latest = {entry.subject: entry for entry in said if entry.sitting == form.sitting}
+    undone = {entry: target for case in cases for entry, target in _said_last(case, latest)}
+    if {entry.action for entry in undone} != {Action.SECOND}:
+        submission.check_fresh(chain(*cases))
     if not undone:
         raise BadInput("There is no decision to undo.")
-    earlier = Entry.objects.in_bulk(filter(None, (standing[each].previous_id for each in undone)))
-    restored = {entry.subject: entry for entry in earlier.values()}
-    entries = [_undoing(target, restored.get(each), submission) for each, target in undone.items()]
-    _stand(list(restored.values()))
-    _withdraw(list(undone.keys() - restored.keys()))
-    return Entry.objects.bulk_create(entries)
+    if form.ask_first:
+        _refuse_others(undone, author)
+    return standing.take_back(undone, submission)
 
 
 @writing()
@@ -128,8 +126,7 @@ def note(
     submission = Submission(author, form, [result.pk, Action.NOTE, judge, text])
     if stored := submission.stored():
         return stored
-    targets = targets_of([result.pk])[result.pk]
-    target = named(targets, judge)[0] if judge else speaker(targets)
+    target = noted_on(targets_of([result.pk])[result.pk], judge)
     return Entry.objects.bulk_create([submission.entry(Action.NOTE, target, reason=text)])
 
 
@@ -143,72 +140,39 @@ def _checked(verdict: str, score: float | None) -> Verdict:
     return Verdict(verdict)
 
 
-def _refuse_reversals(targets: Iterable[Target], verdict: Verdict) -> None:
-    for target in targets:
-        if target.verdict not in (verdict, Verdict.INCONCLUSIVE):
+def _on_a_disagreement(
+    changes: list[Change], concerned: Sequence[Target], submission: Submission
+) -> list[Change]:
+    """Apply the rules for a case on which two people disagree, whose history is in view.
+
+    Agreeing with the second person needs no reason. An admin who is neither of the two settles it.
+    """
+    author = submission.author
+    decided = opinions.about(target.subject for target in concerned if target.decision)
+    disputed: list[Opinion] = list(opinions.disagreements(decided).select_related("first"))
+    parties = [entry for each in disputed for entry in (each.first, each.second)]
+    if parties and author and author.can_admin and not any(e.is_by(author) for e in parties):
+        submission.form = replace(submission.form, source=Source.DISPUTE)
+    agreed = {each.second.verdict: f"Agreed with {each.second.who}." for each in disputed}
+    return [each._replace(reason=each.reason or agreed.get(each.verdict, "")) for each in changes]
+
+
+def _refuse_reversals(changes: Iterable[Change]) -> None:
+    for change in changes:
+        target = change.target
+        if not change.reason and target.verdict not in (change.verdict, Verdict.INCONCLUSIVE):
             raise BadInput(
                 f"Give a reason: this reverses the {target.verdict} on case {target.key}."
             )
 
 
-def _decision(change: Change, previous: Entry | None, submission: Submission) -> Entry:
-    entry = submission.entry(
-        Action.DECIDE,
-        change.target,
-        verdict=change.verdict.value,
-        score=change.score,
-        reason=change.reason,
-        previous=previous,
-    )
-    if submission.form.source.gives_labels:
-        entry.label, entry.labelled = entry.verdict, entry.made
-    elif previous:
-        entry.label, entry.labelled = previous.label, previous.labelled
-    return entry
+def _refuse_others(decisions: Iterable[Entry], author: User | None) -> None:
+    if others := [entry for entry in decisions if not entry.is_by(author)]:
+        raise OthersWork(others)
 
 
-def _repeats(entry: Entry, previous: Entry | None) -> bool:
-    fields = ("author_id", "source", "verdict", "score", "reason")
-    return bool(previous) and all(getattr(entry, f) == getattr(previous, f) for f in fields)
-
-
-def _decided_last(
-    targets: Sequence[Target], standing: dict[str, Entry], sitting: str
-) -> list[Target]:
-    """The verdicts that the case's latest decision set. In a sitting, only that sitting's count."""
-    decided = [
-        (standing[target.subject], target)
-        for target in targets
-        if target.subject in standing and sitting in ("", standing[target.subject].sitting)
-    ]
-    decided.sort(key=lambda pair: pair[0].pk)
-    return [target for entry, target in decided if entry.token == decided[-1][0].token]
-
-
-def _undoing(target: Target, restored: Entry | None, submission: Submission) -> Entry:
-    return submission.entry(
-        Action.UNDO,
-        target,
-        verdict=restored.verdict if restored else target.machine_verdict,
-        score=restored.score if restored else target.machine_score,
-        previous=restored,
-    )
-
-
-def _stand(entries: Sequence[Entry]) -> None:
-    if not entries:
-        return
-    Standing.objects.bulk_create(
-        [Standing(subject=entry.subject, entry=entry) for entry in entries],
-        update_conflicts=True,
-        unique_fields=["subject"],
-        update_fields=["entry"],
-    )
-    shared = ("subject", "verdict", "score", "reason", "author_id", "run_id", "run_name")
-    record.stand([Decision(**{name: getattr(e, name) for name in shared}) for e in entries])
-
-
-def _withdraw(subjects: Sequence[str]) -> None:
-    if subjects:
-        Standing.objects.filter(subject__in=bulk.among(subjects)).delete()
-        record.withdraw(subjects)
+def _said_last(case: Sequence[Target], latest: dict[str, Entry]) -> list[tuple[Entry, Target]]:
+    """The newest of a case's entries, and those that were submitted with it."""
+    said = [(latest[target.subject], target) for target in case if target.subject in latest]
+    said.sort(key=lambda pair: pair[0].pk)
+    return [(entry, target) for entry, target in said if entry.token == said[-1][0].token]

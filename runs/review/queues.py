@@ -213,10 +213,14 @@ class Disputed(Queue):
     source = Source.DISPUTE
 
     def results(self, skip: set[int]) -> Iterator[int]:
-        return _showing(opinions.disputed(), self.runs, skip)
+        verdicts = _in_runs(Judgement.objects.all(), self.runs)
+        newest = verdicts.filter(subject=OuterRef("second__subject")).order_by("-result_id")
+        disputed = opinions.disagreements(opinions.current()).order_by("pk")
+        shown = disputed.values_list(Subquery(newest.values("result")[:1]), flat=True)
+        return (result for result in dict.fromkeys(shown) if result and result not in skip)
 
     def size(self) -> int:
-        return _count(opinions.disputed(), self.runs)
+        return sum(1 for _ in self.results(set()))
 
     def why(self, result: Result) -> str:
         return "Two reviewers disagree"
@@ -246,7 +250,10 @@ def _paged(rows: QuerySet[Any], column: str, order: str, skip: set[int]) -> Iter
 
 def _speaking(runs: Sequence[Run]) -> QuerySet[Judgement]:
     """The verdicts that speak for their cases, to be looked up by subject."""
-    verdicts = Judgement.objects.filter(judge=F("result__judge"))
+    return _in_runs(Judgement.objects.filter(judge=F("result__judge")), runs)
+
+
+def _in_runs(verdicts: QuerySet[Judgement], runs: Sequence[Run]) -> QuerySet[Judgement]:
     if not runs:
         return verdicts
     # Adding nothing keeps the planner from reading a whole run to find a few decisions.

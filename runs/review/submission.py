@@ -23,14 +23,15 @@ REASON_CHARACTERS = 10_000
 class Conflict(BadInput):
     """Someone changed the verdict after this person last saw it. `entry` is what they did."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, sender: User | None) -> None:
         self.entry = entry
         if entry.action == Action.UNDO:
             did = f"undid a decision on case {entry.key}"
         else:
             did = f"decided case {entry.key} as {entry.verdict}"
         why = f" (“{entry.reason[:300]}”)" if entry.reason else ""
-        super().__init__(f"Not saved: meanwhile, {entry.who} {did}{why}.")
+        who = "you" if entry.is_by(sender) else entry.who
+        super().__init__(f"Not saved: meanwhile, {who} {did}{why}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +40,14 @@ class Form:
 
     The same content with the same `token` is stored once. `seen` is `history.latest()` from when
     the person was shown the verdict; anything decided since, other than in the same `sitting` at
-    a queue, is a conflict.
+    a queue, is a conflict. With `ask_first`, it is refused if it takes away others' decisions.
     """
 
     source: Source = Source.API
     token: str = ""
     seen: int | None = None
     sitting: str = ""
+    ask_first: bool = False
 
 
 @dataclass
@@ -67,14 +69,18 @@ class Submission:
         """What it added when it was sent before, if it was."""
         return list(Entry.objects.filter(token=self.token)) if self.form.token else []
 
-    def check_fresh(self, targets: Iterable[Target]) -> None:
+    def check_fresh(self, targets: Iterable[Target], verdict: str = "") -> None:
+        """Raise `Conflict` if these verdicts changed unseen, unless to `verdict` by the author."""
         if self.form.seen is None:
             return
         since = Entry.objects.filter(pk__gt=self.form.seen, action__in=[Action.DECIDE, Action.UNDO])
         if self.form.sitting:
             since = since.exclude(sitting=self.form.sitting, author=self.author)
-        if entries := list(since.filter(subject__in=bulk.among(t.subject for t in targets))):
-            raise Conflict(max(entries, key=lambda entry: entry.pk))
+        since = since.filter(subject__in=bulk.among(t.subject for t in targets))
+        for entry in sorted(since, key=lambda entry: -entry.pk):
+            own = entry.action == Action.DECIDE and entry.is_by(self.author)
+            if not (own and entry.verdict == verdict):
+                raise Conflict(entry, self.author)
 
     def entry(self, action: Action, target: Target, **fields: Any) -> Entry:
         """An unsaved line of the target's history."""

@@ -28,6 +28,7 @@ class Target(NamedTuple):
     machine_verdict: str
     machine_score: float | None
     attention: int
+    decision: int | None
 
     @property
     def speaks(self) -> bool:
@@ -38,7 +39,7 @@ class Target(NamedTuple):
 _COLUMNS = (
     "result", "result__key", "result__run", "result__run__name", "result__verdict",
     "result__judge", "judge", "judge__name", "judge__required", "subject", "verdict", "score",
-    "machine_verdict", "machine_score", "attention",
+    "machine_verdict", "machine_score", "attention", "decision",
 )  # fmt: skip
 
 
@@ -63,6 +64,11 @@ def named(targets: Sequence[Target], judge: str) -> list[Target]:
         names = ", ".join(target.judge for target in targets)
         raise BadInput(f"The run has no judge named {judge[:200]!r}. It has {names}.")
     return found
+
+
+def noted_on(targets: Sequence[Target], judge: str) -> Target:
+    """The verdict whose history takes a note about this judge or, with no name, the case."""
+    return named(targets, judge)[0] if judge else speaker(targets)
 
 
 def deciding(targets: Sequence[Target], verdict: Verdict, *, blind: bool) -> list[Target]:

@@ -1,6 +1,7 @@
 """What the override bar and the bulk bar send."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from django.contrib import messages
@@ -96,11 +97,12 @@ def decide_many(request: HttpRequest, pk: int) -> HttpResponse:
         messages.success(request, _apply_to_ticked(request, run))
     except BadInput as error:
         if inline:
-            return render(
-                request,
-                "review/bulk_refused.html",
-                {"error": error, "stale": isinstance(error, Conflict)},
-            )
+            context = {
+                "error": error,
+                "stale": isinstance(error, Conflict),
+                "to_confirm": isinstance(error, overrides.OthersWork) and request.POST["act"],
+            }
+            return render(request, "review/bulk_refused.html", context)
         messages.error(request, str(error))
     if inline:
         return HttpResponseClientRefresh()
@@ -109,13 +111,15 @@ def decide_many(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _apply_to_ticked(request: HttpRequest, run: Run) -> str:
-    sent = Sent.read(request.POST.dict())
+    # The button that confirms an act sends it under its own name.
+    confirmed = request.POST.get("confirmed")
+    sent = Sent.read(request.POST.dict() | ({"act": confirmed} if confirmed else {}))
     ticked = {whole_number("result", pk) for pk in request.POST.getlist("result")}
     in_run = Result.objects.filter(pk__in=ticked).values_list("pk", "run")
     results = sorted(pk for pk, its_run in in_run if its_run == run.pk)
     if not results or len(results) < len(ticked):
         raise BadInput("Tick one or more cases of this run.")
-    author, form = person(request), sent.form(Source.BULK)
+    author, form = person(request), replace(sent.form(Source.BULK), ask_first=not confirmed)
     if sent.act == "undo":
         undone = overrides.undo_many(results, author, judge=sent.judge, form=form)
         return f"Undid {counted(len(undone), 'decision')}."

@@ -11,6 +11,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from runs.reports import export
+from runs.reports.matching import matching
 from runs.results.filters import ResultFilter
 from runs.results.models import Run
 from runs.suites.export import stream_suite
@@ -30,8 +31,9 @@ LABELS = {
 
 def results(request: HttpRequest, pk: int, format: str) -> StreamingHttpResponse:
     run = get_object_or_404(Run, pk=pk)
-    chosen = ResultFilter.parse(request.GET).apply(run.results.all())
-    chunks = export.stream(export.records_of(run, chosen), _known(format))
+    chosen = ResultFilter.parse(request.GET)
+    records = export.records_of(run, matching(run, chosen), chosen.judge)
+    chunks = export.stream(records, _known(format), of_one_judge=bool(chosen.judge))
     return _attachment(StreamingHttpResponse(chunks), f"run {run.pk} {run.name}", format)
 
 

@@ -5,7 +5,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
-from django.db.models import Count, F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
@@ -16,9 +15,12 @@ from judges.library.differences import differences
 from judges.library.files import as_yaml
 from judges.library.models import Judge, JudgeVersion
 from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
-from runs.reports.agreement.labelled import Grading, Labelled, decided_verdicts, gradings
-from runs.results.models import Judgement, RunJudge
+from runs.reports.agreement.labelled import Grading, Labelled, gradings
+from runs.reports.agreement.usage import usage
+from runs.results.models import Judgement
 from runs.results.tally import BINS
+from runs.review.labelled import rulings
+from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED
 from runs.web import paging
 from runs.web.parameters import whole_number
@@ -26,22 +28,23 @@ from runs.web.score_chart import score_chart
 
 MOST_DISAGREEMENTS = 10
 SAMPLES = {
-    "random": ("Random labels", "Drawn by an audit, or from a run that was labelled whole"),
+    "random": (
+        "Random labels",
+        "Drawn by an audit, or from a run that was labelled whole or nearly so",
+    ),
     "picked": ("Hand-picked labels", "People tend to pick hard cases, so these can mislead"),
 }
 NO_GRADING = Grading("", False, [], [], 0)
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    runs = dict(RunJudge.objects.values_list("version__head").annotate(Count("run")).order_by())
-    decided = decided_verdicts().annotate(head=F("judge__version__head") + 0)
-    labels = dict(decided.values_list("head").annotate(Count("decision", distinct=True)))
+    runs, labels = usage()
     rows = [
-        {"judge": judge, "runs": runs.get(judge.pk, 0), "labels": labels.get(judge.pk, 0)}
+        {"judge": judge, "runs": runs[judge.pk], "labels": labels[judge.pk]}
         for judge in Judge.objects.select_related("current").exclude(current=None)
-        if not judge.archived or judge.pk in runs
+        if not judge.archived or runs[judge.pk] or labels[judge.pk]
     ]
-    rows.sort(key=lambda row: not row["runs"])
+    rows.sort(key=lambda row: not (row["runs"] or row["labels"]))
     return render(request, "judges/judges.html", {"rows": rows})
 
 
@@ -139,15 +142,20 @@ def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], l
     return found, words
 
 
-def _in_full(labelled: Sequence[Labelled]) -> list[Judgement]:
-    related = ("result__run", "result__case", "result__answer", "decision")
-    shown = Judgement.objects.select_related(*related).only(
-        "verdict", "machine_verdict", "machine_basis", "machine_score", "explanation",
-        "decision__reason", "result__key", "result__run__scripted_outputs", "result__case__input",
+def _in_full(labelled: Sequence[Labelled]) -> list[dict[str, Any]]:
+    """The rows of judges/case_table.html: the judge's verdict on each case, and the person's."""
+    shown = Judgement.objects.select_related("result__run", "result__case", "result__answer").only(
+        "explanation", "result__key", "result__run__scripted_outputs", "result__case__input",
         "result__case__messages", "result__answer__text",
     )  # fmt: skip
-    found = shown.in_bulk([case.pk for case in labelled])
-    return [found[case.pk] for case in labelled if case.pk in found]
+    stored = shown.in_bulk([case.pk for case in labelled if case.result])
+    kept = KeptVerdict.objects.in_bulk([case.pk for case in labelled if not case.result])
+    said = rulings([case.subject for case in labelled])
+    return [
+        {"labelled": case, "verdict": verdict, "decision": said.get(case.subject)}
+        for case in labelled
+        if (verdict := (stored if case.result else kept).get(case.pk))
+    ]
 
 
 urlpatterns = [

@@ -48,7 +48,10 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect("judge", pk)
     spec = catalog.spec_for(draft) if draft else judge.latest.spec
     labelled = unseen_by(spec, judge)
-    cases, job = labelled[-jobs.MOST_ITEMS :], _job(request)
+    versions = dict(labelled[-jobs.MOST_ITEMS :])
+    cases, job = list(versions), _job(request, "job")
+    # A draft is compared with the current version, which first scores the cases that it has not.
+    unscored = [case for case in cases if draft and versions[case] != judge.latest.number]
     grader = job.request["grader"] if job else _last_grader(cases)
     if not person(request).can_admin and is_scripted(grader):
         grader = ""
@@ -56,14 +59,22 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         request.POST if request.method == "POST" else None, initial={"grader": grader}
     )
     if form.is_valid() and cases:
-        items = [{"result": c.result, "human": c.human, "before": c.machine} for c in cases]
+        items = {
+            c: {"result": c.result, "human": c.human, "before": c.machine, "version": versions[c]}
+            for c in cases
+        }
         try:
             grader = grader_for(form.cleaned_data["grader"], person(request))
-            job = jobs.submit_trial(spec, grader, items)
+            query = {"draft": token, "job": jobs.submit_trial(spec, grader, [*items.values()]).pk}
+            if unscored:
+                again = [items[case] | {"version": judge.latest.number} for case in unscored]
+                query["before"] = jobs.submit_trial(judge.latest.spec, grader, again).pk
         except BadInput as error:
             form.add_error("grader", str(error))
         else:
-            return redirect(reverse("replay", args=[pk], query={"draft": token, "job": job.pk}))
+            return redirect(reverse("replay", args=[pk], query=query))
+    before = _job(request, "before")
+    unfinished = [each for each in (job, before) if each and (each.response is None or each.error)]
     context = {
         "judge": judge,
         "token": token,
@@ -71,10 +82,12 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         "form": form,
         "labelled": len(labelled),
         "size": len(cases),
-        "calls": registry.build(spec).most_calls().total() * len(cases),
-        "job": job,
+        "unscored": len(unscored),
+        "calls": _most_calls(spec, len(cases)) + _most_calls(judge.latest.spec, len(unscored)),
+        "job": unfinished[0] if unfinished else job,
     }
-    return render(request, "judges/replay.html", context | (_findings(job) if job else {}))
+    findings = _findings(job, before) if job and not unfinished else {}
+    return render(request, "judges/replay.html", context | findings)
 
 
 @require_POST
@@ -87,11 +100,16 @@ def with_threshold(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(reverse("replay", args=[pk], query={"draft": token}))
 
 
-def _job(request: HttpRequest) -> Job | None:
-    if "job" not in request.GET:
+def _job(request: HttpRequest, parameter: str) -> Job | None:
+    if parameter not in request.GET:
         return None
-    job = Job.objects.filter(pk=whole_number("job", request.GET["job"]), kind=jobs.TRIAL).first()
-    return job if job and "human" in job.request["items"][0] else None
+    number = whole_number(parameter, request.GET[parameter])
+    job = Job.objects.filter(pk=number, kind=jobs.TRIAL).first()
+    return job if job and "version" in job.request["items"][0] else None
+
+
+def _most_calls(spec: dict[str, Any], cases: int) -> int:
+    return registry.build(spec).most_calls().total() * cases if cases else 0
 
 
 def _last_grader(cases: Sequence[Labelled]) -> str:
@@ -99,11 +117,16 @@ def _last_grader(cases: Sequence[Labelled]) -> str:
     return runs.values_list("grader", flat=True).first() or ""
 
 
-def _findings(job: Job) -> dict[str, Any]:
-    if not (outcomes := jobs.outcomes(job)):
-        return {}
+def _findings(job: Job, before: Job | None) -> dict[str, Any]:
+    """`before` is the current version's trial on the cases that no run of it had scored."""
+    outcomes = jobs.outcomes(job)
     items = zip(job.request["items"], outcomes, strict=True)
-    found = Replay([Replayed(**item, after=outcome) for item, outcome in items])
+    cases = {item["result"]: Replayed(**item, after=outcome) for item, outcome in items}
+    if before:
+        for item, outcome in zip(before.request["items"], jobs.outcomes(before), strict=True):
+            if case := cases.get(item["result"]):
+                cases[case.result] = case.compared_with(outcome, item["version"])
+    found = Replay(list(cases.values()))
     groups = {
         "Breaks": found.broken,
         "Fixes": found.fixed,

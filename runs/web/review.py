@@ -1,7 +1,8 @@
 """The Review page: what do I decide next?
 
 The page is a frame. static/js/review.js fills it through `sync`, which stores what was decided
-and hands out the next cases in one exchange.
+and hands out the next cases in one exchange. Every other page uses `sync` too, to send decisions
+that an earlier visit left unsaved.
 """
 
 import json
@@ -9,7 +10,8 @@ from collections.abc import Sequence
 from secrets import token_hex
 from typing import Annotated, Any
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import get_template
 from django.urls import path
@@ -27,26 +29,39 @@ from runs.review.submission import Conflict
 from runs.web.decisions import UNREADABLE, Id, Sent
 from runs.web.result_body import RELATED, body, with_judgements
 from runs.web.review_bar import bars
-from runs.web.review_queue import queue_of, tabs
+from runs.web.review_queue import SPECIAL, queue_of, tabs
 
 MOST_ERROR_RUNS = 3
 HIDDEN_CONFLICT = "Not saved: someone decided this case meanwhile. Decide it again if you wish."
 
+SittingName = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+
 
 class Act(Sent):
-    """With `refresh`, the answer holds the case as it is afterwards."""
+    """One use of a key or button, with the `queue` and `sitting` in which it was made.
+
+    With `refresh`, the answer holds the case as it is afterwards.
+    """
 
     result: Id
+    queue: str
+    sitting: SittingName
     refresh: bool = False
 
 
 class Exchange(BaseModel):
-    """`given` are all the results that the page has had, and `holding` those it will yet show."""
+    """What a page sends: its `acts`, and how many more cases it wants.
 
-    sitting: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
-    acts: Annotated[list[Act], Field(max_length=100)] = []
+    `given` are all the results that it has had, `holding` those that it will yet show, and `again`
+    those that it wants as they now are. `person` is the user that the page was made for.
+    """
+
+    sitting: SittingName
+    person: Id | None = None
+    acts: Annotated[list[dict[str, Any]], Field(max_length=100)] = []
     given: set[Id] = set()
     holding: Annotated[list[Id], Field(max_length=100)] = []
+    again: Annotated[list[Id], Field(max_length=20)] = []
     want: Annotated[int, Field(ge=0, le=20)] = 0
     count: bool = False
 
@@ -66,49 +81,66 @@ def show(request: HttpRequest) -> HttpResponse:
 @require_POST
 @requires(Role.REVIEWER)
 def sync(request: HttpRequest) -> HttpResponse:
-    queue, user = queue_of(request), person(request)
+    user = person(request)
+    try:
+        queue = queue_of(request)
+    except Http404:
+        queue = None
     try:
         asked = Exchange.model_validate(json.loads(request.body))
     except (ValueError, RecursionError):
         raise BadInput(UNREADABLE) from None
-    sitting = Sitting(user, asked.sitting)
-    refusals = [_refusal(act, queue, sitting) for act in asked.acts]
-    seen = history.latest()
+    if asked.person not in (None, user.pk):
+        raise PermissionDenied("This page was opened by someone else.")
+    here = {"queue": request.GET.get("queue", ""), "sitting": asked.sitting}
+    acts = [here | fields for fields in asked.acts]
+    refusals = [_refusal(fields, user) for fields in acts]
+    seen, sitting = history.latest(), Sitting(user, asked.sitting)
     reservations.keep(sitting, asked.holding)
+    reply = {"answers": [{"refusal": refusal} for refusal in refusals], "seen": seen}
+    if queue is None:
+        return JsonResponse(reply | {"cards": [], "again": [], "left": 0, "gone": True})
     taken = reservations.take(queue, sitting, asked.want, asked.given, seen) if asked.want else []
-    stale = [a.result for a, why in zip(asked.acts, refusals, strict=True) if why or a.refresh]
+    stale = asked.again + [
+        fields["result"]
+        for fields, refusal in zip(acts, refusals, strict=True)
+        if refusal != UNREADABLE and fields["sitting"] == asked.sitting
+        if refusal or fields.get("refresh")
+    ]
     cards = _cards([*taken, *stale], queue, user)
     counting = asked.count or queue.quick_to_count or len(taken) < asked.want
     return JsonResponse(
-        {
-            "answers": [
-                {"refusal": refusal, "card": cards.get(act.result)}
-                for act, refusal in zip(asked.acts, refusals, strict=True)
-            ],
+        reply
+        | {
             "cards": [cards[pk] for pk in taken if pk in cards],
-            "seen": seen,
+            "again": [cards[pk] for pk in dict.fromkeys(stale) if pk in cards],
             "left": queue.size() if counting else None,
         }
     )
 
 
 def reviewers(request: HttpRequest) -> HttpResponse:
-    context = {"agreement": between_reviewers(), "disputed": opinions.disputed().count()}
+    context = {"agreement": between_reviewers(), "disputed": queues.Disputed([]).size()}
     return render(request, "review/reviewers.html", context)
 
 
-def _refusal(act: Act, queue: queues.Queue, sitting: Sitting) -> str:
-    """Store the act, or say why it was not."""
-    form, result = act.form(queue.source, sitting.name), Result(pk=act.result)
+def _refusal(fields: dict[str, Any], user: User) -> str:
+    """Store an act, or say why it was not. One that is refused holds up no other."""
     try:
-        if not isinstance(queue, queues.Unchecked) or act.act == "note":
-            act.apply(result, sitting.reviewer, form)
-        elif act.act == "undo":
-            opinions.retract(result, sitting.reviewer, form=form)
+        act = Act.read(fields)
+    except BadInput:
+        return UNREADABLE
+    kind = SPECIAL.get(act.queue, queues.Awaiting)
+    if kind is queues.Disputed and not user.can_admin:
+        return "Not saved: only an admin can settle a disagreement."
+    form, result = act.form(kind.source, act.sitting), Result(pk=act.result)
+    try:
+        if kind is queues.Unchecked and act.act not in ("note", "undo"):
+            opinions.give(result, act.act, user, reason=act.reason, form=form)
         else:
-            opinions.give(result, act.act, sitting.reviewer, reason=act.reason, form=form)
+            act.apply(result, user, form)
     except BadInput as error:
-        return HIDDEN_CONFLICT if queue.blind and isinstance(error, Conflict) else str(error)
+        return HIDDEN_CONFLICT if kind.blind and isinstance(error, Conflict) else str(error)
     return ""
 
 
@@ -122,7 +154,7 @@ def _cards(wanted: Sequence[int], queue: queues.Queue, user: User) -> dict[int, 
     cards = {}
     for result, bar in zip(results, bars(results, queue.blind), strict=True):
         context = {"result": result, "bar": bar, "why": queue.why(result), "user": user}
-        context["typed"] = {"judge": queue.judge}
+        context |= {"typed": {"judge": queue.judge}, "settling": isinstance(queue, queues.Disputed)}
         html = template.render(context | body(result, queue.blind))
         cards[result.pk] = {"id": result.pk, "key": result.key, "html": html}
     return cards

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from secrets import token_hex
 
 from runs.results.models import Result
-from runs.review import history
+from runs.review import history, opinions
 from runs.review.models import Action, Entry
 from runs.review.targets import Target, targets_of
 
@@ -24,12 +24,16 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class Bar:
-    """A `blind` one holds nothing that a judge or a person said."""
+    """A `blind` one holds nothing that a judge or a person said.
+
+    `dissent` holds the second opinions that differ and wait for an admin.
+    """
 
     result: Result
     blind: bool = False
     targets: Sequence[Target] = ()
     lines: Sequence[Line] = ()
+    dissent: Sequence[Entry] = ()
     token: str = field(default_factory=lambda: token_hex(16))
 
     @property
@@ -52,10 +56,18 @@ def bars(results: Sequence[Result], blind: bool = False) -> list[Bar]:
     entries = defaultdict(list)
     for entry in history.of_subjects(t.subject for each in targets.values() for t in each):
         entries[entry.subject].append(entry)
+    checked = [s for s, its in entries.items() if any(e.action == Action.SECOND for e in its)]
+    dissent = [each.second for each in opinions.disagreements(opinions.about(checked))]
     return [
-        Bar(result, blind, targets[result.pk], _lines(targets[result.pk], entries))
+        Bar(result, blind, its, _lines(its, entries), _about(its, dissent))
         for result in results
+        for its in [targets[result.pk]]
     ]
+
+
+def _about(targets: Sequence[Target], entries: Sequence[Entry]) -> list[Entry]:
+    subjects = {target.subject for target in targets}
+    return [entry for entry in entries if entry.subject in subjects]
 
 
 def _lines(targets: Sequence[Target], entries: dict[str, list[Entry]]) -> list[Line]:

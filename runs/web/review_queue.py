@@ -26,6 +26,12 @@ from runs.review import audits, queues
 from runs.web.parameters import whole_number
 
 MOST_RUNS = 50
+# The queues in which a verdict means something other than an ordinary decision.
+SPECIAL: dict[str, type[queues.Queue]] = {
+    "audit": queues.Sampled,
+    "second": queues.Unchecked,
+    "disputes": queues.Disputed,
+}
 
 
 def queue_of(request: HttpRequest) -> queues.Queue:

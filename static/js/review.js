@@ -5,15 +5,18 @@
   const AHEAD = 8;
   const RENEW_EVERY = 30_000;
   const IDLE_AFTER = 600_000;
+  const SLOW_AFTER = 2000;
   const $ = (id) => document.getElementById(id);
-  const outbox = new ReviewOutbox($("review").dataset);
+  const { sync: address, sitting, queue } = $("review").dataset;
 
-  const deck = []; // every case given so far: {id, key, seen, html, element, decisions}
+  const deck = []; // every case given so far: {id, key, seen, html, htmlSeen, element, decisions, watched}
   const decided = []; // what `u` takes back, from the end
   const typedAhead = []; // keys pressed while the next case was on its way
+  const outdated = new Set(); // cases that may have been changed in another tab
   let at = 0;
   let left = null;
   let exhausted = false;
+  let gone = false; // a run that the queue draws on has been deleted
   let exchanging = false;
   let failures = 0;
   let retry = null;
@@ -22,6 +25,7 @@
   const isOpen = (card) => !card.decisions.length;
   const ahead = () => deck.slice(at).filter(isOpen);
   const skipped = () => deck.slice(0, at).filter(isOpen);
+  const ownActs = () => outbox.acts.filter((act) => act.sitting === sitting);
   const currentForm = () => deck[at]?.element.querySelector(".decide");
   const cases = (count) => `${count.toLocaleString("en")} ${count === 1 ? "case" : "cases"}`;
 
@@ -45,13 +49,22 @@
       card.element = document.adoptNode(template.content.firstElementChild);
       card.verdict = card.element.querySelector(".decide").dataset.verdict;
       card.html = null;
+      card.seen = card.htmlSeen;
     }
     const form = card.element.querySelector(".decide");
     const yours = card.decisions.at(-1);
     if (card.verdict) form.dataset.verdict = yours ?? card.verdict;
     if (card.draft) form.elements.reason.value = card.draft;
     card.draft = "";
-    Object.assign(card.element.querySelector(".yours"), { hidden: !yours, textContent: `You said ${yours}` });
+  }
+
+  // Replaces the case in view with its newer form, unless someone is using the one that is there.
+  function redraw(card) {
+    const form = card === deck[at] && currentForm();
+    if (!form || form.contains(document.activeElement) && !document.activeElement.matches("a")) return;
+    card.draft ||= form.elements.reason.value;
+    dress(card);
+    $("stage").replaceChildren(card.element);
   }
 
   function report() {
@@ -59,29 +72,31 @@
     const passedOver = skipped().length;
     const remaining = Math.max(left ?? 0, ahead().length + passedOver);
     Object.assign($("progress"), { max: done + remaining || 1, value: done });
-    $("tally").textContent = left === null ? "" : `${done.toLocaleString("en")} decided, ${remaining.toLocaleString("en")} left`;
-    $("saving").textContent = outbox.acts.length ? "Saving…" : outbox.made ? "All saved" : "";
+    const waitingToSave = new Set(ownActs().map((act) => act.result));
+    const unsaved = deck.filter((card) => !isOpen(card) && waitingToSave.has(card.id)).length;
+    const counts = [[done - unsaved, "decided"], unsaved && [unsaved, "not saved yet"], [remaining, "left"]];
+    $("tally").textContent = left === null ? "" : counts.filter(Boolean).map(([count, word]) => `${count.toLocaleString("en")} ${word}`).join(", ");
+    const saving = outbox.acts.length ? "Saving…" : outbox.made ? "All saved" : "";
+    $("saving").textContent = saving === "All saved" && document.querySelector(".problem") ? "" : saving;
+    const yours = deck[at]?.decisions.at(-1);
+    const badge = deck[at]?.element.querySelector(".yours") ?? {};
+    badge.hidden = !yours;
+    badge.textContent = `You said ${yours}${waitingToSave.has(deck[at]?.id) ? ", not saved yet" : ""}`;
     $("loading").hidden = at < deck.length || exhausted;
     $("typed").textContent = typedAhead.length ? `Typed ahead: ${typedAhead.join(" ")}. Esc drops these keys.` : "";
     $("finished").hidden = at < deck.length || !exhausted;
     $("again").hidden = !passedOver;
     $("remainder").textContent = [
-      done && `You decided ${cases(done)}.`,
+      gone && "The run has been deleted.",
+      done > unsaved && `You decided ${cases(done - unsaved)}.`,
+      unsaved && `Your ${unsaved === 1 ? "decision" : "decisions"} on ${cases(unsaved)} ${unsaved === 1 ? "is" : "are"} not saved yet.`,
       passedOver && `You skipped ${cases(passedOver)}.`,
       remaining > passedOver && `Others have ${cases(remaining - passedOver)} open; any that they leave will appear here.`,
     ].filter(Boolean).join(" ");
   }
 
-  function complain(text, card) {
-    const notice = Object.assign(document.createElement("div"), { className: "notice error row problem" });
-    const button = Object.assign(document.createElement("button"), { className: "button small push" });
-    button.textContent = card ? "Show the case (e)" : "Dismiss (e)";
-    button.addEventListener("click", () => {
-      notice.remove();
-      if (card) show(deck.indexOf(card));
-    });
-    notice.append(text, button);
-    $("problems").append(notice);
+  function warn(cause) {
+    Object.assign($("unsaved"), { hidden: false, textContent: outbox.unsaved() + cause });
   }
 
   // Acting
@@ -96,7 +111,7 @@
 
   // `change` is what the act does to the number left.
   function send(card, fields, change) {
-    outbox.add({ ...fields, result: card.id, key: card.key, seen: card.seen, change });
+    outbox.add({ ...fields, queue, sitting, result: card.id, key: card.key, seen: card.seen, change });
     left += change;
   }
 
@@ -171,23 +186,30 @@
 
   function wanted() {
     const held = ahead().length;
-    if (exhausted || held > AHEAD / 2) return 0;
+    // A case that an earlier visit decided would be handed out again until its act is sent.
+    const backlog = outbox.acts.slice(outbox.MOST_AT_ONCE).some((act) => act.sitting !== sitting);
+    if (exhausted || backlog || held > AHEAD / 2) return 0;
     // The first case comes with few others, so that it comes soon.
     return deck.length ? AHEAD - held : 2;
   }
 
   async function sync(regardless = false) {
     report();
-    if (exchanging || retry || !(regardless || outbox.acts.length || wanted())) return;
+    if (exchanging || retry || !(regardless || outbox.acts.length || outdated.size || wanted())) return;
     exchanging = true;
     const want = wanted();
-    const unsent = outbox.acts.slice(ReviewOutbox.MOST_AT_ONCE).map((act) => act.result);
+    const unsent = outbox.acts.slice(outbox.MOST_AT_ONCE).map((act) => act.result);
     const holding = [...unsent, ...ahead().map((card) => card.id)].slice(0, 100);
+    const again = [...outdated].slice(0, 20);
+    const slow = setTimeout(() => outbox.acts.length && warn("The server is slow to answer."), SLOW_AFTER);
+    for (const id of again) outdated.delete(id);
     try {
-      receive(await outbox.exchange({ want, holding, given: deck.map((card) => card.id), count: left === null }), want);
+      receive(await outbox.exchange(address, { sitting, want, holding, again, given: deck.map((card) => card.id), count: left === null }), want);
     } catch (error) {
+      for (const id of again) outdated.add(id);
       fail(error);
     }
+    clearTimeout(slow);
     exchanging = false;
     catchUp();
     sync();
@@ -195,41 +217,41 @@
 
   function receive(reply, want) {
     failures = 0;
+    gone = Boolean(reply.gone);
     $("unsaved").hidden = true;
-    for (const answer of reply.answers) settle(answer, reply.seen);
+    for (const act of reply.sent) if (act.refusal) putBack(act);
+    for (const { id, html } of reply.again) {
+      const card = deck.find((each) => each.id === id);
+      redraw(Object.assign(card, { html, htmlSeen: reply.seen }));
+    }
     const arrived = at === deck.length && reply.cards.length;
-    deck.push(...reply.cards.map((card) => ({ ...card, seen: reply.seen, decisions: [] })));
+    deck.push(...reply.cards.map((card) => ({ ...card, htmlSeen: reply.seen, decisions: [] })));
     if (reply.cards.length < want) exhausted = true;
-    if (reply.left !== null) left = outbox.acts.reduce((sum, act) => sum + act.change, reply.left);
+    if (reply.left !== null) left = ownActs().reduce((sum, act) => sum + act.change, reply.left);
     if (arrived) show(at);
   }
 
-  function settle({ act, refusal, card: fresh }, seen) {
-    const card = deck.find(({ id }) => id === act.result);
-    if (refusal) complain(`Case ${act.key}: ${refusal}`, card);
+  // Opens the case of a refused act again, with what was typed.
+  function putBack(act) {
+    const card = act.sitting === sitting && deck.find(({ id }) => id === act.result);
+    outbox.showRefusal(act, card && (() => show(deck.indexOf(card))));
     if (!card) return;
-    if (refusal && act.act !== "note") {
-      Object.assign(card, { seen, decisions: [] });
-      // It keeps its place, so that a `u` meant for it does not undo the case before.
-      for (const each of decided) each.refused ||= each.card === card;
-      left -= act.change;
-    }
-    if (refusal) card.draft = act.reason;
-    if (!fresh) return;
-    card.html = fresh.html;
-    const form = card === deck[at] && currentForm();
-    if (form && !form.contains(document.activeElement) && !form.elements.reason.value) {
-      dress(card);
-      $("stage").replaceChildren(card.element);
-    }
+    card.draft = act.reason;
+    if (act.act === "note") return;
+    card.decisions = [];
+    // It keeps its place, so that a `u` meant for it does not undo the case before.
+    for (const each of decided) each.refused ||= each.card === card;
+    left -= act.change;
   }
 
   function fail(error) {
-    const count = outbox.acts.length;
-    const unsaved = count ? `${count} ${count === 1 ? "change is" : "changes are"} not saved yet, and kept in this tab. ` : "";
-    const dropped = typedAhead.splice(0).length ? "Keys pressed with no case in view were ignored. " : "";
-    Object.assign($("unsaved"), { hidden: false, textContent: unsaved + dropped + error.message });
+    warn((typedAhead.splice(0).length ? "Keys pressed with no case in view were ignored. " : "") + error.message);
     retry = setTimeout(() => { retry = null; sync(true); }, Math.min(250 * 2 ** failures++, 8000));
+  }
+
+  function lookAgain() {
+    for (const card of deck) if (card.watched && isOpen(card)) outdated.add(card.id);
+    sync();
   }
 
   document.addEventListener("keydown", (event) => {
@@ -241,6 +263,18 @@
     // A key that is held down moves, but decides only once.
     if (!event.repeat || "jk".includes(event.key)) press(event.key);
   });
+  // The second click of a double click would land on the next case, which nobody has seen.
+  $("review").addEventListener("click", (event) => {
+    if (event.detail < 2 || !event.target.closest("a, button:not([data-key=k])")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
+  // A link opens another tab, in which the case may be decided or its gold corrected.
+  for (const name of ["click", "auxclick", "contextmenu"]) {
+    $("stage").addEventListener(name, ({ target }) => { if (target.closest("a")) deck[at].watched = true; });
+  }
+  addEventListener("focus", lookAgain);
+  new BroadcastChannel("evalsite pages").addEventListener("message", lookAgain);
   document.addEventListener("click", (event) => {
     lastActive = Date.now();
     const key = event.target.closest("[data-key]")?.dataset.key;
@@ -251,14 +285,15 @@
     submit(event.target, event.submitter.value);
   });
   addEventListener("beforeunload", (event) => {
-    if (failures && outbox.acts.length) event.preventDefault();
+    if (ownActs().length) event.preventDefault();
   });
-  addEventListener("pagehide", () => outbox.post({ sitting: outbox.sitting, acts: outbox.acts.slice(0, 100) }, { keepalive: true }).catch(() => {}));
+  addEventListener("pagehide", () => outbox.post(address, { sitting, acts: outbox.acts.slice(0, outbox.MOST_AT_ONCE) }, { keepalive: true }).catch(() => {}));
   setInterval(() => {
     if (Date.now() - lastActive > IDLE_AFTER) return;
     if (at === deck.length && !document.hidden) exhausted = false;
     sync(true);
   }, RENEW_EVERY);
 
+  if (outbox.acts.length) warn("");
   sync();
 })();

@@ -43,6 +43,15 @@
     detail.target.querySelector("tbody")?.remove();
   });
 
+  // The Export menu is outside the list, and gives what the list shows.
+  function followFilter() {
+    const { query, words } = document.querySelector("#list [data-query]").dataset;
+    for (const link of document.querySelectorAll("#exports a")) link.search = query;
+    Object.assign(document.querySelector("#exports p"), { hidden: !query, textContent: `Only: ${words}` });
+  }
+  document.addEventListener("htmx:afterSwap", followFilter);
+  followFilter();
+
   by?.addEventListener("change", () => {
     const address = new URL(location);
     address.searchParams.set("by", by.value);

@@ -1,13 +1,17 @@
+import json
 import random
 
 import pytest
 from playwright.sync_api import expect
 
-from runs.review.models import Entry, Reservation
-from runs.review.overrides import override
-from tests.support.browser import sign_in
+from runs.results.models import Result
+from runs.review import opinions
+from runs.review.models import Entry, Opinion, Reservation
+from runs.review.overrides import override, override_many
+from runs.review.submission import Form
+from tests.support.browser import button, sign_in
 from tests.support.installation import eventually
-from tests.support.review import result_of, verdicts
+from tests.support.review import ids, result_of, verdicts
 from tests.support.runs import make_run
 
 SYNC = "**/review/sync/*"
@@ -85,6 +89,177 @@ def test_a_failed_save_is_shown_and_is_stored_once_after_a_reload(page, visit):
     expect(page.locator("#unsaved")).to_be_hidden()
     assert (verdicts(run), Entry.objects.count()) == ("pfi", 2)
     page.errors.clear()
+
+
+def test_decisions_outlive_a_hanging_connection_and_the_tab(page, visit, live_server):
+    run = make_run("iiii")
+    tab = page.context.new_page()
+    tab.goto(f"{live_server.url}/review/?run={run.pk}")
+    with tab.expect_response(SYNC):
+        shows(tab, 1)
+        tab.keyboard.type("jjj")
+    shows(tab, 4)
+    tab.keyboard.type("kkk")
+    tab.evaluate("window.fetch = () => new Promise(() => {}); null")
+    tab.keyboard.type("pfpf")
+    expect(tab.locator("#tally")).to_have_text("0 decided, 4 not saved yet, 0 left")
+    expect(tab.locator("#review")).not_to_contain_text("You decided")
+    with tab.expect_event("dialog") as asked:
+        tab.close(run_before_unload=True)
+    asked.value.accept()
+    assert verdicts(run) == "iiii"
+
+    visit("/")
+    expect(page.locator("#problems")).to_contain_text("4 changes from the review queue are now")
+    assert verdicts(run) == "pfpf"
+    Reservation.objects.all().delete()
+
+
+def test_unsaved_decisions_wait_for_their_own_person_and_keep_their_meaning(
+    page, visit, live_server, client_of, reviewer, editor
+):
+    run = make_run("ii")
+    override_many(ids(run), "pass", editor)
+    visit(f"/review/?run={run.pk}&queue=second")
+    expect(page.locator("#tally")).to_have_text("0 decided, 2 left")
+    page.evaluate("window.fetch = () => Promise.reject(); null")
+    page.keyboard.type("fnlook again\n")
+    page.keyboard.type("p")
+    expect(page.locator("#unsaved")).to_contain_text("3 changes are not saved yet")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto("about:blank")
+
+    sign_in(page, client_of(editor), live_server.url)
+    visit("/review/")
+    expect(page.locator("#finished")).to_be_visible()
+    assert not Opinion.objects.exists()
+    override(result_of(run, 1), "fail", editor)
+
+    page.goto("about:blank")
+    sign_in(page, client_of(reviewer), live_server.url)
+    for _ in range(2):
+        visit("/review/")
+        expect(page.locator(".problem")).to_contain_text("Case 2: Not saved")
+    assert (verdicts(run), Opinion.objects.get().second.who) == ("pf", "reviewer")
+    button(page, "Dismiss").click()
+    assert page.evaluate("localStorage.length") == 0
+    Reservation.objects.all().delete()
+
+
+def test_a_double_click_decides_one_case(page, visit):
+    run = make_run("iiii")
+    visit("/review/")
+    expect(page.locator("#tally")).to_have_text("0 decided, 4 left")
+    page.locator("[value=pass]").dblclick(delay=30)
+    page.locator("[data-key=s]").dblclick()
+    saved(page)
+    shows(page, 3)
+    assert verdicts(run) == "piii"
+
+
+def test_undo_in_second_review_brings_back_the_earlier_opinion(page, visit, editor):
+    override_many(ids(make_run("ii")), "pass", editor)
+    visit("/review/?queue=second")
+    shows(page, 1)
+    page.keyboard.type("pkfu")
+    saved(page)
+    expect(page.locator(".yours")).to_have_text("You said pass")
+    assert [each.second.verdict for each in Opinion.objects.all()] == ["pass"]
+
+
+def test_a_card_follows_what_its_links_changed(tab):
+    run = make_run("ii")
+    tab.goto("/review/")
+    with tab.context.expect_page() as opened:
+        tab.get_by_role("link", name="Accept this output too").click()
+    opened.value.locator("main button.primary").first.click()
+    expect(tab.locator(".history .stands")).to_contain_text("Another right answer was added")
+    opened.value.close()
+    tab.keyboard.type("p")
+    saved(tab)
+    shows(tab, 2)
+    assert verdicts(run) == "pi"
+    tab.goto("about:blank")
+    eventually(lambda: not Reservation.objects.exists())
+
+
+def test_a_result_takes_a_held_key_once_and_says_when_it_was_not_saved(page, visit):
+    run = make_run("i")
+    visit(result_of(run).get_absolute_url())
+    page.route("**/decide/", lambda route: route.abort())
+    page.keyboard.press("p")
+    expect(page.locator(".decide")).to_contain_text("Not saved: the server did not answer")
+    page.unroute_all()
+    page.errors.clear()
+    for _ in range(2):
+        with page.expect_event("load"):
+            page.keyboard.press("p")
+    for _ in range(3):
+        page.keyboard.down("f")
+    expect(page.get_by_label("Reason or note")).to_have_value("")
+    assert (verdicts(run), Entry.objects.count()) == ("p", 1)
+
+
+def test_back_after_an_override_shows_the_new_verdict_and_rate(page, visit):
+    visit(make_run("pi").get_absolute_url())
+    page.get_by_role("link", name="Question 2").click()
+    page.wait_for_load_state()
+    with page.expect_event("load"):
+        button(page, "Pass p").click()
+    page.go_back()
+    expect(page.locator("#overview")).to_contain_text("100.0%")
+    expect(page.locator("#list tbody tr").last).to_contain_text("human")
+
+
+def test_a_disagreement_is_ended_by_agreeing_and_not_by_insisting(page, visit, reviewer, editor):
+    result = result_of(make_run("i"))
+    override(result, "pass", reviewer)
+    opinions.give(result, "fail", editor, form=Form())
+    visit(result.get_absolute_url())
+    with page.expect_event("load"):
+        page.keyboard.press("p")
+    expect(page.locator(".dissent")).to_contain_text("editor disagrees, and says fail")
+    page.keyboard.press("f")
+    expect(page.locator(".history .stands")).to_contain_text("Agreed with editor.")
+    expect(page.locator(".dissent")).to_have_count(0)
+
+
+def test_undoing_colleagues_decisions_in_bulk_asks_first(page, visit, reviewer, editor):
+    run = make_run("iii")
+    override_many(ids(run)[:2], "pass", editor)
+    override(Result(pk=ids(run)[2]), "fail", reviewer)
+    visit(run.get_absolute_url())
+    page.get_by_label("Select all on this page").check()
+    button(page, "Undo decisions").click()
+    expect(page.locator("#bulk")).to_contain_text("This takes away 2 decisions by editor")
+    assert verdicts(run) == "ppf"
+    button(page, "Undo theirs too").click()
+    expect(page.locator(".messages")).to_contain_text("Undid 3 decisions")
+    assert verdicts(run) == "iii"
+
+
+def test_export_and_bulk_decisions_follow_the_lists_filter(page, visit):
+    run = make_run({"answer": "fpp", "tone": "ipi"}, advisory=["tone"])
+    visit(run.get_absolute_url())
+    page.get_by_label("Judge", exact=True).select_option("tone")
+    page.locator("#filters label:has([value=inconclusive])").click()
+    expect(page.locator("#list tbody tr")).to_have_count(2)
+    page.locator("summary", has_text="Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="JSON", exact=True).click()
+    records = json.loads(download.value.path().read_text())
+    assert [(r["id"], r["verdict"], r["judge"], r["case_verdict"]) for r in records] == [
+        ("1", "inconclusive", "tone", "fail"),
+        ("3", "inconclusive", "tone", "pass"),
+    ]
+    for _ in range(2):
+        page.locator("[name=result]").first.check()
+        with page.expect_event("load"):
+            page.locator("#bulk [value=pass]").click()
+    assert ([*Entry.objects.values_list("judge", flat=True)], verdicts(run)) == (
+        ["tone"] * 2,
+        "fpp",
+    )
 
 
 def test_a_conflict_is_shown_and_can_be_decided_again(page, visit, editor):

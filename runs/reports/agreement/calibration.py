@@ -83,13 +83,16 @@ class Calibration:
 
     @cached_property
     def best(self) -> Fit | None:
-        """The threshold that agrees most; among equals, the current one or the nearest to it."""
-        if not (current := self.current):
+        """The threshold that agrees most; among equals, the current one or the nearest to it.
+
+        Only those that pass some of these scores and fail others are tried, and none unless people
+        both passed and failed some: one that treats all cases alike says nothing about the judge.
+        """
+        if not (current := self.current) or len({passed for _, passed in self.scores}) < 2:
             return None
         agreed = sum(count for (_, passed), count in self.scores.items() if passed)
-        fits = [current, Fit(0.0, agreed)]
-        values = sorted({score for score, _ in self.scores} | {1.0})
-        for below, above in pairwise(values):
+        fits = [current]
+        for below, above in pairwise(sorted({score for score, _ in self.scores})):
             agreed += self.scores[below, False] - self.scores[below, True]
             fits.append(Fit(_between(below, above), agreed))
         return max(fits, key=lambda fit: (fit.agreed, -abs(fit.threshold - current.threshold)))

@@ -1,7 +1,7 @@
 """The cases that both a judge and a person have decided.
 
-A judge's cases include those that it decided as a step of a cascade. A case with the same output
-in several runs counts once, with the judge's latest verdict.
+A judge's cases include those that it decided as a step of a cascade, and those of deleted runs. A
+case with the same output in several runs counts once, with the judge's latest verdict.
 """
 
 from collections import defaultdict
@@ -10,21 +10,28 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Max, Q
 
 from judges.core.digest import digest
 from judges.library import definitions
 from judges.library.models import Judge, JudgeVersion
-from runs.reports.fetch import columns, identity, remembered
+from runs.reports.fetch import identity, remembered
 from runs.results.models import Judgement, Run, RunJudge
 from runs.review import audits
+from runs.review.labelled import decided_verdicts, implied_verdicts, labelled_whole, rulings
+from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED
+from runs.suites.bulk import columns
 
 Spec = dict[str, Any]
 
 
 class Labelled(NamedTuple):
-    """A judge's verdict and score beside the person's verdict."""
+    """A judge's verdict and score beside the person's verdict.
+
+    `pk` is a `Judgement`'s id or, if its run is deleted and `result` is 0, a `KeptVerdict`'s.
+    `use` is the id of the judgement's `RunJudge`.
+    """
 
     pk: int
     result: int
@@ -33,10 +40,12 @@ class Labelled(NamedTuple):
     basis: str
     score: float | None
     human: str
+    use: int = 0
 
 
 _LABELLED = (
     "pk", "result", "subject", "machine_verdict", "machine_basis", "machine_score", "verdict",
+    "judge",
 )  # fmt: skip
 
 
@@ -61,10 +70,11 @@ class Grading(NamedTuple):
         return len(self.random) + len(self.picked)
 
 
-class _Seat(NamedTuple):
-    """A run's use of the judge, or of a cascade in which it is the `step`."""
+class _Use(NamedTuple):
+    """A run's use of the judge's `version`, or of a cascade in which it is the `step`."""
 
     step: str
+    version: int
     name: str
     grader: str
     scripted: bool
@@ -72,104 +82,153 @@ class _Seat(NamedTuple):
 
 def gradings(version: JudgeVersion) -> list[Grading]:
     """One for each grader that it ran with, the most labelled first."""
-    seats = _seats([version])
-    random, taught = _random(seats), _examples(seats, version.spec)
-    uses_it = any(not part.get("model") for part in graded_parts(version.spec))
-    by_grader: dict[tuple[str, bool], dict[int, _Seat]] = defaultdict(dict)
-    for pk, seat in seats.items():
-        by_grader[(seat.grader, seat.scripted) if uses_it else ("", False)][pk] = seat
+    roles = _roles([version])
+    uses, kept = _uses(roles), _kept(roles)
+    random = _random(uses, {each.name for each in uses.values()} | {each.judge for each in kept})
+    examples = _examples(version.spec)
+    taught = _taught(uses, examples)
+    taught |= {each.subject for each in kept if _is_example(each.input, each.output, examples)}
+    has_grader = any(not part.get("model") for part in graded_parts(version.spec))
+
+    def grader(model: str, scripted: bool) -> tuple[str, bool]:
+        return (model, scripted) if has_grader else ("", False)
+
+    its_uses: dict[tuple[str, bool], dict[int, _Use]] = defaultdict(dict)
+    its_kept: dict[tuple[str, bool], list[KeptVerdict]] = defaultdict(list)
+    for pk, use in uses.items():
+        its_uses[grader(use.grader, use.scripted)][pk] = use
+    for each in kept:
+        its_kept[grader(each.grader, each.scripted_grader)].append(each)
     listed = []
-    for grader, its_seats in by_grader.items():
-        if cases := _latest(its_seats):
-            kept = [case for case in cases if case.pk not in taught] if taught else cases
-            drawn = [case for case in kept if case.subject in random]
-            picked = [case for case in kept if case.subject not in random]
-            listed.append(Grading(*grader, drawn, picked, len(cases) - len(kept)))
+    for key in dict.fromkeys([*its_uses, *its_kept]):
+        if cases := _with_kept(_latest(its_uses[key]), its_kept[key]):
+            unseen = [case for case in cases if case.subject not in taught] if taught else cases
+            drawn = [case for case in unseen if case.subject in random]
+            picked = [case for case in unseen if case.subject not in random]
+            listed.append(Grading(*key, drawn, picked, len(cases) - len(unseen)))
     return sorted(listed, key=lambda grading: -grading.size)
 
 
-def unseen_by(spec: Spec, judge: Judge) -> list[Labelled]:
-    """The labelled cases of all the judge's versions, but for the examples in this spec."""
-    seats = _seats(list(judge.versions.all()))
-    taught = _examples(seats, spec)
-    return [case for case in _latest(seats) if case.pk not in taught]
+def unseen_by(spec: Spec, judge: Judge) -> list[tuple[Labelled, int]]:
+    """The labelled cases in stored runs of a judge, but for the examples in this spec.
 
-
-def decided_verdicts() -> QuerySet[Any]:
-    """The verdicts that have a decision. Filter them by `seat`, never by `judge`: as it is an
-    expression, the planner starts from the few decisions and not from all of a judge's verdicts."""
-    return Judgement.objects.annotate(seat=F("judge") + 0).filter(decision__gt=0)
+    Each has the current version's verdict if there is one, and the number of the version that
+    gave its verdict.
+    """
+    uses = _uses(_roles(list(judge.versions.order_by("number"))))
+    taught = _taught(uses, _examples(spec))
+    current = {pk: use for pk, use in uses.items() if use.version == judge.latest.number}
+    earlier = {pk: use for pk, use in uses.items() if pk not in current}
+    cases = {case.subject: case for case in [*_latest(earlier), *_latest(current)]}
+    return [(c, uses[c.use].version) for c in sorted(cases.values()) if c.subject not in taught]
 
 
 def graded_parts(spec: Spec) -> list[Spec]:
     return [part for part in definitions.parts(spec) if part["kind"] in ("criteria", "template")]
 
 
-def _seats(versions: Sequence[JudgeVersion]) -> dict[int, _Seat]:
-    specs = [version.spec for version in versions]
-    steps = {version.pk: "" for version in versions}
+def _roles(versions: Sequence[JudgeVersion]) -> dict[int, tuple[str, int]]:
+    """These versions and the cascades that have one as a step, by id.
+
+    Each has that step's name, which is empty for the versions themselves, and the version's number.
+    """
+    numbers = {digest(version.spec): version.number for version in versions}
+    roles = {version.pk: ("", version.number) for version in versions}
     for pk, spec in JudgeVersion.objects.filter(spec__kind="cascade").values_list("pk", "spec"):
-        for step in _steps(spec):
-            if step in specs:
-                steps.setdefault(pk, step["name"])
-    rows = RunJudge.objects.filter(version__in=steps).values_list(
+        for step in steps_of(spec):
+            if number := numbers.get(digest(step)):
+                roles.setdefault(pk, (step["name"], number))
+    return roles
+
+
+def _uses(roles: dict[int, tuple[str, int]]) -> dict[int, _Use]:
+    rows = RunJudge.objects.filter(version__in=roles).values_list(
         "pk", "version", "name", "run__grader", "run__scripted_grader"
     )
-    return {row[0]: _Seat(steps[row[1]], *row[2:]) for row in rows}
+    return {row[0]: _Use(*roles[row[1]], *row[2:]) for row in rows}
 
 
-def _steps(spec: Spec) -> Iterator[Spec]:
+def steps_of(spec: Spec) -> Iterator[Spec]:
     """The judges whose verdict becomes this one's unchanged."""
     if spec["kind"] != "cascade":
         yield spec
     elif not spec.get("negate"):
         for member in definitions.members(spec):
-            yield from _steps(member)
+            yield from steps_of(member)
 
 
-def _latest(seats: dict[int, _Seat]) -> list[Labelled]:
-    """The newest verdict under each decision, oldest first."""
-    own = Q(seat__in=[pk for pk, seat in seats.items() if not seat.step])
-    for step in {seat.step for seat in seats.values()} - {""}:
-        own |= Q(step=step, seat__in=[pk for pk, seat in seats.items() if seat.step == step])
+def _latest(uses: dict[int, _Use]) -> list[Labelled]:
+    """The newest of these uses' verdicts on each labelled subject, oldest first."""
+    own = Q(use__in=[pk for pk, use in uses.items() if not use.step])
+    for step in {use.step for use in uses.values()} - {""}:
+        own |= Q(step=step, use__in=[pk for pk, use in uses.items() if use.step == step])
     if connection.features.can_distinct_on_fields:
         found = decided_verdicts().filter(own, verdict__in=DECIDED)
         newest = found.order_by("decision_id", "-pk").distinct("decision_id")
-        return sorted(map(Labelled._make, newest.values_list(*_LABELLED)))
-    last = decided_verdicts().filter(own).values("decision").annotate(last=Max("pk"))
-    newest = Judgement.objects.filter(pk__in=last.values("last"), verdict__in=DECIDED)
-    return sorted(map(Labelled._make, zip(*columns(newest, *_LABELLED), strict=True)))
+        decided = map(Labelled._make, newest.values_list(*_LABELLED))
+    else:
+        last = decided_verdicts().filter(own).values("decision").annotate(last=Max("pk"))
+        newest = Judgement.objects.filter(pk__in=last.values("last"), verdict__in=DECIDED)
+        decided = map(Labelled._make, zip(*columns(newest, *_LABELLED), strict=True))
+    implied = implied_verdicts().filter(own).order_by("pk").values_list(*_LABELLED)
+    return sorted([*decided, *_ruled([*map(Labelled._make, implied)])])
 
 
-def _examples(seats: dict[int, _Seat], spec: Spec) -> set[int]:
-    """The verdicts on a case and output that the judge is shown as a graded example."""
+def _kept(roles: dict[int, tuple[str, int]]) -> list[KeptVerdict]:
+    found = KeptVerdict.objects.filter(version__in=roles).defer("explanation").order_by("pk")
+    return [each for each in found if roles[each.version_id][0] in ("", each.step)]
+
+
+def _with_kept(cases: list[Labelled], kept: Sequence[KeptVerdict]) -> list[Labelled]:
+    """These cases, after those that only deleted runs had."""
+    stored = {case.subject for case in cases} if kept else set()
+    gone = [
+        Labelled(k.pk, 0, k.subject, k.machine_verdict, k.machine_basis, k.machine_score, "")
+        for k in kept
+        if k.subject not in stored
+    ]
+    return _ruled(gone) + cases
+
+
+def _ruled(cases: Sequence[Labelled]) -> list[Labelled]:
+    """The last of these cases for each subject that people passed or failed, with their verdict."""
+    latest = {case.subject: case for case in cases}
+    said = {subject: entry.verdict for subject, entry in rulings(latest).items()}
+    return [c._replace(human=said[s]) for s, c in latest.items() if said.get(s) in DECIDED]
+
+
+def _examples(spec: Spec) -> dict[str, set[str]]:
+    """The inputs of a judge's graded examples, by their output."""
     inputs = defaultdict(set)
     for part in graded_parts(spec):
         for example in part.get("examples", []):
             inputs[example["actual_output"]].add((example.get("input") or "").strip())
-    if not inputs:
-        return set()
-    alike = decided_verdicts().filter(seat__in=seats, result__answer__text__in=list(inputs))
-    rows = alike.values_list("pk", "result__answer__text", "result__case__input")
-    return {pk for pk, output, asked in rows if inputs[output] & {"", asked.strip()}}
+    return inputs
 
 
-def _random(seats: dict[int, _Seat]) -> set[str]:
-    """The subjects that nobody chose to label, whichever version's run they were drawn from."""
-    unlabelled = Judgement.objects.filter(judge=OuterRef("pk"), decision=None)
-    complete = RunJudge.objects.filter(~Exists(unlabelled), pk__in=seats)
-    counts = complete.annotate(labels=Count("judgements")).filter(labels=F("run__total"))
-    whole = Judgement.objects.filter(judge__in=list(counts.values_list("pk", flat=True)))
-    subjects = set(whole.values_list("subject", flat=True))
-    audited = Run.objects.filter(judges__name__in={seat.name for seat in seats.values()})
-    marks = audits.marks(audited)
+def _is_example(asked: str, output: str, examples: dict[str, set[str]]) -> bool:
+    return bool(examples.get(output, set()) & {"", asked.strip()})
+
+
+def _taught(uses: dict[int, _Use], examples: dict[str, set[str]]) -> set[str]:
+    """The labelled subjects whose case and output are among these examples."""
+    return {
+        subject
+        for verdicts in (decided_verdicts(), implied_verdicts())
+        for subject, asked, output in verdicts.filter(
+            use__in=uses, result__answer__text__in=list(examples)
+        ).values_list("subject", "result__case__input", "result__answer__text")
+        if _is_example(asked, output, examples)
+    }
+
+
+def _random(uses: dict[int, _Use], names: set[str]) -> set[str]:
+    """The subjects that nobody chose to label, in any run of the judges with these names."""
+    subjects = labelled_whole(uses)
+    kept = KeptVerdict.objects.filter(judge__in=names, random=True)
+    subjects.update(kept.values_list("subject", flat=True))
+    marks = audits.marks(Run.objects.filter(judges__name__in=names))
     for run in Run.objects.filter(pk__in=marks).only("created"):
-        subjects.update(remembered(("drawn", identity(run)), partial(_drawn, run), marks[run.pk]))
+        drawn = partial(audits.drawn_subjects, run)
+        subjects.update(remembered(("drawn subjects", identity(run)), drawn, marks[run.pk]))
     return subjects
-
-
-def _drawn(run: Run) -> list[str]:
-    """With several required judges, failing a case labels only one of them, and which one depends
-    on their verdicts. So an audit of such a run is not a random sample for any one judge."""
-    drawn = audits.sample(audit) if (audit := audits.current(run)) else []
-    return [each.subjects[0] for each in audits.counted(drawn) if len(each.subjects) == 1]

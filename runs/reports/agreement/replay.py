@@ -9,12 +9,18 @@ from runs.reports.agreement.kappa import Table
 
 
 class Replayed(NamedTuple):
-    """`before` is the judge's latest verdict on the case, and `after` the draft's outcome."""
+    """`before` is the verdict of the judge's numbered `version`; `after`, the draft's outcome."""
 
     result: int
     human: str
     before: str
+    version: int
     after: Outcome
+
+    def compared_with(self, outcome: Outcome, version: int) -> "Replayed":
+        """With this outcome as the verdict before. If it is a fault, nothing can be compared."""
+        after = outcome if outcome.fault else self.after
+        return self._replace(before=outcome.verdict, version=version, after=after)
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,11 @@ class Replay:
     """A case on which the draft met a fault says nothing about it, and counts on neither side."""
 
     cases: Sequence[Replayed]
+
+    @property
+    def versions(self) -> list[int]:
+        """The numbers of the versions that gave the verdicts before."""
+        return sorted({case.version for case in self.cases})
 
     @property
     def faults(self) -> list[Replayed]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from runs.reports.agreement.kappa import Table
-from runs.review.models import COMMAND_LINE, Opinion
+from runs.review import opinions
+from runs.review.models import COMMAND_LINE
 
 
 class Pair(NamedTuple):
@@ -21,10 +22,12 @@ class BetweenReviewers(NamedTuple):
 def between_reviewers() -> BetweenReviewers:
     """Over all second opinions, and for each two people, whichever of them went first."""
     rows = list(
-        Opinion.objects.values_list(
+        opinions.current().values_list(
             "first__author_name", "first__verdict", "second__author_name", "second__verdict"
         )
     )
+    # An admin's label on their own settlement is not a second person's.
+    rows = [row for row in rows if row[0] != row[2]]
     by_pair = defaultdict(list)
     for row in rows:
         (one, said), (other, answered) = sorted([row[:2], row[2:]])

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from runs.review.models import Entry
+from runs.review.overrides import override
 from tests.support.review import history_of, result_of, verdicts
 from tests.support.runs import make_run, make_suite
 
@@ -90,3 +91,14 @@ def test_two_verdicts_on_one_question_and_output_are_refused(label):
         CommandError, match="line 3: this has the same question and output as line 2"
     ):
         label(run, "id,verdict\n1,pass\n2,fail\n")
+
+
+def test_the_same_file_again_leaves_a_later_decision_alone(label, reviewer):
+    run, text = make_run("ii"), "id,verdict\n1,pass\n2,pass\n"
+    label(run, text)
+    override(result_of(run), "fail", reviewer, reason="Wrong year.")
+    for name in ("labels.csv", "labels (1).csv"):
+        label(run, text, name)
+        assert (verdicts(run), len(history_of(result_of(run)))) == ("fp", 2)
+    label(run, "id,verdict\n2,fail\n")
+    assert verdicts(run) == "ff"

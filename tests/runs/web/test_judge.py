@@ -1,20 +1,23 @@
+import csv
 import html
 import json
 import re
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from benchmarks import nq301
-from judges.library import catalog
+from judges.library import catalog, drafts
+from runs.execution import control
 from runs.execution.launch import Options, Source, launch
 from runs.review.labels import import_labels
 from runs.suites.outputs import read_outputs
 from runs.suites.readers import read_table
 from runs.suites.store import import_suite
 from tests.support.review import label
-from tests.support.runs import make_run
+from tests.support.runs import make_run, make_suite
 
 pytestmark = pytest.mark.django_db
 
@@ -40,6 +43,41 @@ def test_kappa_on_nq301_equals_an_independent_calculation(
     page = client_of(viewer).get(f"/judges/{judge.head_id}/").text
     assert re.findall(r'"kappa">(.*?)<', page) == [f"{cohens_kappa(cells).kappa:.3f}"]
     assert f"{cells[0][0] + cells[1][1]} of 289" in page
+
+
+def test_each_of_two_required_judges_is_measured_on_every_label(
+    worker, shared_data, client_of, viewer
+):
+    folder = shared_data / "nq301"
+    suite = import_suite(folder / "cases.jsonl")
+    source = Source("davinci", read_outputs(folder / "outputs" / "davinci-few-shot.jsonl", suite))
+    run = worker.work(launch(suite, [source], Options(judges=["exact", "contains"]))[0])
+    import_labels(run, read_table(folder / "labels" / "davinci-few-shot.csv"))
+    verdicts = run.judges.get(name="contains").judgements
+    said = dict(verdicts.values_list("result__key", "machine_verdict"))
+    with (folder / "labels" / "davinci-few-shot.csv").open(encoding="utf-8") as file:
+        counts = Counter((said[row["id"]], row["verdict"]) for row in csv.DictReader(file))
+    cells = [[counts[machine, human] for human in ("pass", "fail")] for machine in ("pass", "fail")]
+    page = client_of(viewer).get(f"/judges/{catalog.find('contains').pk}/").text
+    assert re.findall(r'"kappa">(.*?)<', page) == [f"{cohens_kappa(cells).kappa:.3f}"]
+    assert 'Random labels <span class="count">289<' in page
+    assert cells == [[125, 2], [93, 69]]
+
+
+def test_labels_that_are_all_passes_choose_no_threshold(client_of, viewer):
+    version = catalog.save(TRUE)
+    label(make_run({version: [0.9, 0.3] * 5}), "p" * 10)
+    page = client_of(viewer).get(f"/judges/{version.head_id}/").text
+    assert "fits best" not in page
+    assert "these labels cannot choose a threshold" in page
+
+
+def test_a_deleted_runs_disagreements_are_still_listed(client_of, viewer):
+    version = catalog.save(TRUE)
+    label(run := make_run({version: [0.9, 0.9]}), "pf")
+    control.delete(run)
+    page = client_of(viewer).get(f"/judges/{version.head_id}/").text
+    assert 'Question 2 <span class="tag">run deleted' in page
 
 
 def test_the_matrix_and_the_chart_link_to_their_cases(client_of, viewer):
@@ -84,6 +122,27 @@ def test_a_replayed_draft_shows_what_it_fixes_and_breaks(worker, client_of, admi
     assert "It fixes 2 and breaks 1 of 5 labelled cases" in page
     assert re.findall(r"Question (\d)", page) == list("42356")
     assert catalog.find("true").latest == version
+
+
+def test_a_draft_is_compared_with_the_current_version(worker, client_of, admin):
+    def version(value):
+        return {"name": "has", "kind": "contains", "value": value}
+
+    first, outputs = catalog.save(version("a")), ["a", "ab", "ab"]
+    current = catalog.save(version("b"))
+    make_run({current: "fp"}, suite=make_suite(3), outputs=outputs[:2])
+    label(make_run({first: "fff"}, outputs=outputs), "ppp")
+    client = client_of(admin)
+    session = client.session
+    token = drafts.keep(SimpleNamespace(session=session), version("a"))
+    session.save()
+    address = f"/judges/{first.head_id}/replay/?draft={token}"
+    assert "Version 2 has not scored 1 of them" in client.get(address).text
+    findings = client.post(address).url
+    worker.drain()
+    page = client.get(findings).text
+    assert "It fixes 1 and breaks 0 of 3" in page
+    assert "Before: version 2<" in page
 
 
 def test_replaying_needs_an_editor_and_drafting_an_admin(client_of, reviewer, editor):

@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from judges.core.outcome import Basis, Fault, decide, faulted
 from runs.accounts.models import Role, User
-from runs.review import audits, opinions
+from runs.review import audits
 from runs.review.models import Entry, Reservation
 from runs.review.overrides import note, override, override_many
+from runs.review.queues import Disputed
 from tests.support.review import Desk, ids, result_of, verdicts
 from tests.support.runs import make_run
 
@@ -113,6 +114,35 @@ def test_an_unreadable_exchange_is_refused(client_of, reviewer, body):
     assert client_of(reviewer).post("/review/sync/", body, "application/json").status_code == 400
 
 
+def test_acts_carry_their_own_queue_and_a_bad_one_holds_up_no_other(desk, reviewer, editor):
+    run = make_run("ii")
+    override(result_of(run), "pass", editor)
+    sent = {"act": "fail", "seen": 99, "sitting": "a" * 32}
+    acts = [
+        {"result": "none"},
+        sent | {"result": ids(run)[1], "token": "1", "queue": "disputes"},
+        sent | {"result": ids(run)[0], "token": "2", "queue": "second"},
+        sent | {"result": ids(run)[1], "token": "3", "queue": ""},
+    ]
+    reply = desk(reviewer, f"run={run.pk + 1}").exchange(acts=acts, want=2)
+    assert [bool(each["refusal"]) for each in reply["answers"]] == [True, True, False, False]
+    assert (verdicts(run), Disputed([]).size(), reply["gone"]) == ("pf", 1, True)
+
+
+def test_a_page_cannot_send_acts_as_someone_else(client_of, reviewer, editor):
+    body = {"sitting": "a" * 32, "person": reviewer.pk}
+    assert client_of(editor).post("/review/sync/", body, "application/json").status_code == 403
+
+
+def test_ones_own_decision_elsewhere_conflicts_only_if_it_differs(desk, reviewer):
+    run, mine = make_run("ii"), desk(reviewer)
+    first, second = (card["id"] for card in mine.take())
+    override_many(ids(run), "pass", reviewer, reason="The gold has it now.")
+    assert not mine.act(first, "pass")
+    assert result_of(run).judgements.get().decision.reason == "The gold has it now."
+    assert "meanwhile, you decided case 2 as pass" in mine.act(second, "fail", reason="No.")
+
+
 def test_roles(client_of, viewer, editor):
     assert "needs the reviewer role" in client_of(viewer).get("/review/").text
     assert client_of(viewer).post("/review/sync/").status_code == 403
@@ -191,9 +221,9 @@ def test_second_review_queues_disagreements_for_an_admin(desk, client_of, review
     [card] = settling.take()
     assert "gave a second opinion" in card["html"]
     assert not settling.act(card["id"], "fail", reason="The second is right.")
-    assert (verdicts(run), opinions.disputed().count()) == ("pffi", 0)
+    assert (verdicts(run), Disputed([]).size()) == ("pffi", 0)
     settling.act(card["id"], "undo")
-    assert opinions.disputed().count() == 1
+    assert Disputed([]).size() == 1
 
 
 @pytest.mark.django_db(transaction=True)

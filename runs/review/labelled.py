@@ -1,0 +1,86 @@
+"""Finding the judges' verdicts that people have ruled on, and keeping them past their runs."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db.models import Count, F, QuerySet
+
+from runs.results.models import Judgement, Run, RunJudge
+from runs.review import audits, history
+from runs.review.models import Entry, Implication, KeptVerdict
+from runs.suites import bulk
+
+# A run counts as labelled whole although a few of its cases were skipped.
+NEARLY_ALL = 0.9
+
+
+def decided_verdicts() -> QuerySet[Any]:
+    """The verdicts that have a decision.
+
+    Filter them by `use`, the id of their `RunJudge`, and never by `judge`. As it is an expression,
+    the planner starts from the few decisions and not from all of a judge's verdicts.
+    """
+    return Judgement.objects.annotate(use=F("judge") + 0).filter(decision__gt=0)
+
+
+def implied_verdicts() -> QuerySet[Any]:
+    """The verdicts with no decision of their own, on cases that were decided whole.
+
+    They too are filtered by `use`.
+    """
+    verdicts = Judgement.objects.annotate(use=F("judge") + 0)
+    return verdicts.filter(subject__in=implied_subjects(), decision=None)
+
+
+def implied_subjects() -> QuerySet[Any]:
+    return _implications().values("subject")
+
+
+def rulings(subjects: Collection[str]) -> dict[str, Entry]:
+    """The decision that a judge is measured against on each of these subjects that has one."""
+    implied = _implications().filter(subject__in=bulk.among(subjects)).select_related("entry")
+    latest = {each.subject: each.entry for each in implied.order_by("entry_id")}
+    return latest | history.standing(subjects)
+
+
+def labelled_whole(uses: Iterable[int]) -> set[str]:
+    """The subjects of those `RunJudge`s whose runs people have labelled all or nearly all of."""
+    counts: Counter[int] = Counter()
+    chosen = list(uses)
+    for verdicts in (decided_verdicts(), implied_verdicts()):
+        counts.update(
+            dict(verdicts.filter(use__in=chosen).values_list("use").annotate(Count("pk")))
+        )
+    totals = RunJudge.objects.filter(pk__in=counts).values_list("pk", "run__total")
+    whole = [use for use, total in totals if counts[use] >= NEARLY_ALL * total]
+    return set(Judgement.objects.filter(judge__in=whole).values_list("subject", flat=True))
+
+
+def keep_labelled(run: Run) -> None:
+    """Copy what the judges' figures need from a run that is about to be deleted."""
+    uses = {use.pk: use for use in run.judges.exclude(version=None).defer("spec")}
+    random = labelled_whole(uses).union(audits.drawn_subjects(run))
+    copied = ("subject", "step", "machine_verdict", "machine_basis", "machine_score", "explanation")
+    for verdicts in (decided_verdicts(), implied_verdicts()):
+        for batch in bulk.batches(list(verdicts.filter(use__in=uses).values_list("pk", flat=True))):
+            found = Judgement.objects.filter(pk__in=batch).select_related(
+                "result__case", "result__answer"
+            )
+            KeptVerdict.objects.bulk_create(
+                KeptVerdict(
+                    version_id=uses[each.judge_id].version_id,
+                    judge=uses[each.judge_id].name,
+                    grader=run.grader,
+                    scripted_grader=run.scripted_grader,
+                    random=each.subject in random,
+                    input=each.result.case.input,
+                    output=each.result.answer.text if each.result.answer else "",
+                    **{name: getattr(each, name) for name in copied},
+                )
+                for each in found.order_by("pk")
+            )
+
+
+def _implications() -> QuerySet[Implication]:
+    return Implication.objects.filter(entry__standing__isnull=False)

@@ -1,0 +1,165 @@
+"""Storing checked decisions and undoings, and keeping track of which decision stands."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from judges.core.outcome import Verdict
+from runs.results import record
+from runs.results.models import Decision
+from runs.results.writing import writing
+from runs.review import history, opinions
+from runs.review.models import Action, Entry, Implication, Label, Source, Standing
+from runs.review.submission import Submission
+from runs.review.targets import Target, deciding, named
+from runs.suites import bulk
+
+
+class Change(NamedTuple):
+    """A person's verdict in place of one judge's.
+
+    If they passed or failed the whole case, `implied` has its other required judges' verdicts.
+    """
+
+    target: Target
+    verdict: Verdict
+    score: float | None = None
+    reason: str = ""
+    implied: Sequence[Target] = ()
+
+
+def changes_to(
+    case: Sequence[Target], verdict: Verdict, judge: str, *, blind: bool
+) -> list[Change]:
+    """What gives this verdict to one judge of a case or, with no `judge`, to the whole case."""
+    if judge:
+        return [Change(target, verdict) for target in named(case, judge)]
+    first, *others = overridden = deciding(case, verdict, blind=blind)
+    rest = [each for each in case if each.required and each not in overridden]
+    implied = rest if verdict in opinions.DECIDED else []
+    return [Change(first, verdict, implied=implied), *(Change(each, verdict) for each in others)]
+
+
+@writing()
+def decide(changes: Iterable[Change], submission: Submission) -> list[Entry]:
+    """Store changes, and return the entries that they add to the history.
+
+    A label on someone else's decision or on a settlement is stored as a second opinion.
+    """
+    by_subject = {change.target.subject: change for change in changes}
+    implied = [target.subject for change in by_subject.values() for target in change.implied]
+    before = history.standing([*by_subject, *implied])
+    by_subject = _revised(by_subject.values(), before) | by_subject
+    source = submission.form.source
+    labels = history.labels(by_subject if source is Source.FILE else ())
+    entries = Entry.objects.bulk_create(
+        entry
+        for subject, change in by_subject.items()
+        for entry in [_entry(change, before.get(subject), submission)]
+        if not _repeats(entry, labels[subject], submission)
+    )
+    decisions = [entry for entry in entries if entry.action == Action.DECIDE]
+    _stand(decisions)
+    Implication.objects.bulk_create(
+        Implication(subject=target.subject, entry=entry)
+        for entry in decisions
+        for target in by_subject[entry.subject].implied
+    )
+    if source.gives_labels:
+        Label.objects.bulk_create(Label(subject=entry.subject, entry=entry) for entry in entries)
+        opinions.add([each for each in entries if each.action == Action.SECOND], submission.author)
+    return entries
+
+
+@writing()
+def take_back(undone: Mapping[Entry, Target], submission: Submission) -> list[Entry]:
+    """Undo standing decisions and opinions. Whatever each of them replaced holds again."""
+    decisions = [entry for entry in undone if entry.action == Action.DECIDE]
+    restored = Entry.objects.in_bulk(filter(None, (entry.previous_id for entry in decisions)))
+    entries = [
+        _undoing(target, restored.get(entry.previous_id), submission)
+        if entry.action == Action.DECIDE
+        else submission.entry(Action.RETRACT, target)
+        for entry, target in undone.items()
+    ]
+    _stand(list(restored.values()))
+    if withdrawn := [entry.subject for entry in decisions if not entry.previous_id]:
+        Standing.objects.filter(subject__in=bulk.among(withdrawn)).delete()
+        record.withdraw(withdrawn)
+    labels = [entry.pk for entry in undone if Source(entry.source).gives_labels]
+    Label.objects.filter(entry__in=bulk.among(labels)).delete()
+    opinions.take_back(list(undone))
+    return Entry.objects.bulk_create(entries)
+
+
+def _revised(changes: Iterable[Change], before: Mapping[str, Entry]) -> dict[str, Change]:
+    """Where one decision overrode several judges of a case, its reversal does so too."""
+    return {
+        target.subject: change._replace(target=target, implied=())
+        for change in changes
+        for target in change.implied
+        if (old := before.get(target.subject)) and (own := before.get(change.target.subject))
+        if old.token == own.token and old.verdict == own.verdict != change.verdict
+    }
+
+
+def _entry(change: Change, previous: Entry | None, submission: Submission) -> Entry:
+    entry = submission.entry(
+        Action.DECIDE,
+        change.target,
+        verdict=change.verdict.value,
+        score=change.score,
+        reason=change.reason,
+        previous=previous,
+    )
+    source = submission.form.source
+    if not previous:
+        return entry
+    own = previous.is_by(submission.author)
+    if source.gives_labels and (not own or previous.source == Source.DISPUTE):
+        entry.action = Action.SECOND
+    elif own and source is not Source.API and previous.verdict == entry.verdict:
+        # Saying the same again with no words takes none away.
+        entry.reason = entry.reason or previous.reason
+        entry.score = previous.score if entry.score is None else entry.score
+    return entry
+
+
+def _repeats(entry: Entry, labels: Sequence[Entry], submission: Submission) -> bool:
+    """Whether an entry says nothing new. In a queue each is stored, as each can be undone."""
+    previous, form = entry.previous, submission.form
+    if form.source is Source.FILE:
+        latest = {label.author_name: label for label in labels}.values()
+        alike = [e for e in latest if (e.source, e.verdict) == (entry.source, entry.verdict)]
+        # A new reason is worth storing only on a label that still stands.
+        return any(
+            label.reason == entry.reason or (label.is_by(submission.author) and label != previous)
+            for label in alike
+        )
+    if form.sitting or form.source not in (Source.PAGE, Source.BULK, Source.API):
+        return False
+    if not previous or not previous.is_by(submission.author):
+        return False
+    return all(getattr(entry, f) == getattr(previous, f) for f in ("verdict", "score", "reason"))
+
+
+def _undoing(target: Target, restored: Entry | None, submission: Submission) -> Entry:
+    return submission.entry(
+        Action.UNDO,
+        target,
+        verdict=restored.verdict if restored else target.machine_verdict,
+        score=restored.score if restored else target.machine_score,
+        previous=restored,
+    )
+
+
+def _stand(entries: Sequence[Entry]) -> None:
+    if not entries:
+        return
+    Standing.objects.bulk_create(
+        [Standing(subject=entry.subject, entry=entry) for entry in entries],
+        update_conflicts=True,
+        unique_fields=["subject"],
+        update_fields=["entry"],
+    )
+    shared = ("subject", "verdict", "score", "reason", "author_id", "run_id", "run_name")
+    record.stand([Decision(**{name: getattr(e, name) for name in shared}) for e in entries])
