@@ -32,6 +32,15 @@ class Resolved:
     spec: Definition
 
 
+class SavedMeanwhile(BadInput):
+    """An edit was refused because the judge has a version that its author has not seen."""
+
+    def __init__(self, current: JudgeVersion) -> None:
+        by = f" by {current.author}" if current.author else ""
+        super().__init__(f"Version {current.number} was made{by} while this page was open.")
+        self.current = current
+
+
 def resolve(judge: str | Definition | core.Judge | JudgeVersion, author: Any = None) -> Resolved:
     """What a run needs of a judge. Text is a name in the library, never a path.
 
@@ -82,6 +91,48 @@ def save(definition: Definition, author: Any = None) -> JudgeVersion:
     Judge.objects.filter(name__in=[head.name, *definitions.named(definition)]).update(ad_hoc=False)
     _publish(head, definition, author)
     return head.latest
+
+
+@transaction.atomic
+def save_edit(
+    definition: Definition, author: Any, seen: JudgeVersion | None
+) -> tuple[JudgeVersion, bool]:
+    """Save a person's edit of the version `seen`, or their new judge if that is None.
+
+    Returns the current version and whether it is new. Raises SavedMeanwhile rather than replace
+    another definition. A later version that only followed its members replaces nothing.
+    """
+    stored = Judge.objects.select_for_update().filter(name=definition["name"]).first()
+    if stored and (not seen or seen.definition != stored.latest.definition):
+        raise SavedMeanwhile(stored.latest)
+    version = save(definition, author)
+    return version, not stored or version.pk != stored.current_id
+
+
+def as_it_was(definition: Definition, spec: Definition) -> Definition:
+    """A definition that gives this earlier spec today.
+
+    A member that has changed since is written inside it as it was, so no other judge is touched.
+    """
+    members = []
+    for member, then in zip(
+        definitions.members(definition), definitions.members(spec), strict=True
+    ):
+        if isinstance(member, dict):
+            members.append(as_it_was(member, then))
+        else:
+            members.append(member if find(member).latest.spec == then else then)
+    return definition | {"judges": members} if members else definition
+
+
+def edited_members(definition: Definition) -> list[Judge]:
+    """The judges that it names, at any depth, other than built-in ones that are unedited."""
+    found = []
+    for member in map(find, definitions.named(definition)):
+        if member.latest.definition != member.shipped:
+            found.append(member)
+        found += edited_members(member.latest.definition)
+    return list(dict.fromkeys(found))
 
 
 @transaction.atomic

@@ -11,18 +11,18 @@ _CHANGES = {"+": "added", "-": "removed", " ": "kept", "@": "gap"}
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class DiffLine:
     """`change` is added, removed, kept, or gap where unchanged lines are left out."""
 
     change: str
     text: str
 
 
-def differences(old: JudgeVersion | None, new: JudgeVersion) -> list[Line]:
+def differences(old: JudgeVersion | None, new: JudgeVersion) -> list[DiffLine]:
     """The changed lines of the YAML, members included, with a few lines around them."""
     after = as_yaml(new.spec).splitlines()
     if old is None:
-        return [Line("kept", text) for text in after]
+        return [DiffLine("kept", text) for text in after]
     # The first three lines of a diff are its headers.
     changes = islice(unified_diff(as_yaml(old.spec).splitlines(), after, n=2), 3, None)
-    return [Line(_CHANGES[line[0]], "…" if line[0] == "@" else line[1:]) for line in changes]
+    return [DiffLine(_CHANGES[line[0]], "…" if line[0] == "@" else line[1:]) for line in changes]

@@ -1,11 +1,14 @@
 """From the name of a model to the way to reach it, and who may name what."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from judges.core.errors import BadInput
 from judges.core.llm.host import Route
+from judges.core.llm.prices import listed_provider
 from judges.core.llm.scripted import checked_script, is_scripted
-from judges.library.models import Endpoint
+from judges.library import definitions
+from judges.library.models import Endpoint, JudgeVersion
 
 
 def route(model: str) -> Route:
@@ -24,3 +27,22 @@ def admit(model: str, author: Any = None) -> str:
     if (is_scripted(model) or "://" in model) and not (author is None or author.is_staff):
         raise BadInput("Only an admin may name a file or an address as a model. Use an endpoint.")
     return checked_script(model) if is_scripted(model) else model
+
+
+def missing_endpoints(versions: Iterable[JudgeVersion]) -> list[str]:
+    """A warning for each model of these judges that may have been an endpoint somewhere else."""
+    known = set(Endpoint.objects.values_list("name", flat=True))
+    users: dict[str, list[str]] = {}
+    for version in versions:
+        for model in dict.fromkeys(p.get("model") for p in definitions.parts(version.definition)):
+            if model and model not in known and "/" not in model and not is_scripted(model):
+                users.setdefault(model, []).append(version.head.name)
+    warnings = []
+    for model, judges in users.items():
+        provider = listed_provider(model)
+        until = f"its calls go to {provider}" if provider else "its calls are likely to fail"
+        warnings.append(
+            f"There is no endpoint named '{model}', the model of {', '.join(judges)}. "
+            f"Until an admin adds one, {until}."
+        )
+    return warnings

@@ -1,5 +1,6 @@
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
@@ -46,6 +47,14 @@ class JudgeVersion(Version):
     head = models.ForeignKey(Judge, models.CASCADE, related_name="versions")
     definition = models.JSONField(default=dict)
     spec = models.JSONField()
+
+
+class Draft(models.Model):
+    """An unsaved judge. `started_from` is the number of the version edited, or 0 for a new one."""
+
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    definition = models.JSONField()
+    started_from = models.PositiveIntegerField()
 
 
 def plain_address(url: str) -> None:

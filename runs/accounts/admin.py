@@ -16,6 +16,7 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 
+from judges.library.conflicts import ConflictCheckingForm
 from runs.accounts import links
 from runs.accounts.browser_secret import browser_secret
 from runs.accounts.models import Role, User
@@ -31,7 +32,7 @@ ROLES = {
 }
 
 
-class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
+class PersonForm(ConflictCheckingForm):
     editor: User
     role = forms.TypedChoiceField(
         choices=ROLES,

@@ -8,6 +8,8 @@ from django.http import HttpRequest
 from pydantic import ValidationError
 
 from judges.core.registry import problems
+from judges.library.admin.inputs import TextField
+from judges.library.conflicts import ConflictCheckingForm
 from runs.solvers import catalog
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
@@ -18,10 +20,10 @@ _KINDS: dict[str, type[PromptSolver | HttpSolver]] = {"prompt": PromptSolver, "h
 
 def _prompt_field(label: str, initial: str, rows: int) -> forms.CharField:
     widget = forms.Textarea({"rows": rows, "cols": 90})
-    return forms.CharField(label=label, initial=initial, widget=widget, required=False)
+    return TextField(label=label, initial=initial, widget=widget, required=False)
 
 
-class SolverForm(forms.ModelForm):  # type: ignore[type-arg]
+class SolverForm(ConflictCheckingForm):
     kind = forms.ChoiceField(
         choices=[("prompt", "A model behind a prompt"), ("http", "An application behind a URL")]
     )

@@ -8,6 +8,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from judges.core.errors import BadInput
+from judges.library.conflicts import ConflictCheckingForm
 from runs.suites.databases import addresses, catalog, opening
 from runs.suites.models import Database, Suite
 
@@ -21,7 +22,7 @@ class _LocationInput(forms.TextInput):
             return None
 
 
-class DatabaseForm(forms.ModelForm):  # type: ignore[type-arg]
+class DatabaseForm(ConflictCheckingForm):
     location = forms.CharField(
         widget=_LocationInput({"size": 80}),
         help_text="A path that every worker can read, or postgresql://USER@HOST:PORT/NAME. With "
@@ -80,7 +81,7 @@ class DatabaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     ) -> Any:
         """Stored files are known by their hashes, so only their name can change."""
         if obj and obj.files:
-            return forms.modelform_factory(Database, fields=["name"])
+            return forms.modelform_factory(Database, ConflictCheckingForm, fields=["name"])
         return DatabaseForm
 
     def save_model(self, request: HttpRequest, obj: Database, form: Any, change: bool) -> None:
@@ -99,6 +100,7 @@ class DatabaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 class SuiteAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Renames and archives. Runs rest on a suite's versions, so it is never deleted."""
 
+    form = ConflictCheckingForm
     fields = ["name", "archived"]
     list_display = ["name", "archived", "created"]
     search_fields = ["name"]

@@ -40,7 +40,7 @@ def playground(request: HttpRequest) -> HttpResponse:
     token = request.GET.get("draft", "")
     draft = drafts.kept(request, token)
     if token and not draft:
-        messages.warning(request, "That draft is no longer kept.")
+        messages.warning(request, drafts.GONE)
         return redirect("playground")
     job = _job(request.GET.get("job", ""))
     typed = job.request["items"][0] if job else {}

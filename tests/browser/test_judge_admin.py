@@ -1,7 +1,12 @@
-"""An admin's whole round with a judge, on the real server and workers."""
+"""The admin's forms, and a whole round with a judge on the real server and workers."""
 
+import re
+
+import pytest
 from playwright.sync_api import expect
 
+from judges.library import catalog, models
+from runs.solvers import catalog as solvers
 from tests.support.endpoint import KEY, Endpoint
 
 CASES = [
@@ -17,6 +22,51 @@ def grade(request):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+@pytest.mark.parametrize("checked_first", [False, True])
+def test_back_from_trying_a_judge_keeps_its_rows_its_prompt_and_its_version(tab, checked_first):
+    clear = {"name": "clear", "criteria": "It is clear."}
+    tab.goto(f"/admin/library/judge/{catalog.save(clear).head_id}/change/")
+    tab.fill("#id_criteria", "It is short.")
+    press(tab, "Add to examples")
+    example = {"input": "Why?", "actual_output": "Because.", "score": "1", "reason": "One word."}
+    for name, value in example.items():
+        tab.fill(f"[name=examples-0-{name}]", value)
+    if checked_first:
+        press(tab, "Check")
+    press(tab, "Try it")
+    expect(tab.locator("h1")).to_contain_text("Playground")
+    catalog.save(clear | {"threshold": 0.9})
+
+    tab.go_back()
+    expect(tab.locator("#preview")).to_contain_text("It is short.")
+    expect(tab.locator("#preview")).to_contain_text("One word.")
+    press(tab, "Save")
+    expect(tab.locator(".changes")).to_contain_text("+ threshold: 0.9")
+    assert catalog.find("clear").latest.number == 2
+    press(tab, "Save")
+    expect(tab.get_by_text("Saved clear as version 3")).to_be_visible()
+    assert catalog.resolve("clear").spec["examples"][0]["reason"] == "One word."
+
+
+def test_a_solver_or_an_endpoint_that_was_saved_meanwhile_is_not_overwritten_unseen(tab):
+    endpoint = models.Endpoint.objects.create(name="local", model="openai/first")
+    solver = solvers.save("mine", {"kind": "prompt", "model": "openai/first"}, None)
+    forms = {
+        f"library/endpoint/{endpoint.pk}": lambda: models.Endpoint.objects.update(model="openai/b"),
+        f"solvers/solver/{solver.head_id}": lambda: solvers.save(
+            "mine", solver.spec | {"model": "openai/b"}, None
+        ),
+    }
+    for address, edit_elsewhere in forms.items():
+        tab.goto(f"/admin/{address}/change/")
+        edit_elsewhere()
+        tab.fill("#id_model", "openai/mine")
+        press(tab, "Save")
+        expect(tab.locator(".errorlist")).to_have_text(re.compile("which is Model: openai/b$"))
+        press(tab, "Save")
+        expect(tab.get_by_text("was changed successfully")).to_be_visible()
 
 
 def test_an_admin_creates_tries_runs_and_edits_a_judge(installation, page):

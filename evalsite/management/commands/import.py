@@ -9,6 +9,7 @@ from evalsite.command import EvalsiteCommand
 from evalsite.suite_options import add_suite_options, suite_options
 from judges.core import registry
 from judges.library import catalog
+from judges.library.endpoints import missing_endpoints
 from judges.library.files import check_fields, read_definitions
 from runs.reports.summary import run_rate, summarize
 from runs.results.imports import import_log, read_log
@@ -49,6 +50,8 @@ class Command(EvalsiteCommand):
         listed = read_definitions(path)
         check_fields(listed, path)
         versions = catalog.save_all(listed)
+        for warning in missing_endpoints(versions):
+            self.tell(warning)
         self.answer(
             {"judges": [{"name": each.head.name, "version": each.number} for each in versions]},
             "\n".join(f"Judge {each.head.name}, version {each.number}" for each in versions),

@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from judges.library.conflicts import ConflictCheckingForm
 from judges.library.models import Endpoint
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ else:
 
 
 class EndpointAdmin(Base):
+    form = ConflictCheckingForm
     list_display = ["name", "model", "base_url", "concurrency", "requests_per_minute"]
     search_fields = ["name", "model"]
     fieldsets = [

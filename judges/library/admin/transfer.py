@@ -12,10 +12,10 @@ from django.utils.text import slugify
 
 from judges.core.errors import BadInput
 from judges.core.yaml_text import MAX_CHARACTERS
-from judges.library import catalog, definitions, files
+from judges.library import catalog, files
 from judges.library.admin.page import judge_page, stored_judge
-from judges.library.definitions import Definition
-from judges.library.models import Judge
+from judges.library.endpoints import missing_endpoints
+from judges.library.models import Judge, JudgeVersion
 
 
 class ImportForm(forms.Form):
@@ -32,25 +32,28 @@ class ImportForm(forms.Form):
         help_text="Each gets a new version and keeps its history.",
     )
 
-    def save(self, author: Any) -> list[str]:
-        """The names of the judges. Raises BadInput."""
+    def save(self, author: Any) -> list[JudgeVersion]:
+        """Import the file or the text. Raises BadInput."""
         file, text = self.cleaned_data["file"], self.cleaned_data["text"]
         if bool(file) == bool(text.strip()):
             raise BadInput("Either choose a file or paste the text.")
         content, source = (file.read(MAX_CHARACTERS + 1), file.name) if file else (text, "pasted")
         listed = files.parse_definitions(content, source)
-        versions = catalog.save_all(listed, author, replace=self.cleaned_data["replace"])
-        return [version.head.name for version in versions]
+        return catalog.save_all(listed, author, replace=self.cleaned_data["replace"])
 
 
 def import_judges(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
     if form.is_valid():
         try:
-            messages.success(request, f"Imported {', '.join(form.save(request.user))}.")
-            return redirect("admin:library_judge_changelist")
+            versions = form.save(request.user)
         except BadInput as error:
             form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Imported {', '.join(v.head.name for v in versions)}.")
+            for warning in missing_endpoints(versions):
+                messages.warning(request, warning)
+            return redirect("admin:library_judge_changelist")
     return judge_page(request, "import", "Import judges", form=form)
 
 
@@ -60,14 +63,12 @@ def export_judge(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def download(heads: Iterable[Judge], filename: str) -> HttpResponse:
-    """With the members that another installation would lack."""
-    exported: dict[str, Definition] = {}
-    waiting = list(heads)
-    while waiting:
-        head = waiting.pop(0)
-        exported[head.name] = definition = head.latest.definition | {"name": head.name}
-        members = (catalog.find(n) for n in definitions.named(definition) if n not in exported)
-        waiting += [member for member in members if member.latest.definition != member.shipped]
+    """The judges as a YAML file, with the members that another installation would lack."""
+    chosen = list(heads)
+    members = [m for head in chosen for m in catalog.edited_members(head.latest.definition)]
+    exported = {
+        head.name: head.latest.definition | {"name": head.name} for head in chosen + members
+    }
     disposition = content_disposition_header(True, f"{filename}.yaml") or ""
     return HttpResponse(
         files.export_yaml(list(exported.values())),

@@ -3,14 +3,20 @@ import sys
 from html.parser import HTMLParser
 
 import pytest
+from django.contrib.admin import site
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+from django.forms import ModelForm
 
 from judges.core import registry
 from judges.library import catalog
+from judges.library.conflicts import ConflictCheckingForm
+from judges.library.files import as_yaml, parse_definitions
 from judges.library.models import Endpoint, Judge, JudgeVersion
 
 JUDGES = "/admin/library/judge/"
 POLITE = {"name": "polite", "prompt": "Is {output} polite?", "output_type": "boolean"}
+JURY = {"name": "jury", "kind": "panel", "judges": ["polite"]}
 
 
 class Submission(HTMLParser):
@@ -141,12 +147,86 @@ def test_a_member_written_inside_a_cascade_has_a_form_of_its_own(client):
     assert client.get(address_of("c", "members/2")).status_code == 404
 
 
-def test_a_stale_form_does_not_overwrite(client):
+@pytest.mark.parametrize("first", ["", "_preview", "_try"])
+def test_a_form_shows_what_was_saved_meanwhile_before_it_overwrites_that(client, first):
     catalog.save(POLITE)
-    stale = Submission(client.get(address_of("polite"))).data | {"threshold": 0.9}
+    address = address_of("polite")
+    form = Submission(client.get(address)).data | {"threshold": 0.9}
     catalog.save(POLITE | {"threshold": 0.1})
-    assert "Version 2 was made while" in client.post(address_of("polite"), stale).text
+    if first:
+        shown = client.post(address, form | {first: "1"})
+        if first == "_try":
+            address += "?" + shown.url.partition("?")[2]
+            shown = client.get(address)
+        form = Submission(shown).data
+    refused = client.post(address, form)
+    assert "Version 2 was made while" in refused.text
+    assert "<ins>+ threshold: 0.1</ins>" in refused.text
     assert catalog.resolve("polite").spec["threshold"] == 0.1
+    client.post(address, Submission(refused).data)
+    assert catalog.resolve("polite").spec["threshold"] == 0.9
+
+
+def test_a_draft_outlives_its_session_and_is_its_authors_alone(client, client_of, admin, editor):
+    catalog.save(POLITE)
+    playground = submit(client, address_of("polite"), prompt="Rude? {output}", _try="1").url
+    assert "Rude?" in client_of(admin).get(playground).text
+    assert "no longer kept" in client_of(editor).get(playground, follow=True).text
+
+
+def test_a_version_that_only_followed_a_member_is_no_conflict(client):
+    catalog.save_all([POLITE, JURY])
+    form = Submission(client.get(address_of("jury"))).data | {"description": "Ours"}
+    catalog.save(POLITE | {"negate": True})
+    client.post(address_of("jury"), form)
+    spec = catalog.resolve("jury").spec
+    assert (spec["description"], spec["judges"][0]["negate"]) == ("Ours", True)
+
+
+def test_restoring_a_panel_restores_its_members_and_changes_no_other_judge(client):
+    catalog.save_all(
+        [POLITE, JURY | {"judges": ["polite", "same"]}, {"name": "same", "kind": "exact"}]
+    )
+    first = catalog.resolve("jury").spec
+    catalog.save(POLITE | {"negate": True})
+    assert "Restore version 1" in client.get(address_of("jury", "history")).text
+    shown = client.post(address_of("jury", "history/1/restore"), follow=True)
+    assert "its own copy of polite as of version 1" in shown.text
+    assert catalog.resolve("jury").spec == first
+    assert catalog.find("jury").latest.definition["judges"][1] == "same"
+    assert catalog.resolve("polite").spec["negate"]
+
+
+def test_an_export_holds_an_edit_deep_inside_a_built_in_member(client):
+    catalog.install_builtins()
+    catalog.save(catalog.find("correctness").latest.definition | {"threshold": 0.9})
+    catalog.save(JURY | {"judges": ["answer", "exact"]})
+    exported = parse_definitions(client.get(address_of("jury", "export")).content, "jury.yaml")
+    assert [(judge["name"], judge.get("threshold")) for judge in exported] == [
+        ("jury", None),
+        ("correctness", 0.9),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("model", "warning"),
+    [("local", "likely to fail"), ("gpt-4o", "go to openai"), ("here", ""), ("openai/x", "")],
+)
+def test_an_import_names_an_endpoint_that_is_missing(client, tmp_path, capsys, model, warning):
+    Endpoint.objects.create(name="here", model="openai/x")
+    (file := tmp_path / "polite.yaml").write_text(as_yaml(POLITE | {"model": model}))
+    call_command("import", file)
+    page = client.post(f"{JUDGES}import/", {"text": file.read_text()}, follow=True).text
+    for said in (capsys.readouterr().err, page):
+        assert ("no endpoint named" in said, warning in said) == (bool(warning), True)
+
+
+def test_every_other_form_of_the_admin_checks_for_an_edit_made_meanwhile(client):
+    client.get("/admin/")
+    others = [each for model, each in site._registry.items() if model is not Judge]
+    forms = [each.get_form(None) if each.form is ModelForm else each.form for each in others]
+    assert len(forms) == 5
+    assert all(issubclass(form, ConflictCheckingForm) for form in forms)
 
 
 def test_duplicate_archive_history_and_restore(client):
