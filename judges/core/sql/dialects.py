@@ -1,27 +1,203 @@
-"""The SQL dialects, by name. Importing this does not import sqlglot."""
+"""What each SQL dialect does, in one table. Importing this does not import sqlglot."""
 
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+from dataclasses import dataclass
+from string import ascii_lowercase, ascii_uppercase
+from typing import Literal
 
 from judges.core.errors import BadInput
 
+# Queries and scripts that have no engine of their own are read as this dialect, or run on it.
+DEFAULT_DIALECT = "duckdb"
 SPELLINGS = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
 
+_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
+_ORDER = frozenset({"order"})
+_LATE = _ORDER | {"group", "having"}
+_ANY = _LATE | {"select", "where"}
+_COMMON_WORDS = frozenset({
+    "=", "not", "avg", "cast", "coalesce", "count", "date", "integer", "max", "min", "natural",
+    "offset", "sum",
+})  # fmt: skip
+_MYSQL_WORDS = _COMMON_WORDS | {"if", "ifnull", "limit", "substr", "substring"}
+_POSTGRES_WORDS = _COMMON_WORDS | {
+    "::", "bigint", "decimal", "double precision", "fetch", "filter", "first", "float", "int",
+    "limit", "next", "numeric", "only", "row", "rows", "substr", "substring", "text", "varchar",
+}  # fmt: skip
 
-@cache
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Traits:
+    """One dialect's rules. `name` is sqlglot's name for it."""
+
+    name: str
+    # False if its NULLs, joins or operators may not be standard, so the prover rewrites nothing.
+    modelled: bool = True
+
+    # Quoted names keep their case, and others fold as this says. If empty, case never counts.
+    folds_to: Literal["", "lower", "upper", "never"] = ""
+    # A schema has its names as the server stores them, already folded.
+    stored_names: bool = False
+    exact_table_names: bool = False
+    default_namespace: str = "public"
+    # A word in double quotes is a string if it names no column.
+    quoted_strings: bool = False
+    # A table's name stands for its whole row, even if one of its columns has that name.
+    rows_before_columns: bool = False
+    # The clauses in which an output's alias can stand for it, beyond a whole ORDER BY key.
+    alias_clauses: frozenset[str] = _ANY
+    # Of GROUP BY, HAVING and ORDER BY, those in which a column is sure to outrank an alias.
+    column_clauses: frozenset[str] = frozenset()
+
+    # Values carry their types, columns have affinities, and dates are text.
+    dynamic: bool = False
+    numeric_booleans: bool = False
+    # Equal strings are the same string: no padding and no folding of case.
+    exact_text: bool = True
+    usually_ignores_case: bool = False
+    like_ignores_case: bool = False
+    # False where NaN is neither less than, equal to nor greater than a number.
+    total_order: bool = True
+    # False where SUM(x) / 2 depends on how wide an integer x is.
+    one_integer: bool = False
+    # A DECIMAL with no stated scale holds fractions.
+    free_decimals: bool = False
+    empty_array: str = "[]"
+
+    # Words and functions that every engine of the dialect accepts.
+    sure_words: frozenset[str] = _COMMON_WORDS
+    # `--` starts a comment only before a space.
+    spaced_comments: bool = False
+    # `*` leaves the columns of USING where they were, instead of putting them first.
+    using_keeps_place: bool = False
+    groups_by_all: bool = False
+    # Grouping by a table's primary key lets the query use its other columns.
+    groups_by_key: bool = False
+
+    # A grouped query may show a column that it neither groups by nor aggregates.
+    bare_columns: bool = False
+    # Beside a lone MIN or MAX, such a column comes from a row that holds the extreme.
+    bare_at_extreme: bool = False
+    # A scalar subquery with several rows gives its first.
+    scalar_takes_first: bool = False
+    # SELECT DISTINCT may sort by something that it does not show.
+    distinct_hides_keys: bool = False
+
+    # CREATE TABLE takes keys and CHECKs, and enforces them.
+    declares_constraints: bool = False
+    # Scripts are as pg_dump writes them: with COPY, user-defined types and quoted collations.
+    pg_scripts: bool = False
+
+    def fold(self, name: str, quoted: bool = False) -> str:
+        """The form in which two spellings of one name are equal."""
+        if self.folds_to == "never" or (quoted and self.folds_to):
+            return name
+        if self.folds_to == "upper":
+            return name.upper() if name.isascii() else name
+        return name.lower() if name.isascii() else name.translate(_LOWER)
+
+
+_UNSTUDIED = (
+    "clickhouse", "dax", "doris", "dremio", "drill", "druid", "dune", "exasol", "materialize",
+    "prql", "risingwave", "solr", "spark2", "starrocks", "tableau",
+)  # fmt: skip
+_TABLE = (
+    Traits(
+        "sqlite",
+        default_namespace="main",
+        quoted_strings=True,
+        alias_clauses=_LATE | {"where"},
+        column_clauses=_LATE,
+        dynamic=True,
+        numeric_booleans=True,
+        like_ignores_case=True,
+        one_integer=True,
+        free_decimals=True,
+        using_keeps_place=True,
+        bare_columns=True,
+        bare_at_extreme=True,
+        scalar_takes_first=True,
+        distinct_hides_keys=True,
+        declares_constraints=True,
+    ),
+    Traits(
+        "duckdb",
+        default_namespace="main",
+        column_clauses=frozenset({"group"}),
+        one_integer=True,
+        sure_words=_POSTGRES_WORDS | {"double", "if", "ifnull", "qualify"},
+        using_keeps_place=True,
+        groups_by_all=True,
+        distinct_hides_keys=True,
+        declares_constraints=True,
+    ),
+    Traits(
+        "postgres",
+        folds_to="lower",
+        stored_names=True,
+        alias_clauses=frozenset(),
+        column_clauses=_LATE,
+        free_decimals=True,
+        empty_array="{}",
+        sure_words=_POSTGRES_WORDS,
+        groups_by_key=True,
+        declares_constraints=True,
+        pg_scripts=True,
+    ),
+    Traits(
+        "mysql",
+        exact_table_names=True,
+        alias_clauses=_LATE,
+        numeric_booleans=True,
+        exact_text=False,
+        usually_ignores_case=True,
+        like_ignores_case=True,
+        one_integer=True,
+        sure_words=_MYSQL_WORDS,
+        spaced_comments=True,
+        groups_by_key=True,
+        bare_columns=True,
+        declares_constraints=True,
+    ),
+    Traits(
+        "snowflake",
+        folds_to="upper",
+        one_integer=True,
+        sure_words=_POSTGRES_WORDS - {"filter"} | {"iff", "ifnull", "nvl", "qualify"},
+    ),
+    Traits(
+        "bigquery",
+        exact_table_names=True,
+        rows_before_columns=True,
+        alias_clauses=_LATE,
+        total_order=False,
+        one_integer=True,
+        free_decimals=True,
+        sure_words=_MYSQL_WORDS | {"qualify"},
+    ),
+    Traits("redshift", exact_text=False),
+    *(Traits(name, alias_clauses=_LATE | {"select"}) for name in ("databricks", "spark")),
+    *(Traits(n, total_order=False, alias_clauses=_ORDER) for n in ("trino", "presto", "athena")),
+    Traits("tsql", modelled=False, usually_ignores_case=True, like_ignores_case=True),
+    Traits("oracle", modelled=False, folds_to="upper"),
+    *(Traits(name, modelled=False) for name in ("hive", "teradata")),
+    *(
+        Traits(name, modelled=False, folds_to="never", usually_ignores_case=True)
+        for name in ("fabric", "singlestore")
+    ),
+    *(Traits(name, modelled=False, folds_to="never") for name in _UNSTUDIED),
+)
+TRAITS = {traits.name: traits for traits in _TABLE}
+
+
 def dialect_names() -> list[str]:
-    package = find_spec("sqlglot")
-    assert package and package.origin
-    modules = Path(package.origin).with_name("dialects").glob("[a-z]*.py")
-    return sorted({module.stem for module in modules} - {"dialect"})
+    return sorted(TRAITS)
 
 
 def dialect_named(given: str) -> str:
     """sqlglot's name for a dialect, or an empty one for none. Raises `BadInput` if unknown."""
     name = given.strip().lower()
     name = SPELLINGS.get(name, name)
-    if name and name not in dialect_names():
+    if name and name not in TRAITS:
         choices = ", ".join(dialect_names())
         raise BadInput(f"There is no SQL dialect {given!r}. Choose from {choices}.")
     return name

@@ -7,7 +7,7 @@ from functools import lru_cache
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Token, TokenType
 
 from judges.core.sql.errors import LimitReached, NotAQuery, Unparsable
 from judges.core.sql.limits import MAX_DEPTH, MAX_NESTING, check_length

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokens import TokenType
 
 from judges.core.sql.errors import Unparsable
 from judges.core.sql.parse import parse, tokenize

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import DEFAULT_DIALECT
 from judges.core.sql.schema import Column, ForeignKey, Kind, Table
 
 
@@ -37,7 +38,7 @@ class Declarations:
             elif isinstance(node, exp.NotNullColumnConstraint) and not node.args.get("allow_null"):
                 self.require(table, own)
             elif isinstance(node, exp.CheckColumnConstraint):
-                self._add(table, checks=(node.this.sql("duckdb"),))
+                self._add(table, checks=(node.this.sql(DEFAULT_DIALECT),))
             elif isinstance(node, exp.Reference) and (parent := node.find(exp.Table)):
                 key = ForeignKey(own or _names(node.parent), parent.name, _names(node.this))
                 self._add(table, foreign_keys=(key,))

@@ -10,8 +10,9 @@ from itertools import groupby
 
 from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
-from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Token, TokenType
 
+from judges.core.sql.dialects import DEFAULT_DIALECT, TRAITS
 from judges.core.sql.engines.base import quote
 from judges.core.sql.engines.declarations import Declarations
 from judges.core.sql.engines.literals import literal
@@ -34,13 +35,15 @@ class Script:
         self.statements: list[str] = []
         self.declared = Declarations(dialect)
         self._namespaces: frozenset[str] = frozenset()
-        if dialect == "postgres":
+        if TRAITS[dialect].pg_scripts:
             text = DUMPED.sub(_as_insert, text)
         for tokens in _relevant(tokenize(text, dialect)):
             try:
                 for tree in statements(tokens, text, dialect):
                     # As on a server, `Orders` is orders, and only `"Orders"` keeps its case.
-                    folds = dialect == "postgres" and isinstance(tree, exp.Create | exp.Alter)
+                    folds = TRAITS[dialect].stored_names and isinstance(
+                        tree, exp.Create | exp.Alter
+                    )
                     self._add(normalize_identifiers(tree, dialect=dialect) if folds else tree)
             except SqlError as error:
                 raise Untranslatable(f"line {tokens[0].line}: {error}") from error
@@ -63,7 +66,7 @@ class Script:
         else:
             if kind == "TABLE" and isinstance(tree.this, exp.Schema):
                 self._strip(tree.this)
-            self.statements.append(render(tree, "duckdb"))
+            self.statements.append(render(tree, DEFAULT_DIALECT))
 
     def _open_namespace(self, name: str) -> None:
         if name not in DEFAULT_NAMESPACES | self._namespaces:
@@ -104,7 +107,7 @@ class Script:
 
     def _apply(self, table: exp.Table, action: exp.Expr) -> None:
         alter = exp.Alter(this=table.copy(), kind="TABLE", actions=[action.copy()])
-        self.statements.append(render(alter, "duckdb"))
+        self.statements.append(render(alter, DEFAULT_DIALECT))
 
 
 def _gives_values(rule: exp.Expr) -> bool:

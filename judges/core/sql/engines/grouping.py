@@ -6,14 +6,14 @@ those columns too is the same query, and every engine accepts it.
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.schema import Schema, Table
 
-DIALECTS = {"postgres", "mysql"}
 SUBTOTALS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
 def group_by_dependents(tree: exp.Expr, dialect: str, schema: Schema) -> None:
-    if dialect not in DIALECTS:
+    if not TRAITS[dialect].groups_by_key:
         return
     tables = {table.name.lower(): table for table in schema.tables}
     for cte in tree.find_all(exp.CTE):

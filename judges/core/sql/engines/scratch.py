@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.engines import sqlite
 from judges.core.sql.engines.base import qualified, quote
 from judges.core.sql.engines.transpile import transpile
@@ -95,7 +96,7 @@ class SqliteScratch(Embedded):
     def __init__(self, schema: Schema, dialect: str) -> None:
         super().__init__(schema, dialect)
         self._connection = sqlite.connect()
-        if dialect not in ("sqlite", "mysql", "tsql"):
+        if not TRAITS[dialect].like_ignores_case:
             self._execute("PRAGMA case_sensitive_like = ON")
         self._create()
 
@@ -108,7 +109,7 @@ class SqliteScratch(Embedded):
     def _type(self, column: Column) -> str:
         known = column.collation.lower() in ("nocase", "rtrim")
         collation = f" COLLATE {column.collation}" if known else ""
-        if self.dialect == "sqlite" and column.kind is Kind.DECIMAL:
+        if TRAITS[self.dialect].dynamic and column.kind is Kind.DECIMAL:
             return "NUMERIC" + collation
         return SQLITE_TYPES.get(column.kind, "TEXT") + collation
 

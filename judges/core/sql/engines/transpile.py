@@ -7,6 +7,7 @@ from functools import lru_cache
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
+from judges.core.sql.dialects import DEFAULT_DIALECT, TRAITS
 from judges.core.sql.engines.base import Engine
 from judges.core.sql.engines.grouping import group_by_dependents
 from judges.core.sql.errors import NotAQuery, Rejected, Unparsable, Untranslatable
@@ -98,7 +99,7 @@ def localised(tree: exp.Expr, namespaces: frozenset[str]) -> exp.Expr:
 
 def render(tree: exp.Expr, dialect: str) -> str:
     """The tree, which is changed in the process, as text."""
-    if dialect == "duckdb":
+    if dialect == DEFAULT_DIALECT:
         _keep_meaning_in_duckdb(tree)
     try:
         return tree.sql(dialect, copy=False, unsupported_level=ErrorLevel.RAISE)
@@ -145,6 +146,6 @@ def _names(sql: str, dialect: str, name: str) -> bool:
         name.lower() not in ("dual", "rowid", "rownum", "sysdate")
         and not name.startswith("_")
         and bool(uses)
-        and not (dialect == "sqlite" and f'"{name}"' in sql)
+        and not (TRAITS[dialect].quoted_strings and f'"{name}"' in sql)
         and not any(isinstance(node.parent, exp.Anonymous) for node in uses)
     )

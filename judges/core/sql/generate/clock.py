@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.parse import uses_clock
 
 # Far enough apart that a difference seen at both is not one of today's date.
@@ -19,6 +20,7 @@ def at_moment(tree: exp.Query, moment: str, dialect: str) -> str:
 
 def _stop(node: exp.Expr, moment: str, dialect: str) -> None:
     day, time = moment.split()
+    dates_are_text = TRAITS[dialect].dynamic
     name = node.name.lower() if isinstance(node, exp.Anonymous) else ""
     if isinstance(node, exp.CurrentDate | exp.UtcDate | exp.Date) or name in ("curdate", "today"):
         text, kind = day, "date"
@@ -27,13 +29,13 @@ def _stop(node: exp.Expr, moment: str, dialect: str) -> None:
     else:
         text, kind = moment, "timestamp"
     stopped: exp.Expr = exp.Literal.string(text)
-    if dialect != "sqlite" and not isinstance(node, exp.Literal):
+    if not dates_are_text and not isinstance(node, exp.Literal):
         stopped = exp.cast(stopped, kind)
     if name == "age":
         node.set("expressions", [stopped, *node.expressions])
-    elif name and dialect == "sqlite":
+    elif name and dates_are_text:
         node.append("expressions", stopped)
-    elif dialect == "sqlite" and isinstance(node.parent, exp.AtTimeZone):
+    elif dates_are_text and isinstance(node.parent, exp.AtTimeZone):
         node.parent.replace(stopped)  # The parser's spelling of 'now'.
     else:
         node.replace(stopped)

@@ -3,12 +3,11 @@
 import re
 from dataclasses import replace
 
+from judges.core.sql.dialects import TRAITS, Traits
 from judges.core.sql.generate.domains import ISO_DATE, NUMBERS, Domain, Value, as_moment
 from judges.core.sql.schema import Column, Kind
 
 _INTEGER_BITS = {"tiny": 8, "small": 16, "int2": 16, "medium": 24, "big": 64, "int8": 64}
-# Elsewhere a DECIMAL with no stated scale holds whole numbers.
-_FREE_DECIMALS = ("sqlite", "postgres", "bigquery")
 _SQLITE_NAMES = {
     "datetime": Kind.TIMESTAMP,
     "timestamp": Kind.TIMESTAMP,
@@ -18,7 +17,7 @@ _SQLITE_NAMES = {
 }
 # By a pattern for the type's name; the first that matches counts.
 _KNOWN_VALUES = {
-    r"\]$|^array": ("[]",),
+    r"^array": ("[]",),
     r"^struct|^map": (),
     r"json|variant": ("{}", '{"a": 1}'),
     r"interval": ("1 day", "2 days", "40 days"),
@@ -38,23 +37,23 @@ def samples(column: Column) -> list[Value]:
 
 
 def domain_of(column: Column, dialect: str) -> Domain:
-    declared = column.type.lower()
-    if dialect == "sqlite":
-        return _in_sqlite(column, declared)
+    declared, traits = column.type.lower(), TRAITS[dialect]
+    if traits.dynamic:
+        return _dynamic(column, declared, traits)
     if declared.startswith("enum("):
         labels = re.findall(r"'((?:[^']|'')*)'", column.type)
         return Domain(Kind.TEXT, choices=tuple(label.replace("''", "'") for label in labels))
     if declared in ("uuid", "uniqueidentifier"):
         return Domain(Kind.TEXT, uuid=True)
     if column.kind is not Kind.OTHER:
-        return _sized(column.kind, declared, dialect)
-    if dialect == "postgres" and declared.endswith("]"):
-        return Domain(Kind.OTHER, choices=("{}",))
+        return _sized(column.kind, declared, traits)
+    if declared.endswith("]"):
+        return Domain(Kind.OTHER, choices=(traits.empty_array,))
     known = (values for name, values in _KNOWN_VALUES.items() if re.search(name, declared))
     return Domain(Kind.OTHER, choices=next(known, tuple(samples(column))))
 
 
-def _sized(kind: Kind, declared: str, dialect: str) -> Domain:
+def _sized(kind: Kind, declared: str, traits: Traits) -> Domain:
     sizes = [int(size) for size in re.findall(r"[(,]\s*(\d+)", declared)]
     if kind is Kind.TEXT:
         return Domain(kind, length=sizes[0]) if sizes else Domain(kind)
@@ -67,11 +66,11 @@ def _sized(kind: Kind, declared: str, dialect: str) -> Domain:
         scale = sizes[1] if len(sizes) > 1 else 0
         high = 10 ** min(sizes[0] - scale, 15) - 10.0**-scale
         return Domain(kind, low=-high, high=high, scale=min(scale, 12))
-    whole = kind is Kind.DECIMAL and dialect not in _FREE_DECIMALS
+    whole = kind is Kind.DECIMAL and not traits.free_decimals
     return Domain(kind, scale=0) if whole else Domain(kind)
 
 
-def _in_sqlite(column: Column, declared: str) -> Domain:
+def _dynamic(column: Column, declared: str, traits: Traits) -> Domain:
     """SQLite enforces no type, so what the real rows hold outranks what the type's name says."""
     seen = samples(column)
     kind = next((kind for name, kind in _SQLITE_NAMES.items() if name in declared), column.kind)
@@ -86,5 +85,5 @@ def _in_sqlite(column: Column, declared: str) -> Domain:
     if kind is Kind.INTEGER:
         return Domain(kind, low=1 - 2**63, high=2**63 - 1)
     return replace(
-        _sized(Kind.TEXT if kind is Kind.OTHER else kind, declared, "sqlite"), verbatim=True
+        _sized(Kind.TEXT if kind is Kind.OTHER else kind, declared, traits), verbatim=True
     )

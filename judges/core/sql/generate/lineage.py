@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.generate.syntax import cte_named, from_items, is_star, nearby
 from judges.core.sql.parse import parse
 from judges.core.sql.schema import Schema, Table
@@ -52,7 +53,7 @@ class Lineage:
     """
 
     def __init__(self, tree: exp.Query, schema: Schema, dialect: str) -> None:
-        self.dialect = dialect
+        self.dialect, self.traits = dialect, TRAITS[dialect]
         self.trees: list[exp.Query] = []
         self.nodes: list[exp.Expr] = []
         self.unknown_tables: list[str] = []
@@ -87,7 +88,7 @@ class Lineage:
     def is_string(self, column: exp.Column) -> bool:
         """In SQLite a double-quoted word that names no column is a string."""
         quoted = isinstance(column.this, exp.Identifier) and column.this.quoted
-        return quoted and self.dialect == "sqlite" and not column.table and not self.bind(column)
+        return quoted and self.traits.quoted_strings and not column.table and not self.bind(column)
 
     def trace(self, node: exp.Expr) -> Output:
         """The cells that feed an expression."""

@@ -5,7 +5,6 @@ from collections import Counter
 from sqlglot import exp
 
 from judges.core.sql.generate.clues import Clues
-from judges.core.sql.generate.pools import CASELESS
 from judges.core.sql.parse import uses_chance, uses_clock
 from judges.core.sql.schema import Schema
 
@@ -30,7 +29,8 @@ def obstacle(queries: list[Clues], schema: Schema) -> str:
         for mention in lineage.mentions:
             if names.count(mention.table.name) > 1:
                 return f"several tables are named {mention.table.name}"
-    if lineages[0].dialect in CASELESS and (_differ_in_case(queries) or _one_folds_case(queries)):
+    caseless = lineages[0].traits.usually_ignores_case
+    if caseless and (_differ_in_case(queries) or _one_folds_case(queries)):
         return "the outcome hangs on whether the collation heeds case"
     return ""
 

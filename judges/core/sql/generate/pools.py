@@ -6,6 +6,7 @@ from itertools import chain
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.clues import Clues
@@ -18,8 +19,6 @@ from judges.core.sql.generate.partition import Partition
 from judges.core.sql.generate.shapes import Field
 from judges.core.sql.schema import Kind
 
-# Dialects whose usual collation ignores case, which the engine that stands in for them heeds.
-CASELESS = ("mysql", "tsql", "fabric", "singlestore")
 _MOST_VALUES = 120
 _MOST_FILTERS = 60
 _LONG = 12
@@ -120,7 +119,8 @@ class Pools:
     def _pool(self, fields: list[Field]) -> Pool:
         hints = self._hints(fields)
         domain = self._domain(fields, hints)
-        cased = self._layout.dialect not in CASELESS and not any(f.column.collation for f in fields)
+        caseless = TRAITS[self._layout.dialect].usually_ignores_case
+        cased = not (caseless or any(field.column.collation for field in fields))
         seen = [v for f in fields for v in samples(f.column) if domain.fit(v) is not None]
         values = list(dict.fromkeys([*seen[:3], *map(domain.nth, range(3))]))[:3]
         values += self._traps(domain, fields, cased)

@@ -4,6 +4,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from judges.core.evidence import CounterexampleEvidence
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.generate.domains import Value
 from judges.core.sql.generate.layout import Layout, quoted, table_sql
 from judges.core.sql.generate.referee import Ruling
@@ -13,7 +14,6 @@ from judges.core.sql.schema import Column, Kind, Table
 
 # Past this width, a table leaves out the columns that play no part and are NULL throughout.
 _NARROW = 12
-_ENFORCE_CONSTRAINTS = ("sqlite", "duckdb", "postgres", "mysql")
 
 
 def evidence(layout: Layout, data: Data, ruling: Ruling) -> CounterexampleEvidence:
@@ -67,7 +67,7 @@ def _script(tables: list[Table], contents: dict[str, Rows], layout: Layout) -> s
         columns = _names([column.name for column in view.columns], dialect)
         statements.append(f"CREATE VIEW {table_sql(view, dialect)} ({columns}) AS {view.view}\n")
     statements += [_insert(t, contents[t.name], dialect) for t in tables if contents[t.name].rows]
-    if dialect == "postgres":
+    if TRAITS[dialect].pg_scripts:
         # Pasted into the real database, it then fails at the first table and inserts nothing.
         statements = ["BEGIN", *statements, "COMMIT"]
     return "-- Run this in an empty database.\n" + "".join(f"{each};\n" for each in statements)
@@ -75,7 +75,7 @@ def _script(tables: list[Table], contents: dict[str, Rows], layout: Layout) -> s
 
 def _create(table: Table, dialect: str) -> str:
     lines = [_define(column, dialect) for column in table.columns]
-    if dialect in _ENFORCE_CONSTRAINTS:
+    if TRAITS[dialect].declares_constraints:
         required = {column.name for column in table.columns if column.not_null}
         for number, key in enumerate(table.keys):
             kind = "PRIMARY KEY" if number == 0 and required.issuperset(key) else "UNIQUE"
@@ -86,7 +86,7 @@ def _create(table: Table, dialect: str) -> str:
 
 def _define(column: Column, dialect: str) -> str:
     collation = column.collation
-    if collation and dialect == "postgres":
+    if collation and TRAITS[dialect].pg_scripts:
         collation = quoted(collation, dialect)
     parts = [quoted(column.name, dialect), _type(column, dialect)]
     parts += [collation and f"COLLATE {collation}", "NOT NULL" if column.not_null else ""]
@@ -95,7 +95,7 @@ def _define(column: Column, dialect: str) -> str:
 
 def _type(column: Column, dialect: str) -> str:
     """An empty PostgreSQL database lacks the suite's own types."""
-    if dialect != "postgres":
+    if not TRAITS[dialect].pg_scripts:
         return column.type
     try:
         if not exp.DataType.build(column.type, dialect).is_type(exp.DType.USERDEFINED):

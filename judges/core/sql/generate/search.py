@@ -105,7 +105,7 @@ class _Search:
         self._quick = quick
         self._final = final
         self._effort = effort
-        self._native = layout.dialect == "sqlite"
+        self._native = layout.dialect == SqliteScratch.on
         self._found: Finding | None = None
         self._least = UNCERTAIN
         self._tried = 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.relations import (
     Block,
     Compound,
@@ -15,7 +15,7 @@ from judges.core.sql.prove.relations import (
     columns_of,
     deep_walk,
 )
-from judges.core.sql.prove.terms import STRICT, SUBQUERIES, Term, is_constant
+from judges.core.sql.prove.terms import STRICT, SUBQUERIES, Term, is_constant, is_exact
 
 _NEVER_NULL = frozenset({"literal", "true", "false", "isnull", "same", "holds", "exists"})
 _NULL_ONLY_FROM_ARGUMENTS = frozenset({"and", "or", "not", "range"})
@@ -140,7 +140,7 @@ class Facts:
         return (
             one != other
             and one.type == other.type
-            and self.traits.is_exact(one.type)
+            and is_exact(self.traits, one.type)
             and {one.op, other.op} <= {"column", "literal"}
             and bool(sources)
             and all(source.role in (Role.INNER, Role.SEMI) for source in sources)
@@ -187,7 +187,7 @@ class Closure:
 
     def preserves(self, term: Term) -> bool:
         """Whether the rows' values of `term` are the very same, so that no function parts them."""
-        if is_constant(term) or (term in self.terms and self.facts.traits.is_exact(term.type)):
+        if is_constant(term) or (term in self.terms and is_exact(self.facts.traits, term.type)):
             return True
         if term.op == "column":
             return term.value[0] in self.rows or term.value[0] not in self.facts.sources

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.engines.scratch import scratch
 from judges.core.sql.errors import SqlError
 from judges.core.sql.prove.canonical import Shape, shape_of
-from judges.core.sql.prove.dialects import traits_of
 from judges.core.sql.prove.reading.queries import read_sql
 from judges.core.sql.prove.relations import Block
 from judges.core.sql.prove.rewrite import rewrite
@@ -38,7 +38,7 @@ def _abstaining() -> Iterator[None]:
 
 class Analysis:
     def __init__(self, sql: str, schema: Schema | None, dialect: str) -> None:
-        self.sql, self.schema, self.traits = sql, schema, traits_of(dialect)
+        self.sql, self.schema, self.traits = sql, schema, TRAITS[dialect]
         with _abstaining():
             self.reading = read_sql(sql, schema, self.traits)
         self._forms: dict[tuple[bool, bool], Form] = {}

@@ -8,6 +8,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from judges.core.sql.dialects import Traits
+
 BOOLEAN = "boolean"
 INTEGER = "integer"
 BIGINT = "bigint"
@@ -119,3 +121,14 @@ def transform(term: Term, change: Callable[[Term], Term | None]) -> Term:
     if changed is not None:
         return changed
     return term.with_args([transform(arg, change) for arg in term.args]) if term.args else term
+
+
+def integer_type(traits: Traits, width: str) -> str:
+    return INTEGER if traits.one_integer else width
+
+
+def is_exact(traits: Traits, type_: str) -> bool:
+    """Whether equal values of the type cannot be told apart, as 1.0 and 1.00 can."""
+    if type_ == TEXT:
+        return traits.exact_text
+    return type_ in INTEGERS or type_ in (BOOLEAN, "date") or (traits.dynamic and type_ == "real")

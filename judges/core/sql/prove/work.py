@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import count, islice
 
-from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.relations import Block, substitute
 from judges.core.sql.prove.terms import Term, column
 

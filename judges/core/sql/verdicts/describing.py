@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.engines.database import Database
 from judges.core.sql.jobs import Description
 from judges.core.sql.rows import printable
@@ -28,8 +29,7 @@ def describe(database: Database) -> Description:
 
 def _definition(table: Table, dialect: str) -> str:
     def name(word: str) -> str:
-        # PostgreSQL folds a bare name to lower case; the others ignore its case.
-        bare = word if dialect == "postgres" else word.lower()
+        bare = word if TRAITS[dialect].stored_names else word.lower()
         if re.fullmatch(r"[a-z_][a-z0-9_]*", bare) and bare not in RESERVED:
             return word
         return exp.to_identifier(word, quoted=True).sql(dialect)

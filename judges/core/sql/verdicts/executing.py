@@ -8,7 +8,7 @@ from judges.core.outcome import Basis, Fault, Outcome, Verdict, abstain, decide,
 from judges.core.sql.answer import extract_sql
 from judges.core.sql.compare import Match, compare
 from judges.core.sql.contrast import relate
-from judges.core.sql.dialects import dialect_named
+from judges.core.sql.dialects import DEFAULT_DIALECT, dialect_named
 from judges.core.sql.errors import (
     LimitReached,
     NotAQuery,
@@ -25,7 +25,6 @@ from judges.core.sql.verdicts.expectations import by_expectations
 from judges.core.sql.verdicts.expected_rows import by_expected_rows
 from judges.core.sql.verdicts.gold import Gold, flagged, try_gold
 from judges.core.sql.verdicts.observed import observed, rows_shown, unusable_key
-from judges.core.sql.verdicts.proving import DEFAULT_DIALECT
 from judges.core.sql.verdicts.workspace import Session
 
 EMPTY_ANSWER = "The output is empty."

@@ -3,7 +3,7 @@
 from judges.core import expected
 from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
 from judges.core.sql.answer import extract_sql
-from judges.core.sql.dialects import dialect_named
+from judges.core.sql.dialects import DEFAULT_DIALECT, dialect_named
 from judges.core.sql.errors import LimitReached, Rejected, TooManyRows, Untranslatable, sentence
 from judges.core.sql.guard import Overrun, effort
 from judges.core.sql.jobs import Prove
@@ -12,8 +12,6 @@ from judges.core.sql.parse import check_size
 from judges.core.sql.prove import Proof, prove
 from judges.core.sql.verdicts.gold import Gold, flagged, read_gold, try_gold
 from judges.core.sql.verdicts.workspace import Session
-
-DEFAULT_DIALECT = "duckdb"
 
 
 def by_proof(job: Prove, session: Session | None) -> Outcome:

@@ -5,6 +5,7 @@ import re
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from judges.core.sql.dialects import DEFAULT_DIALECT
 from judges.core.sql.engines.kinds import kind_of
 from judges.core.sql.rows import Rows
 from judges.core.sql.schema import Kind
@@ -38,6 +39,8 @@ def type_problem(result: Rows, at: int, wanted: str) -> str:
 
 def _same_name(found: str, wanted: str) -> bool:
     try:
-        return exp.DataType.build(found, "duckdb") == exp.DataType.build(wanted, "duckdb")
+        return exp.DataType.build(found, DEFAULT_DIALECT) == exp.DataType.build(
+            wanted, DEFAULT_DIALECT
+        )
     except (SqlglotError, ValueError):
         return re.sub(r"\s", "", found).lower() == re.sub(r"\s", "", wanted).lower()

@@ -1,6 +1,8 @@
 import pytest
+from sqlglot.dialects import DIALECT_MODULES
 
 from judges.core.sql.answer import extract_sql
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import LimitReached, NotAQuery, Unparsable
 from judges.core.sql.parse import parse, uses_chance, uses_clock
 
@@ -86,3 +88,7 @@ def test_backticks_inside_sql_stay(sql):
 def test_a_block_may_open_with_a_comment_and_a_closing_write_is_the_answer():
     assert extract_sql("```\nn\n```\n```\n-- one\nSELECT 1\n```") == "-- one\nSELECT 1"
     assert extract_sql("```sql\nSELECT 1\n```\n```sql\nDELETE FROM t\n```") == "DELETE FROM t"
+
+
+def test_the_table_of_dialects_lists_every_one_of_sqlglots():
+    assert set(TRAITS) == set(DIALECT_MODULES)

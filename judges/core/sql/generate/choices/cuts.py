@@ -41,7 +41,7 @@ def _boundaries(terms: Terms) -> str:
     if options and options.args.get("with_ties"):
         last = None
     one_row = terms.aggregates and not terms.has("group")
-    if terms.dialect == "sqlite" and _is_scalar(query) and not one_row:
+    if terms.lineage.traits.scalar_takes_first and _is_scalar(query) and not one_row:
         last = skipped + 1
     return " OR ".join(f"place_ <= {n} AND place_ + tied_ > {n + 1}" for n in (skipped, last) if n)
 
@@ -96,7 +96,7 @@ def _position(key: exp.Expr, names: list[str]) -> int | None:
 
 def _may_hide_keys(terms: Terms) -> bool:
     distinct = isinstance(terms.query, exp.Select) and terms.has("distinct")
-    return distinct and terms.has("order") and terms.dialect in ("sqlite", "duckdb")
+    return distinct and terms.has("order") and terms.lineage.traits.distinct_hides_keys
 
 
 def _hidden_keys(terms: Terms) -> str:

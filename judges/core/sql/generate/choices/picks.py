@@ -16,8 +16,6 @@ from judges.core.sql.generate.choices.terms import (
 )
 from judges.core.sql.generate.syntax import nearby
 
-_ALLOW_BARE_COLUMNS = ("sqlite", "mysql")
-
 
 def pick_probes(terms: Terms) -> Iterator[Probe]:
     if not terms.aggregates and not terms.has("group"):
@@ -28,7 +26,7 @@ def pick_probes(terms: Terms) -> Iterator[Probe]:
     bare = _bare(terms, keys, clauses)
     fixed = Fixed.NOTHING if _filters_on_picks(terms, keys, picks) else Fixed.COUNT
     extremes = {node for node in terms.aggregates if isinstance(node, exp.Min | exp.Max)}
-    if bare and terms.dialect == "sqlite" and len(extremes) == 1:
+    if bare and terms.lineage.traits.bare_at_extreme and len(extremes) == 1:
         yield Probe(_at_extreme(terms, extremes.pop(), keys, bare), fixed)
     elif bare:
         picks.append(_varies([terms.sql(node) for node in bare]))
@@ -49,7 +47,7 @@ def _filters_on_picks(terms: Terms, keys: list[exp.Expr], picks: list[str]) -> b
 
 def _bare(terms: Terms, keys: list[exp.Expr], clauses: list[exp.Expr]) -> list[exp.Expr]:
     """The largest expressions outside any aggregate that read a row, less the plain group keys."""
-    if terms.dialect not in _ALLOW_BARE_COLUMNS:
+    if not terms.lineage.traits.bare_columns:
         return []
     grouped = {_identity(terms, key) for key in keys}
     parts = [part for clause in clauses for part in _row_parts(terms, clause)]

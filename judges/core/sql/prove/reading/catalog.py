@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from judges.core.sql.dialects import Traits
 from judges.core.sql.engines.kinds import affinity_of
-from judges.core.sql.prove.dialects import Traits
 from judges.core.sql.prove.relations import Scan
-from judges.core.sql.prove.terms import BIGINT, BOOLEAN, INTEGER, TEXT, UNKNOWN
+from judges.core.sql.prove.terms import BIGINT, BOOLEAN, INTEGER, TEXT, UNKNOWN, integer_type
 from judges.core.sql.prove.work import Abstain
 from judges.core.sql.schema import Kind, Schema, Table
 
@@ -33,11 +33,11 @@ def type_named(declared: str, traits: Traits) -> str:
     name = declared.strip().lower()
     bare = re.sub(r"\s*\(\d+\)$", "", name)
     if bare in _WIDTHS:
-        return traits.integer(_WIDTHS[bare])
+        return integer_type(traits, _WIDTHS[bare])
     if bare in ("text", "varchar", "character varying", "string"):
         return TEXT
     if name in ("bool", "boolean"):
-        return INTEGER if traits.name == "mysql" else BOOLEAN
+        return INTEGER if traits.numeric_booleans else BOOLEAN
     nested = re.search(r"[\[<]|array|struct|map|json|variant|object|record|user", name)
     return UNKNOWN if nested else name
 
@@ -77,14 +77,12 @@ class Catalog:
 
     def _is_in(self, table: Table, namespace: str) -> bool:
         if table.namespace.lower() in DEFAULT_NAMESPACES:
-            default = "main" if self.traits.name in ("sqlite", "duckdb") else "public"
-            return namespace in ("", self._fold(table.namespace or default))
+            return namespace in ("", self._fold(table.namespace or self.traits.default_namespace))
         alone = len(self._tables[self._fold(table.name)]) == 1
         return namespace == self._fold(table.namespace) or (alone and not namespace)
 
     def _fold(self, name: str) -> str:
-        # Only PostgreSQL reports names as it stores them; other schemas come from DDL text.
-        return self.traits.fold(name, quoted=self.traits.name == "postgres")
+        return self.traits.fold(name, quoted=self.traits.stored_names)
 
     def _describe(self, table: Table) -> Stored:
         types, affinities = {}, dict[str | int, str]()

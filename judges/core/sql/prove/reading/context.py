@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sqlglot import exp
 
-from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, NO_AFFINITY, Catalog
 from judges.core.sql.prove.relations import Block, Query
 from judges.core.sql.prove.terms import Term
 from judges.core.sql.prove.work import Abstain, Work
-
-if TYPE_CHECKING:
-    from judges.core.sql.prove.reading.scope import Scope
 
 
 @dataclass(slots=True)
@@ -57,7 +54,6 @@ class Context:
     work: Work
     traits: Traits
     catalog: Catalog | None
-    read_query: Callable[[exp.Expr, "Scope"], Result]
     read_text: Callable[[str, "Context"], Result]
     verbatim: bool
     sequenced: bool = False
@@ -76,7 +72,8 @@ class Context:
 
     def may_be_string(self, name: exp.Expr) -> bool:
         """SQLite takes a word in double quotes for a string if it names no column."""
-        start = name.meta_get("start") if self.traits.dynamic and name.args.get("quoted") else None
+        quoted = self.traits.quoted_strings and name.args.get("quoted")
+        start = name.meta_get("start") if quoted else None
         return start is not None and self.texts[-1][start] == '"'
 
     def use(self, item: Field) -> Term:

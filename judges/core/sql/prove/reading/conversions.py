@@ -20,6 +20,8 @@ from judges.core.sql.prove.terms import (
     UNKNOWN,
     Term,
     integer,
+    integer_type,
+    is_exact,
     negation,
     predicate,
     string,
@@ -57,7 +59,7 @@ def truth(term: Term, context: Context) -> Term:
     """The term as a condition."""
     if term.type == BOOLEAN or term == NULL:
         return term
-    if term.type and context.traits.name not in ("sqlite", "mysql"):
+    if term.type and not context.traits.numeric_booleans:
         context.risks.add(("condition", term.type))
     return predicate("truth", term)
 
@@ -75,7 +77,7 @@ def arithmetic_type(op: str, args: Sequence[Term], context: Context) -> str:
     if context.traits.dynamic:
         return DOUBLE if DOUBLE in types else NUMBER
     if op != "div" and types <= {INTEGER, BIGINT}:
-        return context.traits.integer(BIGINT if BIGINT in types else INTEGER)
+        return integer_type(context.traits, BIGINT if BIGINT in types else INTEGER)
     return UNKNOWN
 
 
@@ -92,7 +94,7 @@ def comparison(op: str, left: Term, right: Term, context: Context, listed: bool 
     one, other = pair[::-1] if op in ("gt", "ge") else pair
     if op not in ("le", "ge"):
         return predicate("lt" if op == "gt" else op, one, other)
-    if context.traits.total_order or context.traits.is_exact(one.type):
+    if context.traits.total_order or is_exact(context.traits, one.type):
         return negation(predicate("lt", other, one))
     return predicate("le", one, other)
 

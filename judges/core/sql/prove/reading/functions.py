@@ -19,6 +19,7 @@ from judges.core.sql.prove.terms import (
     Term,
     contains,
     integer,
+    integer_type,
 )
 from judges.core.sql.prove.work import Abstain
 
@@ -159,13 +160,13 @@ def _basic(call: exp.Expr, node: exp.Expr, scope: Scope, read: Reader) -> Term:
 def _aggregate_type(name: str, type_: str, context: Context) -> str:
     traits = context.traits
     if name == "count":
-        return traits.integer(BIGINT)
+        return integer_type(traits, BIGINT)
     if name in ("min", "max"):
         return type_
     if traits.dynamic:
         return DOUBLE if name == "avg" or type_ == DOUBLE else conversions.NUMBER
     if name == "sum" and type_ in INTEGERS and type_ != BIGINT:
-        return traits.integer(BIGINT)
+        return integer_type(traits, BIGINT)
     return UNKNOWN
 
 
@@ -183,4 +184,6 @@ def _window(node: exp.Window, scope: Scope, read: Reader) -> Term:
     if contains(args, "window"):
         raise unmodelled("a window within a window")
     ranks = isinstance(node.this, exp.RowNumber | exp.Rank | exp.DenseRank)
-    return Term("window", args, None, scope.context.traits.integer(BIGINT) if ranks else UNKNOWN)
+    return Term(
+        "window", args, None, integer_type(scope.context.traits, BIGINT) if ranks else UNKNOWN
+    )

@@ -119,7 +119,7 @@ class From:
             kept.append(other if join.side == "RIGHT" else one)
             left = [kept[-1] if item is one else item for item in left]
             right = [item for item in right if item is not other]
-        if context.traits.name not in ("sqlite", "duckdb"):
+        if not context.traits.using_keeps_place:
             left = kept + [item for item in left if item.name not in names]
         self.scope.fields[:] = [f.at(UNKNOWN_COLUMNS) if f.wide else f for f in left + right]
         return conditions

@@ -21,9 +21,8 @@ def read_group(node: exp.Expr, outputs: list[Field], scope: Scope) -> tuple[Term
     elif group.expressions or scope.context.traits.dynamic:
         keys = []
     else:
-        scope.context.risks.update(
-            () if scope.context.traits.name == "duckdb" else ["GROUP BY ALL"]
-        )
+        if not scope.context.traits.groups_by_all:
+            scope.context.risks.add("GROUP BY ALL")
         terms = (item.term for item in outputs if not contains([item.term], "aggregate"))
         keys = [term for term in terms if contains([term], "column")]
     if not keys:
@@ -85,7 +84,7 @@ def _key(node: exp.Expr, outputs: list[Field], scope: Scope, clause: str) -> Ter
         return term
     if isinstance(core, exp.Var):
         raise unmodelled(f"{clause} by {core.name}")
-    if isinstance(core, exp.Null | exp.Boolean) and context.traits.name not in ("sqlite", "mysql"):
+    if isinstance(core, exp.Null | exp.Boolean) and not context.traits.numeric_booleans:
         context.risks.add("a constant as a key")
     node = node.unnest() if isinstance(node, exp.Paren) and isinstance(core, exp.Column) else node
     named = isinstance(node, exp.Column) and not node.args.get("table")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import Traits
 from judges.core.sql.parse import parse, uses_clock
-from judges.core.sql.prove.dialects import Traits
 from judges.core.sql.prove.reading import conversions, keys
 from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, NO_AFFINITY, catalog_of
 from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
 def read_sql(sql: str, schema: Schema | None, traits: Traits) -> Reading:
     work = Work(traits)
     catalog = catalog_of(schema, traits) if schema else None
-    context = Context(work, traits, catalog, _read_query, _read_text, not traits.modelled)
+    context = Context(work, traits, catalog, _read_text, not traits.modelled)
     query, fields = _read_text(sql, context)
     return Reading(
         query,
@@ -77,7 +77,7 @@ def _read_text(sql: str, context: Context) -> Result:
         found = (name for group in names for name in group if isinstance(name, exp.Identifier))
         context.mentioned = sorted(set(map(context.name, found)))
     context.texts.append(sql)
-    result = _read_query(tree, Scope(context))
+    result = _read_query(tree, Scope(context, _read_query))
     context.texts.pop()
     return result
 
@@ -120,7 +120,7 @@ def _with_ctes(node: exp.With, outer: Scope) -> Scope:
         if name not in used:
             ctes[name](outer)
     context.work.rules.add("cte")
-    return Scope(context, outer, ctes, sealed=outer.sealed)
+    return Scope(context, _read_query, outer, ctes, sealed=outer.sealed)
 
 
 def _recursion(scope: Scope) -> Result:
@@ -132,7 +132,7 @@ def _cte_reader(
 ) -> Callable[[Scope], Result]:
     def read_cte(user: Scope) -> Result:
         # Engines differ on whether a CTE sees the columns around its definition or its use.
-        around = Scope(user.context, None, ctes, sealed=True)
+        around = Scope(user.context, _read_query, None, ctes, sealed=True)
         scope = user.parent
         while scope:
             around.tables += scope.tables
@@ -214,7 +214,7 @@ def _modified(result: Result, node: exp.Expr, scope: Scope) -> Result:
     context = scope.context
     block = _select_all(result.query, context)
     fields = [item.at(term) for item, term in zip(result.fields, block.outputs, strict=True)]
-    own = Scope(context, None, scope.ctes, fields=fields)
+    own = Scope(context, _read_query, None, scope.ctes, fields=fields)
     for key in node.args["order"].expressions if node.args.get("order") else ():
         if not isinstance(key.this, exp.Column | exp.Literal) or key.this.args.get("table"):
             raise unmodelled("ORDER BY an expression after a set operation")

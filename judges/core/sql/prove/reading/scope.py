@@ -1,7 +1,7 @@
 """Finds the column that a name refers to, or abstains where engines could disagree."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
@@ -11,12 +11,7 @@ from judges.core.sql.prove.terms import Term, contains, string, walk
 from judges.core.sql.prove.work import Abstain
 
 _SQLITE_ROW_IDS = ("rowid", "oid", "_rowid_")
-# In these clauses, only these dialects are sure to take a column before an alias of its name.
-_PREFER_COLUMNS = {
-    "group": ("sqlite", "postgres", "duckdb"),
-    "having": ("sqlite", "postgres"),
-    "order": ("sqlite", "postgres"),
-}
+_CONTESTED = ("group", "having", "order")
 
 
 @dataclass(slots=True)
@@ -28,6 +23,8 @@ class Scope:
     """
 
     context: Context
+    # Reads a subquery. It is handed down, as the modules that read a query's parts lie below it.
+    read_query: Callable[[exp.Expr, "Scope"], Result]
     parent: "Scope | None" = None
     ctes: Mapping[str, Callable[["Scope"], Result]] = field(default_factory=dict)
     tables: list[tuple[str, list[Field]]] = field(default_factory=list)
@@ -37,11 +34,11 @@ class Scope:
     sealed: bool = False
 
     def child(self) -> "Scope":
-        return Scope(self.context, self, self.ctes)
+        return Scope(self.context, self.read_query, self, self.ctes)
 
     def seal(self) -> "Scope":
         """For a derived table, which some engines let refer to its siblings."""
-        return Scope(self.context, self.parent, self.ctes, self.tables, self.fields, sealed=True)
+        return replace(self, aliases={}, clause="on", sealed=True)
 
     def fields_of(self, table: str) -> list[Field]:
         return [item for alias, fields in self.tables if alias == table for item in fields]
@@ -64,7 +61,7 @@ class Scope:
         elif (
             not table
             and not context.traits.dynamic
-            and (not certain or context.traits.name == "bigquery")
+            and (not certain or context.traits.rows_before_columns)
         ):
             self._check_is_column(name)
         if not candidates or not name:
@@ -121,7 +118,7 @@ class Scope:
         if found and not traits.modelled and {item.term for item in found} != set(terms):
             raise Abstain(f"uses {name[:60]}, which may name both a column and an output")
         if any(not item.guessed for item in found):
-            columns_win = clause not in _PREFER_COLUMNS or traits.name in _PREFER_COLUMNS[clause]
+            columns_win = clause not in _CONTESTED or clause in traits.column_clauses
             if columns_win or all(term == found[0].term for term in terms):
                 return None
             raise Abstain(f"uses {name[:60]}, which names both a column and an output")

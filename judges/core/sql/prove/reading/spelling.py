@@ -11,11 +11,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import Token
-from sqlglot.tokenizer_core import TokenType as T
+from sqlglot.tokens import Token
+from sqlglot.tokens import TokenType as T
 
+from judges.core.sql.dialects import Traits
 from judges.core.sql.parse import tokenize
-from judges.core.sql.prove.dialects import Traits
 from judges.core.sql.prove.reading import vocabulary
 from judges.core.sql.prove.work import Abstain
 
@@ -27,21 +27,6 @@ _PORTABLE = {
     T.RIGHT, T.SELECT, T.SEMICOLON, T.SLASH, T.STAR, T.STRING, T.THEN, T.TRUE, T.UNION, T.USING,
     T.VALUES, T.VAR, T.WHEN, T.WHERE, T.WITH,
 }  # fmt: skip
-_PORTABLE_WORDS = {
-    "=", "not", "avg", "cast", "coalesce", "count", "date", "integer", "max", "min", "natural",
-    "offset", "sum",
-}  # fmt: skip
-_POSTGRES_WORDS = _PORTABLE_WORDS | {
-    "::", "bigint", "decimal", "double precision", "fetch", "filter", "first", "float", "int",
-    "limit", "next", "numeric", "only", "row", "rows", "substr", "substring", "text", "varchar",
-}  # fmt: skip
-_SAFE_WORDS = {
-    "postgres": _POSTGRES_WORDS,
-    "duckdb": _POSTGRES_WORDS | {"double", "if", "ifnull", "qualify"},
-    "mysql": _PORTABLE_WORDS | {"if", "ifnull", "limit", "substr", "substring"},
-    "snowflake": _POSTGRES_WORDS - {"filter"} | {"iff", "ifnull", "nvl", "qualify"},
-    "bigquery": _PORTABLE_WORDS | {"if", "ifnull", "limit", "qualify", "substr", "substring"},
-}
 _CLAUSES = {
     T.SELECT: 1, T.FROM: 2, T.JOIN: 2, T.WHERE: 3, T.GROUP_BY: 4, T.HAVING: 5, T.QUALIFY: 6,
     T.ORDER_BY: 7, T.LIMIT: 8, T.OFFSET: 8, T.FETCH: 8,
@@ -70,7 +55,7 @@ class Spelling(NamedTuple):
 
 
 def read_spelling(sql: str, tree: exp.Expr, traits: Traits) -> Spelling:
-    if _EXECUTABLE_COMMENT.search(sql) or (traits.name == "mysql" and re.search(r"--\S", sql)):
+    if _EXECUTABLE_COMMENT.search(sql) or (traits.spaced_comments and re.search(r"--\S", sql)):
         raise Abstain("holds a comment that the engine may read as SQL")
     tokens = tokenize(sql, traits.name)
     calls: set[str] = set()
@@ -91,8 +76,7 @@ def read_spelling(sql: str, tree: exp.Expr, traits: Traits) -> Spelling:
         # Escapes differ between engines, so such a string is known only by its spelling.
         spelled = (sql[token.start : token.end + 1] for token in tokens)
         signature += [text for text in spelled if "\\" in text]
-    safe = _SAFE_WORDS.get(traits.name, _PORTABLE_WORDS)
-    return Spelling(calls, (calls | set(_oddities(tokens))) - safe, signature)
+    return Spelling(calls, (calls | set(_oddities(tokens))) - traits.sure_words, signature)
 
 
 def _lost_words(tokens: list[Token], tree: exp.Expr) -> list[str]:

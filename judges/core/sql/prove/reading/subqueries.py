@@ -14,7 +14,7 @@ from judges.core.sql.prove.work import Abstain
 
 def read_exists(node: exp.Exists, scope: Scope) -> Term:
     allow_only(node, "this")
-    return Term("exists", (), scope.context.read_query(node.this, scope).query, BOOLEAN)
+    return Term("exists", (), scope.read_query(node.this, scope).query, BOOLEAN)
 
 
 def read_scalar(node: exp.Subquery, scope: Scope) -> Term:
@@ -49,7 +49,7 @@ def read_some(
 
 
 def _read(node: exp.Expr, scope: Scope, width: int) -> Result:
-    result = scope.context.read_query(node, scope)
+    result = scope.read_query(node, scope)
     if result.is_wide or len(result.fields) != width:
         raise Abstain("holds a subquery with the wrong number of columns")
     return result

@@ -23,7 +23,7 @@ def read_table(node: exp.Expr, scope: Scope) -> tuple[Source, str, list[Field]]:
         if not alias and not context.traits.dynamic:
             context.risks.add("a derived table without a name")
         name = ""
-        source, fields = _derived(context.read_query(node, scope.seal()), context)
+        source, fields = _derived(scope.read_query(node, scope.seal()), context)
     else:
         raise unmodelled(f"{node.key} in FROM")
     context.work.spend(20 + len(fields))

@@ -20,7 +20,7 @@ from judges.core.sql.prove.relations import (
 )
 from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.rules.subqueries import exists
-from judges.core.sql.prove.terms import column, connect, negation, predicate
+from judges.core.sql.prove.terms import column, connect, is_exact, negation, predicate
 
 _MOST_ARMS = 16
 
@@ -54,7 +54,7 @@ def set_operation_as_exists(query: Compound, place: Place) -> Query | None:
     arms' types must agree, and equal values of them must be identical."""
     if query.op not in ("intersect", "except"):
         return None
-    if not all(map(place.work.traits.is_exact, output_types(query))):
+    if not all(is_exact(place.work.traits, type_) for type_ in output_types(query)):
         return None
     first, *others = (select_all(place.work.new_id(), arm) for arm in query.arms)
     for other in others:

@@ -1,10 +1,10 @@
 """Rules for places where it does not matter how often a row occurs."""
 
-from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.facts import Closure, Facts
 from judges.core.sql.prove.relations import Block, Role, Source, deep_walk
 from judges.core.sql.prove.rules.rule import Place
-from judges.core.sql.prove.terms import Term
+from judges.core.sql.prove.terms import Term, is_exact
 
 _BLIND_OPERATORS = frozenset({"eq", "lt", "le", "same", "range", "isnull", "compared", "sort"})
 _BLIND_AGGREGATES = frozenset(
@@ -26,7 +26,7 @@ def ignores_duplicates(block: Block, place: Place) -> bool:
 def tells_equals_apart(block: Block, source: Source, traits: Traits) -> bool:
     """Whether the block applies a function that could part, say, 1 from 1.0 in the source."""
     return any(
-        arg.op == "column" and arg.value[0] == source.id and not traits.is_exact(arg.type)
+        arg.op == "column" and arg.value[0] == source.id and not is_exact(traits, arg.type)
         for term in deep_walk(block.terms)
         if term.op not in _BLIND_OPERATORS
         and not (term.op == "aggregate" and skips_duplicates(term))

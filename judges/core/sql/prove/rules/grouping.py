@@ -1,6 +1,6 @@
 """Rules for GROUP BY and DISTINCT. One group of all rows is exempt: it exists even when empty."""
 
-from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.facts import Closure, Facts
 from judges.core.sql.prove.relations import Block, Role, sources_used, substitute
 from judges.core.sql.prove.rules.duplicates import skips_duplicates

@@ -25,7 +25,7 @@ from judges.core.sql.prove.rules.duplicates import ignores_duplicates
 from judges.core.sql.prove.rules.merging import derived_blocks
 from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.rules.subqueries import exists
-from judges.core.sql.prove.terms import FALSE, NULL, Term, column, negation, not_null
+from judges.core.sql.prove.terms import FALSE, NULL, Term, column, is_exact, negation, not_null
 
 
 def _left_joins(block: Block) -> Iterator[Source]:
@@ -104,7 +104,7 @@ def foreign_key(block: Block, facts: Facts, place: Place) -> Block | None:
     for child, parent, pairs in _references(block):
         if parent.role is Role.LEFT:
             alike = all(
-                a.type == b.type and facts.traits.is_exact(a.type) for a, b in pairs.items()
+                a.type == b.type and is_exact(facts.traits, a.type) for a, b in pairs.items()
             )
             joins = {(term.op, frozenset(term.args)) for term in parent.on}
             along = joins == {("eq", frozenset(pair)) for pair in pairs.items()}

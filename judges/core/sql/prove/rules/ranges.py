@@ -9,7 +9,7 @@ from itertools import accumulate
 from math import floor
 from typing import NamedTuple
 
-from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.relations import Block
 from judges.core.sql.prove.rules.rule import Site
 from judges.core.sql.prove.terms import (

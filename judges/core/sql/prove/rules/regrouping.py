@@ -1,6 +1,6 @@
 """Rules for aggregates over a subquery that is itself grouped."""
 
-from judges.core.sql.prove.dialects import Traits
+from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.facts import Closure, Facts
 from judges.core.sql.prove.relations import (
     UNION_ALL,

@@ -17,7 +17,9 @@ from judges.core.sql.prove.terms import (
     Term,
     boolean,
     integer,
+    integer_type,
     is_constant,
+    is_exact,
     negation,
     not_null,
     number_in,
@@ -45,7 +47,7 @@ def constants(term: Term, site: Site) -> Term | None:
         return boolean(args[0] == FALSE)
     if op == "truth" and args[0].type in INTEGERS:
         return boolean(args[0].value != "0")
-    if op == "eq" and args[0].type == args[1].type and site.facts.traits.is_exact(args[0].type):
+    if op == "eq" and args[0].type == args[1].type and is_exact(site.facts.traits, args[0].type):
         return boolean(args[0] == args[1])
     return None
 
@@ -72,7 +74,7 @@ def not_null_column(term: Term, site: Site) -> Term | None:
 def self_comparison(term: Term, site: Site) -> Term | None:
     """A value equals itself unless it is NULL. Its type must have no NaN."""
     one, other = term.args
-    if one == other and site.facts.traits.is_exact(one.type):
+    if one == other and is_exact(site.facts.traits, one.type):
         if term.op == "same" or site.never_null(one):
             return TRUE
         return not_null(one) if site.tested else None
@@ -209,7 +211,7 @@ def count_rows(term: Term, site: Site) -> Term | None:
 
 
 def _count(arg: Term, site: Site) -> Term:
-    return Term("aggregate", (arg,), "count", site.facts.traits.integer(BIGINT))
+    return Term("aggregate", (arg,), "count", integer_type(site.facts.traits, BIGINT))
 
 
 def _count_if(test: Term, site: Site) -> Term:
