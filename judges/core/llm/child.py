@@ -29,8 +29,9 @@ def main(*sockets: int) -> NoReturn:
     # litellm's log can quote a provider's echo of the key.
     logging.disable()
     os.environ.update(SETTINGS)
-    from judges.core.llm.provider import send
+    from judges.core.llm.provider import load_tokenizer, send
 
+    load_tokenizer()
     # The collector would write to litellm's objects, and each fork would then need its own copy.
     gc.freeze()
     own = next((socket for socket in sockets[1:] if not os.fork()), sockets[0])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from judges.core.llm.scales import Scale
+from judges.core.llm.scales import Discrete, Percentage, Scale
 
 _OPEN = r"""["'“‘(\[]{0,2}"""
 _CLOSE = r"""["'”’)\]]{0,2}"""
@@ -15,21 +15,42 @@ _ALONE = (
 )
 _UNPUNCTUATED = r"(?:(?<=^yes)|(?<=^no))(?= (?:the|it|this)\b)"
 _SENTENCE_START = r"(?:^|(?<=[.!?] ))(?:[-+•] |[0-9][.)] )?"
-_CLAUSE_START = rf"(?:{_SENTENCE_START}|(?<=[,;] )|(?<=[{{(,—])|(?<=[-–—{{] ))"
+_CLAUSE_START = rf"(?:{_SENTENCE_START}|(?<=[,;] )|(?<=[{{(,—])|(?<=[-–—{{] )|(?<=[{{,]\n ))"
 _QUALIFIER = r"(?:(?:my|the) )?(?:(?:final|overall) )?"
 _VERDICT = r"(?:score|verdict|rating|grade|judge?ment|final answer)"
 # These also introduce the answer to the case's own question, so any text may follow them.
 _MAYBE_VERDICT = r"(?:answer|result|decision|category|label|classification|conclusion)"
-_SEPARATOR = r"""["']?(?: \([^()\n]{1,20}\))?(?: ?[:=] ?| [-–—] )\n{0,2}"""
+_SEPARATOR = r"""["'”’]?(?: \([^()\n]{1,20}\))?(?: ?[:=] ?| [-–—] )\n{0,2}"""
 _SECOND_THOUGHT = r"(?:on reflection|on second thoughts?|correction|wait|actually|i mean)[,:]? "
 _CONCLUSION = r"(?:(?:so|therefore|thus|hence|overall|in conclusion),? )?"
 _LIST_MARKER = re.compile(r"^[0-9]{1,2}[.)] (?=\S)", re.M)
 
+_END = r"-?[0-9]{1,3}(?:\.0)?"
+_GLOSS = r"(?: \([^()\n]{1,30}\))?"
+_RANGE = rf"(?P<low>{_END}){_GLOSS} ?(?:to|through|[-–]) ?(?P<high>{_END}){_GLOSS}"
+_MEANING = r" ?(?:is|being|means|=) ?[a-z\"' -]{1,40}"
+_LEGEND = rf"(?:,? ?\(?(?:(?:where|with|and) )?{_END}{_MEANING}\)?){{0,5}}"
+# The ways in which a reply restates a scale.
+_RESTATEMENTS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"[(\[]?\b(?:(?:on|using) (?:an?|the) )?scale:? (?:of |from )?{_RANGE}{_LEGEND}[)\]]?",
+        rf"[(\[]?\b(?:(?:on|using) (?:an?|the) )?{_RANGE} scale\b{_LEGEND}[)\]]?",
+        rf"[(\[]?\b(?:on|using) (?:an?|the) (?P<high>{_END})[- ](?:point|star) scale\b[)\]]?",
+        rf"\((?P<low>{_END}){_MEANING}[,;] (?P<high>{_END}){_MEANING}\)",
+        rf"(?<=[a-z] )[(\[]?(?:from )?{_RANGE}[)\]]?(?=:)",
+        rf"(?:(?<=[a-z] )|^)[(\[]?out of (?P<high>{_END})[)\]]?(?=[:,])",
+    )
+]
+_RATED = r"(?:(?:this|it|the \w+) (?:is|gets|rates|earns|deserves|would be) |it's )?(?:an? )?"
+
 
 class Patterns:
+    """The compiled forms of a verdict on one scale."""
+
     def __init__(self, scale: Scale) -> None:
         value = rf"(?:\\boxed\{{)?{_OPEN}(?P<value>{scale.pattern})(?: stars?)?{_CLOSE}"
-        label = rf"""{_CLAUSE_START}["']?{_QUALIFIER}"""
+        label = rf"""{_CLAUSE_START}["'“‘]?{_QUALIFIER}"""
         self.labelled = [
             re.compile(pattern, re.M)
             for pattern in (
@@ -56,6 +77,30 @@ class Patterns:
 
 
 patterns = lru_cache(maxsize=128)(Patterns)
+
+
+def without_restated_scale(text: str, scale: Scale) -> str:
+    """The text with "4 on a scale of 1 to 5" as "4", if that is the scale.
+
+    Another scale is left as words beside its value, so that the value is not read.
+    """
+    if not isinstance(scale, Discrete | Percentage) or not re.search("[0-9]", text):
+        return text
+
+    def replacement(match: re.Match[str]) -> str:
+        low = match.groupdict().get("low") or scale.low
+        is_ours = (float(low), float(match["high"])) == (scale.low, scale.high)
+        # Plain text holds no NUL, so one can mark the place.
+        return "\0" if is_ours else "on another scale"
+
+    text = re.sub(rf"(?<=[0-9])(?: stars?| points?)? \(?out of ({_END})\b\)?", r"/\1", text)
+    text = re.sub(rf"(?<=[0-9]) of (?={scale.high}\b)", "/", text)
+    for restatement in _RESTATEMENTS:
+        text = restatement.sub(replacement, text)
+    text = re.sub(r"on another scale[,:]\s*", "on another scale ", text)
+    opening = rf"{_SENTENCE_START}\x00[,:]?\s*"
+    text = re.sub(rf"(?m){opening}{_RATED}(?=(?:{scale.pattern}){_ALONE})", "score: ", text)
+    return re.sub(rf"(?m){opening}|, \x00,|,? ?\x00", "", text)
 
 
 def labelled_values(text: str, scale: Scale, output: str) -> list[str]:

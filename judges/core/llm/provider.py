@@ -38,6 +38,11 @@ _SETUP_ERRORS = {
 _http_response: ContextVar[httpx.Response | None] = ContextVar("http_response", default=None)
 
 
+def load_tokenizer() -> None:
+    """Every first call needs it. Loaded before forking, its 50 MB are shared."""
+    litellm.encode(text="")
+
+
 async def send(request: Request) -> Call:
     """Raises RequestFailed. Nothing is retried here, and the timeout covers the whole exchange."""
     route, key, messages, parameters, timeout = request

@@ -7,7 +7,7 @@ from typing import Any
 
 from judges.core.llm import prose
 from judges.core.llm.errors import CUT_SHORT, Finish
-from judges.core.llm.scales import Grade, Scale, plain
+from judges.core.llm.scales import INVISIBLE, Grade, Scale, plain
 from judges.core.outcome import Call
 from judges.core.text import storable
 
@@ -66,7 +66,7 @@ def _whole_reply(call: Call) -> str:
         raise Unreadable("it is empty")
     if len(call.reply) > MAX_REPLY:
         raise Unreadable(f"it is longer than {MAX_REPLY:,} characters")
-    return call.reply.replace("\r\n", "\n").strip()
+    return re.sub(rf"\A(?:\s|{INVISIBLE})+", "", call.reply.replace("\r\n", "\n")).rstrip()
 
 
 def _without_thinking(reply: str, output: str) -> tuple[str, str]:
@@ -92,7 +92,8 @@ def _without_thinking(reply: str, output: str) -> tuple[str, str]:
 
 
 def _on_scale(value: str, scale: Scale) -> Grade:
-    if grade := scale.grade(value) or scale.grade(value.strip("\"'. ")):
+    bare = prose.without_restated_scale(value, scale).strip("\"'. ")
+    if grade := scale.grade(value) or scale.grade(bare):
         return grade
     raise Unreadable(f"'{storable(value[:60])}' is not {scale.wanted}")
 
@@ -116,10 +117,10 @@ class _Reader:
         return values if answers else self._from_text(_ANSWER.sub(" … ", rest), values)
 
     def _from_text(self, text: str, stated: list[str]) -> list[str]:
-        if text.startswith("{") and not text.endswith("}"):
+        if _is_unclosed(text):
             raise Unreadable("it was truncated")
-        text = plain(text)
-        output = plain(self._output) if text else ""
+        text = prose.without_restated_scale(plain(text), self._scale)
+        output = prose.without_restated_scale(plain(self._output), self._scale) if text else ""
         if values := stated + prose.labelled_values(text, self._scale, output):
             values += prose.leading_value(text, self._scale)
         elif output.count(" ") > 1 and text.startswith(output):
@@ -144,7 +145,7 @@ class _Reader:
             try:
                 pairs, position = _JSON.raw_decode(text, start.start())
             except (ValueError, RecursionError):
-                if start.start() == 0 and not text.endswith("}"):
+                if _is_unclosed(text):
                     raise Unreadable("it was truncated") from None
                 continue
             if not self._is_echo(text[start.start() : position], text):
@@ -168,6 +169,11 @@ class _Reader:
     def _is_echo(self, piece: str, whole: str) -> bool:
         """Whether the reply is only repeating this piece of the graded output."""
         return piece != whole and "".join(piece.split()) in "".join(self._output.split())
+
+
+def _is_unclosed(text: str) -> bool:
+    """Whether the text opens with a brace that it never closes."""
+    return text.startswith("{") and not text.endswith("}") and text.count("{") > text.count("}")
 
 
 def _scalar(value: Any) -> str:

@@ -8,12 +8,18 @@ from typing import Protocol
 
 _NUMBER = r"[-+−]?(?:[0-9]{1,20}(?:\.[0-9]{1,30})?|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?"
 _QUANTITY = rf"({_NUMBER})(?: ?(%)| ?(?:/|out of) ?({_NUMBER}))?"
-_EMPHASIS = re.compile(r"[*`✅❌✓✗]|(?<![^\W_])_|_(?![^\W_])|^[ \t]*#+ ", re.M)
+_EMPHASIS = re.compile(r"[*`✅❌✓✔✗✘]|(?<![^\W_])_|_(?![^\W_])|^[ \t]*#+ ", re.M)
+# Control characters, soft hyphens, marks of direction, joiners, variation selectors and the BOM.
+INVISIBLE = (
+    "[\x00-\x08\x0e-\x1b\x7f\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\ufe00-\ufe0f\ufeff]"
+)
 
 
 def plain(text: str) -> str:
-    """In lower case, without Markdown's emphasis and headings, and with single spaces."""
-    return re.sub(r"[^\S\n]+", " ", _EMPHASIS.sub("", text)).lower().strip()
+    """In lower case and with single spaces, without Markdown's emphasis or what cannot be seen."""
+    text = _EMPHASIS.sub("", re.sub(INVISIBLE, "", text)).replace("：", ": ")
+    return re.sub(r"[^\S\n]+", " ", text).lower().strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +74,8 @@ class Discrete:
 
 @dataclass(frozen=True)
 class Percentage:
+    low = 0
+    high = 1
     wanted = "a decimal number from 0 to 1"
     pattern = _QUANTITY
 

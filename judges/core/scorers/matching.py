@@ -2,8 +2,10 @@
 
 import unicodedata
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar
 
+import regex
 from pydantic import Field
 
 from judges.core import expected
@@ -14,6 +16,27 @@ from judges.core.outcome import Outcome
 from judges.core.scorers.check import NO_EXPECTED, Check, quoted
 
 _QUOTES = {'""', "''", "“”", "‘’", "«»", "„“", "``"}
+
+# Where a script puts no space between words, or joins particles to them, any letter may end a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
+# Matches at a position that is inside a word or a number.
+_INSIDE = regex.compile(
+    rf"""
+      (?<={_LETTER}_?)(?={_LETTER}) | (?<={_LETTER})(?=_{_LETTER})
+    | (?<=\d)(?=[.,:^]\d) | (?<=\d[.,:^])(?=\d)                 # 3.5  1,500  11:30  2^3
+    | (?<=(?<![\d/])\d{{1,9}})(?=/\d++(?!/))                   # 1/2, but not the date 1/2/1990
+    | (?<=(?<![\d/])\d{{1,9}}/)(?=\d++(?!/))
+    | (?<=(?<![\w.)%-])(?:[-−][$€£]?\.?|\.))(?=\d)              # -5  -$5  .5, but not 3-5
+    | (?<=(?<![\w.)%-])[-−])(?=[$€£.]\d)
+    | (?<=\p{{L}})(?=['’][tT]\b|\+\+|\#(?!\w))                  # can't  C++  C#
+    | (?<=\p{{L}}['’])(?=(?i:[dmst]|ll|re|ve)\b)                # I'd
+    """,
+    regex.VERBOSE | regex.VERSION1,
+)
+# An answer may end before this, as 3 does in 3-5, but -5 does not start there.
+_HYPHEN = regex.compile(rf"(?<={_LETTER})[-−]\d", regex.VERSION1)
+_NO_DECIMALS = regex.compile(r"(?<=(?<![.\d])\d{1,30})\.0++(?!\.?\d)")
 
 
 class Matching(Check):
@@ -59,7 +82,25 @@ class Exact(Matching):
         return output.strip() == wanted.strip()
 
 
-class Contains(Matching):
+class Finding(Matching):
+    """Looks for a `value` as it is, and for an accepted answer as whole words and numbers."""
+
+    def places(self, output: str, wanted: str) -> Iterator[tuple[int, int]]:
+        """Where each occurrence starts and ends."""
+        start = output.find(wanted)
+        while start >= 0:
+            end = start + len(wanted)
+            if self.value:
+                yield start, end
+            elif _starts_whole(output, start):
+                # 5.0 is 5.
+                end = zeros.end() if (zeros := _NO_DECIMALS.match(output, end)) else end
+                if not _INSIDE.match(output, end):
+                    yield start, end
+            start = output.find(wanted, start + 1)
+
+
+class Contains(Finding):
     """The text is somewhere in the output."""
 
     wording = "contains", "does not contain"
@@ -68,10 +109,10 @@ class Contains(Matching):
     ignore_case: bool = True
 
     def matches(self, output: str, wanted: str) -> bool:
-        return wanted in output
+        return any(self.places(output, wanted))
 
 
-class StartsWith(Matching):
+class StartsWith(Finding):
     """The output starts with the text."""
 
     wording = "starts with", "does not start with"
@@ -79,10 +120,11 @@ class StartsWith(Matching):
     kind: str = "starts-with"
 
     def matches(self, output: str, wanted: str) -> bool:
-        return output.startswith(wanted) or output.lstrip().startswith(wanted)
+        first = len(output) - len(output.lstrip())
+        return any(start in (0, first) for start, _ in self.places(output, wanted))
 
 
-class EndsWith(Matching):
+class EndsWith(Finding):
     """The output ends with the text."""
 
     wording = "ends with", "does not end with"
@@ -90,7 +132,12 @@ class EndsWith(Matching):
     kind: str = "ends-with"
 
     def matches(self, output: str, wanted: str) -> bool:
-        return output.endswith(wanted) or output.rstrip().endswith(wanted)
+        last = len(output.rstrip())
+        return any(end in (last, len(output)) for _, end in self.places(output, wanted))
+
+
+def _starts_whole(output: str, start: int) -> bool:
+    return not (_INSIDE.match(output, start) or _HYPHEN.match(output, start))
 
 
 def _normalized(text: str) -> str:

@@ -20,6 +20,31 @@ _NUMBER = re.compile(
 )
 # "5 million" and "5k" are not 5, and a check that cannot read them must not say that they are.
 _MULTIPLIER = re.compile(r"[0-9](?:[kKMB]\b|bn\b| ?(?:hundred|thousand|[mb]illion|trillion|[×^]))")
+_MARKUP = re.compile(r"""</?[a-z]\w*>|<(?=[-+]?[0-9.,]+>)|[-=]>|[*_`"“”$€£]|\\boxed\{""")
+_SIGN_IN_WORDS = re.compile(r"\b(?:minus|negative) (?=[0-9])", re.I)
+# What, just before or after a number, makes it a bound or denies it.
+_BEFORE = re.compile(
+    r"""(?: [<>≤≥≠] | [<>!/]= | \\(?:[lgn]eq?|[lg]t)
+    | \b(?: (?:less|more|\w+er)\ than(?:\ or\ equal\ to)? | at\ (?:least|most)
+        | over | under | above | below | before | exceed(?:s|ed|ing)? | in\ excess\ of
+        | (?<!add\ )(?<!adds\ )(?<!sum\ )(?<!sums\ )(?<!round\ )(?<!rounds\ )(?<!ed\ )up\ to
+        | anything\ but | instead\ of | except | doubt\ (?:that\ )?it(?:\ is|['’]s) )
+    | (?: \bnot | n['’]t | \bcannot | \bnever | \bno\ longer | \bneither )
+      (?: \ (?:be|been|equals?|to|exactly|actually|quite|really|in|have|contain|cost|take|come
+             |think|believe|say|that|it|it['’]s|is|was|the|answer|number) )*
+    )\ ?\(?\Z""",
+    re.VERBOSE,
+)
+_AFTER = re.compile(
+    r"""%?(?: \+(?!\ ?\w) | \+\ [a-z]{2} | (?:\ [a-z]+)?\ (?:
+        (?:or|and)\ (?:more|less|fewer|greater|higher|lower|above|below|over|under|up|later|earlier)
+        (?:\Z|[^\w ]|(?<=more)\b|(?<=less)\b|(?<=fewer)\b) | at\ (?:least|most)\b )
+    | \ (?:is|was|would\ be)\ ?
+      (?:wrong|incorrect|(?:not|n['’]t)\ (?:it|right|correct|the\ \w*\ ?answer))\b
+    )""",
+    re.VERBOSE,
+)
+_REACH = 60
 
 
 class Bounded(Check):
@@ -64,10 +89,15 @@ class Number(Bounded):
         if (number := _only_number(attempt.output)) is None:
             cause = "several numbers" if len(numbers) > 1 else "a number with a multiplier"
             return abstain(f"The output holds {cause}, so its answer is unclear.")
+        targets = self._targets(attempt)
+        if not (self.bounded or targets):
+            return abstain("This judge needs a number as the expected answer.")
+        if all(qualified := _are_qualified(attempt.output)):
+            return self.unmet(f"The output gives {number} as a bound or denies it.")
+        if any(qualified):
+            return abstain(f"The output both gives {number} and denies it or makes it a bound.")
         if self.bounded:
             return self.within(number, f"The output is {number}")
-        if not (targets := self._targets(attempt)):
-            return abstain("This judge needs a number as the expected answer.")
         for target in targets:
             if abs(number - target) <= _exact(self.tolerance) * (
                 abs(target) if self.relative else 1
@@ -78,7 +108,8 @@ class Number(Bounded):
     def _targets(self, attempt: Attempt) -> list[Decimal]:
         if self.value is not None:
             return [_exact(self.value)]
-        numbers = map(_only_number, expected.accepted(attempt.expected))
+        answers = expected.accepted(attempt.expected)
+        numbers = (_only_number(text) for text in answers if not any(_are_qualified(text)))
         return [number for number in numbers if number is not None]
 
 
@@ -138,10 +169,19 @@ def _exact(number: float) -> Decimal:
 
 
 def _numbers(text: str) -> set[Decimal]:
-    written = ("".join(parts) for parts in _NUMBER.findall(text))
+    written = ("".join(parts) for parts in _NUMBER.findall(_SIGN_IN_WORDS.sub("-", text)))
     return {Decimal(number.replace(",", "").replace("−", "-")) for number in written}
 
 
 def _only_number(text: str) -> Decimal | None:
     numbers = _numbers(text)
     return numbers.pop() if len(numbers) == 1 and not _MULTIPLIER.search(text) else None
+
+
+def _are_qualified(text: str) -> list[bool]:
+    """For each number in the text, whether it is only a bound or is denied."""
+    text = " ".join(_MARKUP.sub(" ", text.lower()).split())
+    return [
+        bool(_BEFORE.search(text, max(0, start - _REACH), start) or _AFTER.match(text, end))
+        for start, end in (number.span() for number in _NUMBER.finditer(text))
+    ]

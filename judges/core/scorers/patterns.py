@@ -1,8 +1,9 @@
 """Checks on the form of the output."""
 
 import asyncio
-from functools import cached_property, partial
-from types import SimpleNamespace
+import re
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import orjson
@@ -16,6 +17,10 @@ from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.scorers.check import Check, quoted
 
 PATTERN_SECONDS = 1.0
+# The keywords under which a key is a name, and not another keyword.
+_NAMED_SCHEMAS = {
+    "properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas",
+}  # fmt: skip
 
 
 class Regex(Check):
@@ -88,19 +93,11 @@ class JsonSchema(Json):
             raise ValueError(f"This is not a JSON Schema: {error.message}") from None
         return shape
 
-    @cached_property
-    def _validator(self) -> Any:
-        from referencing import Registry
-
-        _limit_patterns()
-        # Without a registry of its own, a validator fetches any URL that a $ref names.
-        return _draft(self.shape)(self.shape, registry=Registry())
-
     async def inspect(self, value: Any) -> Outcome:
         from referencing.exceptions import Unresolvable
 
         try:
-            error = await asyncio.to_thread(next, self._validator.iter_errors(value), None)
+            error = await asyncio.to_thread(_first_error, self.shape, value)
         except Unresolvable as missing:
             return faulted(
                 Fault.BROKEN_JUDGE, f"The schema refers to {missing.ref}, which is not in it."
@@ -108,7 +105,9 @@ class JsonSchema(Json):
         except (TimeoutError, RecursionError):
             return faulted(Fault.LIMIT, "Checking the output took too long or went too deep.")
         if error:
-            return self.unmet(f"At {error.json_path}: {error.message[:300]}.")
+            # The regexes that jsonschema would list are not the user's: see `_with_names`.
+            cause = re.sub(r"any of the regexes: .*", "any allowed name", error.message, flags=re.S)
+            return self.unmet(f"At {error.json_path}: {cause[:300]}.")
         return self.met("The output fits the schema.")
 
 
@@ -119,14 +118,61 @@ def _draft(shape: dict[str, Any]) -> Any:
     return validator_for(shape, default=Draft202012Validator) if named else Draft202012Validator
 
 
-def _limit_patterns() -> None:
-    """Give a time limit to every pattern that jsonschema matches in this process.
+def _first_error(shape: dict[str, Any], value: Any) -> Any:
+    from referencing import Registry
 
-    Replacing keywords is not enough: several share private code that calls `re.search`, and a
-    reference to a schema that names its draft goes back to the stock validator.
+    # Without a registry of its own, a validator fetches any URL that a $ref names.
+    validator = _timed(_draft(shape))(_with_names(shape, set(_names(value))), registry=Registry())
+    return next(validator.iter_errors(value), None)
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return bool(regex.search(pattern, text, concurrent=True, timeout=PATTERN_SECONDS))
+
+
+@cache
+def _timed(draft: Any) -> Any:
+    """The draft's validator, with a time limit on `pattern`."""
+    from jsonschema import ValidationError, validators
+
+    def check(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Any]:
+        if isinstance(value, str) and not _matches(pattern, value):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+    return validators.extend(draft, {"pattern": check})  # type: ignore[no-untyped-call]
+
+
+def _with_names(part: Any, names: set[str], keyword: str = "") -> Any:
+    """The schema, with each pattern in `patternProperties` as a list of the names that it matches.
+
+    jsonschema matches those patterns in several keywords, with no time limit. `$schema` is left
+    out, as a reference to a schema that has one goes back to the stock validator.
     """
-    from jsonschema import _keywords, _legacy_keywords, _utils
+    if isinstance(part, list):
+        return [_with_names(item, names) for item in part]
+    if not isinstance(part, dict):
+        return part
+    if keyword == "patternProperties":
+        part = {_listing(pattern, names, n): part[pattern] for n, pattern in enumerate(part)}
+    if keyword in _NAMED_SCHEMAS:
+        return {name: _with_names(schema, names) for name, schema in part.items()}
+    return {
+        key: value if key in ("const", "enum") else _with_names(value, names, key)
+        for key, value in part.items()
+        if key != "$schema"
+    }
 
-    timed = SimpleNamespace(search=partial(regex.search, concurrent=True, timeout=PATTERN_SECONDS))
-    for module in (_keywords, _legacy_keywords, _utils):
-        vars(module)["re"] = timed
+
+def _listing(pattern: str, names: set[str], number: int) -> str:
+    """A pattern for just those of the names that this one matches. `number` keeps it distinct."""
+    matching = [re.escape(name) for name in names if _matches(pattern, name)]
+    return rf"(?#{number})\A(?:{'|'.join(matching) if matching else '(?!)'})\Z"
+
+
+def _names(value: Any) -> Iterator[str]:
+    """The names of a JSON value's properties, at any depth."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _names(item)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from judges.core import expected, registry
@@ -68,6 +71,120 @@ def test_a_check(spec, output, gold, verdict):
     outcome = judged(spec, output, expected=gold)
     assert outcome.verdict == verdict
     assert outcome.basis == (None if verdict == OPEN else "observed")
+
+
+@pytest.mark.parametrize(
+    ("output", "gold", "holds"),
+    [
+        ("ANSWER: 711", "11", False),
+        ("ANSWER: 711, or rather 11", "11", True),
+        ("-5", "5", False),
+        ("It fell to −$5", "5", False),
+        ("It fell to -$5", "$5", False),
+        ("ANSWER:-5", "-5", True),
+        ("pages 3-5", "5", True),
+        ("pages 3-5", "-5", False),
+        ("- 5", "5", True),
+        ("3.5", "5", False),
+        (".5", "5", False),
+        ("1,500", "500", False),
+        ("1/2", "2", False),
+        ("11:30", "30", False),
+        ("on 5/12/1990", "1990", True),
+        ("It is 5.00", "5", True),
+        ("I do not know", "no", False),
+        ("a casino", "no", False),
+        ("Well, no", "no", True),
+        ("I'd", "d", False),
+        ("résumé", "sumé", False),
+        ("user_id", "id", False),
+        ("dans l'Italie", "Italie", True),
+        ("答案是北京", "北京", True),
+        ("答案是11", "11", True),
+        ("It is C++", "C++", True),
+    ],
+)
+@pytest.mark.parametrize("kind", ["contains", "ends-with"])
+def test_an_accepted_answer_is_found_only_whole(kind, output, gold, holds):
+    assert judged({"kind": kind}, output, expected=gold).verdict == (PASS if holds else FAIL)
+    assert judged({"kind": kind, "value": gold}, f"x{gold}").verdict == PASS
+
+
+@pytest.mark.parametrize(
+    ("output", "gold", "holds"),
+    [
+        ("110", "11", False),
+        ("11.5", "11", False),
+        ("11. That is all.", "11", True),
+        ("11, I think", "11", True),
+        ("3-5", "3", True),
+        ("Nothing", "No", False),
+        ("can't", "can", False),
+        ("C++", "C", False),
+        ("Paris's mayor", "Paris", True),
+        ("서울입니다", "서울", True),
+    ],
+)
+@pytest.mark.parametrize("kind", ["contains", "starts-with"])
+def test_an_accepted_answer_ends_where_a_word_or_number_does(kind, output, gold, holds):
+    assert judged({"kind": kind}, output, expected=gold).verdict == (PASS if holds else FAIL)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "outputs"),
+    [
+        (FAIL, ["<42", "x >= 42", "≤ 42", "≠42", r"$x \leq 42$", "Fewer than 42.", "at least $42"]),
+        (FAIL, ["up to 42", "42+", "42 or more", "42 years or less", "minus 42", "over 42%"]),
+        (FAIL, ["It is not 42", "It isn't **42**.", "I don't think it's 42", "42 is wrong"]),
+        (FAIL, ["It cannot be 42", "42 isn't the answer", "It is not equal to 42", "never 42"]),
+        (PASS, ["<answer>42</answer>", "x -> 42", "<42>", "about 42", "It adds up to 42."]),
+        (PASS, ["If I'm not mistaken, 42", "Not sure, but 42", "42 is not prime", "Moreover 42"]),
+        (PASS, ["As shown above: 42", "42 and later it fell", r"\boxed{42}", "No. It is 42."]),
+        (OPEN, ["It is 42. No, it is not 42."]),
+    ],
+)
+def test_a_bound_or_a_denial_is_not_the_number(verdict, outputs):
+    verdicts = {output: judged(NUMBER, output, expected="42").verdict for output in outputs}
+    assert verdicts == dict.fromkeys(outputs, verdict)
+
+
+def test_an_expected_bound_is_no_number_to_match():
+    assert judged(NUMBER, "42", expected="under 42").verdict == OPEN
+
+
+def test_checking_a_schema_leaves_jsonschema_as_it_was():
+    program = """
+import jsonschema, sys
+from tests.support.models import judged
+def state():
+    return {name: dict(vars(m)) for name, m in sys.modules.items() if name[:11] == "jsonschema."}
+before = state()
+assert judged({"kind": "json-schema", "schema": {"pattern": "^a"}}, '"a"').score == 1
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("output", "explanation"),
+    [
+        ('{"a.b": 1, "$schema": "x", "patternProperties": {"$schema": 1}}', "fits"),
+        ('{"a.b": "1"}', "'1' is not of type 'integer'"),
+        ('{"a.b": 0}', "less than the minimum"),
+        ('{"$schema": 1}', "not of type 'string'"),
+        ('{"b": 1}', "'b' does not match any allowed name."),
+    ],
+)
+def test_patterns_of_names_keep_their_meaning(output, explanation):
+    schema = {
+        "properties": {
+            "$schema": {"type": "string"},
+            "patternProperties": {"const": {"$schema": 1}},
+        },
+        "patternProperties": {"^a": {"type": "integer"}, "^a.": {"minimum": 1}},
+        "additionalProperties": False,
+    }
+    assert explanation in judged({"kind": "json-schema", "schema": schema}, output).explanation
 
 
 SLOW, BAIT = "^(a|aa)+$", "a" * 60 + "!"
