@@ -9,6 +9,7 @@ from typing import Any
 from evalsite.address import dashboard_url
 from evalsite.command import EvalsiteCommand
 from judges.core.errors import BadInput
+from judges.core.paths import typed_path
 from runs.reports import gate, wording
 from runs.reports.baselines import baseline_for
 from runs.reports.summary import summarize
@@ -105,7 +106,7 @@ def _inputs(options: dict[str, Any]) -> Iterable[str]:
 
 
 def _writable(name: str) -> Path:
-    path = Path(name).expanduser()
+    path = typed_path(name)
     if path.is_dir() or not path.parent.is_dir():
         cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
         raise BadInput(f"{name} cannot be written: {cause}.")

@@ -13,6 +13,7 @@ from evalsite.choices import judge_named
 from evalsite.scoring_options import tags_of
 from judges.core.errors import BadInput
 from judges.core.llm.scripted import is_scripted
+from judges.core.paths import typed_path
 from judges.library import definitions
 from runs.suites import limits
 from runs.suites.columns import parse_mapping
@@ -84,7 +85,7 @@ class _Packer:
         self._bytes = 0
 
     def suite(self, reference: str) -> dict[str, str]:
-        path = Path(reference).expanduser()
+        path = typed_path(reference)
         if not (path.is_file() or path.suffix.lower() in SUFFIXES):
             return {"suite": reference}
         self._add("cases", path.name, Source.at(reference).path)

@@ -31,11 +31,16 @@ def expectations(expected: Any) -> list[Any] | None:
     return _listed(expected, "expectations")
 
 
-def display(expected: Any) -> str:
-    """Text for a person or a grader: one accepted answer to a line, or else JSON."""
+def alternatives(expected: Any) -> list[str]:
+    """Each accepted answer as text, or else the expected rows or conditions as one JSON text."""
     if rows(expected) is not None or expectations(expected) is not None:
-        return _text(expected)
-    return "\n".join(accepted(expected))
+        return [_text(expected)]
+    return accepted(expected)
+
+
+def display(expected: Any) -> str:
+    """Text for a person or a grader: one of the `alternatives` to a line."""
+    return "\n".join(alternatives(expected))
 
 
 def _listed(expected: Any, key: str) -> list[Any] | None:

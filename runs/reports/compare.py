@@ -134,14 +134,18 @@ class Comparison:
 
     def by(self, field: str) -> list[SliceDifference]:
         """The difference among the cases with each of a field's commonest values."""
+        by = field_of(self.base, field)
+        # Within one of its own values, a field that relates cases has nothing left to relate.
+        cluster = self.cluster if self.cluster and self.cluster.name != field else None
+        clustered = self.pairing.gains_by(by, cluster) if cluster else {}
         return [
             SliceDifference(
                 value,
                 wins=sum(cases for pair, cases in cells.items() if pair.gain > 0),
                 losses=sum(cases for pair, cases in cells.items() if pair.gain < 0),
-                difference=difference(gains_of(cells.items())),
+                difference=difference(clustered.get(value) or gains_of(cells.items())),
             )
-            for value, cells in largest(field_of(self.base, field).split(self.pairing.cells))
+            for value, cells in largest(by.split(self.pairing.cells))
         ]
 
     def as_json(self) -> dict[str, Any]:

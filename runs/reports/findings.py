@@ -1,13 +1,14 @@
 """A comparison in plain words."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 from judges.core.outcome import Basis
 from runs.reports.compare import Comparison
 from runs.reports.rates import counted
 from runs.reports.statistics.intervals import Interval
-from runs.reports.statistics.paired import Difference
+from runs.reports.statistics.paired import FEWEST_UNITS, Difference
 from runs.results.models import Run
 
 
@@ -56,9 +57,23 @@ def sentence(comparison: Comparison) -> str:
         )
     if needed := found.cases_needed:
         return (
-            f"We cannot tell which is better; about {needed:,} cases would. {leader} leads {lead}."
+            f"We cannot tell which is better. {leader} leads {lead}. {_to_tell(comparison, needed)}"
         )
     return f"We cannot tell which is better: they tie, {points(low)} to {points(high)} points."
+
+
+def _to_tell(comparison: Comparison, cases: int) -> str:
+    """What it would take to tell a lead of this size from chance."""
+    if not comparison.cluster:
+        return f"It would take about {cases:,} cases to tell."
+    name, values = comparison.cluster.name, comparison.gains.total()
+    if values < FEWEST_UNITS:
+        return (
+            f"With only {counted(values, 'value')} of {name}, no number of cases could tell: "
+            f"that takes at least {FEWEST_UNITS} values."
+        )
+    wanted = ceil(values * cases / comparison.difference.size)
+    return f"It would take about {wanted:,} values of {name} to tell, with as many cases in each."
 
 
 def reversal(comparison: Comparison) -> str:
@@ -103,11 +118,14 @@ def notes(comparison: Comparison) -> list[str]:
     if any(run.trials > 1 for run in runs):
         found.append("Each case's decided trials are averaged first.")
     if cluster := comparison.cluster:
-        clusters = counted(comparison.gains.total(), "cluster")
-        found.append(f"Errors are clustered by {cluster.name} ({clusters}).")
+        found.append(related(cluster.name, comparison.gains.total()))
     if any(run.scripted_outputs or run.scripted_grader for run in runs):
         found.append("Some outputs or grades came from a script, not from a model.")
     return found
+
+
+def related(field: str, groups: int) -> str:
+    return f"Cases with the same {field} count as related ({counted(groups, 'group')})."
 
 
 def details(comparison: Comparison) -> list[str]:

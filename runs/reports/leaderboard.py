@@ -1,51 +1,73 @@
-"""Many runs in order, where runs that cannot be told apart share a rank."""
+"""Many runs in order of pass rate, and which of them cannot be told from the leader."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from enum import Enum
 from typing import Any
+
+from django.db.models import Max, Q
 
 from runs.reports.baselines import base_for
 from runs.reports.breakdown import Field
 from runs.reports.compare import Comparison, compare
-from runs.reports.findings import names
+from runs.reports.fetch import runs_to_report
+from runs.reports.findings import judged_by, names
 from runs.reports.pairing import Pairing
 from runs.reports.rates import Rate
 from runs.reports.sheets import Sheet, sheet
-from runs.reports.statistics.intervals import Groups
-from runs.reports.statistics.paired import Difference, difference, sign_flip
-from runs.reports.statistics.ranking import holm, shared_ranks
+from runs.reports.statistics.distributions import ALPHA
+from runs.reports.statistics.paired import Difference, difference, holm, holm_against_best
 from runs.reports.summary import rate_within
 from runs.reports.usage import Usage, usage
 from runs.results.lookup import run_named
-from runs.results.models import Run
-from runs.suites.models import SuiteVersion
+from runs.results.models import Run, State
+from runs.suites.models import Suite, SuiteVersion
 
 MOST_RUNS = 20
+RECENT_RUNS = 100
+# A whole run of an older version is still ranked if it has this share of the cases.
+LEAST_SHARE = 0.9
+
+
+class Standing(Enum):
+    """How a run stands to the leader or, for the last two, why it is not ranked."""
+
+    LEADER = "Highest pass rate"
+    CLOSE = "Cannot be told from the leader"
+    PROBABLY_BEHIND = "Probably behind the leader"
+    BEHIND = "Behind the leader"
+    AHEAD_WHERE_DECIDED = "Ahead of the leader on the cases that both decided"
+    PARTIAL = "Took only some of the cases"
+    UNDECIDED = "Mostly undecided"
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """`versus` is the difference from the baseline, if there is one and it is another run."""
+    """A run on a leaderboard. Runs with equal rates share a `rank`; one set apart has none.
+
+    `versus` is the difference from the baseline, if there is one and it is another run.
+    """
 
     run: Run
     name: str
-    rank: int
-    shared: bool
     rate: Rate
     usage: Usage
     sheet: Sheet
     versus: Difference | None
+    standing: Standing
+    rank: int | None = None
+    shared: bool = False
 
     @property
     def place(self) -> str:
-        return f"={self.rank}" if self.shared else str(self.rank)
+        return f"={self.rank}" if self.shared else str(self.rank or "–")
 
     def as_json(self) -> dict[str, Any]:
         return {
             "id": self.run.pk,
             "name": self.run.name,
             "rank": self.rank,
+            "standing": self.standing.name.lower(),
             "pass_rate": self.rate.value,
             "pass_rate_max": self.rate.most,
             "interval": list(self.rate.interval),
@@ -58,26 +80,54 @@ def leaderboard(
     baseline: Run | None = None,
     cluster: Field | None = None,
 ) -> list[Entry]:
-    """The runs from best to worst, every pair tested on the frame's cases that both decided."""
-    sheets = [sheet(run, frame) for run in runs]
-    ranks = _ranks(sheets, cluster)
-    base = sheets[runs.index(baseline)] if baseline else None
+    """The ranked runs from best to worst, then those set apart. Tests use the frame's cases."""
+    sheets = {run: sheet(run, frame) for run in runs}
+    apart = _set_apart({run: own.cases.bit_count() for run, own in sheets.items()}, frame)
+
+    def gain(base: Run, run: Run) -> Difference:
+        return difference(Pairing.of(sheets[base], sheets[run]).gains(cluster))
+
     entries = [
         Entry(
             run=run,
             name=name,
-            rank=rank,
-            shared=ranks.count(rank) > 1,
             rate=rate_within(run, cluster),
             usage=usage(run),
-            sheet=own,
-            versus=difference(Pairing.of(base, own).gains(cluster))
-            if base and run != baseline
-            else None,
+            sheet=sheets[run],
+            versus=gain(baseline, run) if baseline and run != baseline else None,
+            standing=apart.get(run, Standing.LEADER),
         )
-        for run, name, rank, own in zip(runs, names(runs), ranks, sheets, strict=True)
+        for run, name in zip(runs, names(runs), strict=True)
     ]
-    return sorted(entries, key=lambda entry: (entry.rank, -entry.rate.value))
+    entries.sort(key=lambda entry: (-entry.rate.value, -entry.rate.most))
+    ranked = [entry for entry in entries if entry.run not in apart]
+    gaps = [gain(ranked[0].run, entry.run) for entry in ranked[1:]]
+    standings = map(_standing, gaps, holm_against_best([gap.p_value for gap in gaps]))
+    rates = [entry.rate.value for entry in ranked]
+    return [
+        replace(entry, standing=standing, rank=rates.index(rate) + 1, shared=rates.count(rate) > 1)
+        for entry, rate, standing in zip(ranked, rates, [Standing.LEADER, *standings], strict=False)
+    ] + [entry for entry in entries if entry.run in apart]
+
+
+def _standing(gap: Difference, adjusted_p_value: float) -> Standing:
+    if not gap.significant:
+        return Standing.CLOSE
+    if gap.value > 0:
+        return Standing.AHEAD_WHERE_DECIDED
+    return Standing.BEHIND if adjusted_p_value < ALPHA else Standing.PROBABLY_BEHIND
+
+
+def _set_apart(cases: dict[Run, int], frame: SuiteVersion) -> dict[Run, Standing]:
+    """The runs whose rates cannot be set beside the others', given how many cases each has."""
+    rates = {run: Rate.of(run.counts, run.total) for run in cases}
+    apart = {run: Standing.UNDECIDED for run, rate in rates.items() if rate.mostly_undecided}
+    fullest = min(max((n for run, n in cases.items() if run not in apart), default=0), frame.size)
+    for run, count in cases.items():
+        whole = run.total >= run.suite_version.size * run.trials
+        if count < fullest * (LEAST_SHARE if whole else 1):
+            apart.setdefault(run, Standing.PARTIAL)
+    return apart
 
 
 def contest(
@@ -106,15 +156,46 @@ def contest_named(
     return [replace(each, base_note=note) for each in comparisons], board
 
 
-def _ranks(sheets: Sequence[Sheet], cluster: Field | None) -> list[int]:
-    leads = {}
-    for first, second in combinations(range(len(sheets)), 2):
-        # Ties have no bearing on the test, and are most of the work of clustering.
-        cells = Pairing.of(sheets[first], sheets[second]).cells
-        gains = Pairing({pair: mask for pair, mask in cells.items() if pair.gain}).gains(cluster)
-        leads[(second, first) if _net(gains) > 0 else (first, second)] = sign_flip(gains)
-    return shared_ranks(len(sheets), leads)
+@dataclass(frozen=True, slots=True)
+class SuiteRuns:
+    """A suite's finished runs under one of its `choices` of required judges.
+
+    `history` is newest first, and those of it that are `set_apart` cannot be ranked. `shown` are
+    for the leaderboard, which has no room for `left_out` others.
+    """
+
+    judges: str
+    choices: list[str]
+    history: list[Run]
+    set_apart: dict[Run, Standing]
+    shown: list[Run]
+    left_out: int
+    baseline: Run | None
 
 
-def _net(gains: Groups) -> float:
-    return sum(total * times for (total, _), times in gains.items())
+def suite_runs(suite: Suite, judges: str = "", most: int | None = MOST_RUNS) -> SuiteRuns:
+    """By default, under the judges of the baseline, or else of the latest run.
+
+    Each name is shown by its latest run that can be ranked, and by any later one that cannot.
+    Past `most` of either kind, the lowest rates and the oldest are left out.
+    """
+    finished = Run.objects.filter(suite_version__head=suite, state=State.DONE)
+    recent = finished.order_by("-pk").values("pk")[:RECENT_RUNS]
+    kinds = finished.values("name", "total", "judges__name").annotate(latest=Max("pk"))
+    wanted = Q(pk__in=recent) | Q(pk__in=kinds.values("latest")) | Q(baseline=True)
+    runs = list((runs_to_report() & finished).filter(wanted).order_by("-baseline", "-pk"))
+    choices = list(dict.fromkeys(map(judged_by, runs)))
+    chosen = judges if judges in choices else next(iter(choices), "")
+    history = sorted((run for run in runs if judged_by(run) == chosen), key=lambda run: -run.pk)
+    assert suite.current
+    apart = _set_apart({run: run.total // run.trials for run in history}, suite.current)
+    ranked: dict[str, Run] = {}
+    unranked: dict[str, Run] = {}
+    for run in history:
+        if run.name not in ranked:
+            (unranked if run in apart else ranked).setdefault(run.name, run)
+    best = sorted(ranked.values(), key=lambda run: -Rate.of(run.counts, run.total).value)
+    pinned = [run for run in history if run.baseline]
+    shown = list(dict.fromkeys([*pinned, *best[:most], *list(unranked.values())[:most]]))
+    left_out = len({*best, *unranked.values()}.difference(shown))
+    return SuiteRuns(chosen, choices, history, apart, shown, left_out, next(iter(pinned), None))

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from runs.reports import findings
+from runs.reports.breakdown import field_of
 from runs.reports.cases import Side, changes, window
 from runs.reports.compare import Comparison
 from runs.reports.gate import Gate, Status
 from runs.reports.leaderboard import Entry
 from runs.reports.masks import Mask
-from runs.reports.rates import counted, span
+from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import rate_within, summary_lines
 from runs.reports.usage import usage
 from runs.results.models import Run
@@ -20,15 +21,19 @@ LONGEST_TEXT = 600
 
 
 def comparison_markdown(
-    comparisons: Sequence[Comparison], board: Sequence[Entry] = (), by: str | None = None
+    comparisons: Sequence[Comparison],
+    board: Sequence[Entry] = (),
+    by: str | None = None,
+    only: str | None = None,
 ) -> str:
+    """`by` is a field to break down by, and `only` the one value of it whose cases to list."""
     blocks = []
     if board:
-        rows = ([e.place, e.name, e.rate.sentence, span(e.rate.interval)] for e in board)
-        blocks += ["## Leaderboard", _table(["Rank", "Run", "Pass rate", "95% interval"], rows)]
-        blocks.append("Runs that cannot be told apart share a rank.")
+        rows = ([e.place, e.name, *_rate(e.rate), e.standing.value] for e in board)
+        headers = ["Rank", "Run", "Pass rate", "95% interval", "Standing"]
+        blocks += ["## Leaderboard", _table(headers, rows)]
     for comparison in comparisons:
-        blocks += _comparison(comparison, "##", by)
+        blocks += _comparison(comparison, "##", by, only)
     return "\n\n".join(blocks) + "\n"
 
 
@@ -44,7 +49,9 @@ def gate_markdown(gates: Iterable[Gate]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _comparison(comparison: Comparison, heading: str, by: str | None = None) -> list[str]:
+def _comparison(
+    comparison: Comparison, heading: str, by: str | None = None, only: str | None = None
+) -> list[str]:
     runs = [comparison.base, comparison.other]
     base, other = labels = findings.names(runs)
     rows = [_row(label, run, comparison) for label, run in zip(labels, runs, strict=True)]
@@ -66,9 +73,13 @@ def _comparison(comparison: Comparison, heading: str, by: str | None = None) -> 
             for value, wins, losses, found in comparison.by(by)
         )
         blocks.append(_table([_text(by), "Paired", "Fixed", "Regressed", "Difference"], slices))
+    listed = comparison.pairing.cases
+    if by and only is not None:
+        listed &= field_of(comparison.base, by).cases_with(only)
+        blocks.append(_text(f"Only cases whose {by} is {only or 'empty'} are listed."))
     for noun, mask in (("regression", comparison.regressed), ("fixed case", comparison.fixed)):
-        if mask:
-            blocks += _cases(comparison, labels, noun, mask)
+        if mask & listed:
+            blocks += _cases(comparison, labels, noun, mask & listed)
     return blocks
 
 
@@ -76,7 +87,11 @@ def _row(label: str, run: Run, comparison: Comparison) -> list[str]:
     rate, used = rate_within(run, comparison.cluster), usage(run)
     cost = "unknown" if used.cost_per_thousand is None else f"${used.cost_per_thousand:,.2f}"
     latency = "unknown" if used.seconds is None else f"{used.seconds:.2f} s"
-    return [label, rate.sentence, span(rate.interval), cost, latency]
+    return [label, *_rate(rate), cost, latency]
+
+
+def _rate(rate: Rate) -> list[str]:
+    return [rate.sentence, span(rate.interval) if rate.decided else "–"]
 
 
 def _cases(comparison: Comparison, labels: list[str], noun: str, mask: Mask) -> list[str]:

@@ -1,12 +1,12 @@
 """Two sheets laid over each other."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from runs.reports.breakdown import Field
-from runs.reports.masks import Mask, union
+from runs.reports.masks import Mask, picked, union
 from runs.reports.rates import Rate
 from runs.reports.sheets import Sheet
 from runs.reports.statistics.intervals import Groups
@@ -67,6 +67,18 @@ class Pairing:
                 for part in cluster.split(decided).values()
             )
         return gains_of((pair, mask.bit_count()) for pair, mask in self.cells.items())
+
+    def gains_by(self, field: Field, cluster: Field) -> dict[str, Groups]:
+        """For each of the field's values, its cases' gains summed by cluster."""
+        parts: dict[tuple[int, int], Counter[float]] = defaultdict(Counter)
+        for pair, mask in self.cells.items():
+            codes = picked(zip(field.codes, cluster.codes, strict=True), mask)
+            for both, cases in Counter(codes).items() if pair.decided else ():
+                parts[both][pair.gain] += cases
+        found: dict[str, Groups] = defaultdict(Counter)
+        for (code, _), gains in parts.items():
+            found[field.values[code]][sum(g * n for g, n in gains.items()), gains.total()] += 1
+        return found
 
     def extreme(self, *, favour_other: bool, twins: Mask) -> Groups:
         """The gain of every case if all that is undecided went one run's way.

@@ -43,6 +43,10 @@ class Rate:
         return self.passed + self.failed
 
     @property
+    def mostly_undecided(self) -> bool:
+        return self.undecided > self.decided or not self.decided
+
+    @property
     def verdict(self) -> Verdict:
         """One word for a case's trials: a pass if most of the decided ones pass."""
         if not self.decided:

@@ -1,19 +1,21 @@
 """Signs that the suite, not the model, is at fault."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import F
 from django.db.models.functions import Left
 
 from judges.core.digest import digest
+from judges.core.evidence import Grid
+from judges.core.sql.rows import SHOWN_CHARACTERS, SHOWN_COLUMNS
 from judges.core.stored import load_outcome
 from runs.reports.alignment import align
 from runs.reports.cases import results_at, speaking
 from runs.reports.fetch import identity, recalled, remembered
 from runs.reports.leaderboard import Entry
-from runs.reports.masks import Mask
+from runs.reports.masks import Mask, mask_of, positions
 from runs.results.models import Result, Run
 from runs.suites.models import SuiteVersion
 
@@ -30,7 +32,7 @@ HEALTH = {
 }
 
 
-class Ailment(NamedTuple):
+class FlaggedGolds(NamedTuple):
     """Cases with one flag, as seen in the run that has the most."""
 
     flag: str
@@ -49,47 +51,55 @@ class Suspect(NamedTuple):
     result: int
 
 
-def health(runs: Sequence[Run]) -> list[Ailment]:
+def health(runs: Sequence[Run]) -> list[FlaggedGolds]:
     found = []
     for flag, meaning in HEALTH.items():
         counts = [-(-run.tally.get("flags", {}).get(flag, 0) // run.trials) for run in runs]
         if most := max(counts, default=0):
-            found.append(Ailment(flag, meaning, most, runs[counts.index(most)]))
+            found.append(FlaggedGolds(flag, meaning, most, runs[counts.index(most)]))
     return found
 
 
-def failed_by_all(board: Sequence[Entry], frame: SuiteVersion) -> Mask:
-    """Cases that two or more runs have, and that each of them fails in every trial.
+def failures(board: Sequence[Entry], frame: SuiteVersion) -> dict[Run, Mask]:
+    """By run, the suspect cases that it fails: two or more runs fail each in every trial.
 
-    A run on a case that has since been edited says nothing about the case as it is now.
+    A case is cleared by any pass, and by a ranked run that leaves it undecided. A run on a case
+    that has since been edited says nothing about the case as it is now.
     """
-    seen = twice = spared = 0
+    failed = {}
+    once = twice = cleared = 0
     for entry in board:
-        current = entry.sheet.cases & ~align(entry.run.suite_version, frame).edited
-        twice |= seen & current
-        seen |= current
-        spared |= current & entry.sheet.where(lambda trials: trials.failed < trials.total)
-    return twice & ~spared
+        current = ~align(entry.run.suite_version, frame).edited
+        failed[entry.run] = current & entry.sheet.where(lambda t: t.failed == t.total)
+        twice |= once & failed[entry.run]
+        once |= failed[entry.run]
+        clearing = entry.sheet.cases if entry.rank else entry.sheet.where(lambda t: t.passed)
+        cleared |= current & clearing & ~failed[entry.run]
+    return {run: mask & twice & ~cleared for run, mask in failed.items()}
 
 
-def suspects(runs: Sequence[Run], frame: SuiteVersion, places: Sequence[int]) -> list[Suspect]:
-    """These failed cases, first those on which the most runs agree against the gold."""
+def suspects(
+    failed: Mapping[Run, Mask], frame: SuiteVersion, places: Sequence[int]
+) -> list[Suspect]:
+    """These cases of `failures`, first those on which the most runs agree against the gold."""
+    runs, page = sorted(failed, key=lambda run: run.pk), mask_of(places)
+    own = {run.pk: set(positions(failed[run] & page)) for run in runs}
+    wanted = [(at, *(pk for pk in own if at in own[pk])) for at in places]
+    key = ("suspects", identity(frame), *map(identity, runs), places[:1])
 
-    key = ("suspects by place", identity(frame), *map(identity, runs), places[:1])
-
-    def read() -> dict[int, Suspect]:
+    def read() -> dict[tuple[int, ...], Suspect]:
         # Review changes a few of a page's cases at a time, and the rest need not be read again.
-        known: dict[int, Suspect] = recalled(key) or {}
+        known: dict[tuple[int, ...], Suspect] = recalled(key) or {}
         results = Result.objects.annotate(
             output=Left(F("answer__text"), LONGEST_OUTPUT), outcome=speaking("trail__data")
         ).values_list("pk", "run_id", "position", "output", "outcome", named=True)
-        trials = results_at(runs, frame, [at for at in places if at not in known], results)
+        trials = results_at(runs, frame, [each[0] for each in wanted if each not in known], results)
         return {
-            at: known.get(at) or _suspect(at, [t[0] for run in runs if (t := trials[at, run.pk])])
-            for at in places
+            (at, *pks): known.get((at, *pks)) or _suspect(at, [trials[at, pk][0] for pk in pks])
+            for at, *pks in wanted
         }
 
-    return sorted(remembered(key, read, places).values(), key=lambda suspect: -suspect.agreeing)
+    return sorted(remembered(key, read, wanted).values(), key=lambda suspect: -suspect.agreeing)
 
 
 def _suspect(place: int, rows: list[Any]) -> Suspect:
@@ -100,11 +110,20 @@ def _suspect(place: int, rows: list[Any]) -> Suspect:
 
 
 def _answer(output: str, stored: str | None) -> str:
-    """What an output comes to: the rows that it returned if it is a query, else its words."""
+    """What an output comes to: its rows if those identify it, else its words. Empty if unknown."""
     outcome = load_outcome(stored) if stored else None
     for step in (outcome.trail or [outcome]) if outcome else ():
-        actual = step.evidence.get("rows", {}).get("actual")
-        # Wrong queries often return nothing, each for its own reason.
-        if actual and actual["count"]:
-            return digest(actual["count"], sorted(sorted(map(repr, r)) for r in actual["rows"]))
-    return " ".join(output.casefold().split()).rstrip(" ;.")
+        if (actual := step.evidence.get("rows", {}).get("actual")) and _identifies(actual):
+            return digest(sorted(sorted(map(repr, row)) for row in actual["rows"]))
+    return " ".join(output.casefold().split()).rstrip(" ;.") if len(output) < LONGEST_OUTPUT else ""
+
+
+def _identifies(result: Grid) -> bool:
+    """Whether two queries that both have this as their stored result gave the same answer.
+
+    Not if it was cut short for storing. Nor if it is empty, zero or null, which wrong queries
+    return each for its own reason.
+    """
+    values = [value for row in result["rows"] for value in row]
+    cut = len(result["rows"]) < result["count"] or len(result["columns"]) >= SHOWN_COLUMNS
+    return any(values) and not cut and all(len(str(v)) <= SHOWN_CHARACTERS for v in values)

@@ -57,7 +57,7 @@ def comparison_text(
     comparisons: Sequence[Comparison], board: Sequence[Entry], by: str | None
 ) -> str:
     blocks = [_words(each, by) for each in comparisons]
-    return "\n\n".join([*blocks, _standings(board)] if board else blocks)
+    return "\n\n".join([*blocks, _leaderboard(board)] if board else blocks)
 
 
 def _words(comparison: Comparison, field: str | None) -> str:
@@ -77,10 +77,12 @@ def _words(comparison: Comparison, field: str | None) -> str:
     return "\n  ".join([findings.sentence(comparison), *lines])
 
 
-def _standings(board: Sequence[Entry]) -> str:
+def _leaderboard(board: Sequence[Entry]) -> str:
     width = max(len(entry.name) for entry in board)
     lines = [
-        f"{each.place:>3}  {each.name:{width}}  {span(each.rate.interval)}  {each.rate.sentence}"
+        f"{each.place:>3}  {each.name:{width}}  {each.rate.sentence}"
+        + (f", 95% interval {span(each.rate.interval)}" if each.rate.decided else "")
+        + f". {each.standing.value}."
         for each in board
     ]
-    return "\n".join(["Ranks, corrected for comparing every pair (= is a shared rank):", *lines])
+    return "\n".join(["By pass rate:", *lines])

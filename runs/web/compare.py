@@ -1,9 +1,10 @@
 """The Compare page: is one run better than another, and where?"""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.urls import path
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
 from django.views.decorators.http import require_safe
+from django.views.decorators.vary import vary_on_headers
 
 from judges.core.errors import BadInput
 from runs.reports.fetch import runs_to_report
@@ -19,18 +20,33 @@ def page(request: HttpRequest) -> HttpResponse:
     runs = _runs(request)
     if not runs:
         return render(request, "compare/empty.html")
+    if "ticked" in request.GET:
+        return redirect(reverse("compare", query={"run": [run.pk for run in _base_first(runs)]}))
     if len(runs) == 2:
         return render(request, "compare/two.html", compare_two.context(request.GET, *runs))
     return render(request, "compare/many.html", compare_many.context(request.GET, runs))
 
 
 @require_safe
+@vary_on_headers("Accept")
 def markdown(request: HttpRequest) -> HttpResponse:
-    runs = _runs(request)
+    """A page to copy it from for a browser, and plain text for anything else."""
+    runs, query = _runs(request), request.GET
     if len(runs) < 2:
         raise BadInput("A comparison needs two runs or more.")
-    text = comparison_markdown(*contest(runs[0], runs[1:], request.GET.get("cluster", "")))
+    comparisons, board = contest(runs[0], runs[1:], query.get("cluster", ""))
+    text = comparison_markdown(comparisons, board, query.get("by"), query.get("value"))
+    if request.get_preferred_type(["text/plain", "text/html"]) == "text/html":
+        return render(request, "compare/markdown.html", {"text": text})
     return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+def _base_first(ticked: list[Run]) -> list[Run]:
+    """The pinned baseline, then the oldest first. One run alone is set against the baseline."""
+    if len(ticked) == 1:
+        suite = ticked[0].suite_version.head_id
+        ticked = [*ticked, *Run.objects.filter(suite_version__head=suite, baseline=True)]
+    return sorted(set(ticked), key=lambda run: (not run.baseline, run.pk))
 
 
 def _runs(request: HttpRequest) -> list[Run]:

@@ -1,21 +1,25 @@
 """What the Compare page shows for any number of runs but two: ranks, and a case-by-run grid."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 from typing import Any
+from urllib.parse import urlencode
 
 from django.db.models.functions import Left
 from django.http import QueryDict
 
 from judges.core.errors import BadInput
-from runs.reports.breakdown import field_of, fields
+from runs.reports.breakdown import MOST_SLICES, Field, field_of, fields, largest
 from runs.reports.cases import rate_of, results_at, window
 from runs.reports.compare import compare
-from runs.reports.findings import mismatches
+from runs.reports.findings import mismatches, related
 from runs.reports.leaderboard import Entry, leaderboard
 from runs.reports.masks import Mask, union
 from runs.reports.rates import Rate
-from runs.reports.suspects import failed_by_all
+from runs.reports.sheets import summed
 from runs.reports.trials import is_flaky
+from runs.results.filters import METADATA
 from runs.results.models import Result, Run
 from runs.suites.models import SuiteVersion, question_of
 from runs.web.charts import Scale
@@ -38,7 +42,14 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
     cluster = field_of(base, query.get("cluster", "")) if query.get("cluster") else None
     comparisons = [compare(base, other) for other in runs[1:]]
     board = leaderboard(runs, frame, base, cluster)
-    selections = _selections(board, frame)
+    by, within, narrowed = query.get("by", ""), -1, ""
+    if by and (value := query.get("value")) is not None:
+        within = field_of(base, by).cases_with(value)
+        narrowed = f"&{urlencode({METADATA + by: value})}"
+    selections = {name: mask & within for name, mask in _selections(board).items()}
+    notes = list(dict.fromkeys(note for each in comparisons for note in mismatches(each)))
+    if cluster:
+        notes.append(related(cluster.name, len(cluster.values)))
     show = query.get("show") or next((name for name in selections if selections[name]), "all")
     if show not in selections:
         raise BadInput(f"show must be one of {', '.join(selections)}.")
@@ -48,9 +59,12 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
         "baseline": base,
         "suite": frame.head,
         "board": board,
-        "scale": Scale.of_rates(entry.rate for entry in board),
-        "notes": list(dict.fromkeys(note for each in comparisons for note in mismatches(each))),
+        "scale": Scale.of_rates(entry.rate for entry in board if entry.rate.decided),
+        "notes": notes,
         "fields": fields(base),
+        "by": by,
+        "slices": _slices(board, field_of(base, by)) if by else [],
+        "most_slices": MOST_SLICES,
         "show": show,
         "tabs": [
             (name, mask.bit_count())
@@ -59,27 +73,40 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
         ],
         "page": page,
         "rows": _rows(board, frame, page.places),
-        "queue": show in QUEUES and "".join(f"run={run.pk}&" for run in runs) + QUEUES[show],
+        "queue": show in QUEUES
+        and "".join(f"run={run.pk}&" for run in runs) + QUEUES[show] + narrowed,
         "rivals": [] if comparisons else _rivals(base),
     }
 
 
 def _rivals(run: Run) -> list[tuple[Run, Rate]]:
-    """The latest other runs of its suite."""
+    """The pinned baseline and the latest other runs of its suite."""
     others = Run.objects.filter(suite_version__head=run.suite_version.head_id).exclude(pk=run.pk)
     return [
-        (each, Rate.of(each.counts, each.total)) for each in others.order_by("-pk")[:MOST_RIVALS]
+        (each, Rate.of(each.counts, each.total))
+        for each in others.order_by("-baseline", "-pk")[:MOST_RIVALS]
     ]
 
 
-def _selections(board: Sequence[Entry], frame: SuiteVersion) -> dict[str, Mask]:
+def _slices(board: Sequence[Entry], field: Field) -> list[tuple[str, list[Rate]]]:
+    """For each of the field's commonest values, every run's rate on the cases that have it."""
+    parts = [field.split(entry.sheet.groups) for entry in board]
+    cases = union(entry.sheet.cases for entry in board)
+    return [
+        (value, [summed(part[value].items()) for part in parts])
+        for value, _ in largest(field.split({"all": cases}))
+    ]
+
+
+def _selections(board: Sequence[Entry]) -> dict[str, Mask]:
     sheets = [entry.sheet for entry in board]
     passing = [sheet.where(lambda trials: trials.passed) for sheet in sheets]
     failing = [sheet.where(lambda trials: trials.failed) for sheet in sheets]
+    always_failing = [sheet.where(lambda trials: trials.failed == trials.total) for sheet in sheets]
     return {
         "disagree": union(passing) & union(failing) if len(sheets) > 1 else 0,
         "flaky": union(sheet.where(is_flaky) for sheet in sheets),
-        "all-fail": failed_by_all(board, frame),
+        "all-fail": reduce(and_, always_failing) if len(sheets) > 1 else 0,
         "undecided": union(sheet.where(lambda trials: trials.undecided) for sheet in sheets),
         "all": union(sheet.cases for sheet in sheets),
     }

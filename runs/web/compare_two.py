@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from django.http import QueryDict
 
 from judges.core.errors import BadInput
-from judges.core.expected import display
+from judges.core.expected import alternatives
 from judges.core.outcome import Basis, Verdict
 from judges.core.sql.answer import extract_sql
 from runs.reports import findings
@@ -33,7 +33,7 @@ OPENING = 3000
 VERDICTS = (Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE)
 
 
-class Contender(NamedTuple):
+class RunFigures(NamedTuple):
     run: Run
     name: str
     rate: Rate
@@ -52,11 +52,12 @@ def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
         "base": sides[0],
         "other": sides[1],
         "sides": sides,
+        "swapped": _swapped(query, base, other),
         "sentence": findings.sentence(comparison),
         "undecided_queue": _queue(comparison, "undecided"),
         "reversal": findings.reversal(comparison),
         "notes": findings.notes(comparison),
-        "rate_scale": Scale.of_rates(side.rate for side in sides),
+        "rate_scale": Scale.of_rates(side.rate for side in sides if side.rate.decided),
         "before": before,
         "scale": Scale.over(
             [0, *comparison.difference.interval, *(before.interval if before else ())]
@@ -70,8 +71,19 @@ def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
     }
 
 
-def _side(run: Run, name: str, comparison: Comparison) -> Contender:
-    return Contender(run, name, rate_within(run, comparison.cluster), usage(run), audited(run))
+def _swapped(query: QueryDict, base: Run, other: Run) -> str:
+    """The query string of this view with the runs exchanged. It lists the same cases."""
+    kept = {name: query[name] for name in ("cluster", "by") if query.get(name) in fields(other)}
+    if "by" in kept and "value" in query:
+        kept["value"] = query["value"]
+    if show := query.get("show"):
+        opposite = {"fixed": "regressed", "regressed": "fixed"}
+        kept["show"] = opposite.get(show) or "-".join(reversed(show.split("-")))
+    return urlencode({"run": [other.pk, base.pk], **kept}, doseq=True)
+
+
+def _side(run: Run, name: str, comparison: Comparison) -> RunFigures:
+    return RunFigures(run, name, rate_within(run, comparison.cluster), usage(run), audited(run))
 
 
 def _before_review(comparison: Comparison) -> Difference | None:
@@ -155,7 +167,7 @@ def _case(change: Change, sql: bool) -> dict[str, Any]:
     return {
         "case": case,
         "edited": change.edited,
-        "expected": highlight.one(display(case.expected)[:OPENING], sql=False),
+        "expected": [text[:OPENING] for text in alternatives(case.expected)],
         "sides": [
             {"side": side, "output": output, "cut": len(side.output) > OPENING}
             for side, output in zip(sides, outputs, strict=True)

@@ -7,18 +7,18 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.utils.html import format_html
 from django.utils.timezone import localtime
 from django.views.decorators.http import require_POST, require_safe
 
-from judges.core.expected import display
+from judges.core.expected import alternatives
 from runs.accounts.models import Role
 from runs.accounts.roles import requires
 from runs.reports import suspects
 from runs.reports.cases import window
-from runs.reports.leaderboard import Entry, leaderboard
-from runs.reports.standings import standings
+from runs.reports.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
+from runs.reports.masks import union
 from runs.reports.summary import run_rate
 from runs.results.baseline import pin
 from runs.results.models import Run, State
@@ -38,20 +38,24 @@ OPENING = 160
 @require_safe
 def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
     suite, frame = _suite(pk)
-    field = standings(suite, request.GET.get("judges", ""))
-    board = leaderboard(field.contenders, frame, field.baseline)
-    newest = max((run.suite_version.number for run in field.history), default=0)
-    names = list(dict.fromkeys(run.name for run in field.history))
+    runs = _runs(request, suite)
+    board = leaderboard(runs.shown, frame, runs.baseline)
+    newest = max((run.suite_version.number for run in runs.history), default=0)
+    names = list(dict.fromkeys(run.name for run in runs.history))
+    trend = [run for run in runs.history if run not in runs.set_apart][:MOST_IN_TREND]
+    priced = [entry for entry in board if entry.rank and entry.usage.cost is not None]
     context = {
         "suite": suite,
-        "standings": field,
-        "baseline": field.baseline,
+        "runs": runs,
+        "baseline": runs.baseline,
         "board": board,
-        "scale": Scale.of_rates(entry.rate for entry in board),
-        "notes": _notes(field.contenders, frame),
-        "trend": _trend(field.history[:MOST_IN_TREND][::-1], names),
-        "cost": _cost(board, names),
-        "health": suspects.health([r for r in field.history if r.suite_version.number == newest]),
+        "scale": Scale.of_rates(entry.rate for entry in board if entry.rate.decided),
+        "notes": _notes([entry.run for entry in board if entry.rank], frame),
+        "trend": _trend(trend[::-1], names),
+        "cost": _cost(priced, names),
+        "unpriced": [entry.name for entry in board if entry.rank and entry.usage.cost is None],
+        "unranked": [entry.name for entry in board if not entry.rank],
+        "health": suspects.health([r for r in runs.history if r.suite_version.number == newest]),
         "health_version": newest,
         "versions": suite.versions.select_related("author").order_by("-number")[:MOST_VERSIONS],
         **_suspects(board, frame, 0, SUSPECTS_SHOWN),
@@ -62,7 +66,7 @@ def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def suspects_page(request: HttpRequest, pk: int) -> HttpResponse:
     suite, frame = _suite(pk)
-    board = leaderboard(standings(suite, request.GET.get("judges", "")).contenders, frame)
+    board = leaderboard(_runs(request, suite).shown, frame)
     start = whole_number("start", request.GET.get("start", "0"))
     context = {"suite": suite, **_suspects(board, frame, start)}
     return render(request, "suites/suspects.html", context)
@@ -71,14 +75,26 @@ def suspects_page(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @requires(Role.EDITOR)
 def set_baseline(request: HttpRequest, pk: int) -> HttpResponse:
+    """Pin the run in `baseline`. Without one, unpin: only the run in `unpin`, if that is given."""
     suite, _ = _suite(pk)
-    run = None
+    finished = Run.objects.filter(suite_version__head=suite, state=State.DONE)
+    pinned = finished.filter(baseline=True).first()
     if chosen := request.POST.get("baseline"):
-        finished = Run.objects.filter(suite_version__head=suite, state=State.DONE)
         run = get_object_or_404(finished, pk=whole_number("baseline", chosen))
-    pin(suite.pk, run)
-    messages.success(request, f"{run.name} is now the baseline." if run else "No run is pinned.")
-    return redirect("suite", suite.pk)
+        pin(suite.pk, run)
+        instead = f", in place of {pinned.name} #{pinned.pk}" if pinned and pinned != run else ""
+        messages.success(request, f"{run.name} is now the baseline{instead}.")
+    elif pinned and request.POST.get("unpin", str(pinned.pk)) != str(pinned.pk):
+        messages.error(request, f"Someone pinned {pinned.name} meanwhile, so it stays pinned.")
+    else:
+        pin(suite.pk, None)
+        messages.success(request, "No run is pinned.")
+    return redirect(reverse("suite", args=[suite.pk], query=request.GET))
+
+
+def _runs(request: HttpRequest, suite: Suite) -> SuiteRuns:
+    most = None if request.GET.get("runs") == "all" else MOST_RUNS
+    return suite_runs(suite, request.GET.get("judges", ""), most)
 
 
 def _suite(pk: int) -> tuple[Suite, SuiteVersion]:
@@ -94,7 +110,7 @@ def _notes(runs: Sequence[Run], frame: SuiteVersion) -> list[str]:
     ):
         notes.append(
             "These runs did not all take the same cases. Each rate is over the run's own, and "
-            "each pair is tested on the cases that both decided."
+            "each is tested against the leader on the cases that both decided."
         )
     judges = {
         frozenset(judge.digest for judge in run.judges.all() if judge.required) for run in runs
@@ -132,21 +148,23 @@ def _cost(board: Sequence[Entry], names: list[str]) -> dict[str, Any] | None:
 def _suspects(
     board: Sequence[Entry], frame: SuiteVersion, start: int, shown: int | None = None
 ) -> dict[str, Any]:
-    runs = sorted((entry.run for entry in board), key=lambda run: run.pk)
-    size = min(SUSPECTS_A_PAGE, suspects.OUTPUTS_A_PAGE // max(len(runs), 1))
-    page = window(suspects.failed_by_all(board, frame), start, size)
-    found = suspects.suspects(runs, frame, page.places)[:shown]
+    failed = suspects.failures(board, frame)
+    size = min(SUSPECTS_A_PAGE, suspects.OUTPUTS_A_PAGE // max(len(board), 1) or 1)
+    page = window(union(failed.values()), start, size)
+    found = suspects.suspects(failed, frame, page.places)[:shown]
     cases = {c.position: c for c in frame.cases.filter(position__in=[s.place for s in found])}
     rows = [
         {
             "suspect": suspect,
             "case": cases[suspect.place],
-            "expected": _opening(display(cases[suspect.place].expected), frame.is_sql),
+            "expected": [
+                _opening(text, frame.is_sql) for text in alternatives(cases[suspect.place].expected)
+            ],
             "output": _opening(suspect.output, frame.is_sql),
         }
         for suspect in found
     ]
-    scripted = any(run.scripted_outputs for run in runs)
+    scripted = any(run.scripted_outputs for run in failed)
     return {"page": page, "suspects": rows, "sql": frame.is_sql, "any_scripted": scripted}
 
 

@@ -11,11 +11,6 @@
     };
     document.addEventListener("change", update);
     addEventListener("pageshow", update);
-    // The list has the newest run first, and a comparison starts from the oldest.
-    compare.addEventListener("formdata", ({ formData }) => {
-      formData.delete("run");
-      for (const box of ticked().reverse()) formData.append("run", box.value);
-    });
   }
 
   const filters = document.getElementById("filters");

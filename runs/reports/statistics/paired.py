@@ -1,6 +1,7 @@
 """Whether two runs differ, judged on the same cases."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, comb, floor, log10, sqrt
 
@@ -152,3 +153,21 @@ def difference(groups: Groups) -> Difference:
         # The exact test is the stricter of the two, and the interval must not contradict it.
         interval = Interval(min(interval.low, 0.0), max(interval.high, 0.0))
     return Difference(size, value, interval, p_value, variance * size * (count - 1) / count)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given."""
+    adjusted = [1.0] * len(p_values)
+    highest = 0.0
+    for place, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, (len(p_values) - place) * p_values[index])
+        adjusted[index] = min(highest, 1.0)
+    return adjusted
+
+
+def holm_against_best(p_values: Sequence[float]) -> list[float]:
+    """The same for tests of each run against the best of them.
+
+    Any run could have come out best, so the pairs that were not tested are allowed for too.
+    """
+    return holm([*p_values, *[1.0] * comb(len(p_values), 2)])[: len(p_values)]

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from judges.core.errors import BadInput
-from runs.reports import findings
+from runs.reports import findings, wording
 from runs.reports.cases import changes, window
 from runs.reports.compare import compare
-from runs.reports.leaderboard import contest, leaderboard
+from runs.reports.leaderboard import Standing, contest, leaderboard
 from runs.reports.masks import mask_of, positions
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
@@ -43,10 +43,9 @@ def test_the_sentence_names_the_better_run_whichever_is_the_base():
 
 def test_the_sentence_says_when_it_cannot_tell():
     close = findings.sentence(pair("ffp" + "p" * 47, "ppf" + "p" * 47))
-    assert close.startswith(
-        "We cannot tell which is better; about 1,200 cases would. B leads by 2.0"
-    )
-    assert findings.sentence(pair("fppp", "piip")).endswith("on the 2 cases decided in both.")
+    assert close.startswith("We cannot tell which is better. B leads by 2.0")
+    assert close.endswith("It would take about 1,200 cases to tell.")
+    assert "on the 2 cases decided in both." in findings.sentence(pair("fppp", "piip"))
     assert "they tie" in findings.sentence(pair("pf", "fp"))
     assert "no case is decided in both" in findings.sentence(pair("pi", "ip"))
 
@@ -154,15 +153,55 @@ def test_a_gain_in_one_database_is_no_win_once_errors_are_clustered():
     ]
 
 
-def test_runs_that_cannot_be_told_apart_share_a_rank():
-    runs = [make_run("f" * n + "p" * (40 - n), name=f"misses {n}") for n in (20, 3, 1)]
+@pytest.mark.parametrize(
+    ("databases", "ending"),
+    [
+        (3, "no number of cases could tell: that takes at least 6 values."),
+        (6, "values of database to tell, with as many cases in each."),
+    ],
+)
+def test_more_cases_are_promised_only_where_they_could_tell(databases, ending):
+    suite = make_suite([{"database": f"db{n % databases}"} for n in range(60)])
+    base, other = make_run("ff" + "p" * 58, suite=suite), make_run("p" * 60, suite=suite)
+    assert findings.sentence(compare(base, other, "database")).endswith(ending)
+
+
+def test_a_breakdown_allows_for_related_cases_too():
+    cases = [{"database": f"db{n // 10}", "metadata": {"level": "hard"}} for n in range(20)]
+    base, other = (make_run(verdict * 20, suite=make_suite(cases)) for verdict in "fp")
+    assert compare(base, other).by("level")[0].difference.significant
+    clustered = compare(base, other, "database")
+    assert clustered.by("level")[0].difference == clustered.difference
+    assert not clustered.difference.significant
+
+
+def test_runs_are_in_order_of_rate_and_each_is_set_against_the_leader():
+    runs = [make_run("f" * n + "p" * (40 - n), name=f"misses {n}") for n in (20, 3, 1, 7)]
+    runs.append(make_run("p" * 37 + "fff", name="equal"))
     board = leaderboard(runs, runs[0].suite_version, baseline=runs[0])
-    assert [(entry.place, entry.name) for entry in board] == [
-        ("=1", "misses 1"),
-        ("=1", "misses 3"),
-        ("3", "misses 20"),
+    assert [(entry.place, entry.name, entry.standing) for entry in board] == [
+        ("1", "misses 1", Standing.LEADER),
+        ("=2", "misses 3", Standing.CLOSE),
+        ("=2", "equal", Standing.CLOSE),
+        ("4", "misses 7", Standing.PROBABLY_BEHIND),
+        ("5", "misses 20", Standing.BEHIND),
     ]
-    assert [entry.versus and entry.versus.value for entry in board] == [19 / 40, 17 / 40, None]
+    gains = [entry.versus and round(entry.versus.value * 40) for entry in board]
+    assert gains == [19, 17, 17, 13, None]
+
+
+def test_partial_and_mostly_undecided_runs_are_not_ranked():
+    suite = make_suite(20)
+    runs = [make_run(v, name=v[:2], suite=suite) for v in ("i" * 20, "ppppp", "pf" * 10)]
+    comparisons, board = contest(runs[0], runs[1:])
+    assert [(entry.name, entry.rank, entry.standing) for entry in board] == [
+        ("pf", 1, Standing.LEADER),
+        ("pp", None, Standing.PARTIAL),
+        ("ii", None, Standing.UNDECIDED),
+    ]
+    assert " 0.0% pass" not in wording.comparison_text(comparisons, board, None)
+    samples = [make_run(v, suite=suite) for v in ("ppppp", "pppff")]
+    assert [entry.rank for entry in leaderboard(samples, suite)] == [1, 2]
 
 
 def test_a_narrow_win_is_not_claimed_among_several_comparisons():
@@ -188,7 +227,7 @@ def test_the_command_gives_json_words_and_markdown():
     assert (first["base"], first["other"], second["other"]) == tuple(run.pk for run in runs)
     assert (first["paired"], first["wins"], first["losses"], first["difference"]) == (10, 8, 0, 0.8)
     assert first["p_value"] == pytest.approx(2 / 2**8)
-    assert [entry["rank"] for entry in value["leaderboard"]] == [1, 2, 2]
+    assert [entry["rank"] for entry in value["leaderboard"]] == [1, 2, 3]
     assert command("A", "B").startswith("B is better by 80.0 points")
     assert command("A", "B", "--markdown").startswith("## B against A")
     with pytest.raises(CommandError, match="no field 'level'") as refusal:

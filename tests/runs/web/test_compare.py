@@ -1,7 +1,7 @@
 import pytest
 
 from judges.core.outcome import Basis, decide
-from runs.results.models import Result
+from runs.results.models import Result, Run
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
 
@@ -112,10 +112,28 @@ def test_more_runs_show_ranks_and_a_grid(show):
     suite = make_suite(3)
     runs = [make_run(v, name=v, suite=suite) for v in ("ppf", "pff", "pf")]
     response = show(*runs)
-    assert [entry.place for entry in response.context["board"]] == ["=1"] * 3
+    assert [entry.place for entry in response.context["board"]] == ["1", "2", "–"]
     assert [row["key"] for row in response.context["rows"]] == ["2"]
     assert "Left out: 1 case that only ppf has." in response.text
     assert "not run" in show(*runs, show="all").text
+
+
+def test_more_runs_can_be_broken_down(show):
+    suite = make_suite([{"metadata": {"level": level}} for level in ("easy", "hard", "hard")])
+    runs = [make_run(v, name=v, suite=suite) for v in ("ppp", "pfp", "fff")]
+    context = show(*runs, by="level", value="easy").context
+    passes = [(value, [rate.passed for rate in rates]) for value, rates in context["slices"]]
+    assert passes == [("hard", [2, 1, 0]), ("easy", [1, 1, 0])]
+    assert [row["key"] for row in context["rows"]] == ["1"]
+    assert context["queue"].endswith("&meta.level=easy")
+
+
+def test_the_base_of_ticked_runs_is_the_pinned_one_or_else_the_oldest(show):
+    a, b, c = (make_run("p").pk for _ in range(3))
+    assert show(c, a, ticked=1).url == f"/compare/?run={a}&run={c}"
+    Run.objects.filter(pk=b).update(baseline=True)
+    assert show(c, a, b, ticked=1).url == f"/compare/?run={b}&run={a}&run={c}"
+    assert show(a, ticked=1).url == f"/compare/?run={b}&run={a}"
 
 
 def test_one_run_lists_its_flaky_cases(show):

@@ -52,6 +52,37 @@ def test_a_pinned_run_stays_on_the_board_and_the_rest_are_measured_against_it(cl
     assert not Run.objects.filter(baseline=True).exists()
 
 
+def test_unpinning_from_a_stale_page_leaves_a_newer_pin(client):
+    old, new = make_run("p", name="a"), make_run("p", name="b")
+    client.post(f"{address(old)}baseline/", {"baseline": new.pk})
+    response = client.post(f"{address(old)}baseline/?judges=answer", {"unpin": old.pk})
+    assert response.url == f"{address(old)}?judges=answer"
+    assert Run.objects.get(baseline=True) == new
+
+
+def test_a_partial_or_undecided_run_neither_replaces_a_full_one_nor_clears_the_suspects(client):
+    suite = make_suite(10)
+    runs = [("good", "p" * 9 + "f"), ("bad", "pp" + "f" * 8), ("bad", "pp"), ("dead", "i" * 10)]
+    good, bad, partial, dead = (make_run(v, name=name, suite=suite) for name, v in runs)
+    context = client.get(address(good)).context
+    ranks = [(entry.run, entry.rank) for entry in context["board"]]
+    assert ranks == [(good, 1), (bad, 2), (partial, None), (dead, None)]
+    assert [(row["case"].key, row["suspect"].runs) for row in context["suspects"]] == [("10", 2)]
+    assert [point.run for point in context["trend"]["points"]] == [good, bad]
+
+
+def test_the_best_runs_stay_on_a_crowded_board_and_the_rest_are_a_click_away(client, monkeypatch):
+    monkeypatch.setattr("runs.web.suite.MOST_RUNS", 3)
+    monkeypatch.setattr("runs.reports.leaderboard.RECENT_RUNS", 2)
+    best = make_run("pp", name="best")
+    for n in range(4):
+        make_run("pf", name=f"later {n}")
+    response = client.get(address(best))
+    assert response.context["board"][0].run == best
+    assert "2 more runs are not shown" in response.text
+    assert len(client.get(address(best), {"runs": "all"}).context["board"]) == 5
+
+
 def test_only_an_editor_pins_and_only_a_run_of_the_suite(client, client_of, reviewer):
     run, stranger = make_run("p"), make_run("p", suite=make_suite(1, name="other"))
     pin = f"{address(run)}baseline/"
@@ -63,7 +94,9 @@ def test_only_runs_with_a_known_cost_are_plotted_against_it(client):
     priced, _ = make_run("pf", name="priced"), make_run("pp", name="from a file")
     priced.tally["solver"] = {"calls": 2, "priced": 2, "cost": 0.004, "seconds": 3}
     priced.save()
-    [point] = client.get(address(priced)).context["cost"]["points"]
+    response = client.get(address(priced))
+    assert "Not plotted, as the cost is unknown: from a file." in response.text
+    [point] = response.context["cost"]["points"]
     assert (point.run, point.x_text) == (priced, "$2.00")
 
 
@@ -82,6 +115,18 @@ def test_suspects_start_with_runs_that_agree_against_the_gold(client):
         override(first.results.get(position=position), verdict, None)
     rows = client.get(f"{address(first)}suspects/").context["suspects"]
     assert [row["case"].key for row in rows] == ["3", "1", "4", "5"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "count", "agreeing"),
+    [([[7]], 1, 2), ([[0]], 1, 1), ([[None]], 1, 1), ([[7]], 30, 1), ([["x" * 200 + "…"]], 1, 1)],
+)
+def test_different_queries_agree_only_on_rows_that_show_it(client, rows, count, agreeing):
+    grid = {"columns": ["n"], "rows": rows, "count": count}
+    wrong = decide(False, Basis.OBSERVED, "Rows differ.", evidence={"rows": {"actual": grid}})
+    run, _ = (make_run([wrong], name=name) for name in "ab")
+    [row] = client.get(address(run)).context["suspects"]
+    assert row["suspect"].agreeing == agreeing
 
 
 def test_mending_a_case_clears_it_of_suspicion(client):

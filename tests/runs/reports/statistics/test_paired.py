@@ -1,6 +1,5 @@
 import random
 from collections import Counter
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -10,8 +9,14 @@ from scipy import optimize, stats
 from statsmodels.stats import contingency_tables
 from statsmodels.stats.multitest import multipletests
 
-from runs.reports.statistics.paired import difference, mcnemar, sign_flip, tango
-from runs.reports.statistics.ranking import holm, shared_ranks
+from runs.reports.statistics.paired import (
+    difference,
+    holm,
+    holm_against_best,
+    mcnemar,
+    sign_flip,
+    tango,
+)
 
 
 def cases(wins, losses, ties):
@@ -127,14 +132,7 @@ def test_exchangeable_runs_nearly_always_share_first_place():
     for _ in range(400):
         runs = chance.random((6, 300)) < chance.beta(0.5, 0.3, 300)
         runs = sorted(runs, key=np.sum, reverse=True)
-        leads = {
-            (a, b): mcnemar(int((runs[a] & ~runs[b]).sum()), int((runs[b] & ~runs[a]).sum()))
-            for a, b in combinations(range(6), 2)
-        }
-        split += shared_ranks(6, leads) != [1] * 6
+        best, *others = sorted(runs, key=lambda run: -run.sum())
+        tests = [mcnemar(int((best & ~run).sum()), int((run & ~best).sum())) for run in others]
+        split += min(holm_against_best(tests)) < 0.05
     assert split <= 0.05 * 400
-
-
-def test_a_rank_counts_the_runs_that_are_surely_better():
-    assert shared_ranks(3, {(0, 1): 0.4, (0, 2): 0.001, (1, 2): 0.002}) == [1, 1, 3]
-    assert shared_ranks(3, {(0, 1): 0.4, (0, 2): 0.03, (1, 2): 0.4}) == [1, 1, 1]
