@@ -1,5 +1,5 @@
 import pytest
-from sqlglot.dialects import DIALECT_MODULES
+from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from judges.core.sql.answer import extract_sql
 from judges.core.sql.dialects import TRAITS
@@ -91,4 +91,4 @@ def test_a_block_may_open_with_a_comment_and_a_closing_write_is_the_answer():
 
 
 def test_the_table_of_dialects_lists_every_one_of_sqlglots():
-    assert set(TRAITS) == set(DIALECT_MODULES)
+    assert set(TRAITS) == set(DIALECT_MODULE_NAMES)
