@@ -27,11 +27,14 @@ def open_text(raw: IO[bytes], newline: str | None = None) -> TextIO:
     return io.TextIOWrapper(raw, _CODECS.get(encoding, encoding), newline=newline)
 
 
-def unfenced(file: TextIO, newline: str | None = None) -> TextIO:
-    """The file without a Markdown fence around all of it. Its lines keep their numbers."""
+def unfenced(file: TextIO, newline: str | None = None, *, keep_lines: bool = True) -> TextIO:
+    """The file without a Markdown fence around all of it. With `keep_lines`, a blank line stands
+    for the opening fence, so that lines keep their numbers."""
     fenced = file.read(3) == "```" and _FENCED.fullmatch("```" + file.read())
     file.seek(0)
-    return io.StringIO(fenced[1], newline) if fenced else file
+    if not fenced:
+        return file
+    return io.StringIO(fenced[1] if keep_lines else fenced[1].partition("\n")[2], newline)
 
 
 def storable(text: str) -> str:

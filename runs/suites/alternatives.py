@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(),]*+(?:,[^(),]*+){0,8}\))")
+_LEADING_COMMENTS = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 
 # A query is text alternating with choices of columns. An empty choice repeats the one before.
 Template = list[str | list[str]]
@@ -42,6 +43,14 @@ def accepted_queries(cell: str) -> str | list[str]:
     if len(queries) > limits.ACCEPTED_QUERIES:
         raise BadInput(f"the query stands for more than {limits.ACCEPTED_QUERIES} queries.")
     return list(dict.fromkeys(queries)) if len(queries) > 1 else cell
+
+
+def split_statements(script: str) -> list[str]:
+    """The statements, each with its semicolon but not the comments above it."""
+    ends = [token.end() for token in _TOKEN.finditer(script) if token["end"]]
+    parts = (script[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True))
+    statements = (_LEADING_COMMENTS.sub("", part, count=1).rstrip() for part in parts)
+    return ["" if text == ";" else text for text in statements if text]
 
 
 def _templates(cell: str) -> list[Template]:

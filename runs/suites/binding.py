@@ -1,6 +1,6 @@
-"""What makes a suite a SQL suite: its database, its schema and its dialect."""
+"""What makes a suite a SQL suite: its database, schema or dialect, or a column of gold SQL."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judges.core.sql.dialects import dialect_named
@@ -16,6 +16,8 @@ class Binding:
     database: Database | None = None
     schema: Database | None = None
     dialect: str = ""
+    # The cases are SQL, although none of the three above is given.
+    sql_alone: bool = False
 
     @classmethod
     def to(
@@ -25,19 +27,24 @@ class Binding:
 
     @classmethod
     def of(cls, version: SuiteVersion) -> "Binding":
-        return cls(version.database, version.schema, version.dialect)
+        binding = cls(version.database, version.schema, version.dialect)
+        return binding.for_sql() if version.is_sql else binding
 
     @property
     def is_sql(self) -> bool:
-        return bool(self.database or self.schema or self.dialect)
+        return bool(self.database or self.schema or self.dialect or self.sql_alone)
+
+    def for_sql(self) -> "Binding":
+        return self if self.is_sql else replace(self, sql_alone=True)
 
     def over(self, older: "Binding") -> "Binding":
         """This binding, with the older one's parts where it has none."""
-        return Binding(
+        merged = Binding(
             self.database or older.database,
             self.schema or older.schema,
             self.dialect or older.dialect,
         )
+        return merged.for_sql() if self.is_sql or older.is_sql else merged
 
 
 def _stored(place: Place, schema: bool) -> Database | None:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,9 +15,9 @@ import orjson
 from judges.core.digest import digest
 from judges.core.errors import BadInput
 from runs.suites import limits
-from runs.suites.alternatives import accepted_queries
-from runs.suites.columns import HEADERS, match_columns
-from runs.suites.readers import Table, read_table
+from runs.suites.alternatives import accepted_queries, looks_like_query
+from runs.suites.columns import GOLD_SQL, HEADERS, headers_of, match_columns, missing_column
+from runs.suites.readers import INDEX, Headers, Table, read_table
 from runs.suites.readers.flat import JSON_CELLS
 from runs.suites.readers.values import TOO_LONG, as_plain, as_text, column_key, is_blank
 
@@ -24,7 +25,11 @@ T = TypeVar("T")
 
 _SHAPED = re.compile(r'\s*\{\s*"(?:kind|rows|schema|expectations)"\s*:')
 _LISTED = re.compile(r"""\[\s*["'].*["']\s*\]""", re.DOTALL)
+_NESTED = re.compile(r"""\{["'](?:text|answer_start|aliases|value)["']: """)
+_NUMPY_ARRAY = re.compile(r"array\((\[.*?\]),\s*dtype=\w+\)", re.DOTALL)
 _NOT_A_NAME = re.compile(r"[/\\:\x00-\x1f]|^[.~]")
+# promptfoo's JSON Lines and JSON, and Inspect's JSON.
+_RESULTS_KEYS = ({"testCase", "success"}, {"evalId", "results"}, {"eval", "samples"})
 
 
 @dataclass(slots=True)
@@ -59,7 +64,18 @@ class Draft:
 
 
 def open_cases(path: str | Path, mapping: Mapping[str, str] | None = None) -> Table:
-    return read_table(path, HEADERS.union(filter(None, (mapping or {}).values())))
+    return read_table(path, _headers(mapping or {}))
+
+
+def holds_queries(table: Table, mapping: Mapping[str, str] | None = None) -> bool:
+    """Whether the header of the expected answers says that they are SQL."""
+    mapping = mapping or {}
+    line, cells = next(iter(table.expecting(_headers(mapping))))
+    with table.source.errors_at(line):
+        column = match_columns(cells, mapping, sql=True).get("expected", "")
+    name = column_key(column)
+    is_named = name in (*GOLD_SQL, "sql", "query")
+    return is_named and (name.endswith("_sql") or looks_like_query(cells[column]))
 
 
 def read_cases(
@@ -70,19 +86,31 @@ def read_cases(
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     lines: dict[str, int] = {}
     listed = has_lists = False
-    for number, (line, cells) in enumerate(table, 1):
+    table = table.expecting(_headers(mapping))
+    index_is_id = cache(lambda: _index_is_id(table))
+    for line, cells in table:
+        index = cells.pop(INDEX, None)
+        if index is not None and all(map(is_blank, cells.values())):
+            continue
         try:
             if (layout := layouts.get(columns := tuple(cells))) is None:
                 layout = layouts[columns] = _layout(cells, mapping, sql)
-            draft = _draft(number, cells, layout, sql)
+            draft = _draft(len(lines) + 1, cells, layout, sql)
+            label = "" if index is None else case_key(index)
         except BadInput as error:
             raise table.source.refusal(str(error), line) from None
+        if label and "id" not in (*layout, *mapping) and index_is_id():
+            draft.key = label
+        elif label and not label.isdecimal():
+            draft.metadata.setdefault("index", label)
         if draft.key in lines:
             raise table.source.repeated(draft.key, lines[draft.key], line)
         lines[draft.key] = line
         listed = listed or bool(isinstance(draft.expected, str) and _LISTED.match(draft.expected))
         has_lists = has_lists or isinstance(draft.expected, list)
         yield draft
+    if not lines:
+        raise table.source.refusal("there are no rows.")
     for name, header in mapping.items():
         if header and not any(name in layout for layout in layouts.values()):
             raise table.source.refusal(f"there is no column {header!r} to take the {name} from.")
@@ -106,16 +134,47 @@ def case_key(value: Any) -> str:
     return unicodedata.normalize("NFC", as_text(value).strip())
 
 
+def output_of(cell: Any) -> str | None:
+    """The output that a cell gives, if any. Every suite, file and request takes outputs here."""
+    if isinstance(cell, Mapping) and cell.keys() >= {"status_code", "body"}:
+        # A line of OpenAI's batch output holds the whole HTTP response.
+        try:
+            cell = cell["body"]["choices"][0]["message"]["content"]
+        except (LookupError, TypeError):
+            cell = cell if cell["status_code"] == 200 else None
+    return None if as_plain(cell) is None else as_text(cell)
+
+
+def _headers(mapping: Mapping[str, str]) -> Headers:
+    chosen = {field: column_key(header) for field, header in mapping.items() if header}
+    main = (chosen["input"],) if "input" in chosen else (*headers_of("input"), "query")
+    return Headers(HEADERS.union(chosen.values()), main)
+
+
+def _index_is_id(table: Table) -> bool:
+    """Whether a data frame's index names its rows, and does more than count them from 0."""
+    with suppress(BadInput):
+        labels = [case_key(row.cells.get(INDEX)) for row in table]
+        counts = all(label == str(place) for place, label in enumerate(labels))
+        fit = all(0 < len(label) <= limits.NAME_CHARACTERS for label in labels)
+        return fit and not counts and len(set(labels)) == len(labels)
+    return False
+
+
 def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> dict[str, str]:
     if len(cells) > limits.COLUMNS:
         raise BadInput(f"there are more than {limits.COLUMNS:,} columns.")
+    if any(cells.keys() >= keys for keys in _RESULTS_KEYS):
+        raise BadInput(
+            "these are another tool's results, not cases. `evalsite import` makes runs of them."
+        )
     layout = match_columns(cells, mapping, sql=sql)
     if "input" not in layout:
-        found = ", ".join(as_text(column)[:40] for column in list(cells)[:20])
-        raise BadInput(
-            f"there is no {mapping.get('input') or 'input'} column among {found}. Name the "
-            "column of questions input, or choose it (in a command, with --column input=HEADER)."
+        advice = (
+            "Name the column of questions input, or choose it "
+            "(in a command, with --column input=HEADER)."
         )
+        raise missing_column(mapping.get("input") or "input", cells, advice)
     return layout
 
 
@@ -123,15 +182,18 @@ def _draft(number: int, cells: dict[str, Any], layout: Mapping[str, str], sql: b
     given = {name: cells.pop(column) for name, column in layout.items()}
     messages = _messages(given["input"])
     text = transcript(messages) if messages else as_text(given["input"])
+    if (instruction := as_text(given.get("instruction"))).strip() and not messages:
+        text = as_text(f"{instruction}\n\n{text}") if text.strip() else instruction
+    elif instruction:
+        cells[layout["instruction"]] = instruction
     if not text.strip():
         raise BadInput("the input is empty.")
-    output = as_plain(given.get("output"))
     queries = sql or column_key(layout.get("expected", "")) in ("query", "sql")
     return Draft(
         key=_short(case_key(given.get("id")), "id") or str(number),
         input=text,
         expected=_expected(given.get("expected"), queries),
-        output=None if output is None else as_text(given["output"]),
+        output=output_of(given.get("output")),
         database=_database_name(given.get("database")),
         context=_context(given.get("context")),
         messages=messages,
@@ -174,6 +236,8 @@ def _expected(value: Any, queries: bool) -> Any:
     if isinstance(value, str) and _SHAPED.match(value):
         with suppress(orjson.JSONDecodeError):
             value = shaped if _is_shaped(shaped := orjson.loads(value)) else value
+    if (nested := _nested_answers(value)) is not None:
+        return _sized(list(dict.fromkeys(filter(None, map(as_text, nested))))) or None
     if isinstance(value, list | tuple) or getattr(value, "ndim", None):
         answers = [as_text(answer) for answer in value if answer is not None]
         return _sized(answers) or None
@@ -182,6 +246,26 @@ def _expected(value: Any, queries: bool) -> Any:
         return _sized({key: item for key, item in as_plain(value).items() if item is not None})
     text = as_text(value)
     return None if not text.strip() else accepted_queries(text) if queries else text
+
+
+def _nested_answers(value: Any) -> list[Any] | None:
+    """The accepted answers, if they are nested as in SQuAD or TriviaQA."""
+    if isinstance(value, str):
+        if not _NESTED.match(value):
+            return None
+        value = _mapping(_NUMPY_ARRAY.sub(r"\1", value))
+    value = as_plain(value)
+    if isinstance(value, list) and value:
+        spans = [span for span in value if isinstance(span, dict) and "answer_start" in span]
+        return [span.get("text") for span in spans] if len(spans) == len(value) else None
+    if not isinstance(value, dict):
+        return None
+    fields = {key.lower(): item for key, item in value.items()}
+    if isinstance(texts := fields.get("text"), list) and fields.keys() <= {"text", "answer_start"}:
+        return texts
+    if isinstance(aliases := fields.get("aliases"), list) and "value" in fields:
+        return [fields["value"], *aliases]
+    return None
 
 
 def _is_shaped(value: Mapping[str, Any]) -> bool:

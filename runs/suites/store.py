@@ -16,10 +16,10 @@ from judges.library.versioned import publish
 from runs.suites import bulk, corrections, limits
 from runs.suites.alternatives import accepted_queries
 from runs.suites.binding import Binding, Place
-from runs.suites.cases import Draft, open_cases, read_cases
+from runs.suites.cases import Draft, holds_queries, open_cases, read_cases
 from runs.suites.models import Suite, SuiteVersion
 from runs.suites.naming import unused_name
-from runs.suites.readers import SUFFIXES, Table, table_of
+from runs.suites.readers import SUFFIXES, Table, file_stem, table_of
 from runs.suites.staging import Staged, staged
 
 DRAFT_FIELDS = [field.name for field in fields(Draft)]
@@ -45,14 +45,15 @@ def import_suite(
     """
     table = open_cases(path, mapping)
     file = table.source.path.resolve()
-    wishes = (file.stem,) if uploaded else (file.stem, f"{file.parent.name}-{file.stem}")
+    stem = file_stem(file)
+    wishes = (stem,) if uploaded else (stem, f"{file.parent.name}-{stem}")
     origin = _Origin(name, wishes, "" if uploaded else storable(str(file)), inherit)
     return _store_table(table, origin, (database, schema, dialect), mapping, author)
 
 
 def store_cases(
     name: str,
-    rows: Iterable[Mapping[str, Any]],
+    rows: Any,
     *,
     database: Place = None,
     schema: Place = None,
@@ -61,7 +62,10 @@ def store_cases(
     author: Any = None,
     fallback_name: str = "cases",
 ) -> SuiteVersion:
-    """As `import_suite`, for records in memory. An empty `name` finds or makes a suite."""
+    """As `import_suite`, for any Python value that `table_of` takes.
+
+    An empty `name` finds or makes a suite.
+    """
     table = table_of(rows, name or fallback_name)
     origin = _Origin(name, (fallback_name,))
     return _store_table(table, origin, (database, schema, dialect), mapping, author)
@@ -73,7 +77,7 @@ def open_suite(reference: str | Path, **options: Any) -> SuiteVersion:
     if not is_file and (version := suite_named(str(reference))):
         binding = Binding.to(*(options.get(part) for part in ("database", "schema", "dialect")))
         return rebind(version, binding, options.get("author"))
-    if not is_file and Path(reference).suffix.lower() not in SUFFIXES:
+    if not is_file and Path(reference).suffix.lower() not in (*SUFFIXES, ".gz"):
         raise BadInput(f"{reference} is neither a file nor the name of a stored suite.")
     return import_suite(reference, **options)
 
@@ -146,7 +150,7 @@ def _set_cases(suite: Suite, cases: Staged, binding: Binding, author: Any) -> Su
 def _make_current(suite: Suite, cases: Staged, binding: Binding, author: Any) -> SuiteVersion:
     """A version with this content: a new one, unless the suite has had the content before."""
     places = [place and place.pk for place in (binding.database, binding.schema)]
-    content = digest(cases.content, places, binding.dialect)
+    content = digest(cases.content, places, binding.dialect, *["sql"] * binding.sql_alone)
     suite.current = suite.versions.filter(digest=content).first()
     if suite.current is None:
         publish(
@@ -184,13 +188,14 @@ def _store_table(
     mapping: Mapping[str, str] | None,
     author: Any,
 ) -> SuiteVersion:
-    with staged(read_cases(table, mapping, sql=any(places))) as cases, transaction.atomic():
-        binding = Binding.to(*places)
+    sql = any(places) or holds_queries(table, mapping)
+    with staged(read_cases(table, mapping, sql=sql)) as cases, transaction.atomic():
+        binding = Binding.to(*places).for_sql() if sql else Binding()
         suite = _suite_for(origin, cases)
         if origin.inherit and suite.current:
             binding = binding.over(Binding.of(suite.current))
         with corrections.reported(suite, table.source.note):
-            if binding.is_sql and not any(places):
+            if binding.is_sql and not sql:
                 with staged(_as_sql(cases.drafts())) as queries:
                     return _set_cases(suite, queries, binding, author)
             return _set_cases(suite, cases, binding, author)

@@ -1,35 +1,67 @@
-"""The one reader of tabular files, shared by uploads, commands and the API."""
+"""The one reader of tables, from files and from Python, shared by pages, commands and the API."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from judges.core.errors import BadInput
 from runs.suites import limits
-from runs.suites.readers import flat, grid, json_text
-from runs.suites.readers.source import Row, Source
-from runs.suites.readers.values import column_key, is_blank
+from runs.suites.readers import flat, grid, json_text, shapes
+from runs.suites.readers.source import INDEX, Headers, Item, Row, Source, file_stem
+from runs.suites.readers.values import is_blank
 
-__all__ = ["SUFFIXES", "Row", "Source", "Table", "documents", "read_table", "table_of"]
+__all__ = [
+    "INDEX", "SUFFIXES", "Headers", "Row", "Source", "Table", "documents", "file_stem",
+    "read_table", "table_of",
+]  # fmt: skip
 
+CSV_SUFFIXES = (".csv", ".tsv")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 YAML_SUFFIXES = (".yaml", ".yml")
-SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, *YAML_SUFFIXES, ".xlsx", ".parquet")
+SUFFIXES = (*CSV_SUFFIXES, *JSON_SUFFIXES, *YAML_SUFFIXES, ".xlsx", ".parquet")
 
-_WRAPPERS = ("cases", "data", "rows", "examples", "questions", "items", "records")
+_ANY = Headers()
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})\.0")
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Rows that are read as they are iterated, once. `source` words errors about them."""
+    """Rows that are read afresh each time they are iterated. `source` words errors about them.
+
+    Match a row's keys through `values.column_key`, and take its cells through `values.as_text` or
+    `values.as_plain`, which enforce the limits.
+    """
 
     source: Source
-    rows: Iterable[Row]
+    read: Callable[[Headers], Iterable[Row]]
+    headers: Headers = _ANY
+
+    def expecting(self, headers: Headers) -> "Table":
+        return replace(self, headers=headers)
 
     def __iter__(self) -> Iterator[Row]:
+        # pandas writes 4.0 for 4 in a column with a gap. A column's first value shows whether the
+        # table must be searched for such columns.
+        filled: set[str] = set()
+        whole: set[str] | None = None
+        for row in self._rows():
+            cells = row.cells
+            if whole is None and not filled.issuperset(cells):
+                fresh = [c for c in cells if c not in filled and not is_blank(cells[c])]
+                filled.update(fresh)
+                if any(self._is_whole(cells[column]) for column in fresh):
+                    whole = self._whole_columns_with_gaps()
+            for column in whole or ():
+                if self._is_whole(cell := cells.get(column)):
+                    cells[column] = cell[:-2] if isinstance(cell, str) else int(cell)
+            yield row
+
+    def _rows(self) -> Iterator[Row]:
         count = 0
-        for line, cells in self.rows:
+        for line, cells in self.read(self.headers):
             count += 1
             if count > limits.ROWS:
                 raise self.source.refusal(f"there are more than {limits.ROWS:,} rows.")
@@ -40,78 +72,59 @@ class Table:
         if not count:
             raise self.source.refusal("there are no rows.")
 
+    def _is_whole(self, cell: Any) -> bool:
+        is_number = isinstance(cell, float) or self.source.suffix in CSV_SUFFIXES
+        return is_number and bool(_WHOLE.fullmatch(str(getattr(cell, "spelling", cell))))
 
-def read_table(path: str | Path, known: Iterable[str] = ()) -> Table:
-    """Any tabular file. `known` lists headers that the caller expects, which tell the header
-    from a title above it. Match a row's keys through `values.column_key`, and take its cells
-    through `values.as_text` or `values.as_plain`, which enforce the limits."""
+    def _whole_columns_with_gaps(self) -> set[str]:
+        gaps, others = set(), set()
+        for _, cells in self.read(self.headers):
+            if flat.JSON_CELLS in cells:
+                # Evalsite's own files hold each cell exactly.
+                return set()
+            for column in cells.keys() - others:
+                if is_blank(cells[column]):
+                    gaps.add(column)
+                elif not self._is_whole(cells[column]):
+                    others.add(column)
+        return gaps - others
+
+
+def read_table(path: str | Path, headers: Headers = _ANY) -> Table:
+    """A file in any of the formats."""
     source = Source.at(path)
     source.check_size()
-    headers = frozenset(map(column_key, known))
-    if source.suffix in (".csv", ".tsv"):
-        return Table(source, grid.delimited_rows(source, headers))
+    if source.suffix in CSV_SUFFIXES:
+        return Table(source, partial(grid.delimited_rows, source), headers)
     if source.suffix in JSON_SUFFIXES + YAML_SUFFIXES:
-        return Table(source, _records(documents(source), source, headers))
+        return Table(source, lambda h: shapes.document_rows(_items(source), source, h), headers)
     source = replace(source, unit="row")
     if source.suffix == ".xlsx":
         from runs.suites.readers import workbook
 
-        return Table(source, workbook.rows(source, headers))
+        return Table(source, partial(workbook.rows, source), headers)
     if source.suffix == ".parquet":
         from runs.suites.readers import parquet
 
-        return Table(source, parquet.rows(source))
+        return Table(source, lambda _: parquet.rows(source), headers)
     raise source.refusal(f"its name must end in one of {', '.join(SUFFIXES)}.")
 
 
-def table_of(records: Iterable[Any], name: str) -> Table:
-    """Records that are already in memory."""
+def table_of(value: Any, name: str) -> Table:
+    """A list of records or of values, a dict of columns or by id, a data frame or a Series."""
     source = Source(Path(), name, "row")
-    return Table(source, _records(enumerate(records, 1), source, frozenset()))
+    value = list(value) if isinstance(value, Iterator) else value
+    return Table(source, partial(shapes.python_rows, value, source))
 
 
 def documents(source: Source) -> Iterator[tuple[int, Any]]:
     """The values of a JSON or YAML file, each with its line; a top-level list gives its items."""
+    return ((line, value) for line, value, _ in _items(source))
+
+
+def _items(source: Source) -> Iterator[Item]:
     if source.suffix in YAML_SUFFIXES:
         from runs.suites.readers import yaml_text
 
-        return yaml_text.documents(source)
-    return json_text.documents(source)
-
-
-class _SharedLine(int):
-    """A line number that does not tell records apart, so messages add the record's own."""
-
-    record = 0
-
-    def __str__(self) -> str:
-        return f"{int(self)} (record {self.record})"
-
-
-def _records(
-    values: Iterable[tuple[int, Any]], source: Source, known: frozenset[str]
-) -> Iterator[Row]:
-    previous = 0
-    for number, (line, value) in enumerate(values, 1):
-        if line == previous:
-            line = _SharedLine(line)
-            line.record = number
-        previous = line
-        if value is None:
-            continue
-        if not isinstance(value, Mapping):
-            cause = f"expected a record with named fields, not {str(value)[:40]!r}."
-            raise source.refusal(cause, line)
-        if wrapped := _wrapped(value, known):
-            yield from _records(((int(line), item) for item in wrapped), source, frozenset())
-        elif len(value) == 1 or not all(map(is_blank, value.values())):
-            yield Row(line, dict(value))
-
-
-def _wrapped(value: Mapping[str, Any], known: frozenset[str]) -> list[Any] | None:
-    """The records of a file in the shape `{"cases": [...]}`."""
-    for wrapper in _WRAPPERS if known else ():
-        if isinstance(items := value.get(wrapper), list):
-            others = known.intersection(map(column_key, value)) - {"id", "database"}
-            return None if others else items
-    return None
+        return yaml_text.items(source)
+    return json_text.items(source)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from judges.core.grid import BadRow, Grid, IsKnown, split_text, width
 from runs.suites import limits
 from runs.suites.readers import flat
-from runs.suites.readers.source import Row, Source
+from runs.suites.readers.source import INDEX, Headers, Row, Source
 from runs.suites.readers.values import column_key
 
 
@@ -14,7 +14,8 @@ def among(known: frozenset[str]) -> IsKnown:
     return lambda cell: column_key(cell) in known
 
 
-def delimited_rows(source: Source, known: frozenset[str]) -> Iterator[Row]:
+def delimited_rows(source: Source, headers: Headers) -> Iterator[Row]:
+    known = headers.known
     usual = "\t" if source.suffix == ".tsv" else ","
     try:
         with source.open_text(newline="") as file:
@@ -33,7 +34,7 @@ def records(grid: Grid, source: Source, known: frozenset[str], *, ragged: bool) 
         source.note(f"the header is on {source.unit} {grid.line}; what is above it was skipped.")
     columns = _columns(grid.header, source, grid.line)
     fewest = 0 if ragged else max((n for n, c in enumerate(columns, 1) if c in known), default=0)
-    has_gaps = "" in columns
+    has_gaps = "" in columns or INDEX in columns
     for line, cells in grid.rows(fewest, ragged=ragged):
         if has_gaps or len(cells) > len(columns):
             yield Row(line, _with_unnamed(columns, cells))
@@ -43,6 +44,9 @@ def records(grid: Grid, source: Source, known: frozenset[str], *, ragged: bool) 
 
 def _columns(header: list[str], source: Source, line: int) -> list[str]:
     columns = [column_key(cell) for cell in header]
+    # pandas gives its index no header, and then reads it back under this one.
+    if columns[:1] in ([""], ["unnamed:_0"]) and len(columns) > 1 and columns[1]:
+        columns[0] = INDEX
     if width(columns) > limits.COLUMNS:
         raise source.refusal(f"there are more than {limits.COLUMNS:,} columns.", line)
     for column, count in Counter(columns).items():
@@ -56,6 +60,6 @@ def _with_unnamed(columns: list[str], cells: list[str]) -> dict[str, str]:
     named = {}
     for place, cell in enumerate(cells):
         column = columns[place] if place < len(columns) else ""
-        if column or cell.strip():
+        if column not in ("", INDEX) or cell.strip():
             named[column or f"column_{place + 1}"] = cell
     return named

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from judges.core.errors import BadInput
 from runs.suites import limits
-from runs.suites.readers.source import Source
+from runs.suites.readers.source import Item, Source
 from runs.suites.readers.values import TOO_DEEP, Number
 
 _CHUNK = 1 << 20
@@ -28,22 +28,24 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(parse_float=Number, object_pairs_hook=_without_repeats, strict=True)
 
 
-def documents(source: Source) -> Iterator[tuple[int, Any]]:
+def items(source: Source) -> Iterator[Item]:
     """Each top-level value, or each item of a top-level array, with its first line."""
     with source.open_text() as file:
         stream = _Stream(file, source)
+        lists = 0
         while ahead := stream.peek():
             if ahead == "[":
-                yield from _items(stream, source)
+                lists += 1
+                yield from _list_items(stream, source, lists)
             else:
-                yield stream.line, stream.value()
+                yield Item(stream.line, stream.value())
 
 
-def _items(stream: "_Stream", source: Source) -> Iterator[tuple[int, Any]]:
+def _list_items(stream: "_Stream", source: Source, number: int) -> Iterator[Item]:
     stream.take("[")
     while not stream.take("]"):
         if stream.peek():
-            yield stream.line, stream.value()
+            yield Item(stream.line, stream.value(), number)
         if not stream.peek():
             raise source.refusal("the file ends before its list does.", stream.line)
         if not stream.take(",") and stream.peek() != "]":

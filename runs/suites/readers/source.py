@@ -1,18 +1,25 @@
 """A file that is being read: its name in messages, its text, and its rows."""
 
+import gzip
+import io
 import logging
 import os
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import IO, Any, NamedTuple, TextIO, cast
 
 from judges.core.errors import BadInput
+from judges.core.paths import typed_path
 from judges.core.text import UNKNOWN_ENCODING, open_text, storable, unfenced
 from runs.suites import limits
+
+# The column that holds a data frame's index, where that has no name.
+INDEX = "(index)"
 
 # zipfile expands these in full before it cuts them to their stated size.
 _UNBOUNDED = (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
@@ -40,6 +47,26 @@ class Row(NamedTuple):
     cells: dict[str, Any]
 
 
+class Item(NamedTuple):
+    """A top-level value of JSON or YAML, or an item of the top-level list that has this number."""
+
+    line: int
+    value: Any
+    list_number: int = 0
+
+
+class Headers(NamedTuple):
+    """What a caller expects of a table, which tells its header from a title, and its shape.
+
+    `main` are the headers of the column that every row needs. Bare values go under the first. With
+    `by_id`, an object that names no known column holds a value for each id.
+    """
+
+    known: frozenset[str] = frozenset()
+    main: tuple[str, ...] = ()
+    by_id: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     """`name` stands for the file in messages, which never show where an upload is kept."""
@@ -47,11 +74,12 @@ class Source:
     path: Path
     name: str
     unit: str = "line"
+    _noted: set[str] = field(default_factory=set, compare=False)
 
     @classmethod
     def at(cls, location: str | Path) -> "Source":
         """The file at this path. Refuses one that is absent or empty."""
-        path = Path(location).expanduser()
+        path = typed_path(location)
         if not path.is_file():
             cause = "is a folder, not a file" if path.is_dir() else "does not exist"
             raise BadInput(f"{location} {cause}.")
@@ -64,51 +92,86 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        return self.path.suffix.lower()
+        """The ending that names the format, which .gz may follow."""
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
     def refusal(self, cause: str, line: int | None = None) -> BadInput:
         place = f"{self.name}, {self.unit} {line}" if line else self.name
         return BadInput(f"{place}: {cause}")
 
+    @contextmanager
+    def errors_at(self, line: int) -> Iterator[None]:
+        """Add the file's name and this line to any `BadInput` that the block raises."""
+        try:
+            yield
+        except BadInput as error:
+            raise self.refusal(str(error), line) from None
+
     def repeated(self, key: str, first: int, second: int) -> BadInput:
         return self.refusal(f"the id {key!r} appears twice, on {self.unit}s {first} and {second}.")
 
     def note(self, remark: str) -> None:
-        """Tell the user of a choice that was made in reading."""
-        _listener.get()(f"{self.name}: {remark}")
+        """Tell the user of a choice that was made in reading, once however often it is read."""
+        if remark not in self._noted:
+            self._noted.add(remark)
+            _listener.get()(f"{self.name}: {remark}")
 
     def check_size(self) -> None:
         if self.path.stat().st_size > limits.TABLE_BYTES:
             raise self.refusal(f"the file is over {limits.megabytes(limits.TABLE_BYTES)}.")
 
+    def open_bytes(self, *, whole: bool = False) -> IO[bytes]:
+        """The file's bytes, unpacked if it is gzip; `whole` is for a reader that jumps about."""
+        with self.path.open("rb") as raw:
+            if raw.read(2) != b"\x1f\x8b":
+                return self.path.open("rb")
+        try:
+            with gzip.open(self.path) as file:
+                # Seeking unpacks no further than this, and keeps nothing.
+                size = file.seek(limits.TABLE_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise self.refusal("this gzip file is damaged or incomplete.") from None
+        if size > limits.TABLE_BYTES:
+            raise self.refusal(f"it unpacks to more than {limits.megabytes(limits.TABLE_BYTES)}.")
+        if whole:
+            return io.BytesIO(gzip.decompress(self.path.read_bytes()))
+        return cast(IO[bytes], gzip.open(self.path))
+
     @contextmanager
-    def open_text(self, newline: str | None = None) -> Iterator[TextIO]:
-        """The file as text, with a blank line for a Markdown fence around all of it."""
+    def open_text(self, newline: str | None = None, *, keep_lines: bool = True) -> Iterator[TextIO]:
+        """The file as text, without any Markdown fence around all of it."""
         self.check_size()
         try:
-            with open_text(self.path.open("rb"), newline) as file:
+            with open_text(self.open_bytes(), newline) as file:
                 if not (name := file.encoding).startswith("utf"):
                     self.note(
                         f"not UTF-8, so read as {name}. If letters look wrong, save it as UTF-8."
                     )
-                yield unfenced(file, newline)
+                yield unfenced(file, newline, keep_lines=keep_lines)
         except UnicodeError:
             raise self.refusal(UNKNOWN_ENCODING) from None
 
-    def open_archive(self, most_bytes: int) -> zipfile.ZipFile:
+    @contextmanager
+    def open_archive(self, most_bytes: int) -> Iterator[zipfile.ZipFile]:
         """The file as a zip archive. Reading a member stops at the size that is checked here."""
-        try:
-            archive = zipfile.ZipFile(self.path)
-        except zipfile.BadZipFile:
-            raise self.refusal(f"this is not a {self.suffix} file, or it is damaged.") from None
-        members = archive.infolist()
-        if len(members) > limits.ARCHIVE_MEMBERS:
-            cause = f"it holds more than {limits.ARCHIVE_MEMBERS:,} files."
-        elif sum(member.file_size for member in members) > most_bytes:
-            cause = f"it expands to more than {limits.megabytes(most_bytes)}."
-        elif any(member.compress_type in _UNBOUNDED for member in members):
-            cause = "it is packed with bzip2 or LZMA. Zip it again with the usual method, deflate."
-        else:
-            return archive
-        archive.close()
-        raise self.refusal(cause)
+        with self.open_bytes(whole=True) as file:
+            try:
+                archive = zipfile.ZipFile(file)
+            except zipfile.BadZipFile:
+                raise self.refusal(f"this is not a {self.suffix} file, or it is damaged.") from None
+            members = archive.infolist()
+            if len(members) > limits.ARCHIVE_MEMBERS:
+                raise self.refusal(f"it holds more than {limits.ARCHIVE_MEMBERS:,} files.")
+            if sum(member.file_size for member in members) > most_bytes:
+                raise self.refusal(f"it expands to more than {limits.megabytes(most_bytes)}.")
+            if any(member.compress_type in _UNBOUNDED for member in members):
+                raise self.refusal(
+                    "it is packed with bzip2 or LZMA. Zip it again with the usual method, deflate."
+                )
+            yield archive
+
+
+def file_stem(path: str | Path) -> str:
+    """A file's name without its format's ending, or .gz after that."""
+    path = Path(path)
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem

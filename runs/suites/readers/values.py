@@ -33,7 +33,12 @@ def column_key(header: str) -> str:
 
 
 def is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
+    """Whether the cell is empty, or one of the ways in which a data frame marks a gap."""
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def as_text(value: Any) -> str:
@@ -77,6 +82,8 @@ def _plain_float(number: float) -> float | str | None:
 
 
 def _simplified(value: Any) -> Any:
+    if is_blank(value):
+        return None
     if isinstance(value, datetime.datetime):
         return value.isoformat(sep=" ")
     if isinstance(value, Decimal):

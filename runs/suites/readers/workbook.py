@@ -11,7 +11,7 @@ from judges.core.grid import HEAD_ROWS, count_known, find_grid
 from runs.suites import limits
 from runs.suites.readers import grid
 from runs.suites.readers.sheets import Book, Sheet
-from runs.suites.readers.source import Row, Source
+from runs.suites.readers.source import Headers, Row, Source
 
 _DAMAGE = (
     ParseError, LookupError, ValueError, OverflowError, RuntimeError, EOFError, zlib.error,
@@ -19,7 +19,8 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def rows(source: Source, known: frozenset[str]) -> Iterator[Row]:
+def rows(source: Source, headers: Headers) -> Iterator[Row]:
+    known = headers.known
     with source.open_archive(limits.EXPANDED_TABLE_BYTES) as archive:
         try:
             book = Book(archive)

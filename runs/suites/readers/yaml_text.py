@@ -8,7 +8,7 @@ import yaml
 
 from judges.core.yaml_text import hint
 from runs.suites import limits
-from runs.suites.readers.source import Source
+from runs.suites.readers.source import Item, Source
 from runs.suites.readers.values import TOO_DEEP, Number
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -18,11 +18,11 @@ _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+|(\.[0-9]+)?e[+-]?[0-9]{1,3})"
 _MOST_REPEATED = 10 * limits.CELL_CHARACTERS
 
 
-def documents(source: Source) -> Iterator[tuple[int, Any]]:
+def items(source: Source) -> Iterator[Item]:
     """Each document, or each item of a document that is a list, with its first line."""
     with source.open_text() as file:
         try:
-            yield from _Builder(yaml.parse(file, _LOADER), source).documents()
+            yield from _Builder(yaml.parse(file, _LOADER), source).items()
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             if "nesting depth" in str(error.problem):
@@ -41,13 +41,15 @@ class _Builder:
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
 
-    def documents(self) -> Iterator[tuple[int, Any]]:
+    def items(self) -> Iterator[Item]:
+        lists = 0
         for event in self._events:
             if isinstance(event, yaml.SequenceStartEvent):
+                lists += 1
                 for item in self._until(yaml.SequenceEndEvent):
-                    yield _line(item), self._value(item, 0)
+                    yield Item(_line(item), self._value(item, 0), lists)
             elif isinstance(event, yaml.NodeEvent):
-                yield _line(event), self._value(event, 0)
+                yield Item(_line(event), self._value(event, 0))
 
     def _until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self._events), end):

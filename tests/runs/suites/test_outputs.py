@@ -11,6 +11,11 @@ pytestmark = pytest.mark.django_db
 BIRD = "\t----- bird -----\t"
 
 
+def batch_line(key, text):
+    body = {"choices": [{"message": {"content": text}}]}
+    return {"id": f"batch_{text}", "custom_id": key, "response": {"status_code": 200, "body": body}}
+
+
 @pytest.fixture
 def read(write):
     rows = [{"id": key, "input": f"Q{key}", "db_id": "shop"} for key in ("2", "1", "x")]
@@ -36,6 +41,14 @@ def read(write):
         ),
         ("o.json", json.dumps({"2": f"c{BIRD}shop", "0": f"a{BIRD}shop", "1": "b"})),
         ("o.json", json.dumps({"x": "c", "1": "b", "2": "a"})),
+        ("o.json", '["a", "b", "c"]'),
+        ("o.jsonl", '"a"\n"b"\n"c"\n'),
+        ("o.txt", "```\na\nb\nc\n```\n"),
+        ("o.csv", "case_id,output\nx,c\n1,b\n2,a\n"),
+        ("o.csv", "Row ID,output\nx,c\n1.0,b\n2.0,a\n"),
+        ("o.csv", "trace_id,output\nt9,a\nt8,b\nt7,c\n"),
+        ("o.csv", "question,answer,ground_truth\nQ2,a,A\nQ1,b,B\nQx,c,C\n"),
+        ("o.jsonl", [batch_line("x", "c"), batch_line("1", "b"), batch_line("2", "a")]),
     ],
 )
 def test_each_output_finds_its_case(read, name, content):
@@ -44,6 +57,13 @@ def test_each_output_finds_its_case(read, name, content):
 
 def test_a_blank_line_is_an_empty_output_in_its_place(read):
     assert read("o.txt", "a\n\nc\u2028d\x0ce\n") == ["a", "", "c\u2028d\x0ce"]
+
+
+def test_queries_over_several_lines_end_at_their_semicolons(read):
+    script = "-- One; of three\nSELECT ';'\nFROM t;\n\n;\nSELECT a\n  FROM u; -- done\n"
+    assert read("o.sql", script) == ["SELECT ';'\nFROM t;", "", "SELECT a\n  FROM u;"]
+    lines = ["SELECT 1; SELECT 2", "I cannot.", "SELECT 3;"]
+    assert read("o.sql", "\n".join(lines)) == lines
 
 
 def test_a_table_may_leave_cases_out(read, caplog):
@@ -67,8 +87,12 @@ def test_a_table_may_leave_cases_out(read, caplog):
         ("o.csv", "id,output\n1,a\n1,b\n", "'1' appears twice, on lines 2 and 3"),
         ("o.csv", "id,question,answer\n1,Q1,a\n2,Q2,b\n", "no output column among"),
         ("o.csv", "id,response,prediction\n1,a,b\n", "both 'prediction' and 'response'"),
+        ("o.sql", "SELECT a\nFROM t;\nSELECT 2;\n", "it has 2 queries"),
+        ("o.csv", "custom_id,output\nr1,a\nr2,b\nr3,c\n", "no case with the id 'r1'"),
+        ("o.jsonl", [{"output": "a"}, {"id": "x", "output": "b"}], "line 2: this row has an id"),
         ("o.json", '{"1": "a", "2": "b"}', "could be ids or positions"),
-        ("o.json", '{"0": "a", "3": "b"}', "the key '3' is not among"),
+        ("o.json", '{"0": "a", "3": "b"}', "no case with the id '0'"),
+        ("o.json", json.dumps({"3": f"a{BIRD}shop"}), "the key '3' is not among"),
         ("o.json", json.dumps({"0": f"a{BIRD}zoo"}), "is for the database zoo"),
     ],
 )

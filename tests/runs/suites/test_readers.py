@@ -227,6 +227,43 @@ def test_spiders_parse_tree_is_not_the_gold(read):
     assert case.expected == "SELECT 1"
 
 
+SPANS = {"text": ["Ann", "Ann", "Ann Lee"], "answer_start": [1, 1, 1]}
+
+
+@pytest.mark.parametrize(
+    ("record", "fields"),
+    [
+        ({"input": "q", "target": "a"}, ("q", "a", None)),
+        ({"input": "q", "target": "fr", "ground_truth": "a"}, ("q", "a", None)),
+        ({"instruction": "Add.", "input": "2, 2", "output": "4"}, ("Add.\n\n2, 2", None, "4")),
+        ({"instruction": "Add.", "input": ""}, ("Add.", None, None)),
+        ({"instruction": "Add.", "response": "4"}, ("Add.", None, "4")),
+        ({"question": "q", "answer": "said", "ground_truth": "a"}, ("q", "a", "said")),
+        ({"question": "q", "answer": "x", "correct_answer": "a", "output": "o"}, ("q", "a", "o")),
+        ({"input": "q", "sql": "SELECT 2", "gold_sql": "SELECT 1"}, ("q", "SELECT 1", "SELECT 2")),
+        ({"input": "q", "answer": 1, "gold_sql": "SELECT 1"}, ("q", "SELECT 1", None)),
+        ({"question": "q", "answers": SPANS}, ("q", ["Ann", "Ann Lee"], None)),
+        ({"question": "q", "answers": str(SPANS)}, ("q", ["Ann", "Ann Lee"], None)),
+        ({"question": "q", "answers": {"text": [], "answer_start": []}}, ("q", None, None)),
+        ({"question": "q", "answer": {"aliases": ["b"], "value": "a"}}, ("q", ["a", "b"], None)),
+        ({"input": "q", "expected": {"text": "a"}}, ("q", '{"text": "a"}', None)),
+    ],
+)
+def test_the_columns_of_well_known_data_sets(read, record, fields):
+    [case] = read("a.jsonl", json.dumps(record))
+    assert (case.input, case.expected, case.output) == fields
+
+
+def test_squads_and_triviaqas_own_files(read):
+    asked = {"id": "k", "question": "Who?", "answers": [{"text": "Ann", "answer_start": 0}]}
+    article = {"title": "T", "paragraphs": [{"context": "Ann did.", "qas": [asked]}]}
+    [case] = read("a.json", json.dumps({"version": "1.1", "data": [article]}))
+    assert (case.key, case.expected, case.context) == ("k", ["Ann"], "Ann did.")
+    asked = {"Question": "Who?", "Answer": {"Value": "Ann", "Aliases": ["Annie", "Ann"]}}
+    [case] = read("a.json", json.dumps({"Data": [asked], "Domain": "Web"}))
+    assert case.expected == ["Ann", "Annie"]
+
+
 def test_a_mapping_overrides_the_usual_names(read):
     content = "prompt,Text,gold,answer\np,t,g,a\n"
     [case] = read("a.csv", content, {"input": "text", "output": "answer"})

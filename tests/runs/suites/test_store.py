@@ -114,3 +114,11 @@ def test_an_edit_of_a_case_that_changed_meanwhile_is_refused(write):
     assert fields(last, "expected") == ["one", "two"]
     with pytest.raises(BadInput, match="Someone changed case a"):
         editing.edit_case(version.head, "a", {"expected": "uno"}, seen=seen["a"])
+
+
+def test_a_column_of_gold_sql_makes_a_sql_suite():
+    text = store_cases("s", [{"input": "q", "expected": "SELECT 1"}])
+    sql = store_cases("s", [{"input": "q", "gold_sql": "SELECT 1"}])
+    assert (text.is_sql, sql.is_sql, sql.dialect) == (False, True, "")
+    assert open_suite("s") == sql
+    assert not store_cases("t", [{"input": "q", "gold_query": "red shoes"}]).is_sql
