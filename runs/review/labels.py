@@ -1,54 +1,24 @@
 """People's verdicts from a table. Either every row is stored or none is."""
 
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from django.template.defaultfilters import pluralize
 
 from judges.core.errors import BadInput
-from judges.core.outcome import Verdict
 from runs.accounts.models import User
 from runs.results.models import Run
 from runs.results.writing import writing
+from runs.review.label_files import Label, read_labels
 from runs.review.models import Action, Entry, Source
 from runs.review.standing import Change, changes_to, decide
-from runs.review.submission import Form, Submission, clean_reason
+from runs.review.submission import Form, Submission
 from runs.review.targets import Target, named, noted_on, targets_of
 from runs.suites import bulk
-from runs.suites.cases import case_key
-from runs.suites.columns import ALIASES
 from runs.suites.readers import Table
-from runs.suites.readers.values import as_text, column_key
-
-# The headers that can hold each field, the preferred one first.
-COLUMNS = {
-    "id": ("id", *ALIASES["id"]),
-    "verdict": ("verdict", "label"),
-    "reason": ("reason", "note"),
-    "judge": ("judge",),
-    "trial": ("trial",),
-}
-HEADERS = frozenset().union(*COLUMNS.values())
-WORDS = {
-    **dict.fromkeys(("pass", "passed", "true", "yes", "y", "correct", "1", "1.0"), Verdict.PASS),
-    **dict.fromkeys(("fail", "failed", "false", "no", "n", "incorrect", "0", "0.0"), Verdict.FAIL),
-    "inconclusive": Verdict.INCONCLUSIVE,
-}
 
 Case = Sequence[Target]
-
-
-class Label(NamedTuple):
-    """One row. With no verdict, it is a note."""
-
-    line: int
-    key: str
-    verdict: Verdict | None
-    reason: str
-    judge: str
-    trial: int | None
 
 
 class Imported(NamedTuple):
@@ -77,9 +47,11 @@ class Imported(NamedTuple):
         return f"{said}."
 
 
-def import_labels(run: Run, table: Table, author: User | None = None) -> Imported:
+def import_labels(
+    run: Run, table: Table, author: User | None = None, columns: Mapping[str, str] | None = None
+) -> Imported:
     """Store a table's verdicts as decisions. Importing it again changes nothing."""
-    rows = list(_labels(table))
+    rows = read_labels(table, run.suite_version, columns or {})
     labels = [label for label in rows if label.verdict or label.reason]
     if not labels:
         raise table.source.refusal("no row has a verdict.")
@@ -92,47 +64,6 @@ def import_labels(run: Run, table: Table, author: User | None = None) -> Importe
     verdicts = sum(1 for label in labels if label.verdict)
     disputed = {e.key for e in entries if e.action == Action.SECOND and e.verdict != e.before}
     return Imported(verdicts, len(labels) - verdicts, len(rows) - len(labels), len(disputed))
-
-
-def _labels(table: Table) -> Iterator[Label]:
-    lines: dict[tuple[str, str, int | None], int] = {}
-    for line, cells in table:
-        try:
-            label = _label(line, cells)
-        except BadInput as error:
-            raise table.source.refusal(str(error), line) from None
-        if (place := (label.key, label.judge, label.trial)) in lines:
-            raise table.source.repeated(label.key, lines[place], line)
-        lines[place] = line
-        yield label
-
-
-def _label(line: int, cells: dict[str, Any]) -> Label:
-    by_header = {column_key(str(header)): cell for header, cell in cells.items()}
-    given = {
-        field: as_text(by_header[header]).strip()
-        for field, headers in COLUMNS.items()
-        for header in reversed(headers)
-        if header in by_header
-    }
-    for needed in ("id", "verdict"):
-        if needed not in given:
-            found = ", ".join(as_text(header)[:40] for header in list(cells)[:20])
-            raise BadInput(f"there is no {needed} column among {found}.")
-    word, trial = given["verdict"], given.get("trial", "").removesuffix(".0")
-    verdict = WORDS.get(unicodedata.normalize("NFKC", word).lower().removesuffix("."))
-    if word and not verdict:
-        raise BadInput(f"the verdict must be pass, fail or inconclusive, not {word[:40]!r}.")
-    if trial and not (trial.isdecimal() and len(trial) < 6):
-        raise BadInput(f"the trial must be a whole number from 1, not {trial[:40]!r}.")
-    return Label(
-        line,
-        case_key(given["id"]),
-        verdict,
-        clean_reason(given.get("reason", "")),
-        given.get("judge", ""),
-        int(trial) if trial else None,
-    )
 
 
 def _placed(run: Run, labels: Sequence[Label], table: Table) -> Iterator[tuple[Label, Case]]:

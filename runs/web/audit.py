@@ -75,8 +75,8 @@ def take_labels(request: HttpRequest, pk: int) -> HttpResponse:
         with on_disk(request.FILES.getlist("file")[:1]) as paths, collected_notes() as notes:
             if not (file := next(iter(paths.values()), None)):
                 raise BadInput("Choose a file of labels.")
-            table = read_table(file, labels.HEADERS)
-            imported = labels.import_labels(run, table, person(request))
+            columns = {"verdict": header} if (header := request.POST.get("column")) else {}
+            imported = labels.import_labels(run, read_table(file), person(request), columns)
     except BadInput as error:
         messages.error(request, f"Nothing was stored. {error}")
     else:

@@ -1,10 +1,14 @@
 import json
 
+import pandas as pd
 import pytest
 from django.core.management import CommandError, call_command
 
+from runs.review.labels import import_labels
 from runs.review.models import Entry
 from runs.review.overrides import override
+from runs.suites.readers import read_table, table_of
+from tests.support.frames import FORMS, in_form
 from tests.support.review import history_of, result_of, verdicts
 from tests.support.runs import make_run, make_suite
 
@@ -67,6 +71,38 @@ def test_a_bad_row_is_named_and_nothing_is_stored(label, text, cause):
     with pytest.raises(CommandError, match=cause) as refusal:
         label(run, text)
     assert (refusal.value.returncode, verdicts(run), Entry.objects.count()) == (2, "ii", 0)
+
+
+@pytest.mark.parametrize(
+    ("added", "cause"), [("label", "both 'label' and 'verdict'"), ("mine", "the judges' verdicts")]
+)
+def test_an_exports_verdicts_are_not_taken_for_a_persons(label, tmp_path, added, cause):
+    run, path = make_run("pf"), str(tmp_path / "results.csv")
+    call_command("export", str(run.pk), path)
+    pd.read_csv(path).assign(**{added: ["fail", "pass"]}).to_csv(path)
+    with pytest.raises(CommandError, match=cause):
+        call_command("label", str(run.pk), path)
+    assert not Entry.objects.exists()
+    call_command("label", str(run.pk), path, "--column", f"verdict={added}")
+    assert verdicts(run) == "fp"
+
+
+def test_labels_in_every_form_of_a_data_frame(tmp_path):
+    run = make_run("iii")
+    for number, form in enumerate(FORMS):
+        said = [number % 2, None, 1 - number % 2]
+        given = in_form(pd.DataFrame({"id": [3, 2, 1], "label": said}), form, tmp_path)
+        import_labels(run, read_table(given) if "." in form else table_of(given, "labels"))
+        assert verdicts(run) == ("fip" if number % 2 else "pif"), form
+
+
+def test_labels_by_a_key_of_their_own_but_never_by_position(label):
+    run = make_run("ii")
+    label(run, '{"2": "fail"}', "a.json")
+    label(run, "case_id,verdict\n1,pass\n")
+    assert verdicts(run) == "pf"
+    with pytest.raises(CommandError, match="no id column"):
+        label(run, ",verdict\n0,fail\n1,pass\n")
 
 
 def test_a_label_can_name_one_judge(label):
