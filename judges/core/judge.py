@@ -34,7 +34,7 @@ class Judge(BaseModel):
     kind: str
     name: str = ""
     description: Paragraph = ""
-    negate: bool = Field(default=False, description="Swap pass and fail. Inconclusive stays.")
+    negate: bool = Field(default=False, description="Swap pass and fail. Undecided stays.")
 
     @abstractmethod
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:

@@ -11,6 +11,11 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+def verdict_word(verdict: str) -> str:
+    """What pages and messages call a verdict. Data, addresses and JSON keep its value."""
+    return "undecided" if verdict == Verdict.INCONCLUSIVE else verdict
+
+
 class Basis(StrEnum):
     PROVEN = "proven"
     OBSERVED = "observed"

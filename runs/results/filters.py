@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from judges.core.errors import BadInput
-from judges.core.outcome import Basis, Verdict
+from judges.core.outcome import Basis, Verdict, verdict_word
 from judges.core.text import storable
 from runs.results.expressions import Contains, case_contains, case_field
 from runs.results.models import Judgement, Result
@@ -138,7 +138,9 @@ def wording(name: str, value: str) -> str:
         name = name.removeprefix(METADATA)
         return f"{name} is {value}" if value else f"no {name}"
     if name in _WORDING:
-        return _WORDING[name].format(value)
+        return _WORDING[name].format(
+            verdict_word(value) if name in ("verdict", "machine") else value
+        )
     return (REVIEWED | STATES)[value][0]
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.outcome import verdict_word
 from judges.core.text import storable
 from runs.accounts.models import User
 from runs.review.models import Action, Entry, Source
@@ -28,7 +29,7 @@ class Conflict(BadInput):
         if entry.action == Action.UNDO:
             did = f"undid a decision on case {entry.key}"
         else:
-            did = f"decided case {entry.key} as {entry.verdict}"
+            did = f"decided case {entry.key} as {verdict_word(entry.verdict)}"
         why = f" (“{entry.reason[:300]}”)" if entry.reason else ""
         who = "you" if entry.is_by(sender) else entry.who
         super().__init__(f"Not saved: meanwhile, {who} {did}{why}.")

@@ -14,6 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from pydantic import BaseModel, Field, ValidationError
 
 from judges.core.errors import BadInput
+from judges.core.outcome import verdict_word
 from runs.accounts.models import Role, User
 from runs.accounts.roles import person, requires
 from runs.reports.rates import counted
@@ -126,7 +127,7 @@ def _apply_to_ticked(request: HttpRequest, run: Run) -> str:
     overrides.override_many(
         results, sent.act, author, judge=sent.judge, reason=sent.reason, form=form
     )
-    return f"Decided {counted(len(results), 'case')} as {sent.act}."
+    return f"Decided {counted(len(results), 'case')} as {verdict_word(sent.act)}."
 
 
 urlpatterns = [

@@ -9,7 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
-from judges.core.outcome import Verdict
+from judges.core.outcome import Verdict, verdict_word
 from judges.library import definitions
 from judges.library.differences import differences
 from judges.library.files import as_yaml
@@ -131,7 +131,7 @@ def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], l
     for side, who in (("machine", "the judge"), ("human", "people")):
         if (verdict := request.GET.get(side)) in list(Verdict):
             found = [case for case in found if getattr(case, side) == verdict]
-            words.append(f"{who} said {verdict}")
+            words.append(f"{who} said {verdict_word(verdict)}")
     if "wrong" in request.GET:
         found = list(filter(_disagrees, found))
         words.append("the judge and people disagree")

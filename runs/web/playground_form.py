@@ -17,7 +17,7 @@ WHICH = {
     "all": ("All", ResultFilter()),
     "reviewed": ("Decided by a person", ResultFilter(reviewed="yes")),
     "fail": ("Failed", ResultFilter(verdict="fail")),
-    "inconclusive": ("Inconclusive", ResultFilter(verdict="inconclusive")),
+    "inconclusive": ("Undecided", ResultFilter(verdict="inconclusive")),
     "pass": ("Passed", ResultFilter(verdict="pass")),
 }
 

@@ -18,8 +18,8 @@ from runs.results.filters import ResultFilter
 from runs.results.models import Judgement, Result, Run, State
 from runs.suites.models import question_of
 from runs.web import highlight
+from runs.web.hints import BASES, CUSTOM_FLAG, FLAGS
 from runs.web.paging import page_of
-from runs.web.templatetags.ui import BASES, FLAGS
 
 # Characters read of each text: enough to find the SQL in a reply, however long the rest is.
 OPENING = 4000
@@ -65,8 +65,11 @@ def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
         # The page follows the run to its end, but its menus are not drawn again.
         bases, flags = bases.union(BASES), flags.union(FLAGS)
     offered = {
-        "basis": ("Basis", {name: name for name in BASES if name in bases}),
-        "flag": ("Flag", {name: name for name in sorted(flags)}),
+        "basis": ("Basis", {name: f"{name}: {BASES[name]}" for name in BASES if name in bases}),
+        "flag": (
+            "Flag",
+            {name: f"{name}: {FLAGS.get(name, CUSTOM_FLAG)}" for name in sorted(flags)},
+        ),
         "judge": ("Judge", {name: name for name in judges} if len(judges) > 1 else {}),
         "reviewed": ("Review", {name: words for name, (words, _) in filters.REVIEWED.items()}),
     }

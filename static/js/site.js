@@ -78,6 +78,24 @@ function say(text) {
     setTimeout(() => { button.textContent = button.dataset.label; }, 1500);
   }
 
+  // A pointer at rest shows a title, but a tap and the keyboard do not, so they get it here.
+  const HINTED = "[title][tabindex]";
+  const hint = Object.assign(document.createElement("div"), { id: "hint", role: "tooltip", hidden: true });
+  document.body.append(hint);
+  function showHint(target) {
+    const source = target?.closest?.(HINTED);
+    hint.hidden = !source;
+    if (!source) return;
+    hint.textContent = source.title;
+    hint.style.left = 0;
+    const { left, top, bottom } = source.getBoundingClientRect();
+    const fitsBelow = bottom + hint.offsetHeight + 8 < innerHeight;
+    hint.style.left = `${scrollX + Math.max(8, Math.min(left, innerWidth - hint.offsetWidth - 8))}px`;
+    hint.style.top = `${scrollY + (fitsBelow ? bottom + 4 : top - hint.offsetHeight - 4)}px`;
+  }
+  document.addEventListener("focusin", ({ target }) => showHint(target));
+  document.addEventListener("focusout", () => showHint(null));
+
   function closeMenus(except) {
     for (const menu of document.querySelectorAll("details.menu[open]")) {
       if (!menu.contains(except)) menu.open = false;
@@ -87,6 +105,7 @@ function say(text) {
   document.addEventListener("click", (event) => {
     const { target } = event;
     closeMenus(target);
+    showHint(target);
     if (target.id === "toast") say("");
     const copier = target.closest("[data-copy]");
     if (copier) copy(copier);
@@ -94,7 +113,7 @@ function say(text) {
     if (opener) document.getElementById(opener.dataset.open).showModal();
     if (target.closest("[data-close]")) target.closest("dialog").close();
     const row = target.closest("tr[data-href]");
-    if (row && !target.closest("a, button, input, label, .tick") && getSelection().isCollapsed) {
+    if (row && !target.closest(`a, button, input, label, .tick, ${HINTED}`) && getSelection().isCollapsed) {
       if (event.metaKey || event.ctrlKey) window.open(row.dataset.href);
       else location.href = row.dataset.href;
     }
@@ -103,6 +122,7 @@ function say(text) {
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") {
       closeMenus(null);
+      showHint(null);
       say("");
     }
     const typing = event.target.matches("input:not([type=checkbox]), select, textarea");

@@ -2,18 +2,11 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from django.conf import settings
 
-from judges.library import catalog
 from runs.review.models import Reservation
-from runs.review.overrides import override
 from tests.support.browser import DESKTOP, PHONE, serious_findings, sign_in
 from tests.support.installation import eventually
-from tests.support.review import label
-from tests.support.routes import addresses, routes
-from tests.support.runs import make_run, make_suite
-from tests.support.showcase import full_run
+from tests.support.routes import every_page
 
-# Django shows these for each model, with only its name changed.
-ALIKE = ("admin/object_history.html", "admin/delete_confirmation.html", "admin/app_index.html")
 # Most of axe-core's time would go on rows that differ from an earlier one only in their words.
 DROP_REPEATED_ROWS = """() => {
   const seen = new Set();
@@ -24,31 +17,6 @@ DROP_REPEATED_ROWS = """() => {
     seen.add(shape);
   }
 }"""
-
-
-def every_page(client, admin):
-    """An address for each route that gives a page, and for the states that look different."""
-    judge = catalog.save({"kind": "criteria", "name": "clear", "criteria": "It is clear."}, None)
-    label(make_run({judge: [0.9, 0.6, 0.2, 0.1]}, suite=make_suite(4, "labelled")), "pffp")
-    run, other = full_run(), full_run(name="other")
-    changed = run.results.get(position=1)
-    override(changed, "pass", admin, reason="It is right.")
-    address_of = addresses(run, judge)
-    pages = {}
-    for address in dict.fromkeys(address_of(route) for route, _ in routes()):
-        response = client.get(address)
-        if response.status_code == 200 and not response.streaming and "<html" in response.text:
-            template = response.templates[0].name
-            pages.setdefault(template if template in ALIKE else address, address)
-    return [
-        *pages.values(),
-        changed.get_absolute_url(),
-        f"/runs/new/?suite={run.suite_version.head_id}",
-        f"/compare/?run={run.pk}",
-        f"/compare/?run={run.pk}&run={other.pk}&run={make_run('pf', suite=run.suite_version).pk}",
-        "/admin/library/judge/add/?kind=template",
-        "/admin/library/judge/add/?kind=cascade",
-    ]
 
 
 @pytest.mark.skipif(settings.TEAM_TESTS, reason="pages look the same on either database")

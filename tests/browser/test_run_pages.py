@@ -21,7 +21,7 @@ def test_filters_apply_in_place_and_survive_reload_and_back(page, live_server, r
     fifteenth = rows.nth(14).bounding_box()
     assert fifteenth["y"] + fifteenth["height"] <= DESKTOP["height"]
 
-    page.locator("#filters").get_by_text("Inconclusive", exact=True).click()
+    page.locator("#filters").get_by_text("Undecided", exact=True).click()
     expect(rows).to_have_count(20)
     page.get_by_label("Flag").select_option("duplicates")
     expect(rows).to_have_count(10)

@@ -5,14 +5,21 @@ from urllib.parse import urlencode
 
 from django.urls import get_resolver
 
+from judges.library import catalog as judges
 from judges.library.models import Endpoint
 from runs.accounts import links
 from runs.accounts.models import User
 from runs.execution import jobs
 from runs.review import audits
+from runs.review.overrides import override
 from runs.solvers import catalog
 from runs.suites.models import Database
-from tests.support.runs import make_run
+from tests.support.review import label
+from tests.support.runs import make_run, make_suite
+from tests.support.showcase import full_run
+
+# Django shows these for each model, with only its name changed.
+ALIKE = ("admin/object_history.html", "admin/delete_confirmation.html", "admin/app_index.html")
 
 
 def routes(patterns=None, prefix=""):
@@ -63,3 +70,28 @@ def addresses(run, judge, name="thing"):
         return f"/{path}?{urlencode(query)}" if query else f"/{path}"
 
     return address_of
+
+
+def every_page(client, admin):
+    """An address for each route that gives a page, and for the states that look different."""
+    judge = judges.save({"kind": "criteria", "name": "clear", "criteria": "It is clear."}, None)
+    label(make_run({judge: [0.9, 0.6, 0.2, 0.1]}, suite=make_suite(4, "labelled")), "pffp")
+    run, other = full_run(), full_run(name="other")
+    changed = run.results.get(position=1)
+    override(changed, "pass", admin, reason="It is right.")
+    address_of = addresses(run, judge)
+    pages = {}
+    for address in dict.fromkeys(address_of(route) for route, _ in routes()):
+        response = client.get(address)
+        if response.status_code == 200 and not response.streaming and "<html" in response.text:
+            template = response.templates[0].name
+            pages.setdefault(template if template in ALIKE else address, address)
+    return [
+        *pages.values(),
+        changed.get_absolute_url(),
+        f"/runs/new/?suite={run.suite_version.head_id}",
+        f"/compare/?run={run.pk}",
+        f"/compare/?run={run.pk}&run={other.pk}&run={make_run('pf', suite=run.suite_version).pk}",
+        "/admin/library/judge/add/?kind=template",
+        "/admin/library/judge/add/?kind=cascade",
+    ]

@@ -63,7 +63,7 @@ class Criteria(Graded):
         description="What the grader sees, wherever the case has it.",
     )
     needs: tuple[Literal["expected_output", "context"], ...] = Field(
-        (), description="A case without these is inconclusive, and costs no call."
+        (), description="A case without these is undecided, and costs no call."
     )
     rubric: tuple[Band, ...] = Field((), description="Bands that together cover 0 to 1.")
     examples: tuple[Example, ...] = Field((), description="Graded outputs to anchor the scale.")

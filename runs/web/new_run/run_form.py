@@ -23,6 +23,7 @@ from runs.suites.outputs import LINE_SUFFIXES, read_outputs
 from runs.suites.readers import SUFFIXES
 from runs.suites.sampling import choose
 from runs.suites.uploads import on_disk
+from runs.web import hints
 from runs.web.new_run.ceiling import ceiling
 from runs.web.new_run.forms import FilesField
 from runs.web.run_actions import USES
@@ -44,7 +45,10 @@ class RunForm(forms.Form):
         "BIRD's prediction JSON.",
     )
     solvers = forms.MultipleChoiceField(
-        label="Solvers and endpoints", required=False, widget=forms.CheckboxSelectMultiple
+        label="Solvers and endpoints",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=hints.TERMS["solver"],
     )
     models = forms.CharField(
         label="Models",

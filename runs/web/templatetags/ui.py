@@ -12,9 +12,10 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
-from judges.core.outcome import Verdict
+from judges.core.outcome import Verdict, verdict_word
 from runs.reports import rates
 from runs.reports.judges import Bin
+from runs.web import hints
 
 register = template.Library()
 
@@ -27,33 +28,6 @@ SECTIONS = (
     ("Status", "/status/", ()),
     ("Admin", "/admin/", ()),
 )
-
-FLAGS = {
-    "fragile": "The rows match here, but the two queries differ on other data.",
-    "empty-match": "Both results are empty, and the two queries differ on other data.",
-    "empty-gold": "The gold query returns no rows.",
-    "duplicates": "The results differ only in duplicate rows.",
-    "extra-columns": "The output returns the expected columns and more.",
-    "missing-columns": "The output returns only some of the expected columns.",
-    "tie": "The difference comes from a LIMIT that cuts through a tie.",
-    "gold-tie": "The gold query's LIMIT cuts through a tie.",
-    "broken-gold": "The gold query does not run.",
-    "clock": "The result depends on today's date or time.",
-    "transpiled": "The queries were translated to another dialect in order to run.",
-    "random": "The result depends on chance.",
-    "mismatch": "The rows differ, and a grader is asked whether that matters.",
-    "split": "The judges on the panel disagreed.",
-    "near-threshold": "The score is close to the judge's threshold.",
-    "grader-error": "The grader failed in the tool that these results were imported from.",
-    "scripted": "This came from a script, not from a model.",
-}
-
-BASES = {
-    "proven": "True on every database that fits the schema",
-    "observed": "Seen on data, or by a deterministic check",
-    "judged": "A grader model's opinion",
-    "human": "A reviewer's decision",
-}
 
 
 @register.simple_tag(takes_context=True)
@@ -74,20 +48,48 @@ def sections(context: RequestContext) -> list[dict[str, Any]]:
 def verdict(value: str | None) -> SafeString:
     """A verdict as a sign, a word and a colour. No verdict yet reads "Pending"."""
     name = value or "pending"
-    return format_html('<span class="badge verdict {}">{}</span>', name, name.capitalize())
+    word = verdict_word(name).capitalize()
+    return format_html('<span class="badge verdict {}">{}</span>', name, word)
+
+
+register.filter(verdict_word)
+
+
+def _hinted(text: str, hint: str, classes: str) -> SafeString:
+    """Text that shows its hint to a pointer and, through site.js, to a tap or the keyboard."""
+    return format_html('<span class="{}" tabindex="0" title="{}">{}</span>', classes, hint, text)
+
+
+@register.filter
+def term_hint(name: str) -> str:
+    return hints.TERMS[name]
 
 
 @register.simple_tag
-def basis(value: str | None) -> str:
-    if not value:
-        return ""
-    return format_html('<span class="tag" title="{}">{}</span>', BASES.get(value, ""), value)
+def term(name: str, text: str = "") -> SafeString:
+    """A word of `hints.TERMS` with its hint. `text` is how it is written here."""
+    return _hinted(text or name, term_hint(name), "term")
 
 
 @register.simple_tag
-def flag(name: str) -> SafeString:
-    kind = "scripted" if name == "scripted" else "flag"
-    return format_html('<span class="tag {}" title="{}">{}</span>', kind, FLAGS.get(name, ""), name)
+def basis(value: str | None, classes: str = "tag") -> str:
+    return _hinted(value, hints.BASES[value], classes) if value else ""
+
+
+@register.simple_tag
+def fault(name: str) -> SafeString:
+    return _hinted(name, f"{hints.FAULTS[name]} That is not counted as a fail.", "tag flag")
+
+
+@register.filter
+def flag_hint(name: str) -> str:
+    return hints.FLAGS.get(name, hints.CUSTOM_FLAG)
+
+
+@register.simple_tag
+def flag(name: str, classes: str = "") -> SafeString:
+    usual = "tag scripted" if name == "scripted" else "tag flag"
+    return _hinted(name, flag_hint(name), classes or usual)
 
 
 @register.simple_tag
@@ -117,7 +119,7 @@ def bar(counts: Mapping[str, int], total: int = 0) -> SafeString:
         '<svg class="bar" viewBox="0 0 {} 1" preserveAspectRatio="none" role="img">'
         "<title>{}</title>{}</svg>",
         whole,
-        ", ".join(f"{count:,} {name}" for name, count in parts),
+        ", ".join(f"{count:,} {verdict_word(name)}" for name, count in parts),
         format_html_join("", '<rect class="fill-{}" x="{}" width="{}" height="1"/>', rectangles),
     )
 

@@ -1,0 +1,51 @@
+"""A plain explanation of each word on a page that a first-time user would have to look up."""
+
+from judges.core.outcome import Basis, Fault
+
+TERMS = {
+    "solver": "What writes the outputs: a model with a prompt, or your own application.",
+    "basis": "What a verdict rests on: a proof, a check on data, a grader's opinion or a person.",
+    "flag": "A note on a verdict, such as a reason to doubt it or the gold. It is not a fail.",
+    "kappa": "Agreement beyond chance: 1 is perfect, and 0 is no better than guessing.",
+    "doubted": "The judge's later steps get a turn. This stands if none of them decides.",
+}
+
+BASES: dict[str, str] = {
+    Basis.PROVEN: "True on every database that fits the schema.",
+    Basis.OBSERVED: "Seen on data, or by a deterministic check.",
+    Basis.JUDGED: "A grader model's opinion.",
+    Basis.HUMAN: "A reviewer's decision.",
+}
+
+FAULTS: dict[str, str] = {
+    Fault.OUTAGE: "A model or a service did not answer.",
+    Fault.UNREADABLE: "The grader's reply held no verdict that could be read.",
+    Fault.BROKEN_GOLD: "The gold query does not run.",
+    Fault.NO_DATABASE: "The case's database could not be reached.",
+    Fault.BROKEN_DATABASE: "The case's database is missing or cannot be opened.",
+    Fault.BROKEN_JUDGE: "The judge cannot work as it is set up.",
+    Fault.NO_OUTPUT: "There is no output to judge.",
+    Fault.LIMIT: "A limit on time, size or memory was reached.",
+    Fault.CRASH: "The judge or its process stopped with an error.",
+}
+
+FLAGS = {
+    "fragile": "The rows match here, but the two queries differ on other data.",
+    "empty-match": "Both results are empty, and the two queries differ on other data.",
+    "empty-gold": "The gold query returns no rows.",
+    "duplicates": "The results differ only in duplicate rows.",
+    "extra-columns": "The output returns the expected columns and more.",
+    "missing-columns": "The output returns only some of the expected columns.",
+    "tie": "The difference comes from a LIMIT that cuts through a tie.",
+    "gold-tie": "The gold query's LIMIT cuts through a tie.",
+    "broken-gold": FAULTS[Fault.BROKEN_GOLD],
+    "clock": "The result depends on today's date or time.",
+    "transpiled": "The queries were translated to another dialect in order to run.",
+    "random": "The result depends on chance.",
+    "mismatch": "The rows differ, and a grader is asked whether that matters.",
+    "split": "The judges on the panel disagreed.",
+    "near-threshold": "The score is close to the judge's threshold.",
+    "grader-error": "The grader failed in the tool that these results were imported from.",
+    "scripted": "This came from a script, not from a model.",
+}
+CUSTOM_FLAG = "A note that the judge added. Its explanation says more."
