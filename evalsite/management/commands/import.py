@@ -14,9 +14,10 @@ from judges.library.files import check_fields, read_definitions
 from runs.reports.summary import run_rate, summarize
 from runs.results.imports import import_log, read_log
 from runs.results.imports.log import Log
-from runs.suites.columns import ALIASES, HEADERS
+from runs.suites.columns import HEADERS, headers_of
 from runs.suites.databases.opening import check_databases
 from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, Source, documents
+from runs.suites.readers.source import collected_notes
 from runs.suites.readers.values import column_key
 from runs.suites.store import import_suite
 
@@ -72,11 +73,12 @@ def _holds_judges(source: Source) -> bool:
     """A case may have a column `kind` too, but a judge has no question."""
     if source.suffix not in JSON_SUFFIXES + YAML_SUFFIXES:
         return False
-    _, first = next(documents(source), (0, None))
+    with collected_notes():
+        _, first = next(documents(source), (0, None))
     if not isinstance(first, dict):
         return False
     keys = set(map(column_key, first))
-    questions = {"input", "query", *ALIASES["input"]}
+    questions = {"query", *headers_of("input")}
     if "prompt" in keys and _is_a_template(first, keys):
         questions.remove("prompt")
     return bool(keys & {"kind", "criteria", "prompt"}) and not keys & {*questions, "cases"}

@@ -1,6 +1,7 @@
 """Other tools' results as runs, ready to review, compare and re-score."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from runs.solvers.output import Output
 from runs.suites import bulk
 from runs.suites.databases.files import file_hash
 from runs.suites.models import SuiteVersion
-from runs.suites.readers import Source, documents
+from runs.suites.readers import JSON_SUFFIXES, Source, documents, file_stem
+from runs.suites.readers.source import collected_notes
 from runs.suites.store import store_cases
 from runs.suites.targets import Targets
 
@@ -25,10 +27,12 @@ ARCHIVE_SUFFIX = ".eval"
 
 
 def read_log(path: str | Path) -> Log | None:
-    """The results in an Inspect log or promptfoo's JSON; None if the file is neither."""
+    """The results in an Inspect log or promptfoo's output; None if the file is neither."""
     source = Source.at(path)
     try:
-        log = _read(source)
+        # If the file is not a log, its own reader says how it was read.
+        with collected_notes():
+            log = _read(source)
     except BadInput:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -42,29 +46,49 @@ def read_log(path: str | Path) -> Log | None:
 def import_log(
     log: Log, path: str | Path, *, name: str = "", author: Any = None, **binding: Any
 ) -> list[Run]:
-    """Store the log's runs; `name` is their suite's. The same file again gives the same runs."""
+    """Store the log's runs; `name` is their suite's.
+
+    The same file again gives the same runs, and stores only those that have been deleted.
+    """
     source = Source.at(path)
     tags = {"imported": log.tool, "log": file_hash(source.path)[:16]}
     with writing():
         version = store_cases(name, log.cases, fallback_name=log.suite, author=author, **binding)
         # The other tool scored the log's own cases, not the dashboard's corrections to them.
         version = version.head.original or version
-        if known := list(version.runs.filter(tags__log=tags["log"], rescored_from=None)):
-            return sorted(known, key=lambda run: run.pk)
-        details = {"source": source.name[:200], "tags": tags, "author": author}
-        return [_store(logged, log.tool, version, details) for logged in log.runs]
+        known = list(version.runs.filter(tags__log=tags["log"], rescored_from=None).order_by("pk"))
+        if len(known) >= len(log.runs):
+            return known
+        runs = []
+        for number, logged in enumerate(log.runs, 1):
+            own = {"log_run": str(number)} if len(log.runs) > 1 else {}
+            if run := next((run for run in known if _is_from(run, logged, number)), None):
+                known.remove(run)
+            details = {"source": source.name[:200], "tags": tags | own, "author": author}
+            runs.append(run or _store(logged, log.tool, version, details))
+        return runs
+
+
+def _is_from(run: Run, logged: LoggedRun, number: int) -> bool:
+    """Whether a stored run is this one of its log's. Not every stored run has the tag."""
+    tag = run.tags.get("log_run")
+    return tag == str(number) if tag else run.name == logged.name[:200]
 
 
 def _read(source: Source) -> Log | None:
     if source.suffix == ARCHIVE_SUFFIX:
         return inspect_ai.read_archive(source)
-    if source.suffix != ".json":
+    if source.suffix not in JSON_SUFFIXES:
         return None
-    _, document = next(documents(source), (0, None))
-    if isinstance(document, dict) and inspect_ai.is_log(document):
-        return inspect_ai.read_document(document)
-    if isinstance(document, dict) and promptfoo.is_log(document):
-        return promptfoo.read_document(document, source.path.stem)
+    values = (value for _, value in documents(source))
+    if not isinstance(first := next(values, None), dict):
+        return None
+    if inspect_ai.is_log(first):
+        return inspect_ai.read_document(first)
+    if promptfoo.is_log(first):
+        return promptfoo.read_document(first, file_stem(source.path))
+    if promptfoo.is_result(first):
+        return promptfoo.read_results(chain([first], values), file_stem(source.path))
     return None
 
 

@@ -19,6 +19,7 @@ from runs.suites.readers.values import as_text
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _NO_GRADE = "Grade not found in model output"
+_FAILURES = ("grader_failed", "scoring_failed")
 _ATTACHMENT = re.compile(r"attachment://(\w+)")
 _ZSTANDARD = 93
 
@@ -33,7 +34,6 @@ def read_document(document: dict[str, Any]) -> Log:
 
 def read_archive(source: Source) -> Log:
     with source.open_archive(limits.EXPANDED_BYTES) as archive:
-        # A sample that was logged again is added under its old name; the last one counts.
         names = dict.fromkeys(archive.namelist())
         # A log whose task is unfinished has only its journal.
         header = next(
@@ -77,14 +77,19 @@ def _unpack_zstandard(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> byte
 def _log(header: dict[str, Any], samples: Iterable[dict[str, Any]]) -> Log:
     task = header["eval"]
     cases: dict[str, dict[str, Any]] = {}
-    answers = []
+    latest: dict[tuple[str, int], Answer] = {}
     for sample in samples:
-        answers.append(answer := _answer(sample))
+        answer = _answer(sample)
+        # A sample that was logged again replaces its earlier self.
+        latest[answer.case, answer.trial] = answer
         cases.setdefault(answer.case, _case(sample))
+    answers = list(latest.values())
     listed = (task.get("dataset") or {}).get("sample_ids") or []
     places = {case_key(key): place for place, key in enumerate(listed)}
     order = sorted(cases, key=lambda key: (places.get(key, len(places)), len(key), key))
-    judges = list(dict.fromkeys(name for answer in answers for name in answer.outcomes))
+    # A sample that one scorer failed on lacks its score, and must not put the next one first.
+    fullest = sorted(answers, key=lambda answer: -len(answer.outcomes))
+    judges = list(dict.fromkeys(name for answer in fullest for name in answer.outcomes))
     run = LoggedRun(as_text(task.get("model")) or "Inspect", judges or ["unscored"], answers)
     return Log("Inspect", as_text(task["task"]), [cases[key] for key in order], [run])
 
@@ -141,7 +146,7 @@ def _outcomes(scores: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:
 
 def _outcome(scorer: str, grade: Any, score: dict[str, Any]) -> Outcome:
     explanation = as_text(score.get("explanation"))
-    if explanation.startswith(_NO_GRADE) or score.get("reason") == "grader_failed":
+    if explanation.startswith(_NO_GRADE) or score.get("reason") in _FAILURES:
         return grader_error(explanation or "It gave no grade.")
     number = _number(grade)
     if math.isnan(number) and not isinstance(grade, str | list):

@@ -6,9 +6,11 @@ import pyarrow
 import pytest
 
 from judges.core.errors import BadInput
+from runs.execution import control
 from runs.reports.export import records
 from runs.results.imports import import_log, read_log
 from runs.results.models import Run
+from runs.suites.store import import_suite
 
 pytestmark = pytest.mark.django_db
 
@@ -160,6 +162,58 @@ def test_a_pass_under_a_threshold_rests_on_the_assertions_that_passed(load):
 def test_a_test_that_promptfoo_lists_twice_has_two_trials(load):
     [run] = load({"results": [row(0, [check("equals", n, "")]) for n in (True, False)]})
     assert (column(run, "trial"), column(run, "verdict")) == ([1, 2], ["pass", "fail"])
+
+
+def test_promptfoos_repeats_are_trials(shared_data, load):
+    document = json.loads((shared_data / "formats/promptfoo/repeat.json").read_text())
+    for _ in range(2):
+        [run] = load(document)
+        assert (run.suite_version.size, run.trials) == (2, 5)
+        assert column(run, "id") == ["1"] * 5 + ["2"] * 5
+        assert column(run, "verdict") == ["pass"] * 5 + ["fail"] * 5
+        for each in document["results"]["results"]:
+            each.pop("repeatGroupId", None)
+
+
+def test_promptfoos_json_lines_are_the_same_results_and_no_suite(shared_data):
+    paths = [shared_data / f"formats/promptfoo/results.{end}" for end in ("json", "jsonl")]
+    [whole], [lines] = (import_log(read_log(path), path) for path in paths)
+    assert column(lines, "verdict") == column(whole, "verdict")
+    assert lines.counts == {"pass": 3, "fail": 2, "inconclusive": 7}
+    for path in (*paths, shared_data / "formats/inspect/popularity.json"):
+        with pytest.raises(BadInput, match="results, not cases"):
+            import_suite(path)
+
+
+def test_an_embedding_error_is_no_fail_but_a_low_similarity_is(load):
+    reasons = ["Similarity 0.31 is less than threshold 0.75", "Embedding not found", "ECONNRESET"]
+    [run] = load({"results": [row(n, [check("similar", False, r)]) for n, r in enumerate(reasons)]})
+    assert column(run, "verdict") == ["fail", "inconclusive", "inconclusive"]
+
+
+def test_a_failure_in_a_set_that_passed_does_not_decide_a_test_with_a_grader_error(load):
+    members = [check("equals", True, "Equal."), check("contains", False, "Absent.")]
+    whole = {"pass": True, "componentResults": members}
+    [run] = load({"results": [row(0, [whole, *members, check("g-eval", False, "API error: 401")])]})
+    assert column(run, "verdict") == ["inconclusive"]
+
+
+def test_importing_again_restores_only_the_deleted_run(load):
+    document = {"results": [row(0, [check("equals", name == "a", "")], name) for name in "ab"]}
+    first, second = load(document)
+    Run.objects.filter(pk=second.pk).update(name="a")
+    control.delete(first)
+    restored, kept = load(document)
+    assert (column(restored, "verdict"), kept, Run.objects.count()) == (["pass"], second, 2)
+    assert set(load(document)) == {restored, kept}
+
+
+def test_inspects_failed_scorer_and_a_sample_logged_twice(load):
+    both = {"match": {"value": "I", "reason": "scoring_failed"}, "tone": {"value": "C"}}
+    samples = [sample(1, None, scores={"tone": {"value": "C"}}), sample(2, None)]
+    [run] = load({**HEADER, "samples": [*samples, sample(2, None, scores=both)]})
+    assert column(run, "verdict") == ["inconclusive"] * 2
+    assert column(run, "judges")[1]["tone"]["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
