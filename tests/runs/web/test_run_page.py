@@ -47,7 +47,7 @@ def test_the_rate_is_shown_before_and_after_review(client, reviewer):
     assert "Before review 37.5%, up to 87.5%" in page
     assert "37.5% before review" in words(client.get("/"))
     assert "Looks right." in page
-    assert "human, was inconclusive" in page
+    assert "human , was undecided" in page
     assert "Carried over" not in page
     assert "Carried over. Looks right." in words(
         client.get(make_run("pppfiiii").get_absolute_url())
