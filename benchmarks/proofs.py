@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 from benchmarks.counterexamples import opened, search
 from judges.core.attempt import Target
-from judges.core.sql.compare import Match
-from judges.core.sql.contrast import contrast
+from judges.core.sql.compare.results import Match
+from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.engines.database import Database
+from judges.core.sql.engines.session import Session
 from judges.core.sql.prove import prove
-from judges.core.sql.settings import Comparison
+from judges.core.sql.ties.relating import relate
 
 
 class Pair(NamedTuple):
@@ -58,7 +59,10 @@ def differs_on_real_rows(pair: Pair) -> bool:
     """A tie that the two queries happen to break differently is no difference."""
     if not pair.database.has_rows:
         return False
-    match = contrast(pair.database.engine, pair.gold, pair.output, Comparison()).match
+    session, queries = Session(pair.database), (pair.gold, pair.output)
+    match = relate(
+        session, *queries, session.run(pair.gold), session.run(pair.output), Comparison()
+    )
     return match not in (Match.SAME, Match.TIE)
 
 

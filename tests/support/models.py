@@ -8,6 +8,7 @@ from judges.core.attempt import Attempt
 from judges.core.judge import Services
 from judges.core.llm.client import ModelClient
 from judges.core.llm.host import Route
+from judges.core.sql.sandbox import Sandbox
 
 
 class MemoryHost:
@@ -53,6 +54,6 @@ def alone(coroutine):
 
 def judged(spec, output="Paris", *, grader="openai/grader", host=None, sandbox=None, **case):
     """One judge's outcome on one case."""
-    services = Services(sandbox, ModelClient(host or MemoryHost()), grader)
+    services = Services(sandbox or Sandbox(), ModelClient(host or MemoryHost()), grader)
     attempt = Attempt(**{"input": "What is the capital of France?", "output": output} | case)
     return alone(registry.build(spec).judge(attempt, services))

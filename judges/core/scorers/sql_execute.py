@@ -8,8 +8,15 @@ from judges.core.attempt import Attempt
 from judges.core.judge import Services
 from judges.core.outcome import Outcome
 from judges.core.scorers.sql_base import SqlJudge
+from judges.core.sql.compare.settings import (
+    TOLERANCE,
+    Columns,
+    Comparison,
+    Duplicates,
+    Nulls,
+    Order,
+)
 from judges.core.sql.jobs import Execute
-from judges.core.sql.settings import TOLERANCE, Columns, Comparison, Duplicates, Nulls, Order
 
 
 class SqlExecute(SqlJudge):

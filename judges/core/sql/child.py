@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from judges.core.loading import loading
-from judges.core.sql import guard
+from judges.core.sql import limits
 
 # Syntax trees and rows are made by the million, and few of them are garbage.
 COLLECTION_THRESHOLD = 50_000
@@ -22,7 +22,7 @@ def main(connection: int, memory_mb: int, preload: int) -> None:
     with loading(COLLECTION_THRESHOLD):
         from judges.core.sql.verdicts.replies import release, reply_to
 
-        for name in ("benchmarks", "describing", "executing", "proving") if preload else ():
+        for name in ("benchmarks", "executing", "proving") if preload else ():
             import_module(f"judges.core.sql.verdicts.{name}")
 
     with socket.socket(fileno=connection) as parent, suppress(EOFError, ConnectionError):
@@ -42,4 +42,4 @@ def _confine(memory_mb: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (memory_mb << 20, memory_mb << 20))
     sys.setrecursionlimit(RECURSION_LIMIT)
     logging.disable()
-    guard.arm()
+    limits.arm()

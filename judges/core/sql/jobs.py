@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from judges.core.attempt import Target
+from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.limits import Limits
-from judges.core.sql.settings import Comparison
 
 Benchmark = Literal["spider", "bird"]
 

@@ -1,6 +1,14 @@
-"""How much one query may cost."""
+"""How much one query may cost, and the timers that hold it to that.
 
+The timers act only in a sandbox process, which has called `arm`.
+"""
+
+import resource
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from types import FrameType
 
 from judges.core.sql.errors import LimitReached, TooManyRows
 
@@ -13,6 +21,10 @@ LOAD_SECONDS = 120.0
 REASONING_SECONDS = 10.0
 # For everything in one job but running its queries and loading its database.
 JOB_SECONDS = 60.0
+# How long an engine has to obey an interrupt before its process is ended.
+GRACE_SECONDS = 1.0
+
+_armed = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +56,51 @@ def out_of_memory() -> LimitReached:
 def check_length(sql: str) -> None:
     if len(sql) > MAX_LENGTH:
         raise LimitReached(f"it is longer than the limit of {MAX_LENGTH:,} characters")
+
+
+class Overrun(BaseException):
+    """Reasoning took too long. Not an Exception, so that no handler on the way swallows it."""
+
+
+def arm() -> None:
+    """Let this process be ended, by SIGALRM's default action, when a deadline passes."""
+    global _armed
+    _armed = True
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, _overrun)
+
+
+@contextmanager
+def deadline(seconds: float) -> Iterator[None]:
+    """End the process if the block outlasts this. An enclosing deadline waits meanwhile."""
+    if not _armed:
+        yield
+        return
+    remaining, _ = signal.setitimer(signal.ITIMER_REAL, seconds + GRACE_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, remaining)
+
+
+@contextmanager
+def processor_limit(seconds: float) -> Iterator[None]:
+    """Raise `Overrun` once the block has used this much processor time."""
+    if not _armed:
+        yield
+        return
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def memory_allowance() -> int:
+    """The megabytes that this process may use."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return MEMORY_MB if limit == resource.RLIM_INFINITY else limit >> 20
+
+
+def _overrun(number: int, frame: FrameType | None) -> None:
+    raise Overrun

@@ -1,41 +1,81 @@
-"""What every engine offers."""
+"""The interface that every engine implements."""
 
 import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from enum import Flag, auto
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
 from judges.core.sql.errors import Rejected, SqlError, Unavailable
-from judges.core.sql.guard import deadline
-from judges.core.sql.limits import DEFAULT_LIMITS, Limits, out_of_memory
+from judges.core.sql.limits import DEFAULT_LIMITS, Limits, deadline, out_of_memory
 from judges.core.sql.rows import Row, Rows
-from judges.core.sql.schema import Table
+from judges.core.sql.schema import Schema, Table
 
 NOT_A_QUERY = "only a single query that reads is allowed"
+SCRATCH_LIMITS = Limits(seconds=1.0, rows=20_000)
 
 
-class Runner(Protocol):
-    """Anything that answers queries written in its dialect."""
+class Constraint(Flag):
+    NOT_NULL = auto()
+    # No NULL in a primary key.
+    FILLED_KEY = auto()
+    UNIQUE = auto()
+    FOREIGN_KEY = auto()
+    CHECK = auto()
+    ALL = NOT_NULL | FILLED_KEY | UNIQUE | FOREIGN_KEY | CHECK
 
-    @property
-    def dialect(self) -> str: ...
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capabilities:
+    """What the rest of the product may assume of an engine. None of it has a default."""
+
+    label: str
+    dialect: str
+    quote_mark: str
+    # Any other declared constraint is trusted only once a query has checked it.
+    enforces: Constraint
+    # If so, no hash of files stands for the rows, and no verdict on them is reused.
+    rows_can_change: bool
+    # If so, only golds and outputs are sent: no query checks a constraint or looks for a tie.
+    queries_cost_money: bool
+
+    def quote(self, name: str) -> str:
+        mark = self.quote_mark
+        return mark + name.replace(mark, 2 * mark) + mark
+
+    def qualified(self, table: Table) -> str:
+        return ".".join(self.quote(part) for part in (table.namespace, table.name) if part)
+
+
+class Scratch(ABC):
+    """An empty copy of a schema, to fill with generated rows. It enforces no constraint.
+
+    It takes queries in `dialect`. It has no guard against writing: give it only queries that an
+    `Engine` has accepted.
+    """
+
+    def __init__(self, schema: Schema, dialect: str) -> None:
+        self.schema = schema
+        self.dialect = dialect
+
+    @abstractmethod
+    def fill(self, data: Mapping[str, Sequence[Row]]) -> None:
+        """Replace all rows. Tables go by name, and values come in the order of the columns."""
+
+    @abstractmethod
     def run(self, sql: str) -> Rows: ...
 
 
 class Engine(ABC):
     """A read-only connection. No query can change what a later one sees, or touch a file."""
 
-    dialect: str
-    # Whether the engine itself keeps the rows true to every constraint that `tables` reports.
-    enforces_constraints = True
+    capabilities: Capabilities
     # Whether it holds a lock or a connection that could be in its owner's way.
     holds_source = False
-    # Whether the rows can change while the target's fingerprint stays the same.
-    rows_can_change = False
     # The user's file that it reads, if it reads one in place.
     path: Path | None = None
 
@@ -56,34 +96,43 @@ class Engine(ABC):
         """Raise what `run` would for a query that cannot be compiled, without running it."""
         self.run(f"EXPLAIN {sql}")
 
-    def version(self) -> str:
-        """Changes when the rows may have. Empty for rows that were loaded into the engine."""
-        stamps = []
-        for ending in ("", "-wal", ".wal") if self.path else ():
-            with suppress(OSError):
-                status = os.stat(f"{self.path}{ending}")  # noqa: PTH116 - a Path would double the cost
-                stamps.append(f"{status.st_size} {status.st_mtime_ns}")
-        return " ".join(stamps)
-
     @abstractmethod
     def _run(self, sql: str, limits: Limits) -> Rows: ...
+
+    @abstractmethod
+    def version(self) -> str:
+        """Text that changes whenever the rows may have."""
 
     @abstractmethod
     def tables(self) -> list[Table]:
         """Tables and views, with their constraints as declared."""
 
     @abstractmethod
+    def scratch(self, schema: Schema, dialect: str) -> Scratch:
+        """A scratch database on this kind of engine. It may be shared between callers."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
 
-def attempt(engine: Runner, sql: str) -> Rows | None:
-    """For a query of our own making, whose failure only leaves something unknown."""
+def attempt(engine: Engine, run: Callable[[], Rows]) -> Rows | None:
+    """Run a query of our own making, unless it would cost money. None if it gives no result."""
     try:
-        return engine.run(sql)
+        return None if engine.capabilities.queries_cost_money else run()
     except Unavailable:
         raise
     except SqlError:
         return None
+
+
+def file_version(*paths: str) -> str:
+    """The sizes and times of those of the files that exist."""
+    stamps = []
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)  # noqa: PTH116 - a Path would double the cost
+            stamps.append(f"{status.st_size} {status.st_mtime_ns}")
+    return " ".join(stamps)
 
 
 def fetch_within(fetch: Callable[[int], Sequence[Row]], width: int, limits: Limits) -> list[Row]:
@@ -102,9 +151,9 @@ def by_table(engine: Engine, question: str) -> dict[object, list[Row]]:
     return found
 
 
-def quote(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def qualified(table: Table) -> str:
-    return f"{quote(table.namespace)}.{quote(table.name)}" if table.namespace else quote(table.name)
+def literal(value: Any) -> str:
+    """An untyped literal, which DuckDB and PostgreSQL convert to the type that its place needs."""
+    if value is None:
+        return "NULL"
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return "'" + text.replace("'", "''") + "'"

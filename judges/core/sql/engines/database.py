@@ -1,74 +1,75 @@
-"""A case's target, opened: its engine, dialect and schema."""
+"""A case's target, opened: its engine, dialect and schema.
 
-from collections.abc import Iterator, Sequence
+sqlglot is imported only to translate, so that a process which just opens a database starts quickly.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 from judges.core.attempt import Target
 from judges.core.sql.dialects import dialect_named
-from judges.core.sql.engines.base import Engine, qualified
-from judges.core.sql.engines.constraints import (
-    borne_out,
-    with_declarations,
-    with_observations,
-    with_resolved_references,
-)
-from judges.core.sql.engines.sources import is_url, open_script, open_source, read_text
+from judges.core.sql.engines.base import Engine, Scratch
+from judges.core.sql.engines.inspection import with_observations, with_satisfied_constraints
+from judges.core.sql.engines.sources import open_script, open_source, read_text, server_at
 from judges.core.sql.errors import Broken, LimitReached, Rejected, SqlError, Unavailable
+from judges.core.sql.limits import DEFAULT_LIMITS, Limits
+from judges.core.sql.rows import Row, Rows
 from judges.core.sql.schema import Schema, Table
+from judges.core.sql.schema.constraints import with_declarations, with_resolved_references
 
-if TYPE_CHECKING:
-    from judges.core.sql.engines.scratch import Scratch
+T = TypeVar("T")
 
 
 class Database:
-    """`engine` takes queries in `dialect`; `native` is the engine beneath any translation."""
+    """It takes queries in `dialect`, and translates them if that is not its engine's own."""
 
     def __init__(
-        self, native: Engine, dialect: str, declared: Sequence[Table] = (), location: str = ""
+        self, engine: Engine, dialect: str, declared: Sequence[Table] = (), location: str = ""
     ) -> None:
-        self._native: Engine | None = native
+        self._engine: Engine | None = engine
         self._location = location
-        self.dialect = dialect or native.dialect
-        self.transpiled = self.dialect != native.dialect
-        self.tables = native.tables()
+        self.capabilities = engine.capabilities
+        self.dialect = dialect or self.capabilities.dialect
+        self.transpiled = self.dialect != self.capabilities.dialect
+        self.tables = engine.tables()
         self._declared = declared
 
     @property
-    def native(self) -> Engine:
-        """Connects again after `close`."""
-        if self._native is None:
-            with _opening(self._location):
-                self._native, _ = open_source(self._location, self.dialect)
-        return self._native
-
-    @property
     def engine(self) -> Engine:
-        if not self.transpiled:
-            return self.native
-        from judges.core.sql.engines.transpile import Transpiling
-
-        return Transpiling(self.native, self.dialect, lambda: self.schema)
+        """Connects again after `close`."""
+        if self._engine is None:
+            with _opening(self._location):
+                self._engine, _ = open_source(self._location, self.dialect)
+        return self._engine
 
     @property
     def holds_source(self) -> bool:
-        return bool(self._native and self._native.holds_source)
+        return bool(self._engine and self._engine.holds_source)
+
+    def run(self, sql: str, limits: Limits = DEFAULT_LIMITS) -> Rows:
+        return self._send(sql, partial(self.engine.run, limits=limits))
+
+    def check(self, sql: str) -> None:
+        self._send(sql, self.engine.check)
 
     def close(self) -> None:
-        native, self._native = self._native, None
-        if native:
-            native.close()
+        engine, self._engine = self._engine, None
+        if engine:
+            engine.close()
 
     def check_readable(self) -> None:
-        """Raises `Unavailable` if the first row of some table cannot be read for damage."""
-        with _opening(self._location):
-            for table in self.tables if self.native.path else ():
-                with suppress(Rejected, LimitReached):
-                    if not table.view:
-                        self.native.run(f"SELECT * FROM {qualified(table)} LIMIT 1")
+        """Raises `Broken` if a file is so damaged that some table's first row cannot be read."""
+        with _opening(self._location), suppress(LimitReached):
+            list(self._first_rows("*") if self.engine.path else ())
+
+    @cached_property
+    def names(self) -> Schema:
+        """Only the tables' and views' columns: enough to resolve the names in a query."""
+        return Schema(tuple(Table(t.name, t.columns, namespace=t.namespace) for t in self.tables))
 
     @cached_property
     def declared(self) -> list[Table]:
@@ -79,7 +80,8 @@ class Database:
     @cached_property
     def schema(self) -> Schema:
         """With the declared constraints that the rows satisfy."""
-        tables = borne_out(self.native, self.declared, with_resolved_references(self.tables))
+        own = with_resolved_references(self.tables)
+        tables = with_satisfied_constraints(self.engine, self.declared, own)
         return Schema(tuple(map(self._in_dialect, tables) if self.transpiled else tables))
 
     @cached_property
@@ -87,34 +89,42 @@ class Database:
         """`schema`, and in its `seen_` fields what the rows show besides."""
         if not self.has_rows:
             return self.schema
-        return Schema(tuple(with_observations(self.native, self.schema.tables)))
+        return Schema(tuple(with_observations(self.engine, self.schema.tables)))
 
     @cached_property
     def has_rows(self) -> bool:
         """False when there are tables and every one is empty."""
-        tables = [table for table in self.tables if not table.view]
-        for table in tables:
-            with suppress(Rejected):
-                if self.native.run(f"SELECT 1 FROM {qualified(table)} LIMIT 1").rows:
-                    return True
-        return not tables
+        unasked = self.capabilities.queries_cost_money or all(table.view for table in self.tables)
+        return unasked or any(self._first_rows("1"))
 
-    def scratch(self) -> "Scratch":
+    def scratch(self) -> Scratch:
         """A scratch copy on the engine that the suite's queries run on."""
-        if self.native.dialect == "postgres":
-            from judges.core.sql.engines.postgres_scratch import PostgresScratch
+        return self.engine.scratch(self.schema, self.dialect)
 
-            return PostgresScratch(self.schema, self.dialect, self.native)
-        from judges.core.sql.engines.scratch import scratch
+    def _first_rows(self, columns: str) -> Iterator[list[Row]]:
+        for table in self.tables:
+            if not table.view:
+                sql = f"SELECT {columns} FROM {self.capabilities.qualified(table)} LIMIT 1"
+                with suppress(Rejected):
+                    yield self.engine.run(sql).rows
 
-        return scratch(self.schema, self.dialect, self.native.dialect)
+    def _send(self, sql: str, to: Callable[[str], T]) -> T:
+        if not self.transpiled:
+            return to(sql)
+        from judges.core.sql.syntax.transpile import blame, transpile
+
+        translation = transpile(sql, self.dialect, self.capabilities.dialect, self.schema)
+        try:
+            return to(translation)
+        except Rejected as error:
+            raise blame(error, sql, self.dialect, self.capabilities.dialect) from error
 
     def _in_dialect(self, table: Table) -> Table:
-        from judges.core.sql.engines.transpile import transpile
+        from judges.core.sql.syntax.transpile import transpile
 
         def translate(sql: str) -> str:
             try:
-                return transpile(sql, self.native.dialect, self.dialect)
+                return transpile(sql, self.capabilities.dialect, self.dialect)
             except SqlError:
                 return sql
 
@@ -127,16 +137,16 @@ def open_database(target: Target) -> Database:
     dialect = dialect_named(target.dialect)
     if not target.database:
         with _opening(target.schema):
-            native, declared = open_script(read_text(Path(target.schema)), dialect)
-            return _schema_only(Database(native, dialect, declared))
+            engine, declared = open_script(read_text(Path(target.schema)), dialect)
+            return _schema_only(Database(engine, dialect, declared))
     with _opening(target.database):
-        native, declared = open_source(target.database, dialect)
+        engine, declared = open_source(target.database, dialect)
     if target.schema:
-        schema = Target(schema=target.schema, dialect=dialect or native.dialect)
+        schema = Target(schema=target.schema, dialect=dialect or engine.capabilities.dialect)
         with closing(open_database(schema)) as stated:
             declared = [*declared, *map(_constraints_of, stated.schema.tables)]
     with _opening(target.database):
-        return Database(native, dialect, declared, target.database)
+        return Database(engine, dialect, declared, target.database)
 
 
 @contextmanager
@@ -145,7 +155,8 @@ def _opening(location: str) -> Iterator[None]:
     try:
         yield
     except (SqlError, OSError, UnicodeError) as error:
-        name = "The PostgreSQL database" if is_url(location) else Path(location).name
+        server = server_at(location)
+        name = f"The {server.label} database" if server else Path(location).name
         cause = error.strerror if isinstance(error, OSError) else error
         may_mend = type(error) is Unavailable or isinstance(error, OSError)
         raise (Unavailable if may_mend else Broken)(f"{name} cannot be opened: {cause}") from error

@@ -1,13 +1,14 @@
-"""Which engine opens what. Each is imported only when a source needs it."""
+"""Which engine opens what. A driver is imported only when a source needs it."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from judges.core.sql.engines.base import Engine
-from judges.core.sql.engines.sqlite import Sqlite
+from judges.core.sql.dialects import DEFAULT_DIALECT
+from judges.core.sql.engines import postgres, sqlite
+from judges.core.sql.engines.base import Capabilities, Engine
+from judges.core.sql.engines.sqlite.engine import Sqlite
 from judges.core.sql.errors import Broken, Rejected, SqlError
-from judges.core.sql.guard import deadline
-from judges.core.sql.limits import LOAD_SECONDS
+from judges.core.sql.limits import LOAD_SECONDS, deadline
 from judges.core.sql.schema import Table
 from judges.core.text import UNKNOWN_ENCODING, open_text
 
@@ -15,8 +16,14 @@ from judges.core.text import UNKNOWN_ENCODING, open_text
 Opened = tuple[Engine, list[Table]]
 
 
-def is_url(source: str) -> bool:
-    return source.startswith(("postgres://", "postgresql://"))
+def server_at(location: str) -> Capabilities | None:
+    """Those of the engine at this location if it is a server's URL, and None if it is a path."""
+    return postgres.CAPABILITIES if location.startswith(postgres.URL_PREFIXES) else None
+
+
+def rows_can_change(location: str) -> bool:
+    """A file's rows change only with its bytes, which a target's fingerprint stands for."""
+    return bool((server := server_at(location)) and server.rows_can_change)
 
 
 def read_text(path: Path) -> str:
@@ -28,8 +35,8 @@ def read_text(path: Path) -> str:
 
 
 def open_source(source: str, dialect: str) -> Opened:
-    if is_url(source):
-        from judges.core.sql.engines.postgres import Postgres
+    if server_at(source) is postgres.CAPABILITIES:
+        from judges.core.sql.engines.postgres.engine import Postgres
 
         return Postgres(source), []
     path = Path(source)
@@ -43,17 +50,17 @@ def open_source(source: str, dialect: str) -> Opened:
             return Sqlite.from_file(path), []
         if header[8:12] != b"DUCK":
             raise Broken("it is not a SQLite file, a DuckDB file or a .sql script")
-    from judges.core.sql.engines.duck import Duck
+    from judges.core.sql.engines.duckdb.engine import Duck
 
     return Duck.from_file(path) if header else Duck.from_folder(path), []
 
 
 def open_script(text: str, dialect: str) -> Opened:
-    if dialect == "sqlite":
+    if dialect == sqlite.CAPABILITIES.dialect:
         return Sqlite.from_script(text), []
-    if dialect not in ("", "duckdb"):
+    if dialect not in ("", DEFAULT_DIALECT):
         return _open_translated(text, dialect)
-    from judges.core.sql.engines.duck import Duck
+    from judges.core.sql.engines.duckdb.engine import Duck
 
     try:
         return Duck.from_script([text]), []
@@ -61,14 +68,14 @@ def open_script(text: str, dialect: str) -> Opened:
         # DuckDB refuses ordinary foreign keys: to a later table, with CASCADE, or added by ALTER.
         if "references" in text.lower() and not str(error).startswith(("Constraint", "Permission")):
             with suppress(SqlError):
-                return _open_translated(text, "duckdb")
+                return _open_translated(text, DEFAULT_DIALECT)
         raise
 
 
 def _open_translated(text: str, dialect: str) -> Opened:
-    from judges.core.sql.engines.duck import Duck
-    from judges.core.sql.engines.foreign_script import Script
+    from judges.core.sql.engines.duckdb.engine import Duck
+    from judges.core.sql.engines.duckdb.scripts import TranslatedScript
 
     with deadline(LOAD_SECONDS):
-        script = Script(text, dialect)
+        script = TranslatedScript(text, dialect)
     return Duck.from_script(script.statements), script.declared.tables()

@@ -1,6 +1,6 @@
 """A scratch database that keeps count of the work done on it."""
 
-from judges.core.sql.engines.scratch import Scratch
+from judges.core.sql.engines.base import Scratch
 from judges.core.sql.errors import LimitReached, TooManyRows
 from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.shapes import Data

@@ -3,10 +3,11 @@
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Layout, table_sql
+from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.shapes import Check, Data, Shape
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Table
+from judges.core.sql.schema.ddl import table_sql
 
 
 class Checker:

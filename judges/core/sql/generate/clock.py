@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from judges.core.sql.dialects import TRAITS
-from judges.core.sql.parse import uses_clock
+from judges.core.sql.syntax.parse import uses_clock
 
 # Far enough apart that a difference seen at both is not one of today's date.
 MOMENTS = ("1990-01-01 00:00:00", "2090-07-16 13:45:10")

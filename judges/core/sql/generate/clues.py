@@ -5,10 +5,10 @@ from collections import defaultdict
 from sqlglot import exp
 
 from judges.core.sql.generate.domains import Value, as_number
-from judges.core.sql.generate.lineage import Cell, Lineage, Place
 from judges.core.sql.generate.needs import Needs
 from judges.core.sql.generate.neighbours import Hint
-from judges.core.sql.generate.syntax import is_star, nearby, row_window
+from judges.core.sql.syntax.lineage import Cell, Lineage, Place
+from judges.core.sql.syntax.nodes import is_star, nearby, row_window
 
 _PATTERNS = (exp.Like, exp.ILike, exp.Glob, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo)
 _HINTED = (exp.Predicate, exp.Nullif, exp.Coalesce, exp.Replace, exp.StrPosition, *_PATTERNS)

@@ -8,11 +8,12 @@ from sqlglot import exp
 from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.declared import domain_of, samples
 from judges.core.sql.generate.domains import MOMENTS, Value
-from judges.core.sql.generate.lineage import Lineage
 from judges.core.sql.generate.shapes import Check, Data, Field, Link, Shape
-from judges.core.sql.parse import parse
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, Schema, Table
+from judges.core.sql.schema.ddl import table_sql
+from judges.core.sql.syntax.lineage import Lineage
+from judges.core.sql.syntax.parse import parse
 
 
 class Layout:
@@ -153,11 +154,3 @@ class Layout:
 
 def _sort_key(key: tuple[int, ...], row: Row) -> list[tuple[str, Value]]:
     return [("", row[at]) if isinstance(row[at], int | float) else (str(row[at]), 0) for at in key]
-
-
-def quoted(name: str, dialect: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql(dialect, copy=False)
-
-
-def table_sql(table: Table, dialect: str) -> str:
-    return ".".join(quoted(part, dialect) for part in (table.namespace, table.name) if part)

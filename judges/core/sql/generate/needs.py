@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from judges.core.sql.generate.lineage import Cell, Lineage, Output
-from judges.core.sql.generate.syntax import nearby
+from judges.core.sql.syntax.lineage import Cell, Lineage, Output
+from judges.core.sql.syntax.nodes import nearby
 
 
 @dataclass(frozen=True, slots=True, eq=False)

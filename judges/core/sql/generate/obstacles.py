@@ -5,8 +5,8 @@ from collections import Counter
 from sqlglot import exp
 
 from judges.core.sql.generate.clues import Clues
-from judges.core.sql.parse import uses_chance, uses_clock
 from judges.core.sql.schema import Schema
+from judges.core.sql.syntax.parse import uses_chance, uses_clock
 
 _ROW_ADDRESSES = {"rowid", "_rowid_", "oid", "ctid"}
 

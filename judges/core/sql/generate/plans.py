@@ -10,11 +10,11 @@ from typing import NamedTuple
 from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.domains import Value
 from judges.core.sql.generate.layout import Layout
-from judges.core.sql.generate.lineage import Cell
 from judges.core.sql.generate.needs import Either, Equal, Filter, Need
 from judges.core.sql.generate.partition import Partition
 from judges.core.sql.generate.pools import Pool, Pools
 from judges.core.sql.generate.shapes import Field, Shape
+from judges.core.sql.syntax.lineage import Cell
 
 
 @dataclass(slots=True, eq=False)

@@ -12,12 +12,13 @@ from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.declared import samples
 from judges.core.sql.generate.domains import MOMENTS, Domain, Value, as_moment, as_number
-from judges.core.sql.generate.layout import Layout, table_sql
+from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.needs import Filter
 from judges.core.sql.generate.neighbours import Hint, named_year, neighbours
 from judges.core.sql.generate.partition import Partition
 from judges.core.sql.generate.shapes import Field
 from judges.core.sql.schema import Kind
+from judges.core.sql.schema.ddl import table_sql
 
 _MOST_VALUES = 120
 _MOST_FILTERS = 60

@@ -4,17 +4,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from sqlglot import exp
-
-from judges.core.sql.compare import Match, compare
+from judges.core.sql.compare.results import Match, compare
+from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
-from judges.core.sql.generate.choices import Fixed, Probe, choice_probes, outermost, tie_probe
 from judges.core.sql.generate.clock import MOMENTS, at_moment
-from judges.core.sql.generate.lineage import Lineage
 from judges.core.sql.generate.shapes import Data
 from judges.core.sql.rows import Rows
-from judges.core.sql.settings import Comparison
+from judges.core.sql.syntax.lineage import Lineage
+from judges.core.sql.ties.choices import Choices, choices_in
+from judges.core.sql.ties.probes import Fixed, Probe, choice_probes, order_probe
 
 UNCERTAIN, LENIENT, DECISIVE = 1, 2, 3
 _ROUNDING_NOISE = 1e-9
@@ -27,20 +26,16 @@ class Query:
     reads_clock: bool
 
     @cached_property
-    def ordered(self) -> bool:
-        return bool(outermost(self.lineage.trees[0]).args.get("order"))
+    def choices(self) -> list[Choices]:
+        return choices_in(self.lineage)
 
     @cached_property
-    def sorts(self) -> bool:
-        return any(isinstance(n, exp.Query) and n.args.get("order") for n in self.lineage.nodes)
+    def probes(self) -> list[Probe]:
+        return choice_probes(self.choices)
 
     @cached_property
-    def choices(self) -> list[Probe]:
-        return choice_probes(self.lineage)
-
-    @cached_property
-    def ties(self) -> Probe:
-        return tie_probe(self.lineage)
+    def order_probe(self) -> Probe:
+        return order_probe(self.choices[0])
 
     @cached_property
     def stopped(self) -> list[str]:
@@ -68,7 +63,8 @@ class Referee:
         # Two ways of adding the same floats can straddle zero, where no relative tolerance helps.
         noise = max(settings.absolute_tolerance, _ROUNDING_NOISE)
         self._settings = replace(settings, nulls="equal", absolute_tolerance=noise)
-        self._ordered = settings.order == "exact" or (settings.order == "auto" and gold.ordered)
+        by_gold = settings.order == "auto" and bool(gold.choices[0].order)
+        self._ordered = settings.order == "exact" or by_gold
 
     def results(self, data: Data) -> tuple[Rows, Rows]:
         self.bench.load(data)
@@ -134,7 +130,7 @@ class Referee:
     def _choices(self) -> tuple[Fixed, bool]:
         """How much of both results is beyond the engine's choice, and whether a tie is at play."""
         fixed, cut = Fixed.EVERYTHING, False
-        for probe in (*self.gold.choices, *self.output.choices):
+        for probe in (*self.gold.probes, *self.output.probes):
             ways = self._ways(probe)
             cut |= ways > 0 and probe.fixed < Fixed.COLUMNS
             if ways > 1:
@@ -159,5 +155,6 @@ class Referee:
 
     def _order_is_settled(self) -> bool:
         """An output that never asks for an order is held to the one that the engine gives it."""
-        queries = [self.gold, self.output] if self.output.sorts else [self.gold]
-        return all(self._ways(query.ties) <= 1 for query in queries)
+        sorts = any(query.order for query in self.output.choices)
+        queries = [self.gold, self.output] if sorts else [self.gold]
+        return all(self._ways(query.order_probe) <= 1 for query in queries)

@@ -1,16 +1,16 @@
 """A counterexample as tables to show and as SQL that builds it."""
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from judges.core.evidence import CounterexampleEvidence
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Layout, quoted, table_sql
+from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.referee import Ruling
 from judges.core.sql.generate.shapes import Data, Shape
 from judges.core.sql.rows import Rows, grid
-from judges.core.sql.schema import Column, Kind, Table
+from judges.core.sql.schema import Table
+from judges.core.sql.schema.ddl import create_table, quoted, quoted_list, table_sql
 
 # Past this width, a table leaves out the columns that play no part and are NULL throughout.
 _NARROW = 12
@@ -58,13 +58,12 @@ def _shown(shape: Shape, rows: list[tuple[Value, ...]]) -> Rows:
 
 
 def _script(tables: list[Table], contents: dict[str, Rows], layout: Layout) -> str:
-    """Foreign keys hold, but are not declared: some engines could not load a cycle of them."""
     dialect = layout.dialect
     namespaces = dict.fromkeys(t.namespace for t in (*tables, *layout.views) if t.namespace)
     statements = [f"CREATE SCHEMA IF NOT EXISTS {quoted(name, dialect)}" for name in namespaces]
-    statements += [_create(table, dialect) for table in tables]
+    statements += [create_table(table, dialect) for table in tables]
     for view in layout.views:
-        columns = _names([column.name for column in view.columns], dialect)
+        columns = quoted_list([column.name for column in view.columns], dialect)
         statements.append(f"CREATE VIEW {table_sql(view, dialect)} ({columns}) AS {view.view}\n")
     statements += [_insert(t, contents[t.name], dialect) for t in tables if contents[t.name].rows]
     if TRAITS[dialect].pg_scripts:
@@ -73,41 +72,9 @@ def _script(tables: list[Table], contents: dict[str, Rows], layout: Layout) -> s
     return "-- Run this in an empty database.\n" + "".join(f"{each};\n" for each in statements)
 
 
-def _create(table: Table, dialect: str) -> str:
-    lines = [_define(column, dialect) for column in table.columns]
-    if TRAITS[dialect].declares_constraints:
-        required = {column.name for column in table.columns if column.not_null}
-        for number, key in enumerate(table.keys):
-            kind = "PRIMARY KEY" if number == 0 and required.issuperset(key) else "UNIQUE"
-            lines.append(f"{kind} ({_names(key, dialect)})")
-        lines += [f"CHECK ({check})" for check in table.checks]
-    return f"CREATE TABLE {table_sql(table, dialect)} (\n  " + ",\n  ".join(lines) + "\n)"
-
-
-def _define(column: Column, dialect: str) -> str:
-    collation = column.collation
-    if collation and TRAITS[dialect].pg_scripts:
-        collation = quoted(collation, dialect)
-    parts = [quoted(column.name, dialect), _type(column, dialect)]
-    parts += [collation and f"COLLATE {collation}", "NOT NULL" if column.not_null else ""]
-    return " ".join(filter(None, parts))
-
-
-def _type(column: Column, dialect: str) -> str:
-    """An empty PostgreSQL database lacks the suite's own types."""
-    if not TRAITS[dialect].pg_scripts:
-        return column.type
-    try:
-        if not exp.DataType.build(column.type, dialect).is_type(exp.DType.USERDEFINED):
-            return column.type
-    except (SqlglotError, ValueError):
-        pass
-    return "text" if column.kind is Kind.OTHER else column.kind.value
-
-
 def _insert(table: Table, content: Rows, dialect: str) -> str:
     rows = [f"({', '.join(_literal(value, dialect) for value in row)})" for row in content.rows]
-    into = f"{table_sql(table, dialect)} ({_names(content.columns, dialect)})"
+    into = f"{table_sql(table, dialect)} ({quoted_list(content.columns, dialect)})"
     return f"INSERT INTO {into} VALUES\n  " + ",\n  ".join(rows)
 
 
@@ -117,7 +84,3 @@ def _literal(value: Value, dialect: str) -> str:
     return (
         exp.convert(value).sql(dialect, copy=False) if isinstance(value, str | bool) else str(value)
     )
-
-
-def _names(names: list[str] | tuple[str, ...], dialect: str) -> str:
-    return ", ".join(quoted(name, dialect) for name in names)

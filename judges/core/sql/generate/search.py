@@ -9,25 +9,26 @@ from typing import NamedTuple
 from sqlglot.errors import SqlglotError
 
 from judges.core.evidence import CounterexampleEvidence
-from judges.core.sql.compare import Match
-from judges.core.sql.engines.scratch import Scratch, SqliteScratch
-from judges.core.sql.engines.sqlite import Sqlite
+from judges.core.sql.compare.results import Match
+from judges.core.sql.compare.settings import Comparison
+from judges.core.sql.engines.base import Scratch
+from judges.core.sql.engines.sqlite.engine import Sqlite
+from judges.core.sql.engines.sqlite.scratch import SqliteScratch
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.checks import Checker, accepts
 from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.databases import Databases
 from judges.core.sql.generate.layout import Layout
-from judges.core.sql.generate.lineage import Lineage
 from judges.core.sql.generate.obstacles import obstacle
 from judges.core.sql.generate.pools import Pools
 from judges.core.sql.generate.referee import DECISIVE, LENIENT, UNCERTAIN, Query, Referee, Ruling
 from judges.core.sql.generate.script import evidence
 from judges.core.sql.generate.shapes import Data
 from judges.core.sql.generate.shrink import shrink
-from judges.core.sql.parse import parse, uses_clock
 from judges.core.sql.schema import Schema
-from judges.core.sql.settings import Comparison
+from judges.core.sql.syntax.lineage import Lineage
+from judges.core.sql.syntax.parse import parse, uses_clock
 
 
 class Effort(NamedTuple):
@@ -105,7 +106,7 @@ class _Search:
         self._quick = quick
         self._final = final
         self._effort = effort
-        self._native = layout.dialect == SqliteScratch.on
+        self._native = layout.dialect == SqliteScratch.capabilities.dialect
         self._found: Finding | None = None
         self._least = UNCERTAIN
         self._tried = 0

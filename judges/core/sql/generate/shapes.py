@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from judges.core.sql.generate.domains import Domain, Value
-from judges.core.sql.generate.lineage import Place
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, Table
+from judges.core.sql.syntax.lineage import Place
 
 Data = dict[str, list[Row]]
 """Rows by table name."""

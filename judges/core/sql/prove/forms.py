@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from judges.core.sql.dialects import TRAITS
-from judges.core.sql.engines.scratch import scratch
+from judges.core.sql.engines.sqlite.scratch import shared_scratch
 from judges.core.sql.errors import SqlError
 from judges.core.sql.prove.canonical import Shape, shape_of
 from judges.core.sql.prove.reading.queries import read_sql
@@ -69,7 +69,8 @@ class Analysis:
         if not self.traits.dynamic:
             return ""
         try:
-            scratch(self.schema or _NO_TABLES, "sqlite").run(f"EXPLAIN QUERY PLAN {self.sql}")
+            scratch = shared_scratch(self.schema or _NO_TABLES, self.traits.name)
+            scratch.run(f"EXPLAIN QUERY PLAN {self.sql}")
         except (SqlError, UnicodeError) as error:
             return "" if not self.schema and "no such table" in str(error) else str(error)
         return ""

@@ -5,17 +5,17 @@ import re
 from judges.core import expected
 from judges.core.outcome import Basis, Outcome, abstain, decide
 from judges.core.sql.answer import extract_sql
-from judges.core.sql.compare import Match, contains
-from judges.core.sql.difference import row_evidence, summary
-from judges.core.sql.engines.clauses import LEXEME
+from judges.core.sql.compare.difference import row_evidence, summary
+from judges.core.sql.compare.results import Match, contains
+from judges.core.sql.compare.settings import Comparison
+from judges.core.sql.compare.values import vectors
+from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import LimitReached, Rejected, Untranslatable, sentence
 from judges.core.sql.jobs import Measure
 from judges.core.sql.limits import check_length
 from judges.core.sql.rows import Row, Rows
-from judges.core.sql.settings import Comparison
-from judges.core.sql.values import vectors
+from judges.core.sql.schema.clauses import LEXEME
 from judges.core.sql.verdicts.gold import flagged, try_gold
-from judges.core.sql.verdicts.workspace import Session
 
 SPIDER = Comparison(tolerance=0)
 BIRD = Comparison(columns="position", duplicates="ignore", tolerance=0)

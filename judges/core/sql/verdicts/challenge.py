@@ -5,12 +5,17 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from judges.core.outcome import Outcome, abstain
-from judges.core.sql.compare import Match
+from judges.core.sql.compare.results import Match
+from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.engines.database import Database
-from judges.core.sql.guard import Overrun, deadline, effort
 from judges.core.sql.jobs import Execute
-from judges.core.sql.limits import JOB_SECONDS, REASONING_SECONDS
-from judges.core.sql.settings import Comparison
+from judges.core.sql.limits import (
+    JOB_SECONDS,
+    REASONING_SECONDS,
+    Overrun,
+    deadline,
+    processor_limit,
+)
 from judges.core.sql.verdicts.observed import mismatch
 
 if TYPE_CHECKING:
@@ -75,7 +80,7 @@ def _search(
     with deadline(JOB_SECONDS):
         schema = database.observed if observed else database.schema
         try:
-            with effort(REASONING_SECONDS):
+            with processor_limit(REASONING_SECONDS):
                 return find_counterexample(
                     gold,
                     output,

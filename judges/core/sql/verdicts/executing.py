@@ -6,9 +6,9 @@ from dataclasses import replace
 from judges.core import expected
 from judges.core.outcome import Basis, Fault, Outcome, Verdict, abstain, decide, faulted
 from judges.core.sql.answer import extract_sql
-from judges.core.sql.compare import Match, compare
-from judges.core.sql.contrast import relate
+from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.dialects import DEFAULT_DIALECT, dialect_named
+from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import (
     LimitReached,
     NotAQuery,
@@ -18,14 +18,14 @@ from judges.core.sql.errors import (
     sentence,
 )
 from judges.core.sql.jobs import Execute, TryQuery
-from judges.core.sql.parse import check_size, parse
 from judges.core.sql.rows import Rows, grid
+from judges.core.sql.syntax.parse import check_size, parse
+from judges.core.sql.ties.relating import relate
 from judges.core.sql.verdicts import challenge
 from judges.core.sql.verdicts.expectations import by_expectations
 from judges.core.sql.verdicts.expected_rows import by_expected_rows
 from judges.core.sql.verdicts.gold import Gold, flagged, try_gold
 from judges.core.sql.verdicts.observed import observed, rows_shown, unusable_key
-from judges.core.sql.verdicts.workspace import Session
 
 EMPTY_ANSWER = "The output is empty."
 
@@ -136,9 +136,9 @@ def _unrepeatable(job: Execute, gold: Gold, rows: Rows, session: Session) -> boo
     """Whether chance, the clock or a write to a live database may have made the difference."""
     if "random" in gold.flags:
         return True
-    if "clock" not in gold.flags and session.database.native.version() == session.version:
+    if "clock" not in gold.flags and session.database.engine.version() == session.version:
         return False
-    again = session.database.engine.run(gold.sql, session.limits)
+    again = session.database.run(gold.sql, session.limits)
     return compare(rows, again, replace(job.comparison, nulls="equal")) is not Match.SAME
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from judges.core.outcome import Basis, Fault, Outcome, decide, faulted
+from judges.core.sql.compare.values import vectors
 from judges.core.sql.rows import Rows, counted
-from judges.core.sql.values import vectors
 from judges.core.sql.verdicts.types import Malformed, type_problem
 
 Condition = dict[str, Any]

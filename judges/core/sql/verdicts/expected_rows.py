@@ -9,12 +9,12 @@ from typing import Any
 
 from judges.core import expected
 from judges.core.outcome import Fault, Outcome, faulted
-from judges.core.sql.compare import Match, compare
-from judges.core.sql.difference import aligned
-from judges.core.sql.engines.kinds import kind_of
+from judges.core.sql.compare.difference import aligned
+from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.jobs import Execute
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.schema import Kind
+from judges.core.sql.schema.kinds import kind_of
 from judges.core.sql.verdicts.observed import mismatch, observed, unusable_key
 from judges.core.sql.verdicts.types import Malformed, type_problem
 

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from judges.core.outcome import Fault, Outcome, abstain, faulted
 from judges.core.sql.engines.database import Database
+from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import (
     LimitReached,
     Rejected,
@@ -18,10 +19,9 @@ from judges.core.sql.errors import (
     sentence,
 )
 from judges.core.sql.limits import Limits, check_length
-from judges.core.sql.parse import parse, uses_chance, uses_clock
 from judges.core.sql.rows import Rows
-from judges.core.sql.ties import cut_tie, hangs_on_inner_tie
-from judges.core.sql.verdicts.workspace import Session
+from judges.core.sql.syntax.parse import parse, uses_chance, uses_clock
+from judges.core.sql.ties.relating import limit_splits_tie
 
 UNSTEADY = {"clock", "random"}
 
@@ -63,7 +63,7 @@ def try_gold(sql: str, session: Session, *, execute: bool = True) -> Gold:
         session.remember = False
     try:
         if not execute:
-            session.database.engine.check(sql)
+            session.database.check(sql)
             return gold
         result = session.run(sql)
     except Unavailable:
@@ -101,11 +101,10 @@ def unsteadiness(sql: str, dialect: str, database: Database | None) -> tuple[str
         flags |= {"random"} if uses_chance(tree) else set()
         for table in tree.find_all(exp.Table) if database and views else ():
             if database and (view := views.pop(table.name.lower(), None)):
-                pending.append((view, database.native.dialect))
+                pending.append((view, database.capabilities.dialect))
     return tuple(sorted(flags))
 
 
 @lru_cache(maxsize=4_096)
 def _ties(sql: str, database: Database, limits: Limits, version: str) -> tuple[str, ...]:
-    session = Session(database, limits, version)
-    return ("gold-tie",) if cut_tie(session, sql) or hangs_on_inner_tie(session, sql) else ()
+    return ("gold-tie",) if limit_splits_tie(Session(database, limits, version), sql) else ()

@@ -3,8 +3,8 @@
 from typing import Any
 
 from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
-from judges.core.sql.compare import Match
-from judges.core.sql.difference import row_evidence, summary
+from judges.core.sql.compare.difference import row_evidence, summary
+from judges.core.sql.compare.results import Match
 from judges.core.sql.jobs import Execute
 from judges.core.sql.rows import Rows, counted, grid
 

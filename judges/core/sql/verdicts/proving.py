@@ -4,14 +4,13 @@ from judges.core import expected
 from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
 from judges.core.sql.answer import extract_sql
 from judges.core.sql.dialects import DEFAULT_DIALECT, dialect_named
+from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import LimitReached, Rejected, TooManyRows, Untranslatable, sentence
-from judges.core.sql.guard import Overrun, effort
 from judges.core.sql.jobs import Prove
-from judges.core.sql.limits import REASONING_SECONDS
-from judges.core.sql.parse import check_size
+from judges.core.sql.limits import REASONING_SECONDS, Overrun, processor_limit
 from judges.core.sql.prove import Proof, prove
+from judges.core.sql.syntax.parse import check_size
 from judges.core.sql.verdicts.gold import Gold, flagged, read_gold, try_gold
-from judges.core.sql.verdicts.workspace import Session
 
 
 def by_proof(job: Prove, session: Session | None) -> Outcome:
@@ -43,7 +42,7 @@ def _attempt(job: Prove, golds: list[Gold], session: Session | None, dialect: st
     }
     proofs: list[Proof] = []
     try:
-        with effort(REASONING_SECONDS):
+        with processor_limit(REASONING_SECONDS):
             for gold in golds:
                 proofs.append(prove(gold.sql, output, schema, dialect, **options))
                 if proofs[-1].proven:
@@ -62,7 +61,7 @@ def _refusal(output: str, session: Session, *, execute: bool) -> Rejected | None
         if execute:
             session.run(output)
         else:
-            session.database.engine.check(output)
+            session.database.check(output)
     except Rejected as error:
         return error
     except (LimitReached, Untranslatable):

@@ -4,6 +4,7 @@ import resource
 import sys
 import traceback
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -11,9 +12,9 @@ import orjson
 from judges.core.attempt import Target
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, Outcome
-from judges.core.sql.dialects import dialect_named
+from judges.core.sql.engines.database import Database
+from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import LimitReached, Unavailable, sentence
-from judges.core.sql.guard import deadline, memory_allowance
 from judges.core.sql.jobs import (
     Describe,
     Description,
@@ -25,11 +26,18 @@ from judges.core.sql.jobs import (
     Prove,
     TryQuery,
 )
-from judges.core.sql.limits import DEFAULT_LIMITS, JOB_SECONDS, out_of_memory
+from judges.core.sql.limits import (
+    DEFAULT_LIMITS,
+    JOB_SECONDS,
+    deadline,
+    memory_allowance,
+    out_of_memory,
+)
 from judges.core.sql.rows import printable
-from judges.core.sql.verdicts.workspace import Session, discard_if_open, forget, holding, session
+from judges.core.sql.verdicts.workspace import discard_if_open, forget, holding, session
 
 LONGEST_EXPLANATION = 2_000
+LONGEST_SCHEMA = 100_000
 
 
 def reply_to(job: Job) -> bytes:
@@ -74,8 +82,8 @@ def _reply(job: Job) -> dict[str, Any]:
 def _do(job: Job) -> dict[str, Any]:
     if isinstance(job, Pair):
         return _decide(job)
-    if isinstance(job, Describe):
-        return asdict(_describe(job))
+    if isinstance(job, Describe) and (opened := session(job.target, DEFAULT_LIMITS)):
+        return asdict(_describe(opened.database))
     if isinstance(job, Open) and (opened := session(job.target, DEFAULT_LIMITS)):
         database = opened.database
         database.check_readable()
@@ -86,12 +94,14 @@ def _do(job: Job) -> dict[str, Any]:
     return {}
 
 
-def _describe(job: Describe) -> Description:
-    from judges.core.sql.verdicts.describing import describe
+@lru_cache(maxsize=64)
+def _describe(database: Database) -> Description:
+    """Shows every declared key, even one that the rows break: it tells how the tables join."""
+    from judges.core.sql.schema.ddl import described
 
-    if opened := session(job.target, DEFAULT_LIMITS):
-        return describe(opened.database)
-    return Description(dialect_named(job.target.dialect), "", 0)
+    statements = [described(table, database.dialect) for table in database.declared]
+    text = printable("\n\n".join(statements), LONGEST_SCHEMA)
+    return Description(database.dialect, text, len(statements))
 
 
 def _decide(job: Pair) -> dict[str, Any]:

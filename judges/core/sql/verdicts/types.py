@@ -6,9 +6,9 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from judges.core.sql.dialects import DEFAULT_DIALECT
-from judges.core.sql.engines.kinds import kind_of
 from judges.core.sql.rows import Rows
 from judges.core.sql.schema import Kind
+from judges.core.sql.schema.kinds import kind_of
 
 # SQLite has no column types in a result, and keeps several kinds of value in each of its own.
 STORED_AS: dict[type, set[Kind]] = {

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.core.sql.compare import Match, compare
-from judges.core.sql.difference import row_evidence
+from judges.core.sql.compare.difference import row_evidence
+from judges.core.sql.compare.results import Match, compare
+from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.rows import Rows, grid
-from judges.core.sql.settings import Comparison
 
 
 def result(rows, columns=None, types=()):

@@ -4,7 +4,7 @@ from sqlglot.dialects import DIALECT_MODULE_NAMES
 from judges.core.sql.answer import extract_sql
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import LimitReached, NotAQuery, Unparsable
-from judges.core.sql.parse import parse, uses_chance, uses_clock
+from judges.core.sql.syntax.parse import parse, uses_chance, uses_clock
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from judges.core.attempt import Target
+from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.jobs import Execute
 from judges.core.sql.limits import Limits
 from judges.core.sql.sandbox import pool, process
-from judges.core.sql.settings import Comparison
 from tests.support.sql import FOUR_ROWS, Court, duckdb_file, said, script_file, sqlite_file
 
 NAMES = "SELECT name FROM t"

@@ -5,7 +5,6 @@ from typing import Any
 
 from sqlglot import exp
 
-from judges.core.sql.parse import CLOCK_WORDS
 from judges.core.sql.prove.reading import conversions, functions, subqueries
 from judges.core.sql.prove.reading.catalog import sqlite_type, type_named
 from judges.core.sql.prove.reading.context import allow_only, unmodelled
@@ -27,6 +26,7 @@ from judges.core.sql.prove.terms import (
     walk,
 )
 from judges.core.sql.prove.work import Abstain
+from judges.core.sql.syntax.parse import CLOCK_WORDS
 
 _COMPARISONS: dict[type, str] = {
     exp.EQ: "eq", exp.NEQ: "eq", exp.NullSafeEQ: "same", exp.NullSafeNEQ: "same",

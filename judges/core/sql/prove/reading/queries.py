@@ -6,7 +6,6 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from judges.core.sql.dialects import Traits
-from judges.core.sql.parse import parse, uses_clock
 from judges.core.sql.prove.reading import conversions, keys
 from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, NO_AFFINITY, catalog_of
 from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
@@ -27,6 +26,7 @@ from judges.core.sql.prove.relations import (
 from judges.core.sql.prove.terms import NULL, Term, contains
 from judges.core.sql.prove.work import Abstain, Work
 from judges.core.sql.schema import Schema
+from judges.core.sql.syntax.parse import parse, uses_clock
 
 _MODIFIERS = ("order", "limit", "offset")
 

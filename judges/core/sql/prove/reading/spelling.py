@@ -11,13 +11,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
-from sqlglot.tokens import Token
-from sqlglot.tokens import TokenType as T
+from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import TokenType as T
 
 from judges.core.sql.dialects import Traits
-from judges.core.sql.parse import tokenize
 from judges.core.sql.prove.reading import vocabulary
 from judges.core.sql.prove.work import Abstain
+from judges.core.sql.syntax.parse import tokenize
 
 _PORTABLE = {
     T.ALIAS, T.ALL, T.AND, T.ANY, T.ASC, T.BETWEEN, T.CASE, T.COMMA, T.CROSS, T.DASH, T.DESC,

@@ -8,7 +8,7 @@ import pytest
 
 from judges.core.attempt import Target
 from judges.core.errors import BadInput
-from judges.core.sql.engines import csv_tables
+from judges.core.sql.engines.duckdb import csv_tables
 from tests.support.sql import said
 
 CLEAN = "name,price,n,day\nZoë,1234.5,1200,2024-01-31\nNA,2.25,9,2024-02-01\nAl,3.0,,\n"

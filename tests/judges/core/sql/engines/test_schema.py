@@ -34,7 +34,7 @@ def test_every_engine_reports_the_same_constraints(dialect):
         with postgres_database(SHOP) as server:
             database = open_database(server.target)
             found = tables(database.schema)
-            database.native.close()
+            database.close()
     else:
         found = tables(schema_from_ddl(SHOP, dialect))
     customer, sale = found["customer"], found["sale"]

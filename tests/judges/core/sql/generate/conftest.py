@@ -50,7 +50,7 @@ def searcher(tmp_path_factory):
 
     yield make
     for each in made.values():
-        each.database.native.close()
+        each.database.close()
 
 
 @pytest.fixture

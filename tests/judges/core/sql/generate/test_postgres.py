@@ -36,7 +36,7 @@ INSERT INTO bills (client, net) VALUES (1, 5);
 def search():
     with postgres_database(SCRIPT) as server:
         database = open_database(server.target)
-        with closing(database.native):
+        with closing(database):
             yield lambda gold, output, **options: find_counterexample(
                 gold,
                 output,

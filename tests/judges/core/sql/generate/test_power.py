@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from judges.core.sql.settings import Comparison
+from judges.core.sql.compare.settings import Comparison
 from tests.support.replay import assert_replays, removable_rows
 
 JOINED = "FROM shops s JOIN sales l ON l.shop_id = s.id"

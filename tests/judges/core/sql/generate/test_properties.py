@@ -117,11 +117,11 @@ def test_another_process_finds_the_same_counterexample(search):
     program = """
 import json, sys
 from tests.support.schemas import schema_from_ddl
-from judges.core.sql.engines.scratch import scratch
+from judges.core.sql.engines.sqlite.scratch import shared_scratch
 from judges.core.sql.generate import find_counterexample
 ddl, gold, output = sys.argv[1:]
 schema = schema_from_ddl(ddl, "sqlite")
-own = lambda: scratch(schema, "sqlite")
+own = lambda: shared_scratch(schema, "sqlite")
 finding = find_counterexample(gold, output, schema, "sqlite", observed=False, own=own)
 print(json.dumps(finding.evidence))
 """

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from judges.core.sql.engines.scratch import scratch
+from judges.core.sql.engines.sqlite.scratch import shared_scratch
 from judges.core.sql.generate import find_counterexample
 from judges.core.sql.prove import prove
 from judges.core.sql.prove.forms import analyse
@@ -72,7 +72,7 @@ def test_counterexamples_replay_and_none_refutes_a_proof(schema):
             known,
             "sqlite",
             observed=False,
-            own=lambda: scratch(known, "sqlite"),
+            own=lambda: shared_scratch(known, "sqlite"),
             thorough=False,
         )
         outcomes[proven, bool(finding.evidence)] += 1

@@ -1,0 +1,1 @@
+"""Comparing two results that are already in hand. Nothing here runs a query."""

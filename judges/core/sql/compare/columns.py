@@ -1,0 +1,117 @@
+"""Which column of one result is which of another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count, product
+
+from judges.core.sql.compare.values import Vector, vectors
+from judges.core.sql.errors import LimitReached
+from judges.core.sql.rows import Rows
+
+Pairing = tuple[int, ...]
+
+# Values read, beyond one try of each column, before giving up on columns that all look alike.
+SEARCH_BUDGET = 20_000_000
+SAMPLED_ROWS = 100
+
+
+def by_name(narrow: Rows, wide: Rows) -> Pairing | None:
+    """For each column of `narrow`, its namesake in `wide`. Repeated names pair in order."""
+    places = defaultdict(list)
+    for at, name in reversed(list(enumerate(wide.columns))):
+        places[name.casefold()].append(at)
+    try:
+        return tuple(places[name.casefold()].pop() for name in narrow.columns)
+    except IndexError:
+        return None
+
+
+def signature(column: Vector) -> int:
+    """Equal for columns that hold the same bag of values."""
+    return sum(map(hash, zip(column)))
+
+
+def same_bag(left: list[Vector], right: list[Vector], ranks: Sequence[int]) -> bool:
+    """Whether these columns hold the same rows at each rank, in any order."""
+    if left == right:
+        return True
+    ours, theirs = (Counter(zip(ranks, *side, strict=True)) for side in (left, right))
+    # As dicts they compare in C.
+    return dict.__eq__(ours, theirs)
+
+
+def by_content(
+    narrow: list[Vector], wide: list[Vector], originals: list[Vector], ranks: Sequence[int]
+) -> Iterator[Pairing]:
+    """Each way to pick columns of `wide` whose rows are, rank by rank, the bag that `narrow` has.
+
+    Each column that is paired splits the rows into finer classes, so a wrong choice shows at
+    once. Columns whose `originals` are identical are tried once.
+    """
+    # Columns most often come in the expected order, and next most often no two look alike.
+    if narrow == wide[: len(narrow)]:
+        yield tuple(range(len(narrow)))
+    alike: dict[int, dict[Vector, list[int]]] = defaultdict(dict)
+    for at, column in enumerate(wide):
+        alike[signature(column)].setdefault(originals[at], []).append(at)
+    options = [list(alike[signature(column)].values()) for column in narrow]
+    if not all(options):
+        return
+    forced = tuple(groups[0][0] for groups in options if len(groups) == 1)
+    if len(set(forced)) == len(narrow):
+        if same_bag(narrow, [wide[at] for at in forced], ranks):
+            yield forced
+        return
+    order = sorted(range(len(narrow)), key=lambda at: len(options[at]))
+    most_tries = len(narrow) + SEARCH_BUDGET // (len(ranks) + 50)
+    tries = count()
+    chosen: list[int] = []
+
+    def choices(at: int, left: Sequence[int], right: Sequence[int]) -> Iterator[Sequence[int]]:
+        classes: dict[tuple[int, object], int] = {}
+        finer = list(map(classes.setdefault, zip(left, narrow[at], strict=True), count()))
+        sizes = sorted(finer)
+        for group in options[at]:
+            free = next((place for place in group if place not in chosen), None)
+            if free is None:
+                continue
+            if next(tries) > most_tries:
+                raise LimitReached("its columns look too much alike to be paired")
+            try:
+                theirs = [classes[pair] for pair in zip(right, wide[free], strict=True)]
+            except KeyError:
+                continue
+            if sorted(theirs) == sizes:
+                chosen.append(free)
+                if len(chosen) == len(order):
+                    yield chosen
+                else:
+                    if len(options[at]) == 1:
+                        classes.clear()  # No other choice will need it, and it is large.
+                    yield from choices(order[len(chosen)], finer, theirs)
+                chosen.pop()
+
+    for picked in choices(order[0], ranks, ranks):
+        yield tuple(place for _, place in sorted(zip(order, picked, strict=True)))
+
+
+def likeliest(expected: Rows, actual: Rows) -> Pairing:
+    """The best guess for results of one width that differ: by content, name, then position."""
+    ours, theirs = (
+        [
+            (signature(column), name.casefold(), set(column[:SAMPLED_ROWS]))
+            for name, column in zip(result.columns, vectors(result), strict=True)
+        ]
+        for result in (expected, actual)
+    )
+    likeness = [
+        (a[0] == b[0], a[1] == b[1], len(a[2] & b[2]), -abs(at - place), at, place)
+        for (at, a), (place, b) in product(enumerate(ours), enumerate(theirs))
+    ]
+    pairing: dict[int, int] = {}
+    taken = set()
+    for *_, at, place in sorted(likeness, reverse=True):
+        if at not in pairing and place not in taken:
+            pairing[at] = place
+            taken.add(place)
+    return tuple(place for _, place in sorted(pairing.items()))

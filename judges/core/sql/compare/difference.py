@@ -1,0 +1,118 @@
+"""The rows in which two results differ, as evidence and as a sentence."""
+
+from collections import Counter
+from itertools import chain
+
+from judges.core.evidence import RowEvidence
+from judges.core.sql.compare.columns import by_name, likeliest
+from judges.core.sql.compare.results import Match
+from judges.core.sql.compare.settings import Comparison
+from judges.core.sql.compare.values import Tolerance, vectors
+from judges.core.sql.rows import Row, Rows, counted, grid, shown
+
+# Guessing which columns belong together weighs every pair of them.
+WIDEST_GUESS = 300
+CHANGE_COLUMNS = ("key", "column", "expected", "actual")
+
+
+def row_evidence(expected: Rows, actual: Rows, match: Match, settings: Comparison) -> RowEvidence:
+    evidence: RowEvidence = {"expected": grid(expected), "actual": grid(actual)}
+    if match in (Match.SAME, Match.ORDER) or len(expected.columns) != len(actual.columns):
+        return evidence
+    actual = aligned(expected, actual, settings)
+    missing, extra = _unmatched(expected, actual, settings)
+    if changed := _changed(missing, extra, settings):
+        missing, extra, evidence["changed"] = changed[0], changed[1], grid(changed[2])
+    if missing.rows:
+        evidence["missing"] = grid(missing)
+    if extra.rows:
+        evidence["extra"] = grid(extra)
+    return evidence
+
+
+def aligned(expected: Rows, actual: Rows, settings: Comparison) -> Rows:
+    """`actual`, which is as wide as `expected`, with its columns in the expected order."""
+    if settings.columns == "position":
+        return actual
+    guess = settings.columns == "content" and len(expected.columns) <= WIDEST_GUESS
+    pairing = likeliest(expected, actual) if guess else by_name(expected, actual)
+    return actual.project(pairing) if pairing and list(pairing) != sorted(pairing) else actual
+
+
+def summary(match: Match, evidence: RowEvidence) -> str:
+    """One sentence on how the results differ."""
+    expected, actual = evidence["expected"], evidence["actual"]
+    sizes = f"{counted(actual['count'], 'row')} where {expected['count']:,} "
+    sizes += "was expected" if expected["count"] == 1 else "were expected"
+    if match is Match.DUPLICATES:
+        return f"The results are the same but for duplicate rows: the output has {sizes}."
+    if match is Match.EXTRA_COLUMNS:
+        return "The output has the expected result plus extra columns."
+    if match is Match.MISSING_COLUMNS:
+        return "The output has the expected rows but lacks some of the columns."
+    if match is Match.TIE:
+        return "The results differ in a choice among tied rows, which the queries leave open."
+    if match is Match.ORDER:
+        return "The output has the expected rows in another order."
+    counts = [
+        f"{counted(found['count'], noun)} {state}"
+        for found, noun, state in (
+            (evidence.get("missing"), "row", "missing"),
+            (evidence.get("extra"), "row", "unexpected"),
+            (evidence.get("changed"), "value", "changed"),
+        )
+        if found
+    ]
+    if counts:
+        return f"The rows differ: {', '.join(counts)}."
+    columns = f"({', '.join(actual['columns'])}) where ({', '.join(expected['columns'])})"
+    return f"The results differ: the output has {sizes}, and the columns {columns} were."
+
+
+def _unmatched(expected: Rows, actual: Rows, settings: Comparison) -> tuple[Rows, Rows]:
+    ours, theirs = vectors(expected), vectors(actual)
+    clusters = Tolerance.of(settings, expected, actual).clusters(chain(ours, theirs))
+    left, right = (list(zip(*clusters.snap(side), strict=True)) for side in (ours, theirs))
+    if not clusters.tight and dict(Counter(left)) == dict(Counter(right)):
+        left, right = (list(zip(*side, strict=True)) for side in (ours, theirs))
+    return _surplus(expected, left, right, settings), _surplus(actual, right, left, settings)
+
+
+def _surplus(result: Rows, keys: list[Row], others: list[Row], settings: Comparison) -> Rows:
+    available = Counter(others)
+    used = int(settings.duplicates == "count")
+    rows = []
+    for row, key in zip(result.rows, keys, strict=True):
+        if available.get(key) and (settings.nulls == "equal" or None not in key):
+            available[key] -= used
+        else:
+            rows.append(row)
+    return result.holding(rows)
+
+
+def _changed(missing: Rows, extra: Rows, settings: Comparison) -> tuple[Rows, Rows, Rows] | None:
+    """Pairs unmatched rows by the key: what is still missing, still extra, and each change."""
+    places = [at for at in map(missing.position, settings.key) if at is not None]
+    if not places or len(places) < len(settings.key):
+        return None
+    ours, theirs = (list(zip(*vectors(side), strict=True)) for side in (missing, extra))
+    unpaired: dict[Row, list[int]] = {}
+    for at, row in enumerate(theirs):
+        unpaired.setdefault(tuple(row[place] for place in places), []).append(at)
+    same = Tolerance.of(settings, missing, extra).same
+    absent, changes = [], []
+    for row, values in zip(missing.rows, ours, strict=True):
+        partners = unpaired.get(tuple(values[place] for place in places))
+        if not partners:
+            absent.append(row)
+            continue
+        other = partners.pop()
+        key = ", ".join(str(shown(row[place])) for place in places)
+        changes += [
+            (key, name, row[at], extra.rows[other][at])
+            for at, name in enumerate(missing.columns)
+            if not same(values[at], theirs[other][at])
+        ]
+    left_over = [extra.rows[at] for at in sorted(chain(*unpaired.values()))]
+    found = missing.holding(absent), extra.holding(left_over), Rows(CHANGE_COLUMNS, changes)
+    return found if changes else None

@@ -1,0 +1,57 @@
+"""What a DuckDB database declares."""
+
+from judges.core.sql.engines.base import Engine, by_table
+from judges.core.sql.engines.duckdb import quote
+from judges.core.sql.schema import Column, ForeignKey, Table
+from judges.core.sql.schema.clauses import Clauses, table_clauses, view_query
+from judges.core.sql.schema.kinds import kind_of
+
+OURS = "WHERE database_name = current_database()"
+OBJECTS = f"""
+    SELECT table_oid, schema_name, table_name, sql, false FROM duckdb_tables() {OURS}
+    UNION ALL
+    SELECT view_oid, schema_name, view_name, sql, true FROM duckdb_views() {OURS} AND NOT internal
+    ORDER BY 1
+"""
+COLUMNS = f"""
+    SELECT table_oid, column_name, data_type, is_nullable FROM duckdb_columns() {OURS}
+    ORDER BY column_index
+"""
+CONSTRAINTS = f"""
+    SELECT table_oid, constraint_type, constraint_column_names, referenced_table,
+        referenced_column_names
+    FROM duckdb_constraints() {OURS} ORDER BY constraint_type, constraint_index
+"""
+INDEXES = f"SELECT table_oid, expressions::VARCHAR FROM duckdb_indexes() {OURS} AND is_unique"
+
+
+def read_tables(engine: Engine) -> list[Table]:
+    columns, constraints, indexes = (by_table(engine, q) for q in (COLUMNS, CONSTRAINTS, INDEXES))
+    tables = []
+    for oid, namespace, name, ddl, view in engine.run(OBJECTS).rows:
+        clauses = Clauses() if view else table_clauses(ddl, quote)
+        names = {row[0] for row in columns[oid]}
+        keys = [tuple(row[1]) for row in constraints[oid] if row[0] in ("PRIMARY KEY", "UNIQUE")]
+        indexed = [tuple(n.strip("'\"") for n in row[0][1:-1].split(", ")) for row in indexes[oid]]
+        keys += [key for key in indexed if names.issuperset(key)]
+        table = Table(
+            name,
+            tuple(_column(*row, clauses=clauses) for row in columns[oid]),
+            # DuckDB's indexes ignore collations: a unique NOCASE column can hold 'a' and 'A'.
+            keys=tuple(k for k in keys if not any(c.lower() in clauses.collations for c in k)),
+            foreign_keys=tuple(
+                ForeignKey(tuple(own), parent, tuple(theirs))
+                for kind, own, parent, theirs in constraints[oid]
+                if kind == "FOREIGN KEY"
+            ),
+            checks=tuple(clauses.checks),
+            namespace="" if namespace == "main" else namespace,
+            view=view_query(ddl) if view else "",
+        )
+        tables.append(table)
+    return tables
+
+
+def _column(name: str, declared: str, nullable: bool, *, clauses: Clauses) -> Column:
+    collation = clauses.collations.get(name.lower(), "")
+    return Column(name, declared, kind_of(declared), not nullable, collation)

@@ -1,0 +1,156 @@
+"""Queries on the real rows: which declared constraints they satisfy, and what else they show."""
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from judges.core.sql.engines.base import Capabilities, Constraint, Engine, attempt
+from judges.core.sql.limits import Limits
+from judges.core.sql.rows import Row
+from judges.core.sql.schema import Column, ForeignKey, Kind, Table
+from judges.core.sql.schema.constraints import parent_of
+
+# For all of a database's checks together, and for any one of them.
+BUDGET_SECONDS = 10.0
+QUESTION_SECONDS = 2.0
+OBSERVED_ROWS = 50_000
+SAMPLED_ROWS = 200
+SAMPLED_VALUES = 8
+LONGEST_SAMPLE = 100
+
+Ask = Callable[[str], list[Row] | None]
+
+
+def with_satisfied_constraints(
+    engine: Engine, tables: Sequence[Table], own: Sequence[Table]
+) -> list[Table]:
+    """Keep the constraints that no row breaks. One that cannot be checked is dropped.
+
+    `own` is the same tables as the engine declares them: what it enforces needs no check.
+    """
+    ask = _budgeted(engine)
+    return [
+        _satisfied(ask, engine, table, _enforced(engine.capabilities, native), tables)
+        for table, native in zip(tables, own, strict=True)
+    ]
+
+
+def with_observations(engine: Engine, tables: Sequence[Table]) -> list[Table]:
+    """Fill in the `seen_` fields, from each table's first rows."""
+    ask = _budgeted(engine)
+    return [table if table.view else _observed(ask, engine.capabilities, table) for table in tables]
+
+
+def _enforced(capabilities: Capabilities, table: Table) -> Table:
+    """The table with only the constraints that the engine keeps true itself."""
+    kept = capabilities.enforces
+    nullable = table.keys[0] if table.keys and Constraint.FILLED_KEY not in kept else ()
+    return replace(
+        table,
+        columns=tuple(
+            c
+            if Constraint.NOT_NULL in kept and c.name not in nullable
+            else replace(c, not_null=False)
+            for c in table.columns
+        ),
+        keys=table.keys if Constraint.UNIQUE in kept else (),
+        foreign_keys=table.foreign_keys if Constraint.FOREIGN_KEY in kept else (),
+        checks=table.checks if Constraint.CHECK in kept else (),
+    )
+
+
+def _satisfied(
+    ask: Ask, engine: Engine, table: Table, enforced: Table, tables: Sequence[Table]
+) -> Table:
+    quote, qualified = engine.capabilities.quote, engine.capabilities.qualified
+
+    def none(breach: str) -> bool:
+        return (
+            ask(f"SELECT 1 FROM {qualified(table)} AS {quote(table.name)} {breach} LIMIT 1") == []
+        )
+
+    def filled(names: Sequence[str]) -> str:
+        return " AND ".join(f"{quote(table.name)}.{quote(name)} IS NOT NULL" for name in names)
+
+    def required(column: Column, sure: Column) -> bool:
+        return column.not_null and (sure.not_null or none(f"WHERE {quote(column.name)} IS NULL"))
+
+    def unique(key: tuple[str, ...]) -> bool:
+        names = ", ".join(map(quote, key))
+        return none(f"WHERE {filled(key)} GROUP BY {names} HAVING count(*) > 1")
+
+    def refers(key: ForeignKey) -> bool:
+        parent = parent_of(key, tables)
+        assert parent is not None
+        pairs = zip(key.columns, key.references, strict=True)
+        on = " AND ".join(f"{quote(table.name)}.{quote(a)} = referred.{quote(b)}" for a, b in pairs)
+        unmatched = f"referred.{quote(key.references[0])} IS NULL AND {filled(key.columns)}"
+        return none(f"LEFT JOIN {qualified(parent)} AS referred ON {on} WHERE {unmatched}")
+
+    columns = zip(table.columns, enforced.columns, strict=True)
+    return replace(
+        table,
+        columns=tuple(replace(c, not_null=required(c, sure)) for c, sure in columns),
+        keys=tuple(key for key in table.keys if key in enforced.keys or unique(key)),
+        foreign_keys=tuple(
+            k for k in table.foreign_keys if k in enforced.foreign_keys or refers(k)
+        ),
+        checks=tuple(c for c in table.checks if c in enforced.checks or none(f"WHERE NOT ({c}\n)")),
+    )
+
+
+def _observed(ask: Ask, capabilities: Capabilities, table: Table) -> Table:
+    names = [capabilities.quote(column.name) for column in table.columns]
+    source = f"SELECT {', '.join(names)} FROM {capabilities.qualified(table)}"
+    sample = ask(f"{source} LIMIT {SAMPLED_ROWS}")
+    if not sample:
+        return table
+    values = [[v for v in column if v is not None] for column in zip(*sample, strict=True)]
+    filled = [len(found) == len(sample) for found in values]
+    unique = [1 < len(found) == len(set(map(repr, found))) for found in values]
+    if len(sample) == SAMPLED_ROWS:
+        # Only what the sample has not already ruled out is asked of the longer stretch.
+        tests = [
+            f"count({n}) = count(*)" if f else "false" for n, f in zip(names, filled, strict=True)
+        ]
+        tests += [
+            f"count(DISTINCT {name}) = count({name})"
+            if may and c.kind is not Kind.OTHER
+            else "false"
+            for name, may, c in zip(names, unique, table.columns, strict=True)
+        ]
+        rows = ask(
+            f"SELECT {', '.join(tests)}, count(*) FROM ({source} LIMIT {OBSERVED_ROWS}) AS t"
+        )
+        answers = list(map(bool, rows[0])) if rows else [False] * len(tests)
+        filled, unique = answers[: len(names)], answers[len(names) : len(tests)]
+    columns = (
+        replace(column, seen_not_null=full, seen_unique=distinct, seen_values=_samples(found))
+        for column, full, distinct, found in zip(table.columns, filled, unique, values, strict=True)
+    )
+    return replace(table, columns=tuple(columns))
+
+
+def _samples(values: list[object]) -> tuple[object, ...]:
+    usable = (
+        value
+        for value in values
+        if not isinstance(value, list | dict | tuple)
+        and isinstance(value, Hashable)
+        and len(text := str(value)) <= LONGEST_SAMPLE
+        and text.isprintable()
+    )
+    return tuple(dict.fromkeys(usable))[:SAMPLED_VALUES]
+
+
+def _budgeted(engine: Engine) -> Ask:
+    """Asks questions until the budget is spent. None stands for no answer."""
+    end = time.monotonic() + BUDGET_SECONDS
+
+    def ask(sql: str) -> list[Row] | None:
+        seconds = min(QUESTION_SECONDS, end - time.monotonic())
+        result = attempt(engine, partial(engine.run, sql, Limits(seconds))) if seconds > 0 else None
+        return result.rows if result else None
+
+    return ask

@@ -1,0 +1,72 @@
+"""A scratch database on a PostgreSQL server that may not be written to.
+
+Each table that a query names is replaced in the query by a list of values.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from sqlglot import exp
+
+from judges.core.sql.engines.base import SCRATCH_LIMITS, Engine, Scratch, literal
+from judges.core.sql.engines.postgres import CAPABILITIES, quote
+from judges.core.sql.errors import Untranslatable
+from judges.core.sql.rows import Row, Rows
+from judges.core.sql.schema import Column, Schema, Table
+from judges.core.sql.syntax.grouping import group_by_dependents
+from judges.core.sql.syntax.parse import parse
+from judges.core.sql.syntax.transpile import localised, render
+
+
+class PostgresScratch(Scratch):
+    def __init__(self, schema: Schema, dialect: str, server: Engine) -> None:
+        super().__init__(schema, dialect)
+        self._server = server
+        self._data: dict[str, list[Row]] = {}
+
+    def fill(self, data: Mapping[str, Sequence[Row]]) -> None:
+        self._data = {name: list(rows) for name, rows in data.items()}
+
+    def run(self, sql: str) -> Rows:
+        return self._server.run(self._shadowed(sql), SCRATCH_LIMITS)
+
+    def _shadowed(self, sql: str) -> str:
+        text, tables = _unqualified(sql, self.dialect, self.schema)
+        if not tables:
+            return text
+        shadows = ", ".join(
+            f"{quote(table.name)} ({', '.join(quote(column.name) for column in table.columns)}) "
+            f"AS ({self._shadowed(table.view) if table.view else self._values(table)})"
+            for table in tables
+        )
+        return f"WITH {shadows} SELECT * FROM ({text}) AS result"
+
+    def _values(self, table: Table) -> str:
+        rows = self._data.get(table.name, [])
+        listed = (
+            ", ".join(
+                _typed(value, column) for value, column in zip(row, table.columns, strict=True)
+            )
+            for row in rows or [(None,) * len(table.columns)]
+        )
+        return f"VALUES ({'), ('.join(listed)}) LIMIT {len(rows)}"
+
+
+def _typed(value: object, column: Column) -> str:
+    collation = f" COLLATE {quote(column.collation)}" if column.collation else ""
+    return f"{literal(value)}::{column.type}{collation}"
+
+
+@lru_cache(maxsize=256)
+def _unqualified(sql: str, dialect: str, schema: Schema) -> tuple[str, list[Table]]:
+    """The query with bare table names, which a WITH can shadow, and the tables that it names."""
+    tree = localised(parse(sql, dialect).copy(), frozenset())
+    group_by_dependents(tree, dialect, schema)
+    names = {table.name.lower() for table in tree.find_all(exp.Table) if table.name}
+    tables = [table for table in schema.tables if table.name.lower() in names]
+    own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    if len({t.name for t in tables}) < len(tables) or names - own - {
+        t.name.lower() for t in tables
+    }:
+        raise Untranslatable("a table that it names cannot be replaced by generated rows")
+    return render(tree, CAPABILITIES.dialect), tables

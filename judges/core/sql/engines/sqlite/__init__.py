@@ -1,0 +1,13 @@
+"""SQLite files and scripts."""
+
+from judges.core.sql.engines.base import Capabilities, Constraint
+
+CAPABILITIES = Capabilities(
+    label="SQLite",
+    dialect="sqlite",
+    quote_mark='"',
+    enforces=Constraint.NOT_NULL | Constraint.UNIQUE,
+    rows_can_change=False,
+    queries_cost_money=False,
+)
+quote = CAPABILITIES.quote

@@ -1,0 +1,83 @@
+"""What a SQLite database declares."""
+
+from itertools import groupby
+
+from judges.core.sql.engines.base import Engine, literal
+from judges.core.sql.engines.sqlite import quote
+from judges.core.sql.errors import Rejected
+from judges.core.sql.rows import Row
+from judges.core.sql.schema import Column, ForeignKey, Table
+from judges.core.sql.schema.clauses import Clauses, table_clauses, view_query
+from judges.core.sql.schema.kinds import affinity_of
+
+OBJECTS = r"""
+    SELECT name, type, sql FROM sqlite_master
+    WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
+"""
+COLUMNS = """SELECT name, type, "notnull", pk FROM pragma_table_xinfo({}) WHERE hidden != 1"""
+UNIQUE = """
+    SELECT i.name, c.name, c.coll FROM pragma_index_list({}) i, pragma_index_xinfo(i.name) c
+    WHERE i."unique" AND NOT i.partial AND c.key ORDER BY i.seq DESC, c.seqno
+"""
+FOREIGN = """SELECT id, "table", "from", "to" FROM pragma_foreign_key_list({}) ORDER BY id, seq"""
+
+
+def read_tables(engine: Engine) -> list[Table]:
+    tables = []
+    for name, kind, ddl in engine.run(OBJECTS).rows:
+        try:
+            tables.append(_table(engine, name, ddl, view=kind == "view"))
+        except Rejected:
+            continue  # A view of a table that is gone, or a virtual table without its module.
+    return tables
+
+
+def _table(engine: Engine, name: str, ddl: str, *, view: bool) -> Table:
+    def ask(question: str) -> list[Row]:
+        return engine.run(question.format(literal(name))).rows
+
+    described = ask(COLUMNS)
+    clauses = Clauses() if view else table_clauses(ddl, quote)
+    columns = tuple(
+        Column(
+            column,
+            declared,
+            affinity_of(declared),
+            not_null=bool(not_null or place),
+            collation=clauses.collations.get(column.lower(), ""),
+        )
+        for column, declared, not_null, place in described
+    )
+    if view:
+        return Table(name, columns, view=view_query(ddl))
+    primary = tuple(row[0] for row in sorted(described, key=lambda row: row[3]) if row[3])
+    keys = [primary, *_unique_keys(ask(UNIQUE), clauses)]
+    return Table(
+        name,
+        columns,
+        keys=tuple(dict.fromkeys(filter(None, keys))),
+        foreign_keys=tuple(_foreign_key(list(rows)) for _, rows in groupby(ask(FOREIGN), _first)),
+        checks=tuple(clauses.checks),
+    )
+
+
+def _unique_keys(rows: list[Row], clauses: Clauses) -> list[tuple[str, ...]]:
+    """An index on an expression is no key, nor is one that compares otherwise than its column."""
+    indexes = [list(parts) for _, parts in groupby(rows, _first)]
+    return [
+        tuple(column for _, column, _ in parts)
+        for parts in indexes
+        if all(
+            column and clauses.collations.get(column.lower(), "").lower() in ("", used.lower())
+            for _, column, used in parts
+        )
+    ]
+
+
+def _foreign_key(rows: list[Row]) -> ForeignKey:
+    references = tuple(row[3] for row in rows if row[3] is not None)
+    return ForeignKey(tuple(row[2] for row in rows), rows[0][1], references)
+
+
+def _first(row: Row) -> object:
+    return row[0]

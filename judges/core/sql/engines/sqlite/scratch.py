@@ -1,0 +1,71 @@
+"""A scratch database on SQLite."""
+
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+from uuid import UUID
+
+from judges.core.sql.dialects import TRAITS
+from judges.core.sql.engines.base import SCRATCH_LIMITS
+from judges.core.sql.engines.embedded_scratch import EmbeddedScratch
+from judges.core.sql.engines.sqlite import CAPABILITIES, quote
+from judges.core.sql.engines.sqlite.connection import connect, query, translated
+from judges.core.sql.rows import Row, Rows
+from judges.core.sql.schema import Column, Kind, Schema, Table
+from judges.core.sql.syntax.transpile import transpile
+
+SQLITE_TYPES = {
+    Kind.INTEGER: "INTEGER", Kind.BOOLEAN: "INTEGER", Kind.DECIMAL: "REAL", Kind.FLOAT: "REAL",
+    Kind.OTHER: "",
+}  # fmt: skip
+
+
+class SqliteScratch(EmbeddedScratch):
+    capabilities = CAPABILITIES
+
+    def __init__(self, schema: Schema, dialect: str) -> None:
+        super().__init__(schema, dialect)
+        self._connection = connect()
+        if not TRAITS[dialect].like_ignores_case:
+            self._execute("PRAGMA case_sensitive_like = ON")
+        self._create()
+
+    def run(self, sql: str) -> Rows:
+        return query(self._connection, self._own(sql), SCRATCH_LIMITS)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _translated(self, sql: str) -> str:
+        return transpile(sql, self.dialect, CAPABILITIES.dialect)
+
+    def _name(self, table: Table) -> str:
+        """SQLite has no namespaces."""
+        return quote(table.name)
+
+    def _type(self, column: Column) -> str:
+        known = column.collation.lower() in ("nocase", "rtrim")
+        collation = f" COLLATE {column.collation}" if known else ""
+        if TRAITS[self.dialect].dynamic and column.kind is Kind.DECIMAL:
+            return "NUMERIC" + collation
+        return SQLITE_TYPES.get(column.kind, "TEXT") + collation
+
+    def _execute(self, statement: str) -> None:
+        with translated(SCRATCH_LIMITS):
+            self._connection.execute(statement)
+
+    def _insert(self, table: Table, rows: Sequence[Row]) -> None:
+        statement = f"INSERT INTO {quote(table.name)} VALUES ({','.join('?' * len(table.columns))})"
+        with translated(SCRATCH_LIMITS):
+            self._connection.executemany(statement, [list(map(_storable, row)) for row in rows])
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
+    return str(value) if isinstance(value, date | time | UUID) else value
+
+
+shared_scratch = lru_cache(maxsize=32)(SqliteScratch)

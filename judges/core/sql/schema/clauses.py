@@ -1,0 +1,71 @@
+"""The parts of a stored CREATE statement that SQLite's and DuckDB's catalogues leave out."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+LEXEME = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|\w+|\S""",
+    re.DOTALL,
+)
+
+
+@dataclass
+class Clauses:
+    """`checks` also ties each generated column to its expression."""
+
+    collations: dict[str, str] = field(default_factory=dict)
+    checks: list[str] = field(default_factory=list)
+
+
+def table_clauses(ddl: str, quote: Callable[[str], str]) -> Clauses:
+    """Collations are keyed by the column's name in lower case."""
+    clauses = Clauses()
+    if not re.search(r"\b(check|collate|as)\b", ddl, re.IGNORECASE):
+        return clauses
+    body = next((item for item in _items(ddl) if item.startswith("(")), "()")
+    column = previous = ""
+    for item in _items(body[1:-1]):
+        if item == ",":
+            column = ""
+        elif not column:
+            column = _unquoted(item)
+        elif previous == "collate":
+            clauses.collations[column.lower()] = _unquoted(item)
+        elif previous == "check" and item.startswith("("):
+            clauses.checks.append(item[1:-1].strip())
+        elif previous == "as" and item.startswith("("):
+            name = quote(column)
+            clauses.checks.append(f"coalesce({name} = {item}, {name} IS NULL AND {item} IS NULL)")
+        previous = item.lower()
+    return clauses
+
+
+def view_query(ddl: str) -> str:
+    """The query of a CREATE VIEW, under the column names that the view gives it."""
+    keyword = next(match for match in LEXEME.finditer(ddl) if match[0].lower() == "as")
+    *_, names = _items(ddl[: keyword.start()])
+    query = ddl[keyword.end() :].strip().removesuffix(";")
+    if names.startswith("("):
+        return f"WITH named{names} AS ({query}\n) SELECT * FROM named"
+    return query
+
+
+def _items(text: str) -> Iterator[str]:
+    """Words, signs, quoted names and whole parenthesised groups, without comments."""
+    level = start = 0
+    for match in LEXEME.finditer(text):
+        lexeme = match[0]
+        if lexeme == "(":
+            start = start if level else match.start()
+            level += 1
+        elif lexeme == ")" and level:
+            level -= 1
+            if not level:
+                yield text[start : match.end()]
+        elif not level and not lexeme.startswith(("--", "/*")):
+            yield lexeme
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace(name[0] * 2, name[0]) if name[0] in "\"'`[" else name

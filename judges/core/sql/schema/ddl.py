@@ -1,0 +1,89 @@
+"""Tables written as DDL: to describe a schema in a prompt, or to build a counterexample."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from judges.core.sql.dialects import TRAITS
+from judges.core.sql.schema import Column, Kind, Table
+
+RESERVED = {
+    "all", "case", "check", "column", "default", "desc", "end", "from", "group", "index", "limit",
+    "order", "references", "select", "table", "to", "union", "user", "values", "where",
+}  # fmt: skip
+
+
+def quoted(name: str, dialect: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect, copy=False)
+
+
+def table_sql(table: Table, dialect: str) -> str:
+    return ".".join(quoted(part, dialect) for part in (table.namespace, table.name) if part)
+
+
+def quoted_list(names: Iterable[str], dialect: str) -> str:
+    return ", ".join(quoted(name, dialect) for name in names)
+
+
+def described(table: Table, dialect: str) -> str:
+    """For a reader: with every constraint, and with quotes only where a name needs them."""
+
+    def name(word: str) -> str:
+        bare = word if TRAITS[dialect].stored_names else word.lower()
+        is_plain = re.fullmatch(r"[a-z_][a-z0-9_]*", bare) and bare not in RESERVED
+        return word if is_plain else quoted(word, dialect)
+
+    return _create(table, name, lambda column: column.type) + ";"
+
+
+def create_table(table: Table, dialect: str) -> str:
+    """For an empty database. It has no foreign keys, as some engines cannot load a cycle."""
+    table = replace(table, foreign_keys=())
+    if not TRAITS[dialect].declares_constraints:
+        table = replace(table, keys=(), checks=())
+    return _create(table, partial(quoted, dialect=dialect), partial(_type, dialect=dialect))
+
+
+def _create(table: Table, name: Callable[[str], str], type_of: Callable[[Column], str]) -> str:
+    def listed(words: Iterable[str]) -> str:
+        return ", ".join(map(name, words))
+
+    required = {column.name for column in table.columns if column.not_null}
+    lines = [
+        f"{name(column.name)} {type_of(column)}".strip() + (" NOT NULL" if column.not_null else "")
+        for column in table.columns
+    ]
+    lines += [
+        f"{'PRIMARY KEY' if not at and required >= set(key) else 'UNIQUE'} ({listed(key)})"
+        for at, key in enumerate(table.keys)
+    ]
+    lines += [
+        f"FOREIGN KEY ({listed(key.columns)}) "
+        f"REFERENCES {name(key.table)} ({listed(key.references)})"
+        for key in table.foreign_keys
+    ]
+    lines += [f"CHECK ({check})" for check in table.checks]
+    title = ".".join(map(name, filter(None, (table.namespace, table.name))))
+    body = ",\n  ".join(lines)
+    return f"CREATE {'VIEW' if table.view else 'TABLE'} {title} (\n  {body}\n)"
+
+
+def _type(column: Column, dialect: str) -> str:
+    """With its collation. A type that the suite's own database defines gives way to its family."""
+    name, collation = column.type, column.collation
+    if TRAITS[dialect].pg_scripts:
+        collation = collation and quoted(collation, dialect)
+        if not _is_built_in(name, dialect):
+            name = "text" if column.kind is Kind.OTHER else column.kind.value
+    return f"{name} COLLATE {collation}".lstrip() if collation else name
+
+
+def _is_built_in(type_name: str, dialect: str) -> bool:
+    try:
+        return not exp.DataType.build(type_name, dialect).is_type(exp.DType.USERDEFINED)
+    except (SqlglotError, ValueError):
+        return False

@@ -1,0 +1,1 @@
+"""Queries as sqlglot's trees: parsing them, resolving their names, and translating them."""
