@@ -15,8 +15,7 @@ from runs.reports.masks import Mask, mask_of
 from runs.reports.pairing import Pairing, gains_of
 from runs.reports.scores import ScoreDifference, score_differences
 from runs.reports.sheets import Sheet, sheet
-from runs.reports.statistics.distributions import ALPHA
-from runs.reports.statistics.intervals import Groups
+from runs.reports.statistics.intervals import ALPHA, Groups
 from runs.reports.statistics.paired import Difference, difference
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion

@@ -15,7 +15,7 @@ from runs.reports.findings import judged_by, names
 from runs.reports.pairing import Pairing
 from runs.reports.rates import Rate
 from runs.reports.sheets import Sheet, sheet
-from runs.reports.statistics.distributions import ALPHA
+from runs.reports.statistics.intervals import ALPHA
 from runs.reports.statistics.paired import Difference, difference, holm, holm_against_best
 from runs.reports.summary import rate_within
 from runs.reports.usage import Usage, usage

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from math import sqrt
 from typing import NamedTuple, Self
 
-from runs.reports.statistics.distributions import Z
-from runs.reports.statistics.intervals import Interval, wilson
+from runs.reports.statistics.intervals import Interval, Z, wilson
 
 
 class Table(NamedTuple):

@@ -2,9 +2,12 @@
 
 from collections import Counter
 from math import comb, sqrt
+from statistics import NormalDist
 from typing import NamedTuple
 
-from runs.reports.statistics.distributions import Z, student
+ALPHA = 0.05
+NORMAL = NormalDist()
+Z = NORMAL.inv_cdf(1 - ALPHA / 2)
 
 # Observations that may depend on each other, such as a case's trials or a database's cases:
 # how many groups have each (sum of values, number of values).
@@ -21,6 +24,13 @@ class Interval(NamedTuple):
 
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
+
+
+def student(degrees: int) -> float:
+    """How many standard errors a two-sided 95% t interval spans on each side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, 1 - ALPHA / 2))
 
 
 def wilson(successes: float, size: float, spread: float = Z) -> Interval:

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, comb, floor, log10, sqrt
+from math import ceil, comb, floor, lcm, log10, sqrt
 
-from runs.reports.statistics.distributions import ALPHA, NORMAL, Z, boundary, fair_coin_tail
 from runs.reports.statistics.intervals import (
+    ALPHA,
+    NORMAL,
     Groups,
     Interval,
+    Z,
     grouped_mean,
     mean_interval,
     members_of,
@@ -19,8 +21,8 @@ POWER = 0.8
 FEWEST_UNITS = 6
 # Past this much work, the sum of the flipped signs is close enough to normal.
 EXACT_FLIP_STEPS = 30_000
-# Sums that agree to this many decimals are the same sum.
-DECIMALS = 9
+# Gains are counted in these parts of a case, so that equal shares of trials add up equal.
+PARTS = lcm(*range(1, 21))
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,7 @@ class Difference:
     @property
     def cases_needed(self) -> int | None:
         """About how many cases would show a true difference of this size four times in five."""
-        if abs(self.value) < 10**-DECIMALS:
+        if abs(self.value) < 1e-9:
             return None
         under_null = Z * sqrt(self.noise + self.value**2)
         needed = ((under_null + NORMAL.inv_cdf(POWER) * sqrt(self.noise)) / self.value) ** 2
@@ -53,7 +55,11 @@ class Difference:
 
 def mcnemar(wins: int, losses: int) -> float:
     """The exact two-sided p-value."""
-    return min(1.0, 2 * fair_coin_tail(min(wins, losses), wins + losses))
+    if wins == losses:
+        return 1.0
+    from scipy.special import bdtr
+
+    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
 def tango(wins: float, losses: float, size: float) -> Interval:
@@ -67,8 +73,14 @@ def tango(wins: float, losses: float, size: float) -> Interval:
         variance = size * (2 * lost + delta * (1 - delta))
         return (wins - losses - size * delta) ** 2 <= Z**2 * variance
 
-    seen = (wins - losses) / size
-    return Interval(boundary(plausible, seen, -1.0), boundary(plausible, seen, 1.0))
+    def bound(outside: float) -> float:
+        inside = (wins - losses) / size
+        for _ in range(60):
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if plausible(middle) else (inside, middle)
+        return inside
+
+    return Interval(bound(-1.0), bound(1.0))
 
 
 def sign_flip(groups: Groups) -> float:
@@ -76,54 +88,34 @@ def sign_flip(groups: Groups) -> float:
 
     When every group is one won, lost or tied case, this is McNemar's exact test.
     """
-    signed: Counter[float] = Counter()
+    signed: Counter[int] = Counter()
     for (total, _), times in groups.items():
-        signed[round(total, DECIMALS + 3)] += times
+        signed[round(total * PARTS)] += times
     del signed[0]
-    if len({abs(total) for total in signed}) <= 1:
+    sizes = Counter({abs(total): signed[total] + signed[-total] for total in signed})
+    if len(sizes) <= 1:
         wins = sum(times for total, times in signed.items() if total > 0)
         return mcnemar(wins, signed.total() - wins)
     seen = abs(sum(total * times for total, times in signed.items()))
-    if chances := _flipped_sums(signed):
-        return min(1.0, sum(p for total, p in chances.items() if abs(total) >= seen - 1e-6))
-    spread = sqrt(sum(total**2 * times for total, times in signed.items()))
-    half_step = min(abs(total) for total in signed)
-    return min(1.0, 2 * NORMAL.cdf((half_step - seen) / spread))
+    if chances := _flipped_sums(sizes):
+        # Each group's total was rounded by up to half a part.
+        least = seen - sizes.total()
+        return min(1.0, sum(chance for total, chance in chances.items() if abs(total) >= least))
+    spread = sqrt(sum(size**2 * times for size, times in sizes.items()))
+    return min(1.0, 2 * NORMAL.cdf((min(sizes) - seen) / spread))
 
 
-def _flipped_sums(signed: Counter[float]) -> dict[float, float] | None:
-    """The chance of each sum under random signs, or None where there are too many."""
-    if signed.total() ** 2 > 2 * EXACT_FLIP_STEPS:
+def _flipped_sums(sizes: Counter[int]) -> dict[int, float] | None:
+    """The chance of each sum of these sizes under random signs, or None if there are too many."""
+    if sizes.total() ** 2 > 2 * EXACT_FLIP_STEPS:
         return None
-    if all(amount == int(amount) for amount in signed):
-        return _flipped_whole_sums([abs(int(amount)) for amount in signed.elements()])
-    chances, steps = {0.0: 1.0}, 0
-    for amount in signed.elements():
-        steps += len(chances)
-        if steps > EXACT_FLIP_STEPS:
+    chances, steps = {0: 1.0}, 0
+    for size, times in sizes.most_common():
+        if (steps := steps + len(chances) * times) > EXACT_FLIP_STEPS:
             return None
-        following: dict[float, float] = defaultdict(float)
-        for total, chance in chances.items():
-            following[round(total + amount, DECIMALS)] += chance / 2
-            following[round(total - amount, DECIMALS)] += chance / 2
-        chances = following
-    return chances
-
-
-def _flipped_whole_sums(amounts: list[int]) -> dict[float, float] | None:
-    """The same, many times sooner: the bits of one integer tell first if there are too many."""
-    reached, steps = 1, 0
-    for amount in amounts:
-        steps += reached.bit_count()
-        reached |= reached << amount
-    if steps > EXACT_FLIP_STEPS:
-        return None
-    chances: dict[float, float] = {0: 1.0}
-    # Equal amounts are flipped together, the commonest first.
-    for amount, times in Counter(amounts).most_common():
-        following: dict[float, float] = defaultdict(float)
+        following: dict[int, float] = defaultdict(float)
         for heads in range(times + 1):
-            step, odds = amount * (2 * heads - times), comb(times, heads) / 2**times
+            step, odds = size * (2 * heads - times), comb(times, heads) / 2**times
             for total, chance in chances.items():
                 following[total + step] += chance * odds
         chances = following

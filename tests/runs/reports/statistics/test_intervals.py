@@ -9,8 +9,13 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.proportion import proportion_confint
 
 from runs.reports.rates import Rate, percent
-from runs.reports.statistics.distributions import student
-from runs.reports.statistics.intervals import grouped_wilson, mean_interval, pass_at, wilson
+from runs.reports.statistics.intervals import (
+    grouped_wilson,
+    mean_interval,
+    pass_at,
+    student,
+    wilson,
+)
 
 
 @pytest.mark.parametrize("size", [1, 2, 20, 972, 1_000_000])
