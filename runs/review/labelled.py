@@ -1,7 +1,7 @@
 """Finding the judges' verdicts that people have ruled on, and keeping them past their runs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 from django.db.models import Count, F, QuerySet
@@ -39,22 +39,21 @@ def implied_subjects() -> QuerySet[Any]:
 
 def rulings(subjects: Collection[str]) -> dict[str, Entry]:
     """The decision that a judge is measured against on each of these subjects that has one."""
-    implied = _implications().filter(subject__in=bulk.among(subjects)).select_related("entry")
-    latest = {each.subject: each.entry for each in implied.order_by("entry_id")}
-    return latest | history.standing(subjects)
+    found = history.standing(subjects)
+    if rest := [subject for subject in subjects if subject not in found]:
+        implied = _implications().filter(subject__in=bulk.among(rest)).select_related("entry")
+        found |= {each.subject: each.entry for each in implied.order_by("entry_id")}
+    return found
 
 
-def labelled_whole(uses: Iterable[int]) -> set[str]:
+def labelled_whole(uses: Collection[int]) -> set[str]:
     """The subjects of those `RunJudge`s whose runs people have labelled all or nearly all of."""
-    counts: Counter[int] = Counter()
-    chosen = list(uses)
-    for verdicts in (decided_verdicts(), implied_verdicts()):
-        counts.update(
-            dict(verdicts.filter(use__in=chosen).values_list("use").annotate(Count("pk")))
-        )
+    labelled = decided_verdicts().filter(use__in=uses).values_list("use").annotate(Count("pk"))
+    implied = implied_verdicts().filter(use__in=uses).values_list("use").annotate(Count("pk"))
+    counts = Counter(dict(labelled)) + Counter(dict(implied))
     totals = RunJudge.objects.filter(pk__in=counts).values_list("pk", "run__total")
     whole = [use for use, total in totals if counts[use] >= NEARLY_ALL * total]
-    return set(Judgement.objects.filter(judge__in=whole).values_list("subject", flat=True))
+    return set(*bulk.columns(Judgement.objects.filter(judge__in=whole), "subject"))
 
 
 def keep_labelled(run: Run) -> None:

@@ -107,7 +107,8 @@ def undo_many(
         said = sorted([*latest.values(), *given], key=lambda entry: entry.pk)
         latest = {entry.subject: entry for entry in said if entry.sitting == form.sitting}
     undone = {entry: target for case in cases for entry, target in _said_last(case, latest)}
-    if {entry.action for entry in undone} != {Action.SECOND}:
+    # What a sitting said and still holds is its own to take back, whatever else has happened.
+    if not (form.sitting and undone):
         submission.check_fresh(chain(*cases))
     if not undone:
         raise BadInput("There is no decision to undo.")

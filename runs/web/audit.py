@@ -47,6 +47,9 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     form = DrawForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_bound:
         check_role(person(request), Role.REVIEWER)
+    shown = f"{audit.pk} {audit.size}" if audit else ""
+    if form.is_valid() and request.POST.get("shown", shown) != shown:
+        form.add_error(None, "Not drawn: someone changed the sample meanwhile. It is shown above.")
     if form.is_valid():
         try:
             audits.draw(run, author=person(request), **form.cleaned_data)
@@ -54,7 +57,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
             form.add_error(None, str(error))
         else:
             return redirect("audit", run.pk)
-    context = {"run": run, "audit": audit, "earlier": draws[1:], "form": form}
+    context = {"run": run, "audit": audit, "earlier": draws[1:], "form": form, "shown": shown}
     return render(request, "audit/audit.html", context | (_progress(run, audit) if audit else {}))
 
 

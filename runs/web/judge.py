@@ -52,7 +52,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     context = _chosen(request, pk)
     version, grading, versions = context["version"], context["grading"], context["versions"]
     threshold = threshold_of(version.spec)
-    wrong = [case for case in grading.random + grading.picked if _disagrees(case)]
+    wrong = _disagreeing(grading.random + grading.picked)
     earlier = next((each for each in versions if each.number < version.number), None)
     context |= {
         "samples": [
@@ -119,8 +119,8 @@ def _sample(name: str, calibration: Calibration, query: str) -> dict[str, Any]:
     }
 
 
-def _disagrees(case: Labelled) -> bool:
-    return case.machine != case.human and case.machine in DECIDED
+def _disagreeing(labelled: Sequence[Labelled]) -> list[Labelled]:
+    return [case for case in labelled if case.machine != case.human and case.machine in DECIDED]
 
 
 def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], list[str]]:
@@ -133,7 +133,7 @@ def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], l
             found = [case for case in found if getattr(case, side) == verdict]
             words.append(f"{who} said {verdict_word(verdict)}")
     if "wrong" in request.GET:
-        found = list(filter(_disagrees, found))
+        found = _disagreeing(found)
         words.append("the judge and people disagree")
     if "bin" in request.GET:
         place = whole_number("bin", request.GET["bin"])

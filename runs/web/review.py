@@ -164,7 +164,8 @@ def _with_errors(runs: Sequence[Run]) -> list[Run]:
     found = Run.objects.filter(tally__has_key="errors").order_by("-pk")
     if runs:
         found = found.filter(pk__in=[run.pk for run in runs])
-    return list(found[:MOST_ERROR_RUNS])
+    newest = found.select_related("solver_version").prefetch_related("judges")[:MOST_ERROR_RUNS]
+    return list(newest)
 
 
 urlpatterns = [

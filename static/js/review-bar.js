@@ -1,6 +1,6 @@
 // The override bar asks for the words that an act needs before it is sent, and Enter sends it.
 // It asks at once, so that the next keys typed are words and never shortcuts.
-// On a result's page it also says whether the server has stored the act.
+// It and the bar under a run's results also say when the server has not stored an act.
 
 (() => {
   function wanted(form, act) {
@@ -30,22 +30,37 @@
     form.elements.reason.focus();
   }, true);
 
-  let sending = false;
-  function report(form, text, failed) {
-    sending = Boolean(text) && !failed;
-    Object.assign(form.querySelector(".sending"), { textContent: text, hidden: !text, className: `sending ${failed ? "notice error" : "help"}` });
+  // "sending" until the server answers, and "stored" while the page reloads after a success.
+  let state = "";
+  function report(form, text, className) {
+    if (!form.matches(".decide, #bulk")) return;
+    Object.assign(form.querySelector(".sending"), { textContent: text, hidden: !text, className: `sending ${className}` });
+    state = className === "help" ? "sending" : "";
   }
-  document.addEventListener("htmx:beforeSend", ({ target }) => {
-    if (target.matches(".decide")) report(target, "Not saved yet: waiting for the server…");
-  });
-  document.addEventListener("htmx:beforeOnLoad", () => { sending = false; }, true);
+  document.addEventListener("htmx:beforeSend", ({ target }) => report(target, "Not saved yet: waiting for the server…", "help"));
+  document.addEventListener("htmx:beforeOnLoad", ({ target, detail }) => {
+    report(target, "", "");
+    if (detail.xhr.getResponseHeader("HX-Refresh")) state = "stored";
+  }, true);
   for (const name of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
-    document.addEventListener(name, ({ target, detail }) => {
-      const cause = detail.xhr.status ? `answered ${detail.xhr.status}` : "did not answer";
-      if (target.matches(".decide")) report(target, `Not saved: the server ${cause}. Try again; it will be stored only once.`, true);
+    document.addEventListener(name, ({ target, detail: { xhr } }) => {
+      const cause = { 0: "the server did not answer", 403: "you are not signed in as a reviewer" }[xhr.status] ?? `the server answered ${xhr.status}`;
+      const text = xhr.status === 404 ? "the run has been deleted." : `${cause}. Try again; it will be stored only once.`;
+      report(target, `Not saved: ${text}`, "notice error");
     });
   }
-  addEventListener("beforeunload", (event) => { if (sending) event.preventDefault(); });
+  addEventListener("beforeunload", (event) => {
+    const typed = document.querySelector(".decide textarea")?.value.trim();
+    if (state === "sending" || (typed && state !== "stored")) event.preventDefault();
+  });
+
+  // The bar under a run's results acts on the verdicts that the list shows.
+  document.addEventListener("input", ({ target }) => {
+    const choice = document.querySelector("#bulk select");
+    if (choice && target.matches("#filters [name=judge]")) choice.value = target.value;
+    // A question was about the rows that were ticked when it was asked.
+    document.querySelector("#bulk-refused:has([name=confirmed])")?.replaceChildren();
+  });
 
   document.addEventListener("keydown", (event) => {
     const field = event.target;

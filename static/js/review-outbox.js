@@ -51,6 +51,7 @@ const outbox = (() => {
     return response.json();
   }
 
+  const refusals = new Map(); // each act that is shown as refused, and how to dismiss it
   const outbox = {
     MOST_AT_ONCE,
     acts: earlier.filter((act) => !act.refusal),
@@ -61,6 +62,10 @@ const outbox = (() => {
       const act = { ...fields, opened, number: ++this.made, token: `${fields.sitting}-${this.made}` };
       this.acts.push(act);
       keep(act);
+      // Deciding a case again answers the refusal of the last attempt.
+      for (const [refused, dismiss] of refusals) {
+        if (refused.result === act.result && (refused.act === "note") === (act.act === "note")) dismiss();
+      }
     },
 
     // Sends the oldest acts along with `asked`. Resolves to the server's reply and the acts that it
@@ -91,9 +96,12 @@ const outbox = (() => {
       const text = document.createElement("span");
       text.append(name, `: ${act.refusal}${yours}`);
       const shown = notice("error row problem", text, button);
-      button.addEventListener("click", () => {
+      refusals.set(act, () => {
         forget(act);
         shown.remove();
+      });
+      button.addEventListener("click", () => {
+        refusals.get(act)();
         reveal?.();
       });
     },

@@ -230,6 +230,10 @@ def test_undoing_colleagues_decisions_in_bulk_asks_first(page, visit, reviewer, 
     override(Result(pk=ids(run)[2]), "fail", reviewer)
     visit(run.get_absolute_url())
     page.get_by_label("Select all on this page").check()
+    page.route("**/decide/", lambda route: route.abort(), times=1)
+    button(page, "Undo decisions").click()
+    expect(page.locator("#bulk")).to_contain_text("Not saved: the server did not answer")
+    page.errors.clear()
     button(page, "Undo decisions").click()
     expect(page.locator("#bulk")).to_contain_text("This takes away 2 decisions by editor")
     assert verdicts(run) == "ppf"

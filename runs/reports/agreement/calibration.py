@@ -41,7 +41,15 @@ class Calibration:
     @cached_property
     def confusion(self) -> Counter[tuple[str, str]]:
         """Cases by the judge's verdict and then people's."""
-        return Counter(map(attrgetter("machine", "human"), self.cases))
+        confusion: Counter[tuple[str, str]] = Counter()
+        for (machine, human, _, _), cases in self._alike.items():
+            confusion[machine, human] += cases
+        return confusion
+
+    @cached_property
+    def _alike(self) -> Counter[tuple[str, str, str, float | None]]:
+        """The one pass over the cases, which may be thousands."""
+        return Counter(map(attrgetter("machine", "human", "basis", "score"), self.cases))
 
     @cached_property
     def table(self) -> Table:
@@ -54,9 +62,8 @@ class Calibration:
     @cached_property
     def scores(self) -> Counter[tuple[float, bool]]:
         """Cases by the model's score and whether people passed them."""
-        alike = Counter(map(attrgetter("basis", "score", "human"), self.cases))
         scores: Counter[tuple[float, bool]] = Counter()
-        for (basis, score, human), cases in alike.items():
+        for (_, human, basis, score), cases in self._alike.items():
             if basis == Basis.JUDGED:
                 scores[score or 0.0, human == Verdict.PASS] += cases
         return scores

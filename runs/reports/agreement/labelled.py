@@ -21,7 +21,7 @@ from runs.review import audits
 from runs.review.labelled import decided_verdicts, implied_verdicts, labelled_whole, rulings
 from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED
-from runs.suites.bulk import columns
+from runs.suites.bulk import among, columns
 
 Spec = dict[str, Any]
 
@@ -30,7 +30,6 @@ class Labelled(NamedTuple):
     """A judge's verdict and score beside the person's verdict.
 
     `pk` is a `Judgement`'s id or, if its run is deleted and `result` is 0, a `KeptVerdict`'s.
-    `use` is the id of the judgement's `RunJudge`.
     """
 
     pk: int
@@ -40,12 +39,10 @@ class Labelled(NamedTuple):
     basis: str
     score: float | None
     human: str
-    use: int = 0
 
 
 _LABELLED = (
     "pk", "result", "subject", "machine_verdict", "machine_basis", "machine_score", "verdict",
-    "judge",
 )  # fmt: skip
 
 
@@ -86,7 +83,7 @@ def gradings(version: JudgeVersion) -> list[Grading]:
     uses, kept = _uses(roles), _kept(roles)
     random = _random(uses, {each.name for each in uses.values()} | {each.judge for each in kept})
     examples = _examples(version.spec)
-    taught = _taught(uses, examples)
+    taught = _taught(uses, examples) if examples else set()
     taught |= {each.subject for each in kept if _is_example(each.input, each.output, examples)}
     has_grader = any(not part.get("model") for part in graded_parts(version.spec))
 
@@ -120,7 +117,10 @@ def unseen_by(spec: Spec, judge: Judge) -> list[tuple[Labelled, int]]:
     current = {pk: use for pk, use in uses.items() if use.version == judge.latest.number}
     earlier = {pk: use for pk, use in uses.items() if pk not in current}
     cases = {case.subject: case for case in [*_latest(earlier), *_latest(current)]}
-    return [(c, uses[c.use].version) for c in sorted(cases.values()) if c.subject not in taught]
+    unseen = [case for case in sorted(cases.values()) if case.subject not in taught]
+    verdicts = Judgement.objects.filter(pk__in=among(case.pk for case in unseen))
+    use_of = dict(zip(*columns(verdicts, "pk", "judge"), strict=True))
+    return [(case, uses[use_of[case.pk]].version) for case in unseen if case.pk in use_of]
 
 
 def graded_parts(spec: Spec) -> list[Spec]:
@@ -192,7 +192,8 @@ def _with_kept(cases: list[Labelled], kept: Sequence[KeptVerdict]) -> list[Label
 
 def _ruled(cases: Sequence[Labelled]) -> list[Labelled]:
     """The last of these cases for each subject that people passed or failed, with their verdict."""
-    latest = {case.subject: case for case in cases}
+    if not (latest := {case.subject: case for case in cases}):
+        return []
     said = {subject: entry.verdict for subject, entry in rulings(latest).items()}
     return [c._replace(human=said[s]) for s, c in latest.items() if said.get(s) in DECIDED]
 

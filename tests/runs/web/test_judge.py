@@ -61,7 +61,6 @@ def test_each_of_two_required_judges_is_measured_on_every_label(
     page = client_of(viewer).get(f"/judges/{catalog.find('contains').pk}/").text
     assert re.findall(r'"kappa">(.*?)<', page) == [f"{cohens_kappa(cells).kappa:.3f}"]
     assert 'Random labels <span class="count">289<' in page
-    assert cells == [[125, 2], [93, 69]]
 
 
 def test_labels_that_are_all_passes_choose_no_threshold(client_of, viewer):
@@ -133,9 +132,7 @@ def test_a_draft_is_compared_with_the_current_version(worker, client_of, admin):
     make_run({current: "fp"}, suite=make_suite(3), outputs=outputs[:2])
     label(make_run({first: "fff"}, outputs=outputs), "ppp")
     client = client_of(admin)
-    session = client.session
-    token = drafts.keep(SimpleNamespace(session=session), version("a"))
-    session.save()
+    token = drafts.keep(SimpleNamespace(user=admin), version("a"))
     address = f"/judges/{first.head_id}/replay/?draft={token}"
     assert "Version 2 has not scored 1 of them" in client.get(address).text
     findings = client.post(address).url

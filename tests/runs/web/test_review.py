@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from judges.core.outcome import Basis, Fault, decide, faulted
+from judges.library import catalog
 from runs.accounts.models import Role, User
 from runs.review import audits
 from runs.review.models import Entry, Reservation
@@ -44,7 +45,9 @@ def test_the_queue_puts_the_most_urgent_first_and_says_why(desk, reviewer):
 
 
 def test_errors_offer_a_retry_instead(client_of, desk, reviewer, editor):
-    run = make_run([OUTAGE, "i"])
+    make_run([OUTAGE], name="with no judge of the library, as when imported")
+    assert "Retry</button>" not in client_of(editor).get("/review/").text
+    run = make_run({catalog.save({"name": "same", "kind": "exact"}): [OUTAGE, "i"]})
     assert "Retry</button>" in client_of(editor).get("/review/").text
     pages = [client_of(editor).get(result_of(run, n).get_absolute_url()).text for n in (0, 1)]
     assert ["Retry the run’s errors" in page for page in pages] == [True, False]
@@ -183,6 +186,14 @@ def test_the_audit_page_draws_for_reviewers_only(client_of, viewer, reviewer):
     assert client_of(viewer).post(address, {"size": 4}).status_code == 403
     assert "Label 4 cases" in client_of(reviewer).post(address, {"size": 4}, follow=True).text
     assert client_of(viewer).get(f"{address}sample.csv").getvalue().count(b"\n") == 5
+
+
+def test_a_stale_audit_page_does_not_replace_a_colleagues_sample(client_of, reviewer, editor):
+    run = make_run("pf" * 5)
+    theirs = audits.draw(run, 6, 3, editor)
+    sent = {"size": 4, "seed": 0, "shown": ""}
+    page = client_of(reviewer).post(f"/runs/{run.pk}/audit/", sent).text
+    assert ("someone changed the sample" in page, audits.current(run)) == (True, theirs)
 
 
 def test_the_worksheet_is_taken_back_on_the_audit_page(client_of, viewer, reviewer):
