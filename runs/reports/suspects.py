@@ -23,20 +23,13 @@ from runs.suites.models import SuiteVersion
 OUTPUTS_A_PAGE = 1000
 LONGEST_OUTPUT = 2000
 
-HEALTH = {
-    "broken-gold": "The gold query does not run",
-    "empty-gold": "The gold query returns no rows",
-    "gold-tie": "The gold query's LIMIT cuts through a tie",
-    "clock": "The result depends on today's date or time",
-    "random": "The result depends on chance",
-}
+GOLD_FLAGS = ("broken-gold", "empty-gold", "gold-tie", "clock", "random")
 
 
 class FlaggedGolds(NamedTuple):
     """Cases with one flag, as seen in the run that has the most."""
 
     flag: str
-    meaning: str
     cases: int
     run: Run
 
@@ -53,10 +46,10 @@ class Suspect(NamedTuple):
 
 def health(runs: Sequence[Run]) -> list[FlaggedGolds]:
     found = []
-    for flag, meaning in HEALTH.items():
+    for flag in GOLD_FLAGS:
         counts = [-(-run.tally.get("flags", {}).get(flag, 0) // run.trials) for run in runs]
         if most := max(counts, default=0):
-            found.append(FlaggedGolds(flag, meaning, most, runs[counts.index(most)]))
+            found.append(FlaggedGolds(flag, most, runs[counts.index(most)]))
     return found
 
 

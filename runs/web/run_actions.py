@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.contrib import messages
@@ -63,7 +64,10 @@ def act(request: HttpRequest, pk: int, action: Callable[[HttpRequest, Run], str]
             messages.success(request, done)
     except BadInput as error:
         messages.error(request, str(error))
-    return redirect(run)
+    # From the run's own page, go back to the same filter.
+    came_from, address = urlsplit(request.headers.get("Referer", "")), run.get_absolute_url()
+    keeps_filter = came_from.path == address and came_from.query
+    return redirect(f"{address}?{came_from.query}" if keeps_filter else address)
 
 
 @require_POST

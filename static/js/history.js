@@ -14,7 +14,11 @@
   document.addEventListener("input", ({ target }) => target.form && edited.add(target.form));
   addEventListener("submit", ({ target: form, defaultPrevented }) => {
     if (defaultPrevented || !forms().includes(form)) return;
-    if (!fields(form).some((field) => field.type !== "hidden" && !ticks(field))) return;
+    if (!fields(form).some((field) => field.type !== "hidden" && !ticks(field))) {
+      // A lone button, such as Archive, may lead back here while another form is half filled in.
+      sessionStorage.setItem("returning", location.href);
+      return;
+    }
     edited.add(form);
     // If this page answered a POST, Back must read it again and not offer to send that again.
     if (!form.hasAttribute("action")) history.replaceState(history.state, "", location.href);
@@ -44,11 +48,12 @@
   addEventListener("pageshow", ({ persisted }) => {
     // Some browsers keep a page in memory even though it is marked no-store.
     if (persisted) {
-      sessionStorage.setItem("returning", "true");
+      sessionStorage.setItem("returning", location.href);
       location.reload();
       return;
     }
-    const returning = stored("returning") || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+    const returning = sessionStorage.getItem("returning") === location.href
+      || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
     sessionStorage.removeItem("returning");
     const typed = (returning && stored(TYPED + location.href)) || [];
     forms().forEach((form, place) => typed[place] && restore(form, typed[place]));

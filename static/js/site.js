@@ -45,7 +45,10 @@ function say(text) {
   const REFRESHING = "[data-live]";
   const IN_USE = "[open], [aria-busy], :focus-visible, :checked:not([hx-preserve], option)";
   let pressed = false;
-  addEventListener("pointerdown", ({ button }) => { pressed = button === 0; }, true);
+  // A native menu swallows the release, so a move also says whether the button is still down.
+  for (const name of ["pointerdown", "pointermove"]) {
+    addEventListener(name, ({ buttons }) => { pressed = buttons === 1; }, true);
+  }
   for (const name of ["pointerup", "pointercancel", "blur"]) {
     addEventListener(name, () => setTimeout(() => { pressed = false; }));
   }

@@ -85,12 +85,23 @@ def test_reloading_shows_the_same_token_and_the_same_invitation(tab):
 
 def test_a_refresh_does_not_take_a_button_from_under_a_click(tab, run):
     Run.objects.update(state=State.RUNNING, total=50)
-    tab.goto(run.get_absolute_url())
+    tab.goto(address := f"{run.get_absolute_url()}?verdict=fail")
     button(tab, "Pause").hover()
     tab.mouse.down()
     time.sleep(1.4)
     tab.mouse.up()
     expect(tab.get_by_text("admin paused it")).to_be_visible()
+    expect(tab).to_have_url(address)
+
+
+def test_another_button_of_the_page_leaves_what_was_typed(tab):
+    tab.goto(
+        f"/admin/library/judge/{catalog.save({'name': 'same', 'kind': 'exact'}).head_id}/change/"
+    )
+    tab.fill("#id_description", "Half typed")
+    button(tab, "Archive").click()
+    expect(button(tab, "Bring back")).to_be_visible()
+    expect(tab.locator("#id_description")).to_have_value("Half typed")
 
 
 @pytest.mark.parametrize("cookies_too", [False, True])

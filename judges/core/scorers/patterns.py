@@ -30,7 +30,7 @@ class Regex(Check):
     pattern: Paragraph = Field(min_length=1, description="Use ^ and $ to match the whole output.")
     ignore_case: bool = False
     timeout: float = Field(
-        PATTERN_SECONDS, gt=0, le=60, description="Seconds before the case is left inconclusive."
+        PATTERN_SECONDS, gt=0, le=60, description="Seconds before the case is left undecided."
     )
 
     @field_validator("pattern")
