@@ -29,6 +29,11 @@ def parts(definition: Definition) -> Iterator[Definition]:
             yield from parts(member)
 
 
+def models_named(definition: Definition) -> set[str]:
+    """The models that it and the judges written inside it name for themselves."""
+    return {part["model"] for part in parts(definition) if isinstance(part.get("model"), str)}
+
+
 def without_file(definition: Definition) -> Definition:
     """The judge's own fields, without the mark that `read_judge_file` may add."""
     return {key: value for key, value in definition.items() if key != "from_file"}

@@ -8,13 +8,19 @@ from judges.core.llm.host import Route
 from judges.core.llm.prices import listed_provider
 from judges.core.llm.scripted import checked_script, is_scripted
 from judges.library import definitions
-from judges.library.models import Endpoint, JudgeVersion
+from judges.library.models import DeletedEndpoint, Endpoint, JudgeVersion
 
 
 def route(model: str) -> Route:
     """The endpoint of that name, or else the litellm model of that id."""
-    endpoint = Endpoint.objects.filter(name=model).first()
-    return endpoint.route if endpoint else Route(model)
+    return named_routes().get(model) or Route(model)
+
+
+def named_routes() -> dict[str, Route]:
+    """The route of each name that is an endpoint's, or was until that was deleted."""
+    deleted = DeletedEndpoint.objects.values_list("name", flat=True)
+    routes = {name: Route(name, name=name, deleted=True) for name in deleted}
+    return routes | {endpoint.name: endpoint.route for endpoint in Endpoint.objects.all()}
 
 
 def admit(model: str, author: Any = None) -> str:
@@ -34,7 +40,7 @@ def missing_endpoints(versions: Iterable[JudgeVersion]) -> list[str]:
     known = set(Endpoint.objects.values_list("name", flat=True))
     users: dict[str, list[str]] = {}
     for version in versions:
-        for model in dict.fromkeys(p.get("model") for p in definitions.parts(version.definition)):
+        for model in sorted(definitions.models_named(version.definition)):
             if model and model not in known and "/" not in model and not is_scripted(model):
                 users.setdefault(model, []).append(version.head.name)
     warnings = []

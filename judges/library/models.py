@@ -1,13 +1,19 @@
+from collections.abc import Callable
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import MinValueValidator
 from django.db import models
+from django.db.models.signals import pre_delete
+from django.dispatch import Signal, receiver
 
 from judges.core.errors import BadInput
 from judges.core.llm.host import Route
 from judges.core.llm.scripted import checked_script, is_scripted
+from judges.core.llm.secrets import checked_url, checked_variable
+from judges.library.definitions import models_named
 from judges.library.versioned import Head, Version
 
 
@@ -58,15 +64,24 @@ class Draft(models.Model):
 
 
 def plain_address(url: str) -> None:
+    _validate(checked_url, url)
+    if urlsplit(url).query:
+        raise ValidationError("Leave out the query: a key or password in it would be stored.")
+
+
+def variable_name(name: str) -> None:
+    _validate(checked_variable, name)
+
+
+def _validate(check: Callable[[str], str], value: str) -> None:
     try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise ValidationError("Give an address such as http://127.0.0.1:8080/v1.")
-    if parts.username or parts.password or parts.query:
-        raise ValidationError("Leave out any user name, password or query: they would be stored.")
+        check(value)
+    except ValueError as error:
+        raise ValidationError(str(error)) from None
+
+
+# Sent with an endpoint's `name`. Each receiver returns descriptions of what it has that uses it.
+find_endpoint_users = Signal()
 
 
 class Endpoint(models.Model):
@@ -89,12 +104,7 @@ class Endpoint(models.Model):
     key_variable = models.CharField(
         max_length=200,
         blank=True,
-        validators=[
-            RegexValidator(
-                r"^[A-Z_][A-Z0-9_]*\Z",
-                "Give the name of an environment variable, such as OPENAI_API_KEY, not the key.",
-            )
-        ],
+        validators=[variable_name],
         help_text=(
             "The name of the workers' environment variable that holds the key. Empty uses the "
             "provider's usual variable or, with a base URL, no key."
@@ -128,6 +138,15 @@ class Endpoint(models.Model):
         prices = (self.input_price, self.output_price)
         return Route(self.model, self.base_url, self.key_variable, *prices, self.name)
 
+    def users(self) -> list[str]:
+        """What would lose its model if this were deleted."""
+        judges = Judge.objects.filter(archived=False).values_list("name", "current__spec")
+        found = [f"The judge {name}" for name, spec in judges if self.name in models_named(spec)]
+        if self.name == settings.GRADER:
+            found.append("The default grader (EVALSITE_GRADER)")
+        answers = find_endpoint_users.send(Endpoint, name=self.name)
+        return found + [user for _, users in answers for user in users]
+
     def clean(self) -> None:
         if (self.input_price is None) != (self.output_price is None):
             raise ValidationError("Give both prices, or neither.")
@@ -136,3 +155,22 @@ class Endpoint(models.Model):
                 self.model = checked_script(self.model)
             except BadInput as error:
                 raise ValidationError({"model": str(error)}) from None
+
+
+class DeletedEndpoint(models.Model):
+    """A name that old runs, archived judges and scripts may still use for an endpoint.
+
+    Without this record litellm would take it for a hosted model's id, and send their cases there.
+    """
+
+    name = models.CharField(max_length=200, unique=True)
+
+
+@receiver(pre_delete, sender=Endpoint)
+def _before_deleting_endpoint(instance: Endpoint, **_: Any) -> None:
+    if users := instance.users():
+        raise models.ProtectedError(f"{instance} is in use: {'; '.join(users)}.", {instance})
+    if instance.model != instance.name or instance.base_url or instance.key_variable:
+        DeletedEndpoint.objects.get_or_create(name=instance.name)
+    else:
+        DeletedEndpoint.objects.filter(name=instance.name).delete()

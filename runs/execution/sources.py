@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from judges.core.llm.scripted import shown
 from runs.accounts.models import User
 from runs.execution.launch import Source
 from runs.solvers import catalog
@@ -9,7 +10,7 @@ from runs.suites.models import SuiteVersion
 
 
 def solver_source(name: str, author: User | None = None) -> Source:
-    return Source(name, solver=catalog.resolve(name, author))
+    return Source(shown(name), solver=catalog.resolve(name, author))
 
 
 def named(sources: list[Source], name: str, version: SuiteVersion) -> list[Source]:

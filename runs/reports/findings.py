@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Any
 
+from judges.core.llm.scripted import shown
 from judges.core.outcome import Basis
 from runs.reports.compare import Comparison
 from runs.reports.rates import counted
@@ -182,7 +183,8 @@ def _judge_notes(base: Run, other: Run, base_name: str, other_name: str) -> list
         if name in theirs and judge.digest != theirs[name].digest
     ]
     if base.grader != other.grader:
-        found.append(f"The graders differ: {base.grader or 'none'} and {other.grader or 'none'}.")
+        graders = " and ".join(shown(run.grader) or "none" for run in (base, other))
+        found.append(f"The graders differ: {graders}.")
     return found
 
 
@@ -197,7 +199,8 @@ def scored_unlike(base: Run, other: Run) -> list[str]:
     # A run that is not scored yet may still ask its grader.
     graded = [run.pending or Basis.JUDGED in run.tally.get("bases", {}) for run in (base, other)]
     if base.grader and other.grader and base.grader != other.grader and all(graded):
-        found.append(f"The graders differ: {base.grader} there and {other.grader} here.")
+        there, here = shown(base.grader), shown(other.grader)
+        found.append(f"The graders differ: {there} there and {here} here.")
     return found
 
 

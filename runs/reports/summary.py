@@ -38,6 +38,7 @@ def summarize(run: Run) -> dict[str, Any]:
         "interval": list(rate.interval),
         "judges": {report.name: report.as_json() for report in judge_reports(run)},
         "audited": audit and audit.as_json(),
+        "reused_replies": run.reused_replies,
     }
     if trials := trial_report(run):
         summary["trials"] = trials.as_json()
@@ -61,6 +62,9 @@ def summary_lines(run: Run) -> list[str]:
         lines.append(f"{figures}; {counted(trials.flaky, 'flaky case')}")
     reports = judge_reports(run)
     lines += [report.sentence for report in reports if len(reports) > 1 or report.graded]
+    if reused := run.reused_replies:
+        replies = "1 grader reply was" if reused == 1 else f"{reused:,} grader replies were"
+        lines.append(f"{replies} reused from the cache")
     if run.scripted_outputs or run.scripted_grader:
         what = "outputs" if run.scripted_outputs else "grader's replies"
         lines.append(f"The {what} came from a script, not from a model")

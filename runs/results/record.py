@@ -90,7 +90,7 @@ def reopen_errors(run: Run) -> int:
 
 _JUDGEMENT_COLUMNS = (
     *Ruling._fields, "decision_id", "machine_attention", "trail_id",
-    "result_id", "judge_id", "subject", "fault", "category", "explanation",
+    "result_id", "judge_id", "subject", "fault", "category", "explanation", "reused_replies",
 )  # fmt: skip
 
 
@@ -132,6 +132,7 @@ def _said(scored: Scored) -> tuple[Any, ...]:
         str(outcome.fault or ""),
         storable(outcome.category)[:200] if outcome.category else "",
         storable(outcome.explanation),
+        sum(step.call.cached for step in outcome.trail if step.call) or None,
     )
 
 

@@ -8,6 +8,7 @@ any size. `Run.tally` is the sum of the blocks; a key whose count is zero is abs
     steps                    {step: {machine verdict: n}}
     attention                {"1": n, ...}, by `Attention`
     errors                   results with a retryable fault
+    reused_replies           graders' replies that came from the cache
     solver                   {calls, priced, cost, seconds}
     judges                   {name: {counts, machine_counts, scored, sum, machine_scored,
                               machine_sum, bins: {"0" to "9": n}, categories: {name: n}}}
@@ -37,7 +38,8 @@ _RESULTS = """
     GROUP BY 1, 2, 3, 4, 5, 6, 7
 """
 _JUDGEMENTS = """
-    SELECT j.judge_id, j.verdict, j.machine_verdict, j.score, j.machine_score, j.category, COUNT(*)
+    SELECT j.judge_id, j.verdict, j.machine_verdict, j.score, j.machine_score, j.category, COUNT(*),
+           SUM(j.reused_replies)
     FROM results_result r JOIN results_judgement j ON j.result_id = r.id
     WHERE r.run_id = %s AND r.position >= %s AND r.position < %s
     GROUP BY 1, 2, 3, 4, 5, 6
@@ -86,7 +88,8 @@ def _count(run_id: int, number: int, names: dict[int, str]) -> Tally:
         for row in cursor.fetchall():
             _count_results(tally, row)
         cursor.execute(_JUDGEMENTS, stretch)
-        for judge, *row in cursor.fetchall():
+        for judge, *row, reused in cursor.fetchall():
+            _add(tally, reused, "reused_replies")
             _count_judgements(tally.setdefault("judges", {}).setdefault(names[judge], {}), row)
     return tally
 

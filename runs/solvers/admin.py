@@ -4,18 +4,28 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.http import HttpRequest
 from pydantic import ValidationError
 
 from judges.core.registry import problems
+from judges.library.admin.endpoint import KeyVariableForm
 from judges.library.admin.inputs import TextField
-from judges.library.conflicts import ConflictCheckingForm
 from runs.solvers import catalog
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
 from runs.solvers.prompt import SQL_PROMPT, TEXT_PROMPT, PromptSolver
 
 _KINDS: dict[str, type[PromptSolver | HttpSolver]] = {"prompt": PromptSolver, "http": HttpSolver}
+_FUNCTION_FIELDSETS = [
+    (
+        None,
+        {
+            "fields": ["name", "archived"],
+            "description": "A Python function. It is changed in the script that passes it.",
+        },
+    )
+]
 
 
 def _prompt_field(label: str, initial: str, rows: int) -> forms.CharField:
@@ -23,7 +33,7 @@ def _prompt_field(label: str, initial: str, rows: int) -> forms.CharField:
     return TextField(label=label, initial=initial, widget=widget, required=False)
 
 
-class SolverForm(ConflictCheckingForm):
+class SolverForm(KeyVariableForm):
     kind = forms.ChoiceField(
         choices=[("prompt", "A model behind a prompt"), ("http", "An application behind a URL")]
     )
@@ -50,7 +60,11 @@ class SolverForm(ConflictCheckingForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if self.instance.current:
+        if not self.instance.pk and self.is_bound:
+            # An ad hoc solver that is not listed gives up its name.
+            unlisted = Solver.objects.exclude(pk__in=Solver.listed())
+            self.instance = unlisted.filter(name=self.data.get("name")).first() or self.instance
+        elif self.instance.current:
             self.initial = {**self.initial, **self.instance.current.spec}
 
     def clean(self) -> None:
@@ -66,6 +80,16 @@ class SolverForm(ConflictCheckingForm):
                 self.add_error(field, cause)
         else:
             self.spec = solver.model_dump(mode="json")
+
+
+class _Listed(ChangeList):
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> Any:
+        self.root_queryset = Solver.listed()
+        return super().get_queryset(request, exclude_parameters)
+
+
+def _is_function(solver: Solver | None) -> bool:
+    return bool(solver and solver.current and not catalog.is_stored_whole(solver.current.spec))
 
 
 @admin.register(Solver)
@@ -93,9 +117,27 @@ class SolverAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def version(self, solver: Solver) -> int:
         return solver.current.number if solver.current else 0
 
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return _Listed
+
+    def get_form(
+        self, request: HttpRequest, obj: Solver | None = None, change: bool = False, **kwargs: Any
+    ) -> Any:
+        if _is_function(obj):
+            kwargs["form"] = forms.ModelForm
+        return super().get_form(request, obj, change, **kwargs)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Solver | None = None) -> Any:
+        return _FUNCTION_FIELDSETS if _is_function(obj) else self.fieldsets
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Solver | None = None) -> list[str]:
+        return ["name"] if _is_function(obj) else []
+
     def has_delete_permission(self, request: HttpRequest, obj: Solver | None = None) -> bool:
         return False
 
     def save_model(self, request: HttpRequest, obj: Solver, form: SolverForm, change: bool) -> None:
+        obj.ad_hoc = False
         obj.save()
-        catalog.save(obj.name, form.spec, request.user)
+        if not _is_function(obj):
+            catalog.save(obj.name, form.spec, request.user)

@@ -4,6 +4,7 @@ from typing import Any
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.llm.scripted import is_scripted, script_path, shown
 from judges.library.endpoints import admit
 from judges.library.versioned import publish
 from runs.solvers.models import Solver, SolverVersion
@@ -14,16 +15,23 @@ NAME_LENGTH = 200
 
 def resolve(name: str, author: Any = None) -> SolverVersion:
     """The solver of this name; if there is none, this model behind the default prompts."""
-    solver = Solver.objects.filter(name=name[-NAME_LENGTH:]).first()
-    if solver and solver.archived:
-        raise BadInput(f"The solver {name!r} is archived.")
-    if solver and solver.current:
-        if not is_stored_whole(solver.current.spec):
-            raise BadInput(
-                f"The solver {name!r} is a Python function, which only its script can call."
-            )
-        return solver.current
-    return save(name, {"kind": "prompt", "model": admit(name, author)}, author)
+    solver = Solver.objects.filter(name=shown(name)[-NAME_LENGTH:]).first()
+    if not (solver and solver.current):
+        spec = {"kind": "prompt", "model": admit(name, author)}
+        return save(shown(name), spec, author, ad_hoc=True)
+    if solver.archived:
+        raise BadInput(f"The solver {solver.name!r} is archived.")
+    if not is_stored_whole(spec := solver.current.spec):
+        raise BadInput(f"The solver {name!r} is a Python function, which only its script can call.")
+    is_typed_path = name != shown(name) or (author is None and _is_script_here(name))
+    if is_typed_path and spec["kind"] == "prompt":
+        # A script of the same name in another folder is another version.
+        return save(solver.name, spec | {"model": admit(name, author)}, author)
+    return solver.current
+
+
+def _is_script_here(name: str) -> bool:
+    return is_scripted(name) and script_path(name).exists()
 
 
 def is_stored_whole(spec: dict[str, Any]) -> bool:
@@ -31,10 +39,12 @@ def is_stored_whole(spec: dict[str, Any]) -> bool:
     return bool(spec["kind"] != "function")
 
 
-def save(name: str, spec: dict[str, Any], author: Any = None) -> SolverVersion:
+def save(
+    name: str, spec: dict[str, Any], author: Any = None, ad_hoc: bool = False
+) -> SolverVersion:
     """Make this spec the solver's current version. Its defaults are written out, to stay put."""
     whole = build(spec).model_dump(mode="json")
-    solver, _ = Solver.objects.get_or_create(name=name[-NAME_LENGTH:])
+    solver, _ = Solver.objects.get_or_create(name=name[-NAME_LENGTH:], defaults={"ad_hoc": ad_hoc})
     publish(solver, digest(whole), spec=whole, author=author)
     assert solver.current
     return solver.current

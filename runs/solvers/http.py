@@ -11,7 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from judges.core.errors import Halt
 from judges.core.llm.host import Route
-from judges.core.llm.secrets import Secrets
+from judges.core.llm.secrets import Secrets, checked_url, checked_variable
 from judges.core.outcome import Fault
 from runs.solvers.base import BaseSolver, Means, Question
 from runs.solvers.output import Output
@@ -30,15 +30,15 @@ class HttpSolver(BaseSolver):
     """Posts each case as JSON, once: an application may not be safe to call twice."""
 
     kind: Literal["http"] = "http"
-    url: str = Field(pattern=r"^https?://[^@/\s]+(/\S*)?$")
-    key_variable: str = Field("", pattern=r"^([A-Z_][A-Z0-9_]*)?$", validate_default=True)
+    url: str
+    key_variable: str = Field("", validate_default=True)
     output_field: str = "output"
     timeout: float = Field(120, gt=0)
 
     @field_validator("url")
     @classmethod
-    def _holds_no_key(cls, url: str) -> str:
-        parts = urlsplit(url)
+    def _is_callable_and_holds_no_key(cls, url: str) -> str:
+        parts = urlsplit(checked_url(url))
         if _KEY in url and url.count(_KEY) != (parts.path + parts.query).count(_KEY):
             raise ValueError(f"{_KEY} can stand only in the path or the query.")
         for name, value in parse_qsl(parts.query):
@@ -54,7 +54,7 @@ class HttpSolver(BaseSolver):
     def _is_named_if_used(cls, variable: str, info: ValidationInfo) -> str:
         if not variable and _KEY in info.data.get("url", ""):
             raise ValueError(f"Name the variable that holds the URL's {_KEY}.")
-        return variable
+        return variable and checked_variable(variable)
 
     async def solve(self, question: Question, means: Means) -> Output:
         import httpx

@@ -13,7 +13,7 @@ from judges.core.llm.errors import CUT_SHORT, ModelError
 from judges.core.llm.host import Host, Route
 from judges.core.llm.identity import identity
 from judges.core.llm.retries import RetryingCaller
-from judges.core.llm.scripted import Script, is_scripted, script_path
+from judges.core.llm.scripted import Script, is_scripted, script_path, shown
 from judges.core.outcome import Call
 
 __all__ = ["ModelClient", "ModelError", "preload"]
@@ -65,6 +65,11 @@ class ModelClient:
         this call failed, and Halt if every call will.
         """
         route = self._host.route(model)
+        if route.deleted:
+            raise Halt(
+                f"The endpoint {route.name} was deleted. Add one of that name, or name another "
+                "model, such as a litellm id with its provider: openai/MODEL."
+            )
         if is_scripted(route.model):
             return self._scripted(route, messages)
         parameters = _parameters(temperature, schema)
@@ -94,9 +99,10 @@ class ModelClient:
         try:
             script = self._script(path)
         except BadInput as error:
-            raise Halt(str(error)) from None
+            # Every viewer can read why a run is paused, but not the server's paths.
+            raise Halt(str(error).replace(str(path), path.name)) from None
         reply = script.reply([message["content"] for message in messages])
-        call = Call(route.name or route.model, messages, reply, cost=0.0, scripted=True)
+        call = Call(route.name or shown(route.model), messages, reply, cost=0.0, scripted=True)
         if reply is None:
             raise ModelError(f"No scripted reply in {path.name} fits this prompt.", call)
         return replace(call, finish_reason="stop")

@@ -17,6 +17,7 @@ class Route:
     input_price: float | None = None
     output_price: float | None = None
     name: str = ""
+    deleted: bool = False
 
 
 class Host(Protocol):

@@ -22,6 +22,12 @@ def script_path(model: str) -> Path:
     return typed_path(model.removeprefix(PREFIX))
 
 
+def shown(model: str) -> str:
+    """A model's name for any reader: a script's says nothing of the server's folders."""
+    is_absolute = model.startswith((f"{PREFIX}/", f"{PREFIX}~"))
+    return f"{PREFIX}{Path(model).name}" if is_absolute else model
+
+
 def checked_script(model: str) -> str:
     """The same model with its path made absolute, for workers. Raises BadInput."""
     path = script_path(model).resolve()

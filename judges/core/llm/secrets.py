@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from judges.core.errors import Halt
 from judges.core.llm.host import Route
@@ -13,6 +13,44 @@ _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 # Local servers are given ordinary words as keys, and a reply is free to use those words.
 _SHORTEST_REAL_KEY = 20
+
+
+def checked_variable(name: str) -> str:
+    """The name of a key's variable. Raises ValueError for what may be the key itself.
+
+    Some keys are all capitals and digits, but they are longer than a word, or full of digits.
+    """
+    is_random = any(
+        (len(part) >= 16 and not re.search("KEY|TOKEN", part))
+        or (len(part) >= 10 and sum(map(str.isdigit, part)) >= 4)
+        for part in name.split("_")
+    )
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name) or (is_random and name not in os.environ):
+        raise ValueError(
+            "Give the name of an environment variable, such as OPENAI_API_KEY, not the key."
+        )
+    return name
+
+
+def checked_url(url: str) -> str:
+    """An HTTP address that can be called and holds no password. Raises ValueError."""
+    import httpx
+
+    try:
+        parts = urlsplit(url)
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        httpx.URL(url)
+        # As a socket does, which refuses an empty or overlong part of a name.
+        (parts.hostname or "").encode("idna")
+    except (ValueError, httpx.InvalidURL):
+        is_usable = False
+    if not is_usable or re.search(r"\s", url):
+        raise ValueError(
+            "Give an address such as http://127.0.0.1:8080/v1. A port is a number from 1 to 65535."
+        )
+    if "@" in parts.netloc:
+        raise ValueError("Leave out any user name and password: they would be stored.")
+    return url
 
 
 class Secrets:

@@ -1,6 +1,6 @@
 """Endpoints: a model's address, key variable, prices and limits under one name."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
@@ -15,8 +15,19 @@ else:
     Base = admin.ModelAdmin
 
 
+class KeyVariableForm(ConflictCheckingForm):
+    """Neither sends back nor lets the browser keep what may be a key, pasted as its variable."""
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if field := self.fields.get("key_variable"):
+            field.widget.attrs["autocomplete"] = "off"
+        if "key_variable" in self.errors:
+            self.data = {**dict(self.data.items()), "key_variable": ""}
+
+
 class EndpointAdmin(Base):
-    form = ConflictCheckingForm
+    form = KeyVariableForm
     list_display = ["name", "model", "base_url", "concurrency", "requests_per_minute"]
     search_fields = ["name", "model"]
     fieldsets = [
@@ -28,6 +39,14 @@ class EndpointAdmin(Base):
     def get_readonly_fields(self, request: HttpRequest, obj: Endpoint | None = None) -> list[str]:
         """Judges and runs refer to an endpoint by its name."""
         return ["name"] if obj else []
+
+    def get_deleted_objects(
+        self, objs: Any, request: HttpRequest
+    ) -> tuple[list[str], dict[str, int], set[str], list[str]]:
+        """The admin refuses to delete, singly or in bulk, while the last of these is not empty."""
+        deleted, counts, permissions, protected = super().get_deleted_objects(objs, request)
+        users = [f"{user} uses {endpoint}" for endpoint in objs for user in endpoint.users()]
+        return deleted, counts, permissions, [*protected, *users]
 
     def response_add(
         self, request: HttpRequest, obj: Endpoint, post_url_continue: str | None = None

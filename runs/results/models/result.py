@@ -166,6 +166,7 @@ class Judgement(Ruling):
     fault = models.CharField(max_length=20, blank=True)
     category = models.CharField(max_length=200, blank=True)
     trail = models.ForeignKey(Trail, models.DO_NOTHING, related_name="judgements")
+    reused_replies = models.PositiveSmallIntegerField(null=True, help_text="Null if none")
     explanation = models.TextField()
 
     class Meta:

@@ -4,9 +4,11 @@ from typing import Any
 
 from django.conf import settings
 from django.db import models
+from django.dispatch import receiver
 
 from judges.core.outcome import Verdict
-from judges.library.models import JudgeVersion
+from judges.library.definitions import models_named
+from judges.library.models import JudgeVersion, find_endpoint_users
 from runs.solvers.models import SolverVersion
 from runs.suites.models import SuiteVersion
 
@@ -38,7 +40,9 @@ class Run(models.Model):
 
     name = models.CharField(max_length=200)
     suite_version = models.ForeignKey(SuiteVersion, models.PROTECT, related_name="runs")
-    solver_version = models.ForeignKey(SolverVersion, models.PROTECT, null=True, related_name="+")
+    solver_version = models.ForeignKey(
+        SolverVersion, models.PROTECT, null=True, related_name="runs"
+    )
     source = models.CharField(max_length=200, blank=True, help_text="Where outputs came from")
     rescored_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     grader = models.CharField(max_length=1000, blank=True)
@@ -120,6 +124,11 @@ class Run(models.Model):
         return sum(self.tally.get("attention", {}).values())
 
     @property
+    def reused_replies(self) -> int:
+        """How many of its graders' replies came from the cache."""
+        return int(self.tally.get("reused_replies", 0))
+
+    @property
     def errors(self) -> int:
         """Results with a fault that trying again could mend."""
         return int(self.tally.get("errors", 0))
@@ -174,3 +183,14 @@ class Block(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="block_once")]
+
+
+@receiver(find_endpoint_users)
+def _unfinished_runs_using(name: str, **_: Any) -> list[str]:
+    unfinished = Run.objects.filter(state__in=[State.RUNNING, State.PAUSED]).order_by("pk")
+    return [
+        f"The unfinished run {run.pk} ({run})"
+        for run in unfinished.select_related("solver_version").prefetch_related("judges")
+        if name in (run.grader, run.solver_version and run.solver_version.spec.get("model"))
+        or any(name in models_named(judge.spec) for judge in run.judges.all())
+    ]

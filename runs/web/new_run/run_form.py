@@ -88,7 +88,7 @@ class RunForm(forms.Form):
         super().__init__(data, files, initial={"own_outputs": version.has_outputs})
         self.version = version
         self.endpoints = list(Endpoint.objects.order_by("name").values_list("name", flat=True))
-        solvers = Solver.objects.filter(archived=False).exclude(current=None).order_by("name")
+        solvers = Solver.listed().filter(archived=False).exclude(current=None).order_by("name")
         self.specs = dict(solvers.values_list("name", "current__spec"))
         usable = [name for name, spec in self.specs.items() if is_stored_whole(spec)]
         self.fields["solvers"].choices = {name: name for name in usable + self.endpoints}  # type: ignore[attr-defined]

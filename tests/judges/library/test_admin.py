@@ -311,6 +311,11 @@ def test_an_installed_kind_gets_a_form(client, tmp_path, monkeypatch):
         ({"key_variable": "sk-abc123"}, "not the key"),
         ({"key_variable": "gsk_abc123"}, "not the key"),
         ({"base_url": "https://me:pass@127.0.0.1/v1"}, "password"),
+        ({"key_variable": "AKIAIOSFODNN7EXAMPLE"}, "not the key"),
+        ({"key_variable": "SK_9F86D081884C"}, "not the key"),
+        ({"base_url": "http://127.0.0.1:99999/v1"}, "A port is"),
+        ({"base_url": "http://127.0.0.1:80x/v1"}, "A port is"),
+        ({"base_url": "http://a..b/v1"}, "Give an address"),
         ({"base_url": "localhost:8080"}, "Give an address"),
         ({"input_price": 1}, "both prices"),
         ({"model": "scripted:/no/such.yaml"}, "cannot be read"),
@@ -319,4 +324,5 @@ def test_an_installed_kind_gets_a_form(client, tmp_path, monkeypatch):
 def test_an_endpoint_stores_no_key_and_nothing_unusable(client, fields, cause):
     response = client.post("/admin/library/endpoint/add/", {"name": "e", "model": "m"} | fields)
     assert cause in response.text
+    assert fields.get("key_variable", "no key given") not in response.text
     assert not Endpoint.objects.exists()

@@ -14,6 +14,7 @@ from runs.reports.summary import run_rate, summarize, summary_lines
 from runs.reports.trials import trial_report
 from runs.results.create import Entry, Output, add_results
 from runs.review.overrides import override
+from tests.support.launching import JUDGE, start
 from tests.support.runs import make_run, make_suite
 
 pytestmark = pytest.mark.django_db
@@ -36,6 +37,7 @@ def test_the_summary_keeps_undecided_cases_in_the_denominator():
         "pass_rate": 0.375,
         "pass_rate_max": 0.875,
         "audited": None,
+        "reused_replies": 0,
     }
 
 
@@ -118,3 +120,10 @@ def test_reports_load_no_numerical_library():
         "assert not {'numpy', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_summary_says_how_many_of_the_graders_replies_were_reused(worker, provider):
+    panel = {"name": "two", "kind": "panel", "judges": [JUDGE, JUDGE | {"criteria": "Kind."}]}
+    runs = [worker.work(start(count, judges=[panel])) for count in (2, 3)]
+    assert [summarize(run)["reused_replies"] for run in runs] == [0, 4]
+    assert "4 grader replies were reused from the cache" in summary_lines(runs[1])

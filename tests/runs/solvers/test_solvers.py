@@ -4,12 +4,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from runs.execution import control
 from runs.results.models import Answer
 from runs.solvers import catalog
 from runs.solvers.base import Question
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
 from runs.solvers.prompt import PromptSolver
+from tests.support.endpoint import Reply
 from tests.support.launching import start
 
 SOLVER = PromptSolver(model="m")
@@ -105,3 +107,88 @@ def test_an_admin_edits_a_prompt_into_a_new_version(admin, client_of):
     assert client.post(url, form | {"text_prompt": "Briefly: {question}"}).status_code == 302
     versions = Solver.objects.get().versions.order_by("number")
     assert [v.spec["text_prompt"][:9] for v in versions] == ["{context}", "Briefly: "]
+
+
+SOLVERS = "/admin/solvers/solver/"
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"url": "http://127.0.0.1:99999/ask"}, "A port is a number"),
+        ({"url": "http://127.0.0.1:port/ask"}, "A port is a number"),
+        ({"url": "http://[::1/ask"}, "Give an address"),
+        ({"url": "app.test/ask"}, "Give an address"),
+        ({"url": "http://me:pass@app.test/"}, "password"),
+        ({"key_variable": "sk-abc123"}, "not the key"),
+        ({"key_variable": "9F86D081884C7D659A2FEAA0C55AD015"}, "not the key"),
+        ({"key_variable": "F86D081884C7D659A2FEAA0C55AD0159"}, "not the key"),
+    ],
+)
+def test_the_form_says_plainly_what_is_wrong_and_keeps_no_key(admin, client_of, fields, cause):
+    form = {"name": "app", "kind": "http", "url": "http://app.test/"} | fields
+    page = client_of(admin).post(f"{SOLVERS}add/", form).text
+    assert (cause in page, "match pattern" in page) == (True, False)
+    assert fields.get("key_variable", "no key given") not in page
+    assert not Solver.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["OPENAI_API_KEY", "K", "AZURE_KEY_20270101", "MYCOMPANYOPENAIKEY"]
+)
+def test_an_ordinary_name_of_a_variable_is_taken(name):
+    assert HttpSolver(url="http://app.test/", key_variable=name).key_variable == name
+
+
+def test_a_function_solver_can_be_archived(admin, client_of):
+    solver = catalog.save("mine()", {"kind": "function", "name": "mine"}).head
+    url, client = f"{SOLVERS}{solver.pk}/change/", client_of(admin)
+    assert "A Python function" in client.get(url).text
+    assert client.post(url, {"archived": "on"}).status_code == 302
+    solver.refresh_from_db()
+    assert (solver.archived, solver.name, solver.versions.count()) == (True, "mine()", 1)
+
+
+def test_a_model_is_listed_as_a_solver_only_once_it_has_replied(worker, provider, admin, client_of):
+    def pages():
+        new_run = f"/runs/new/?suite={run.suite_version.head_id}"
+        return [client.get(url, follow=True).text for url in (SOLVERS, new_run)]
+
+    client = client_of(admin)
+    provider.script = Reply("No such model.", status=404)
+    run = worker.work(start(1, "openai/gtp", judges=["exact"]))
+    assert not any("openai/gtp" in page for page in pages())
+
+    provider.script = "a"
+    control.resume(run)
+    worker.work(run)
+    assert all("openai/gtp" in page for page in pages())
+
+
+def test_an_admin_can_add_a_solver_under_an_unlisted_name(admin, client_of):
+    catalog.resolve("mine")
+    form = {"name": "mine", "kind": "prompt", "model": "openai/m"}
+    assert client_of(admin).post(f"{SOLVERS}add/", form).status_code == 302
+    assert Solver.listed().get().current.spec["model"] == "openai/m"
+
+
+def test_a_script_of_the_same_name_in_another_folder_is_not_the_first(db, tmp_path, monkeypatch):
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        folder.mkdir()
+        (folder / "r.yaml").write_text("- reply: a")
+        monkeypatch.chdir(folder)
+        assert catalog.resolve("scripted:r.yaml").spec["model"] == f"scripted:{folder}/r.yaml"
+
+
+def test_a_viewer_is_not_shown_where_a_script_is(worker, viewer, client_of, tmp_path):
+    script = tmp_path / "replies.yaml"
+    script.write_text("- reply: {reason: Right., score: 1}")
+    model = f"scripted:{script}"
+    done, paused = worker.work(start(1, model, grader=model)), start(1, model, grader=model)
+    script.unlink()
+    assert "replies.yaml cannot be read" in worker.work(paused).reason
+    runs = [f"/runs/{run.pk}/" for run in (done, paused)]
+    compare = f"/compare/?run={done.pk}&run={paused.pk}"
+    for url in ["/", "/status/", *runs, compare, done.results.get().get_absolute_url()]:
+        response = client_of(viewer).get(url, follow=True)
+        assert (response.status_code, str(tmp_path) in response.text) == (200, False), url
