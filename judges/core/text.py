@@ -45,3 +45,8 @@ def storable(text: str) -> str:
     except UnicodeEncodeError:
         clean = False
     return text if clean else _UNSTORABLE.sub("\ufffd", text)
+
+
+def whole_number_in(text: str) -> int | None:
+    """The number that the text is, if it is a whole one that a database column can hold."""
+    return int(text) if text.isdecimal() and len(text) < 19 else None

@@ -12,7 +12,7 @@ _CHANGES = {"+": "added", "-": "removed", " ": "kept", "@": "gap"}
 
 @dataclass(frozen=True, slots=True)
 class DiffLine:
-    """`change` is added, removed, kept, or gap where unchanged lines are left out."""
+    """A line of a diff. `change` is added, removed, kept, or gap for lines that are left out."""
 
     change: str
     text: str

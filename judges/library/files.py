@@ -91,7 +91,7 @@ def export_yaml(listed: list[Definition]) -> str:
 
 
 def _ordered(definition: Definition) -> Definition:
-    """PostgreSQL does not keep the order of keys."""
+    """The definition with its fields in their usual order, which PostgreSQL does not keep."""
     known = definition.get("kind") in registry.kinds()
     fields = registry.kind_class(definition["kind"]).model_fields if known else {}
     order = ["name", "kind", *(field.alias or name for name, field in fields.items())]

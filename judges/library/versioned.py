@@ -7,7 +7,7 @@ from django.db import models, transaction
 
 
 class Head(models.Model):
-    """A subclass adds `current`, a nullable key to its version model."""
+    """The named thing that has versions. A subclass adds `current`, a nullable key to one."""
 
     name = models.CharField(max_length=200, unique=True)
     archived = models.BooleanField(default=False)
@@ -21,7 +21,7 @@ class Head(models.Model):
 
 
 class Version(models.Model):
-    """A subclass adds `head`, a key to its head model with the related name `versions`."""
+    """One unchanging version. A subclass adds `head`, a key whose related name is `versions`."""
 
     number = models.PositiveIntegerField()
     digest = models.CharField(max_length=32)

@@ -6,13 +6,15 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from judges.core.text import whole_number_in
+
 # About two screens. Drawing the rows is most of the time that a filter takes.
 SIZE = 30
 
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """`previous` and `next` are query strings, empty where there is no such page."""
+    """One page of rows. `previous` and `next` are query strings, or empty at either end."""
 
     rows: list[Any]
     previous: str
@@ -26,7 +28,7 @@ class Page:
 def page_of(request: HttpRequest, rows: QuerySet[Any], order: str) -> Page:
     """The rows after the key `after`, or before the key `before`. `order` is a unique integer."""
     key, descending = order.removeprefix("-"), order.startswith("-")
-    after, before = _cursor(request, "after"), _cursor(request, "before")
+    after, before = (whole_number_in(request.GET.get(name, "")) for name in ("after", "before"))
     backward = before is not None
     cursor = before if backward else after
     downward = descending != backward
@@ -44,11 +46,6 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], order: str) -> Page:
         _link(request, before=getattr(found[0], key)) if has_previous else "",
         _link(request, after=getattr(found[-1], key)) if has_next else "",
     )
-
-
-def _cursor(request: HttpRequest, name: str) -> int | None:
-    text = request.GET.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 19 else None
 
 
 def _link(request: HttpRequest, **cursor: int) -> str:

@@ -3,28 +3,87 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django import forms
+from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Outcome
+from judges.core.text import whole_number_in
 from judges.library import catalog, drafts
 from judges.library.files import as_yaml
-from judges.library.models import Endpoint
+from judges.library.models import Endpoint, Judge
 from runs.accounts.models import Role
 from runs.accounts.roles import person, requires
 from runs.execution import jobs
 from runs.execution.launch import grader_for
 from runs.execution.models import Job
-from runs.results.models import Judgement, Result
-from runs.web.playground_form import PlaygroundForm
+from runs.results.filters import ResultFilter
+from runs.results.models import Judgement, Result, Run
+
+RECENT_RUNS = 100
+TYPED = ("input", "output", "expected", "context")
+WHICH = {
+    "all": ("All", ResultFilter()),
+    "reviewed": ("Decided by a person", ResultFilter(reviewed="yes")),
+    "fail": ("Failed", ResultFilter(verdict="fail")),
+    "inconclusive": ("Undecided", ResultFilter(verdict="inconclusive")),
+    "pass": ("Passed", ResultFilter(verdict="pass")),
+}
+
+
+def _text(rows: int) -> forms.CharField:
+    return forms.CharField(required=False, strip=False, widget=forms.Textarea({"rows": rows}))
+
+
+class PlaygroundForm(forms.Form):
+    """What to try a judge on: typed text, or some results of a past run."""
+
+    judge = forms.ModelChoiceField(Judge.objects.filter(archived=False), empty_label=None)
+    grader = forms.CharField(required=False, max_length=1000)
+    run = forms.ChoiceField(label="Try it on", required=False)
+    which = forms.ChoiceField(
+        label="Results", required=False, choices=[(key, pair[0]) for key, pair in WHICH.items()]
+    )
+    count = forms.IntegerField(label="The first", min_value=1, max_value=200, initial=20)
+    input = _text(2)
+    output = _text(4)
+    expected = _text(2)
+    context = _text(2)
+
+    def __init__(self, data: QueryDict | None, initial: dict[str, Any], has_draft: bool) -> None:
+        super().__init__(data, initial=initial)
+        if has_draft:
+            del self.fields["judge"]
+        self.fields["grader"].widget.attrs |= {"list": "endpoints", "placeholder": settings.GRADER}
+        recent = Run.objects.order_by("-pk").values_list("pk", "name", "suite_version__head__name")
+        self.fields["run"].choices = [  # type: ignore[attr-defined]
+            ("", "Text that I type"),
+            *((pk, f"Run {pk}: {name} on {suite}") for pk, name, suite in recent[:RECENT_RUNS]),
+        ]
+
+    def items(self) -> list[dict[str, Any]]:
+        given = self.cleaned_data
+        if not given["run"]:
+            return [{name: given[name].replace("\r\n", "\n") for name in TYPED}]
+        _, chosen = WHICH[given["which"] or "all"]
+        answered = Run.objects.get(pk=given["run"]).results.filter(answer__fault="")
+        results = chosen.apply(answered).order_by("position").values_list("pk", flat=True)
+        if not (first := results[: given["count"]]):
+            raise BadInput("That run has no such results.")
+        return [{"result": pk} for pk in first]
+
+    def choices(self) -> dict[str, Any]:
+        """The values that go in the address. Typed text is too long, so the job keeps that."""
+        return {name: self.data.get(name, "") for name in self.fields if name not in TYPED}
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`old` is the run's verdict from a judge of the same name, or else on the case."""
+    """A result that was tried. `old` is from the run's judge of the same name, or the case's."""
 
     result: Result
     old: Judgement | Result
@@ -42,7 +101,8 @@ def playground(request: HttpRequest) -> HttpResponse:
     if token and not draft:
         messages.warning(request, drafts.GONE)
         return redirect("playground")
-    job = _job(request.GET.get("job", ""))
+    number = whole_number_in(request.GET.get("job", ""))
+    job = Job.objects.filter(pk=number, kind=jobs.TRIAL).first() if number else None
     typed = job.request["items"][0] if job else {}
     form = PlaygroundForm(request.POST or None, request.GET.dict() | typed, has_draft=bool(draft))
     if form.is_valid():
@@ -65,21 +125,14 @@ def playground(request: HttpRequest) -> HttpResponse:
     return render(request, "playground/playground.html", context | (_findings(job) if job else {}))
 
 
-def _job(pk: str) -> Job | None:
-    return Job.objects.filter(pk=pk, kind=jobs.TRIAL).first() if _is_id(pk) else None
-
-
-def _is_id(text: str) -> bool:
-    return text.isdecimal() and len(text) < 19
-
-
 def _draft_url(token: str, judge: str) -> str:
-    if _is_id(judge):
+    if whole_number_in(judge):
         return reverse("admin:library_judge_change", args=[judge], query={"draft": token})
     return reverse("admin:library_judge_add", query={"draft": token})
 
 
 def _findings(job: Job) -> dict[str, Any]:
+    """The outcome for typed text, or a row for each result, those that differ first."""
     items, outcomes = job.request["items"], jobs.outcomes(job)
     if not outcomes or "result" not in items[0]:
         return {"outcome": outcomes[0] if outcomes else None}

@@ -27,7 +27,7 @@ OPENING = 4000
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`ruling` is the case's, or that of the judge that the filter names."""
+    """One row of the list. `ruling` has its verdict: the case's, or the filtered judge's."""
 
     result: Result
     url: str
@@ -39,7 +39,7 @@ class Row:
     expected: SafeString
 
 
-class Choice(NamedTuple):
+class FilterMenu(NamedTuple):
     name: str
     label: str
     chosen: str
@@ -81,7 +81,7 @@ def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
         if value := given.pop(name, ""):
             options.setdefault(value, value)
         if options:
-            menus.append(Choice(name, label, value, options))
+            menus.append(FilterMenu(name, label, value, options))
     return {
         "verdicts": list(Verdict),
         "menus": menus,
@@ -119,6 +119,7 @@ def _rows(run: Run, results: list[Result], chosen: ResultFilter) -> list[Row]:
 
 
 def _texts(results: QuerySet[Result]) -> dict[int, tuple[str, str, str]]:
+    """The start of each result's question, output and expected answer, by its key."""
     found = results.values_list(
         "pk",
         Left("case__input", highlight.LINE),

@@ -1,7 +1,7 @@
 """Creating, duplicating and editing a judge."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,14 +11,27 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from judges.core import registry
+from judges.core.attempt import Attempt
 from judges.core.errors import BadInput
+from judges.core.judge import Judge
+from judges.core.outcome import abstain
+from judges.core.scorers.combination import Combination
+from judges.core.scorers.graded import Graded, Messages
 from judges.library import catalog, definitions, drafts
-from judges.library.admin.editor import Editor
+from judges.library.admin.form import JudgeForm
 from judges.library.admin.page import judge_page, posted_version, stored_judge
-from judges.library.admin.preview import prompts
 from judges.library.definitions import Definition
 from judges.library.differences import differences
 from judges.library.models import Draft, Endpoint, JudgeVersion
+
+# The case that a preview of the prompt is made from.
+_PLACEHOLDERS = Attempt(
+    input="‹the case's input›",
+    output="‹the output being graded›",
+    expected="‹the expected answer›",
+    context="‹the case's context›",
+    earlier=(abstain("‹the rows and counterexample from earlier steps›", flags=("placeholder",)),),
+)
 
 
 def add(request: HttpRequest) -> HttpResponse:
@@ -85,18 +98,18 @@ def _edit(
     whole definition when the form is for one member of it.
     """
     try:
-        editor = Editor(start, request.POST or None)
+        form = JudgeForm(start, request.POST or None)
     except BadInput as error:
         messages.error(request, str(error))
         return redirect("admin:library_judge_changelist")
     head = started.head if started else None
-    seen = head and (posted_version(request, head, "_seen") or started)
-    editor.form.fields["name"].disabled = bool(head)
+    seen = (posted_version(request, head, "_seen") or started) if head else None
+    form.plain.fields["name"].disabled = bool(head)
     shown: Definition | None = start
     missed = []
     if request.POST:
         saving = not {"_preview", "_try"} & request.POST.keys()
-        shown = editor.definition(request.user, default_name="" if saving else "draft")
+        shown = form.definition(request.user, default_name="" if saving else "draft")
         whole = shown and (within_whole(shown) if within_whole else shown)
         if whole and "_try" in request.POST:
             token = drafts.keep(request, whole, seen.number if seen else 0)
@@ -108,12 +121,12 @@ def _edit(
         except catalog.SavedMeanwhile as conflict:
             if seen:
                 missed, seen = differences(seen, conflict.current), conflict.current
-                editor.form.add_error(None, f"{conflict} Save again to replace it with your form.")
+                form.plain.add_error(None, f"{conflict} Save again to replace it with your form.")
             else:
-                editor.form.add_error("name", "There is already a judge with this name.")
+                form.plain.add_error("name", "There is already a judge with this name.")
         except BadInput as error:
-            editor.form.add_error(None, str(error))
-    context: dict[str, Any] = {"editor": editor, "prompts": _prompts(shown)}
+            form.plain.add_error(None, str(error))
+    context: dict[str, Any] = {"form": form, "prompts": _prompts(shown)}
     if request.POST.get("_preview") == "alone":
         return render(request, "admin/library/judge/preview.html", context)
     context |= {
@@ -122,7 +135,7 @@ def _edit(
         "seen": seen,
         "changes": missed,
         "failed": bool(request.POST) and not shown,
-        "about": _about(editor.kind),
+        "about": _about(form.kind),
         "containing": catalog.containing(head.name) if head else [],
         "inline_members": _inline_members(head.latest.definition)
         if head and not within_whole
@@ -146,8 +159,17 @@ def _prompts(definition: Definition | None) -> list[Any] | None:
     """The prompts that the judge would send, or None while its definition is incomplete."""
     with suppress(BadInput):
         if definition:
-            return list(prompts(registry.build(catalog.spec_for(definition))))
+            return list(_prompts_of(registry.build(catalog.spec_for(definition))))
     return None
+
+
+def _prompts_of(judge: Judge) -> Iterator[tuple[str, Messages]]:
+    """Each prompt that the judge would send, with the name of the member that sends it."""
+    if isinstance(judge, Graded):
+        yield judge.name, judge.messages(_PLACEHOLDERS, "‹the database's schema›")
+    elif isinstance(judge, Combination):
+        for member in judge.judges:
+            yield from _prompts_of(member)
 
 
 def _about(kind: str) -> str:

@@ -16,8 +16,9 @@ from judges.core.yaml_text import dump_yaml, load_yaml
 
 
 class TextField(forms.CharField):
+    """Text with plain line breaks. Browsers send each one as CRLF."""
+
     def to_python(self, value: Any) -> Any:
-        """Browsers send every line break as CRLF."""
         return super().to_python(value and value.replace("\r\n", "\n"))
 
 
@@ -95,20 +96,20 @@ def is_optional(field: FieldInfo) -> bool:
 
 
 def item_type(field: FieldInfo) -> Any:
-    """What a list holds; None for any other field."""
+    """The type of a list's items, or None if the field is not a list."""
     kind = _bare(field.annotation)
     listed = get_origin(kind) is list or get_args(kind)[1:] == (...,)
     return _bare(get_args(kind)[0]) if listed else None
 
 
 def group_type(field: FieldInfo) -> type[BaseModel] | None:
-    """What a list holds, if each item has fields of its own."""
+    """The type of a list's items if each has fields of its own, and otherwise None."""
     item = item_type(field)
     return item if isinstance(item, type) and issubclass(item, BaseModel) else None
 
 
 def _bare(annotation: Any) -> Any:
-    """Without its constraints, and without None."""
+    """The type without its constraints and without `| None`."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     others = [argument for argument in arguments if argument is not NoneType]
     if origin is Annotated or (origin in (Union, UnionType) and len(others) == 1):
@@ -127,7 +128,7 @@ def _choices(kind: Any) -> list[tuple[str, str]]:
 
 
 def _rows(field: FieldInfo) -> Any:
-    """An optional field keeps what it says of itself inside its annotation."""
+    """The height that a text field asks for. An optional field has it inside its annotation."""
     inner = (note for option in get_args(field.annotation) for note in get_args(option))
     extras = (f.json_schema_extra for f in (field, *inner) if isinstance(f, FieldInfo))
     return next((extra.get("rows") for extra in extras if isinstance(extra, dict)), None)

@@ -1,4 +1,4 @@
-"""The list of judges, and the way to each one's pages."""
+"""The list of judges, and the addresses of each one's pages."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ from django.urls import URLPattern, path
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
-from judges.library.admin import edit, history, transfer
+from judges.library.admin import edit, history, import_export
 from judges.library.admin.page import stored_judge
 from judges.library.models import Judge
 
@@ -31,11 +31,11 @@ class JudgeAdmin(Base):
         views: list[tuple[str, Any, str]] = [
             ("", self.changelist_view, "changelist"),
             ("add/", edit.add, "add"),
-            ("import/", transfer.import_judges, "import"),
+            ("import/", import_export.import_judges, "import"),
             ("<int:pk>/change/", edit.change, "change"),
             ("<int:pk>/members/<int:position>/", edit.change_member, "member"),
             ("<int:pk>/duplicate/", edit.duplicate, "duplicate"),
-            ("<int:pk>/export/", transfer.export_judge, "export"),
+            ("<int:pk>/export/", import_export.export_judge, "export"),
             ("<int:pk>/archive/", set_archived, "archive"),
             ("<int:pk>/history/", history.history, "history"),
             ("<int:pk>/history/<int:number>/restore/", history.restore, "restore"),
@@ -61,7 +61,7 @@ class JudgeAdmin(Base):
 
     @admin.action(description="Export as YAML")
     def export(self, request: HttpRequest, queryset: QuerySet[Judge]) -> HttpResponse:
-        return transfer.download(queryset, "judges")
+        return import_export.download(queryset, "judges")
 
     @admin.action(description="Archive")
     def archive(self, request: HttpRequest, queryset: QuerySet[Judge]) -> None:

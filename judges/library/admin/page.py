@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from judges.core.text import whole_number_in
 from judges.library.models import Judge, JudgeVersion
 
 
@@ -22,5 +23,5 @@ def stored_judge(pk: int) -> Judge:
 
 def posted_version(request: HttpRequest, head: Judge, field: str) -> JudgeVersion | None:
     """The judge's version whose number the form sent in this field."""
-    number = request.POST.get(field, "")
-    return head.versions.filter(number=number).first() if number.isdecimal() else None
+    number = whole_number_in(request.POST.get(field, ""))
+    return head.versions.filter(number=number).first() if number else None

@@ -21,8 +21,8 @@ SETTINGS = ("model", "threshold", "temperature", "timeout", "max_rows", "otherwi
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
-    """A list whose items have fields, or the members of a cascade or panel."""
+class RowGroup:
+    """The rows for one of a judge's lists, such as its examples or a panel's members."""
 
     name: str
     help_text: str
@@ -31,7 +31,7 @@ class Group:
 
     @property
     def rows(self) -> list[forms.Form]:
-        """Those that are filled in and not removed."""
+        """The rows that are filled in and not removed."""
         return [
             row for row in self.formset if row.has_changed() and not row.cleaned_data.get("DELETE")
         ]
@@ -42,8 +42,11 @@ class Group:
         return [_values(_fields(self.item), row) for row in self.rows]
 
 
-class Editor:
-    """`start` is the definition that the form opened with; it gives the kind."""
+class JudgeForm:
+    """A judge's whole form: `plain` has its single fields, and `groups` has its lists of rows.
+
+    `start` is the definition that the form opened with, which also gives the kind.
+    """
 
     def __init__(self, start: Definition, data: QueryDict | None = None) -> None:
         self.start = start
@@ -51,28 +54,28 @@ class Editor:
         fields = _fields(registry.kind_class(self.kind))
         self._fields = {name: f for name, f in fields.items() if not group_type(f)}
         initial = _defaults(self._fields) | start
-        self.form = _form_class(self._fields)(data, initial=initial, label_suffix="")
+        self.plain = _form_class(self._fields)(data, initial=initial, label_suffix="")
         self.groups = [
             self._group(name, field, item, data)
             for name, field in fields.items()
             if (item := group_type(field))
         ]
-        if "model" in self.form.fields:
-            self.form.fields["model"].widget.attrs["list"] = "endpoints"
+        if "model" in self.plain.fields:
+            self.plain.fields["model"].widget.attrs["list"] = "endpoints"
 
     @property
     def main_fields(self) -> list[forms.BoundField]:
-        return [field for field in self.form if field.name not in SETTINGS]
+        return [field for field in self.plain if field.name not in SETTINGS]
 
     @property
     def settings(self) -> list[forms.BoundField]:
-        return [self.form[name] for name in SETTINGS if name in self.form.fields]
+        return [self.plain[name] for name in SETTINGS if name in self.plain.fields]
 
     def definition(self, author: Any, default_name: str = "") -> Definition | None:
         """What was entered, as it would be stored; or None, with the problems put on the form."""
-        if not all([self.form.is_valid(), *(group.formset.is_valid() for group in self.groups)]):
+        if not all([self.plain.is_valid(), *(group.formset.is_valid() for group in self.groups)]):
             return None
-        entered = {"kind": self.kind} | _values(self._fields, self.form)
+        entered = {"kind": self.kind} | _values(self._fields, self.plain)
         entered |= {group.name: group.values() for group in self.groups}
         entered["name"] = entered["name"].strip() or default_name
         try:
@@ -80,12 +83,12 @@ class Editor:
             return catalog.checked(entered, author)
         except ValidationError as error:
             for path, cause in registry.problems(error):
-                self._place(path.split("."), cause)
+                self._add_error(path.split("."), cause)
         except BadInput as error:
-            self.form.add_error(None, str(error))
+            self.plain.add_error(None, str(error))
         return None
 
-    def _place(self, path: list[str], cause: str) -> None:
+    def _add_error(self, path: list[str], cause: str) -> None:
         group = next((group for group in self.groups if group.name == path[0]), None)
         if group and len(path) > 1:
             row = group.rows[int(path[1]) - 1]
@@ -93,11 +96,11 @@ class Editor:
         elif group:
             group.formset.non_form_errors().append(cause)
         else:
-            self.form.add_error(path[0] if path[0] in self.form.fields else None, cause)
+            self.plain.add_error(path[0] if path[0] in self.plain.fields else None, cause)
 
     def _group(
         self, name: str, field: FieldInfo, item: type[BaseModel], data: QueryDict | None
-    ) -> Group:
+    ) -> RowGroup:
         listed = self.start.get(name, [])
         if item is Judge:
             row_class = _member_form_class(self.start)
@@ -110,7 +113,7 @@ class Editor:
         formset = formset_class(
             data, prefix=name, initial=None if data else initial, form_kwargs={"label_suffix": ""}
         )
-        return Group(name, field.description or "", item, formset)
+        return RowGroup(name, field.description or "", item, formset)
 
 
 def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
@@ -130,7 +133,7 @@ def _form_class(fields: dict[str, FieldInfo]) -> type[forms.Form]:
 
 
 def _values(fields: dict[str, FieldInfo], form: forms.Form) -> dict[str, Any]:
-    """An empty input means None where that is allowed, and otherwise the default."""
+    """The values entered. An empty input is None where allowed, and otherwise left out."""
     values: dict[str, Any] = {}
     for name, field in fields.items():
         value = form.cleaned_data[name]
