@@ -12,7 +12,7 @@ from judges.core.sql.errors import LimitReached
 from judges.core.sql.rows import Row, Rows
 
 # The most rows, all within tolerance of a neighbour, that are paired off one against another.
-LARGEST_CROWD = 300
+LARGEST_GROUP = 300
 
 
 class Match(StrEnum):
@@ -80,9 +80,9 @@ def contains(
     for pairing in pairings(rough, their_rough) if clusters.anchors else ():
         if clusters.tight:
             return True
-        left = _crowds(ours, rough, ranked)
-        right = _crowds([theirs[at] for at in pairing], [their_rough[at] for at in pairing], ranked)
-        if all(_pair_off(crowd, right[key], tolerance) for key, crowd in left.items()):
+        left = _groups(ours, rough, ranked)
+        right = _groups([theirs[at] for at in pairing], [their_rough[at] for at in pairing], ranked)
+        if all(_pair_off(group, right[key], tolerance) for key, group in left.items()):
             return True
     return False
 
@@ -100,12 +100,12 @@ def _distinct(
     return rows, None if ranks is None else [ranks[at] for at in kept]
 
 
-def _crowds(exact: list[Vector], rough: list[Vector], ranks: Sequence[int]) -> dict[Row, list[Row]]:
+def _groups(exact: list[Vector], rough: list[Vector], ranks: Sequence[int]) -> dict[Row, list[Row]]:
     """The rows, grouped by what they look like once near numbers are merged."""
-    crowds = defaultdict(list)
+    groups = defaultdict(list)
     for key, row in zip(zip(ranks, *rough, strict=True), zip(*exact, strict=True), strict=True):
-        crowds[key].append(row)
-    return crowds
+        groups[key].append(row)
+    return groups
 
 
 def _pair_off(left: list[Row], right: list[Row], tolerance: Tolerance) -> bool:
@@ -119,7 +119,7 @@ def _pair_off(left: list[Row], right: list[Row], tolerance: Tolerance) -> bool:
             return False
         if all(map(tolerance.same_row, ours, theirs)):
             return True
-    if len(left) > LARGEST_CROWD:
+    if len(left) > LARGEST_GROUP:
         raise LimitReached("too many of its rows lie within the tolerance of one another")
     near = [
         [at for at, other in enumerate(right) if tolerance.same_row(row, other)] for row in left

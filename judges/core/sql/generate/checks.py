@@ -1,56 +1,56 @@
 """Whether rows keep their constraints. An engine evaluates each CHECK."""
 
 from judges.core.sql.errors import SqlError
-from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.domains import Value
 from judges.core.sql.generate.layout import Layout
-from judges.core.sql.generate.shapes import Check, Data, Shape
+from judges.core.sql.generate.metered_scratch import MeteredScratch
+from judges.core.sql.generate.shapes import CheckQuery, Data, Shape
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Table
 from judges.core.sql.schema.ddl import table_sql
 
 
 class Checker:
-    """Asks the first of its benches that can run a constraint, once for each set of values."""
+    """Evaluates a CHECK on the first scratch database that can run it, and remembers the answer."""
 
-    def __init__(self, benches: list[Bench]) -> None:
-        self._benches = benches
+    def __init__(self, scratches: list[MeteredScratch]) -> None:
+        self._scratches = scratches
         self._answers: dict[tuple[Value, ...], list[Row] | None] = {}
 
-    def holds(self, shape: Shape, check: Check, row: Row) -> bool:
+    def holds(self, shape: Shape, check: CheckQuery, row: Row) -> bool:
         return self._ask(check.sql, shape, check, row) == []
 
-    def solve(self, shape: Shape, check: Check, row: Row) -> Value:
+    def solve(self, shape: Shape, check: CheckQuery, row: Row) -> Value:
         """For a constraint of the form `column = expression`, the value of the expression."""
         rows = self._ask(check.formula, shape, check, row)
         value = rows[0][0] if rows else None
         return value if value is None or isinstance(value, int | float) else str(value)
 
-    def _ask(self, sql: str, shape: Shape, check: Check, row: Row) -> list[Row] | None:
+    def _ask(self, sql: str, shape: Shape, check: CheckQuery, row: Row) -> list[Row] | None:
         key = (sql, *[row[field.index] for field in check.fields])
         if key not in self._answers:
             self._answers[key] = None
-            for bench in self._benches:
+            for scratch in self._scratches:
                 try:
-                    bench.load({shape.name: [row]})
-                    self._answers[key] = bench.run(sql).rows
+                    scratch.load({shape.name: [row]})
+                    self._answers[key] = scratch.run(sql).rows
                     break
                 except SqlError:
                     continue
         return self._answers[key]
 
 
-def accepts(bench: Bench, layout: Layout, data: Data) -> bool:
-    """The last word on whole rows: keys, NOT NULL, and on this engine, types and CHECKs."""
+def accepts(scratch: MeteredScratch, layout: Layout, data: Data) -> bool:
+    """Whether the whole rows keep their keys and NOT NULLs, and this engine's types and CHECKs."""
     wide = layout.widen(data)
     filled = [shape for shape in layout.shapes.values() if data[shape.name]]
     if not all(_is_valid(shape.table, wide[shape.name]) for shape in filled):
         return False
     try:
-        bench.load(data)
+        scratch.load(data)
         for shape in filled:
-            bench.run(f"SELECT * FROM {table_sql(shape.table, layout.dialect)}")
-        return not any(bench.run(check.sql).rows for shape in filled for check in shape.checks)
+            scratch.run(f"SELECT * FROM {table_sql(shape.table, layout.dialect)}")
+        return not any(scratch.run(check.sql).rows for shape in filled for check in shape.checks)
     except SqlError:
         return False
 

@@ -42,7 +42,7 @@ class Draft:
 
     def add(self, shape: Shape, values: list[Value], fixed: tuple[Field, ...] = ()) -> bool:
         """Add a row unless it repeats a key, first redrawing unfixed values that fail a CHECK."""
-        if shape.checks and not self._mend(shape, values, fixed):
+        if shape.checks and not self._satisfy_checks(shape, values, fixed):
             return False
         keys = [(shape.name, key, *[values[i] for i in key]) for key in shape.keys]
         if not self._taken.isdisjoint(keys):
@@ -69,7 +69,7 @@ class Draft:
                 return self.data
         return None
 
-    def _mend(self, shape: Shape, values: list[Value], fixed: tuple[Field, ...]) -> bool:
+    def _satisfy_checks(self, shape: Shape, values: list[Value], fixed: tuple[Field, ...]) -> bool:
         for attempt in range(_ATTEMPTS * len(shape.checks)):
             row = tuple(values)
             broken = next((c for c in shape.checks if not self._checker.holds(shape, c, row)), None)

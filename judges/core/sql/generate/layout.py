@@ -5,10 +5,10 @@ from functools import partial
 
 from sqlglot import exp
 
-from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.declared import domain_of, samples
 from judges.core.sql.generate.domains import MOMENTS, Value
-from judges.core.sql.generate.shapes import Check, Data, Field, Link, Shape
+from judges.core.sql.generate.profile import QueryProfile
+from judges.core.sql.generate.shapes import CheckQuery, Data, Field, Link, Shape
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, Schema, Table
 from judges.core.sql.schema.ddl import table_sql
@@ -22,32 +22,34 @@ class Layout:
     With `observed`, what the real rows show counts as a constraint too.
     """
 
-    def __init__(self, schema: Schema, dialect: str, queries: list[Clues], observed: bool) -> None:
+    def __init__(
+        self, schema: Schema, dialect: str, queries: list[QueryProfile], observed: bool
+    ) -> None:
         self.dialect = dialect
         self._observed = observed
         self._tables = {table.name: table for table in schema.tables if not table.view}
-        self._checks: dict[str, list[tuple[str, Clues]]] = {}
+        self._checks: dict[str, list[tuple[str, QueryProfile]]] = {}
         self._active: dict[str, set[str]] = defaultdict(set)
-        self.views = list(dict.fromkeys(v for clues in queries for v in clues.lineage.views))
-        read = {m.table.name: m.table for clues in queries for m in clues.lineage.mentions}
+        self.views = list(dict.fromkeys(v for profile in queries for v in profile.lineage.views))
+        read = {m.table.name: m.table for profile in queries for m in profile.lineage.mentions}
         self._tables |= read
         self.read = list(read)
-        used = {place for clues in queries for place in clues.used}
+        used = {place for profile in queries for place in profile.used}
         # A name that is not understood, such as a whole row, could read any column.
-        if any(clues.unbound or exp.Columns in clues.kinds for clues in queries):
+        if any(profile.unbound or exp.Columns in profile.kinds for profile in queries):
             used |= {(name, c.name) for name, table in read.items() for c in table.columns}
         for name, table in read.items():
             self._activate(table, {column for owner, column in used if owner == name})
         self.shapes = {name: self._shape(self._tables[name]) for name in self._active}
         self.fields = {f.place: f for shape in self.shapes.values() for f in shape.fields}
-        self.check_clues = [clues for checks in self._checks.values() for _, clues in checks]
+        self.check_profiles = [profile for checks in self._checks.values() for _, profile in checks]
         self.links = [link for shape in self.shapes.values() for link in self._links(shape)]
         for name, checks in self._checks.items():
             self.shapes[name].checks = [self._check(*check) for check in checks]
         self.computes_dates = any(
             self.fields[place].domain.kind in MOMENTS
-            for clues in queries
-            for place in clues.dates | clues.numbers
+            for profile in queries
+            for place in profile.dates | profile.numbers
         )
 
     def narrow_schema(self) -> Schema:
@@ -94,7 +96,7 @@ class Layout:
         active = self._active[table.name]
         if active and names <= active:
             return
-        active |= names | {c for _, clues in self._checks_of(table) for _, c in clues.used}
+        active |= names | {c for _, profile in self._checks_of(table) for _, c in profile.used}
         required = {column.name for column in table.columns if not self._nullable(column)}
         groups = [*table.keys, *(key.columns for key in table.foreign_keys)]
         active.update(*(k.columns for k in table.foreign_keys if required.intersection(k.columns)))
@@ -106,29 +108,29 @@ class Layout:
             if active.issuperset(key.columns) and key.table in self._tables:
                 self._activate(self._tables[key.table], set(key.references))
 
-    def _checks_of(self, table: Table) -> list[tuple[str, Clues]]:
-        """For each CHECK, a query for the rows that break it and the clues of those that do not."""
+    def _checks_of(self, table: Table) -> list[tuple[str, QueryProfile]]:
+        """For each CHECK, a query for the rows that break it and a profile of its condition."""
         if table.name not in self._checks:
             name = table_sql(table, self.dialect)
             checks = self._checks[table.name] = []
             for check in table.checks:
                 kept = parse(f"SELECT 1 FROM {name} WHERE {check}", self.dialect)
-                clues = Clues(Lineage(kept, Schema((table,)), self.dialect))
-                checks.append((f"SELECT 1 FROM {name} WHERE NOT ({check})", clues))
+                profile = QueryProfile(Lineage(kept, Schema((table,)), self.dialect))
+                checks.append((f"SELECT 1 FROM {name} WHERE NOT ({check})", profile))
         return self._checks[table.name]
 
-    def _check(self, sql: str, clues: Clues) -> Check:
-        fields = tuple(self.fields[place] for place in sorted(clues.used))
-        select = clues.lineage.trees[0]
+    def _check(self, sql: str, profile: QueryProfile) -> CheckQuery:
+        fields = tuple(self.fields[place] for place in sorted(profile.used))
+        select = profile.lineage.trees[0]
         condition = select.args["where"].this.unnest()
         if isinstance(condition, exp.EQ | exp.NullSafeEQ | exp.Is):
-            target = clues.lineage.trace(condition.this)
+            target = profile.lineage.trace(condition.this)
             if target.plain:
                 formula = select.select(condition.expression.copy(), append=False)
                 formula.set("where", None)
                 derived = self.fields[target.cells[0].place]
-                return Check(sql, fields, derived, formula.sql(self.dialect))
-        return Check(sql, fields)
+                return CheckQuery(sql, fields, derived, formula.sql(self.dialect))
+        return CheckQuery(sql, fields)
 
     def _shape(self, table: Table) -> Shape:
         columns = [column for column in table.columns if column.name in self._active[table.name]]

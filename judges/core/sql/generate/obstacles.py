@@ -4,16 +4,16 @@ from collections import Counter
 
 from sqlglot import exp
 
-from judges.core.sql.generate.clues import Clues
+from judges.core.sql.generate.profile import QueryProfile
 from judges.core.sql.schema import Schema
 from judges.core.sql.syntax.parse import uses_chance, uses_clock
 
 _ROW_ADDRESSES = {"rowid", "_rowid_", "oid", "ctid"}
 
 
-def obstacle(queries: list[Clues], schema: Schema) -> str:
-    """Why there can be no search, or nothing."""
-    lineages = [clues.lineage for clues in queries]
+def obstacle(queries: list[QueryProfile], schema: Schema) -> str:
+    """Why no search is made, as a clause. Empty if there is no obstacle."""
+    lineages = [profile.lineage for profile in queries]
     if any(uses_chance(tree) for lineage in lineages for tree in lineage.trees):
         return "a query gives random results"
     if any(uses_clock(view) for lineage in lineages for view in lineage.trees[1:]):
@@ -22,7 +22,7 @@ def obstacle(queries: list[Clues], schema: Schema) -> str:
         return "only one of the queries reads the clock"
     if unknown := [name for lineage in lineages for name in lineage.unknown_tables]:
         return f"the schema has no table named {unknown[0]}"
-    if any(_ROW_ADDRESSES & clues.unbound for clues in queries):
+    if any(_ROW_ADDRESSES & profile.unbound for profile in queries):
         return "a query depends on where rows are stored"
     names = [table.name for table in schema.tables]
     for lineage in lineages:
@@ -35,20 +35,20 @@ def obstacle(queries: list[Clues], schema: Schema) -> str:
     return ""
 
 
-def _one_folds_case(queries: list[Clues]) -> bool:
+def _one_folds_case(queries: list[QueryProfile]) -> bool:
     gold, output = (
         Counter(
             type(node)
-            for node in clues.lineage.nodes
+            for node in profile.lineage.nodes
             if isinstance(node, exp.Lower | exp.Upper)
             and node.find_ancestor(exp.Predicate, exp.Order, exp.Group)
         )
-        for clues in queries
+        for profile in queries
     )
     return gold != output
 
 
-def _differ_in_case(queries: list[Clues]) -> bool:
-    nodes = [node for clues in queries for node in clues.lineage.nodes]
+def _differ_in_case(queries: list[QueryProfile]) -> bool:
+    nodes = [node for profile in queries for node in profile.lineage.nodes]
     texts = {n.name.strip("%") for n in nodes if isinstance(n, exp.Literal) and n.is_string}
     return len({text.casefold() for text in texts}) < len(texts)

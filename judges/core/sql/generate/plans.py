@@ -1,4 +1,4 @@
-"""Recipes for a set of rows that gets through a query's joins and filters."""
+"""Plans for a set of rows that gets through a query's joins and filters."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
-from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.domains import Value
 from judges.core.sql.generate.layout import Layout
 from judges.core.sql.generate.needs import Either, Equal, Filter, Need
 from judges.core.sql.generate.partition import Partition
 from judges.core.sql.generate.pools import Pool, Pools
+from judges.core.sql.generate.profile import QueryProfile
 from judges.core.sql.generate.shapes import Field, Shape
 from judges.core.sql.syntax.lineage import Cell
 
@@ -51,14 +51,14 @@ class Plan(NamedTuple):
 class Planner:
     """Makes plans for one query, one for each way of choosing among the branches of its ORs."""
 
-    def __init__(self, clues: Clues, layout: Layout, pools: Pools) -> None:
-        self._clues = clues
+    def __init__(self, profile: QueryProfile, layout: Layout, pools: Pools) -> None:
+        self._profile = profile
         self._layout = layout
         self._pools = pools
-        self._shapes = [layout.shapes[m.table.name] for m in clues.lineage.mentions]
+        self._shapes = [layout.shapes[m.table.name] for m in profile.lineage.mentions]
         self._plans: dict[tuple[Filter | Equal, ...], Plan] = {}
         selects = defaultdict(set)
-        for number, mention in enumerate(clues.lineage.mentions):
+        for number, mention in enumerate(profile.lineage.mentions):
             selects[id(mention.select)].add(number)
         every = frozenset(range(len(self._shapes)))
         parts = [frozenset([number]) for number in every]
@@ -69,7 +69,7 @@ class Planner:
         """A random plan. Once `most` different ones have been made, it is one of those."""
         if len(self._plans) >= most:
             return rng.choice(list(self._plans.values()))
-        needs = tuple(_chosen(self._clues.needs.all, rng))
+        needs = tuple(_chosen(self._profile.needs.all, rng))
         if needs not in self._plans:
             self._plans[needs] = self._plan(needs)
         return self._plans[needs]
@@ -116,7 +116,7 @@ class Planner:
             choices = self._best([*choices, None] if nullable else choices, filters)
         # New values would seldom hit what the other query's filters look for.
         novelty = 0 if filters else max(map(self._novelty, fields)) * (0.4 if tested else 1)
-        grouped = not self._clues.grouped.isdisjoint(cells)
+        grouped = not self._profile.grouped.isdisjoint(cells)
         pool = self._pools.of[lead]
         return Slot(pool, choices, strays if filters else [], nullable, novelty, grouped)
 

@@ -8,14 +8,14 @@ from sqlglot import exp
 
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import SqlError
-from judges.core.sql.generate.bench import Bench
-from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.declared import samples
 from judges.core.sql.generate.domains import MOMENTS, Domain, Value, as_moment, as_number
 from judges.core.sql.generate.layout import Layout
+from judges.core.sql.generate.metered_scratch import MeteredScratch
 from judges.core.sql.generate.needs import Filter
 from judges.core.sql.generate.neighbours import Hint, named_year, neighbours
 from judges.core.sql.generate.partition import Partition
+from judges.core.sql.generate.profile import QueryProfile
 from judges.core.sql.generate.shapes import Field
 from judges.core.sql.schema import Kind
 from judges.core.sql.schema.ddl import table_sql
@@ -23,14 +23,14 @@ from judges.core.sql.schema.ddl import table_sql
 _MOST_VALUES = 120
 _MOST_FILTERS = 60
 _LONG = 12
-_TEXT_TRAPS: dict[type[exp.Expr], tuple[str, ...]] = {
+_REVEALING_TEXTS: dict[type[exp.Expr], tuple[str, ...]] = {
     exp.Lower: ("Ash",),
     exp.Upper: ("Ash",),
     exp.Collate: ("Ash", "Birch"),
     exp.Trim: (" ash",),
     exp.Length: ("elm",),
 }
-_NUMBER_TRAPS: dict[type[exp.Expr], tuple[float, ...]] = {
+_REVEALING_NUMBERS: dict[type[exp.Expr], tuple[float, ...]] = {
     exp.Abs: (-2,),
     exp.Mod: (-3, 4),
     exp.Round: (1.23456, 2.75),
@@ -51,18 +51,18 @@ class Pool:
 class Pools:
     """Knows each field's values, and which of them pass each filter."""
 
-    def __init__(self, layout: Layout, queries: list[Clues], clock: bool) -> None:
+    def __init__(self, layout: Layout, queries: list[QueryProfile], clock: bool) -> None:
         self._layout = layout
-        self._clues = [*queries, *layout.check_clues]
-        self._kinds = {kind for clues in queries for kind in clues.kinds}
+        self._profiles = [*queries, *layout.check_profiles]
+        self._kinds = {kind for profile in queries for kind in profile.kinds}
         self._clock = clock
         self.of: dict[Field, Pool] = {}
         self.choices: dict[Field, list[Value]] = {}
         self.tested: set[Field] = set()
         self.passing: dict[Filter, set[Value]] = {}
         related = Partition(layout.fields.values())
-        for clues in self._clues:
-            for left, right in clues.compared:
+        for profile in self._profiles:
+            for left, right in profile.compared:
                 if _comparable(layout.fields[left].domain, layout.fields[right].domain):
                     related.merge(layout.fields[left], layout.fields[right])
         for link in layout.links:
@@ -71,18 +71,18 @@ class Pools:
         for fields in related.classes():
             self.of |= dict.fromkeys(fields, self._pool(fields))
 
-    def weigh(self, bench: Bench) -> None:
+    def balance(self, scratch: MeteredScratch) -> None:
         """Run the filters on the values, and make each combination of outcomes equally likely."""
         filters = defaultdict(list)
-        for clues in self._clues:
-            for each in clues.needs.filters:
+        for profile in self._profiles:
+            for each in profile.needs.filters:
                 filters[each.cell.place].append(each)
         for field, pool in self.of.items():
             values = [value for value in pool.values if field.fit(value) is not None]
-            own = _telling(filters[field.place])
+            own = _most_revealing(filters[field.place])
             if own:
                 self.tested.add(field)
-                self._run(bench, field, [*values, None], own)
+                self._run(scratch, field, [*values, None], own)
             outcomes = defaultdict(list)
             for value in values:
                 outcomes[tuple(value in self.passing.get(f, ()) for f in own)].append(value)
@@ -91,16 +91,18 @@ class Pools:
             if not values:
                 self.choices[field] = [field.domain.nth(0)]
 
-    def _run(self, bench: Bench, field: Field, values: list[Value], filters: list[Filter]) -> None:
+    def _run(
+        self, scratch: MeteredScratch, field: Field, values: list[Value], filters: list[Filter]
+    ) -> None:
         layout = self._layout
         shape = layout.shapes[field.place[0]]
         rows = [tuple(field.fit(v) if f is field else None for f in shape.fields) for v in values]
         tests = [self._test(each, field) for each in filters]
         distinct = list(dict.fromkeys(tests))
         try:
-            bench.load({shape.name: rows})
+            scratch.load({shape.name: rows})
             sql = f"SELECT {', '.join(distinct)} FROM {table_sql(shape.table, layout.dialect)}"
-            results = bench.run(sql).rows
+            results = scratch.run(sql).rows
         except SqlError:
             return  # The values are then drawn blindly.
         for each, test in zip(filters, tests, strict=True):
@@ -124,7 +126,7 @@ class Pools:
         cased = not (caseless or any(field.column.collation for field in fields))
         seen = [v for f in fields for v in samples(f.column) if domain.fit(v) is not None]
         values = list(dict.fromkeys([*seen[:3], *map(domain.nth, range(3))]))[:3]
-        values += self._traps(domain, fields, cased)
+        values += self._revealing_values(domain, fields, cased)
         year = named_year(hints)
         room = max(_MOST_VALUES // max(len(hints), 1), 4)
         for hint in hints:
@@ -137,7 +139,10 @@ class Pools:
 
     def _hints(self, fields: list[Field]) -> list[Hint]:
         """Of a long list, the literals that only one query has are the ones to keep."""
-        each = [[h for f in fields for h in clues.hints.get(f.place, ())] for clues in self._clues]
+        each = [
+            [h for f in fields for h in profile.hints.get(f.place, ())]
+            for profile in self._profiles
+        ]
         gold, output = ({value for hint in hints for value in hint.literals} for hints in each[:2])
         shared = gold & output
         return [
@@ -159,7 +164,7 @@ class Pools:
         if domain.kind is not Kind.TEXT or domain.choices or domain.uuid:
             return domain
         places = {field.place for field in fields}
-        if any(places & clues.dates for clues in self._clues) or any(
+        if any(places & profile.dates for profile in self._profiles) or any(
             as_moment(literal) for hint in hints for literal in hint.literals
         ):
             timed = any(":" in str(v) for f in fields for v in samples(f.column))
@@ -169,31 +174,31 @@ class Pools:
             if domain.length >= len("2020-01-01"):
                 return Domain(Kind.DATE)
         direct = [literal for hint in hints if not hint.indirect for literal in hint.literals]
-        if any(places & clues.numbers for clues in self._clues) or (
+        if any(places & profile.numbers for profile in self._profiles) or (
             direct and all(as_number(literal) is not None for literal in direct)
         ):
             return replace(domain, kind=Kind.INTEGER, low=0, high=10 ** min(domain.length, 15) - 1)
         return domain
 
-    def _traps(self, domain: Domain, fields: list[Field], cased: bool) -> list[Value]:
+    def _revealing_values(self, domain: Domain, fields: list[Field], cased: bool) -> list[Value]:
         """Values that tell a function in either query from its absence."""
         if domain.kind in MOMENTS:
             # Only dates far from any clock can show a difference that is not the clock's doing.
             distant = ["1850-06-15", "2190-06-15"] if self._clock else []
             return [domain.fit(value) for value in distant] + [domain.nth(3)]
         if domain.kind is Kind.TEXT:
-            words = [v for kind, vs in _TEXT_TRAPS.items() if kind in self._kinds for v in vs]
+            words = [v for kind, vs in _REVEALING_TEXTS.items() if kind in self._kinds for v in vs]
             return [domain.fit(word) for word in words if cased or word.islower()]
-        if not any(f.place in clues.numbers for clues in self._clues for f in fields):
-            fractions = (1.5, *_NUMBER_TRAPS[exp.Cast]) if exp.Cast in self._kinds else (1.5,)
+        if not any(f.place in profile.numbers for profile in self._profiles for f in fields):
+            fractions = (1.5, *_REVEALING_NUMBERS[exp.Cast]) if exp.Cast in self._kinds else (1.5,)
             return (
                 [*map(domain.fit, fractions)] if domain.kind in (Kind.DECIMAL, Kind.FLOAT) else []
             )
-        numbers = [v for kind, vs in _NUMBER_TRAPS.items() if kind in self._kinds for v in vs]
+        numbers = [v for kind, vs in _REVEALING_NUMBERS.items() if kind in self._kinds for v in vs]
         return [domain.fit(number) for number in (0, 10, 2.5, *numbers)]
 
 
-def _telling(filters: list[Filter]) -> list[Filter]:
+def _most_revealing(filters: list[Filter]) -> list[Filter]:
     """If there are too many to run, those that only one query has come first."""
     if len(filters) <= _MOST_FILTERS:
         return filters

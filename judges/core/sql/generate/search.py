@@ -15,15 +15,22 @@ from judges.core.sql.engines.base import Scratch
 from judges.core.sql.engines.sqlite.engine import Sqlite
 from judges.core.sql.engines.sqlite.scratch import SqliteScratch
 from judges.core.sql.errors import SqlError
-from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.checks import Checker, accepts
-from judges.core.sql.generate.clues import Clues
 from judges.core.sql.generate.databases import Databases
+from judges.core.sql.generate.evidence import evidence
 from judges.core.sql.generate.layout import Layout
+from judges.core.sql.generate.metered_scratch import MeteredScratch
 from judges.core.sql.generate.obstacles import obstacle
+from judges.core.sql.generate.pair import (
+    DECISIVE,
+    LENIENT,
+    UNCERTAIN,
+    Difference,
+    PairComparer,
+    SearchedQuery,
+)
 from judges.core.sql.generate.pools import Pools
-from judges.core.sql.generate.referee import DECISIVE, LENIENT, UNCERTAIN, Query, Referee, Ruling
-from judges.core.sql.generate.script import evidence
+from judges.core.sql.generate.profile import QueryProfile
 from judges.core.sql.generate.shapes import Data
 from judges.core.sql.generate.shrink import shrink
 from judges.core.sql.schema import Schema
@@ -32,7 +39,7 @@ from judges.core.sql.syntax.parse import parse, uses_clock
 
 
 class Effort(NamedTuple):
-    """Work is in a bench's units: a small database costs about 15."""
+    """Work is as `MeteredScratch` counts it: a small database costs about 15."""
 
     on_sqlite: int
     elsewhere: int  # less, since other engines take some thirty times as long over a statement
@@ -43,7 +50,7 @@ class Effort(NamedTuple):
 QUICK = Effort(on_sqlite=900, elsewhere=300, largest_group=130, enough=LENIENT)
 THOROUGH = Effort(on_sqlite=5_400, elsewhere=1_000, largest_group=260, enough=DECISIVE)
 # Differences that SQLite shows and the suite's engine does not, before SQLite is given up.
-FALSE_LEADS = 4
+MOST_UNCONFIRMED = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,17 +87,20 @@ def find_counterexample(
     """
     try:
         lineages = [Lineage(parse(sql, dialect), schema, dialect) for sql in (gold, output)]
-        clues = [Clues(lineage) for lineage in lineages]
-        if reason := obstacle(clues, schema):
+        profiles = [QueryProfile(lineage) for lineage in lineages]
+        if reason := obstacle(profiles, schema):
             return Finding(reason=f"No database was tried, because {reason}.")
-        layout = Layout(schema, dialect, clues, observed)
+        layout = Layout(schema, dialect, profiles, observed)
         with closing(SqliteScratch(layout.narrow_schema(), dialect)) as narrow:
             clock = uses_clock(lineages[0].trees[0])
-            pair = Query(gold, lineages[0], clock), Query(output, lineages[1], clock)
-            quick = Referee(*pair, settings, Bench(narrow, layout, wide=False))
-            final = Referee(*pair, settings, Bench(own(), layout, wide=True))
-            search = _Search(layout, clues, quick, final, THOROUGH if thorough else QUICK)
-            return search.run(Pools(layout, clues, clock))
+            pair = (
+                SearchedQuery(gold, lineages[0], clock),
+                SearchedQuery(output, lineages[1], clock),
+            )
+            quick = PairComparer(*pair, settings, MeteredScratch(narrow, layout, wide=False))
+            final = PairComparer(*pair, settings, MeteredScratch(own(), layout, wide=True))
+            search = _Search(layout, profiles, quick, final, THOROUGH if thorough else QUICK)
+            return search.run(Pools(layout, profiles, clock))
     except (SqlError, SqlglotError) as error:
         return Finding(reason=f"No database was tried, because of an error: {error}.")
     except RecursionError:
@@ -99,10 +109,15 @@ def find_counterexample(
 
 class _Search:
     def __init__(
-        self, layout: Layout, clues: list[Clues], quick: Referee, final: Referee, effort: Effort
+        self,
+        layout: Layout,
+        profiles: list[QueryProfile],
+        quick: PairComparer,
+        final: PairComparer,
+        effort: Effort,
     ) -> None:
         self._layout = layout
-        self._clues = clues
+        self._profiles = profiles
         self._quick = quick
         self._final = final
         self._effort = effort
@@ -113,17 +128,17 @@ class _Search:
 
     def run(self, pools: Pools) -> Finding:
         stages = self._stages()
-        benches = [referee.bench for referee, _ in stages]
-        pools.weigh(benches[0] if self._sqlite_is_faithful() else benches[-1])
-        checker = Checker([self._quick.bench, self._final.bench])
+        scratches = [comparer.scratch for comparer, _ in stages]
+        pools.balance(scratches[0] if self._sqlite_is_faithful() else scratches[-1])
+        checker = Checker([self._quick.scratch, self._final.scratch])
         largest = (self._effort if self._native else QUICK).largest_group
-        for referee, work in stages:
-            databases = Databases(self._layout, pools, self._clues, checker, largest)
-            self._try(referee, databases, work)
+        for comparer, work in stages:
+            databases = Databases(self._layout, pools, self._profiles, checker, largest)
+            self._try(comparer, databases, work)
         reason = f"None of {self._tried:,} generated databases tells them apart."
         return self._found or Finding(reason=reason, survived=self._tried > 0)
 
-    def _stages(self) -> list[tuple[Referee, int]]:
+    def _stages(self) -> list[tuple[PairComparer, int]]:
         """Raises if the suite's own engine cannot run the queries."""
         quick = self._quick.runs()
         if quick and self._native:
@@ -141,46 +156,54 @@ class _Search:
         """SQLite runs another dialect's sums and functions of dates, but with another meaning."""
         return self._native or not self._layout.computes_dates
 
-    def _try(self, referee: Referee, databases: Databases, work: int) -> None:
-        limit = referee.bench.work + work
-        false_leads = 0
+    def _try(self, comparer: PairComparer, databases: Databases, work: int) -> None:
+        limit = comparer.scratch.work + work
+        unconfirmed = 0
         for data in databases:
             least = self._least
-            spent = referee.bench.work > limit or false_leads == FALSE_LEADS
+            spent = comparer.scratch.work > limit or unconfirmed == MOST_UNCONFIRMED
             if spent or least > self._effort.enough:
                 return
             if data is None:
                 limit -= 20  # Nothing ran, yet the search must end.
                 continue
             self._tried += 1
-            ruling = referee.rule(data, least)
-            if ruling and ruling.certain and (tidy := self._layout.in_key_order(data)) != data:
-                data, ruling = tidy, referee.rule(tidy, least)
-            if ruling and ruling.certain:
-                false_leads += not self._confirm(referee, data, ruling.weight)
-            elif ruling and (self._native or referee is self._final):
+            difference = comparer.differ(data, least)
+            if (
+                difference
+                and difference.certain
+                and (tidy := self._layout.in_key_order(data)) != data
+            ):
+                data, difference = tidy, comparer.differ(tidy, least)
+            if difference and difference.certain:
+                unconfirmed += not self._confirm(comparer, data, difference.weight)
+            elif difference and (self._native or comparer is self._final):
                 reason = "On generated databases they differ only by a choice left to the engine."
                 self._found, self._least = Finding(Match.TIE, reason=reason), LENIENT
 
-    def _confirm(self, referee: Referee, data: Data, weight: int) -> bool:
+    def _confirm(self, comparer: PairComparer, data: Data, weight: int) -> bool:
         """Shrink, and keep the result if the suite's own engine agrees."""
-        data = self._shrunk(referee, data, weight)
-        ruling = self._final.rule(data, max(self._least, LENIENT))
-        if ruling and referee is not self._final and not self._native:
-            data = self._shrunk(self._final, data, ruling.weight)
-            ruling = self._final.rule(data, ruling.weight)
-        if ruling is None or not accepts(self._final.bench, self._layout, data):
+        data = self._shrunk(comparer, data, weight)
+        difference = self._final.differ(data, max(self._least, LENIENT))
+        if difference and comparer is not self._final and not self._native:
+            data = self._shrunk(self._final, data, difference.weight)
+            difference = self._final.differ(data, difference.weight)
+        if difference is None or not accepts(self._final.scratch, self._layout, data):
             return False
-        shown = evidence(self._layout, data, ruling)
-        if self._native and ruling.match is Match.ORDER and not self._rebuilds(shown, ruling):
+        shown = evidence(self._layout, data, difference)
+        if (
+            self._native
+            and difference.match is Match.ORDER
+            and not self._rebuilds(shown, difference)
+        ):
             return False
-        self._found, self._least = Finding(ruling.match, shown), ruling.weight + 1
+        self._found, self._least = Finding(difference.match, shown), difference.weight + 1
         return True
 
-    def _rebuilds(self, shown: CounterexampleEvidence, ruling: Ruling) -> bool:
-        """The indexes behind keys, which a bench lacks, can change the order of unsorted rows."""
+    def _rebuilds(self, shown: CounterexampleEvidence, difference: Difference) -> bool:
+        """A scratch database lacks the indexes of keys, which can change unsorted rows' order."""
         with closing(Sqlite.from_script(shown["sql"])) as rebuilt:
-            return rebuilt.run(self._final.output.sql).rows == ruling.actual.rows
+            return rebuilt.run(self._final.output.sql).rows == difference.actual.rows
 
-    def _shrunk(self, referee: Referee, data: Data, weight: int) -> Data:
-        return shrink(data, self._layout.links, partial(referee.rule, least=weight))
+    def _shrunk(self, comparer: PairComparer, data: Data, weight: int) -> Data:
+        return shrink(data, self._layout.links, partial(comparer.differ, least=weight))

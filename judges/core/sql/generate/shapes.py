@@ -55,7 +55,7 @@ class Link(NamedTuple):
         return tuple(key)
 
 
-class Check(NamedTuple):
+class CheckQuery(NamedTuple):
     """`sql` selects the rows that break a CHECK constraint on `fields`.
 
     If it has the form `column = expression`, that column is `derived` and `formula` selects that.
@@ -75,4 +75,4 @@ class Shape:
     name: str
     fields: list[Field]
     keys: list[tuple[int, ...]]
-    checks: list[Check] = field(default_factory=list)
+    checks: list[CheckQuery] = field(default_factory=list)

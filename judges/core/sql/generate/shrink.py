@@ -6,7 +6,7 @@ from judges.core.sql.generate.shapes import Data, Link
 
 
 def shrink(data: Data, links: list[Link], still: Callable[[Data], object]) -> Data:
-    """The rows left when no row, alone or with its dependants, can go and leave `still` true."""
+    """Remove rows, each with the rows that refer to it, for as long as `still` stays true."""
     while True:
         before = data
         for name in data:

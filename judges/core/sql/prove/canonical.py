@@ -10,7 +10,7 @@ from itertools import chain, groupby, islice, permutations
 from typing import NamedTuple
 
 from judges.core.sql.prove.facts import Closure, Facts
-from judges.core.sql.prove.relations import UNION_ALL, Compound, Relation, Scan, Source
+from judges.core.sql.prove.relations import UNION_ALL, Compound, FromItem, Relation, Scan
 from judges.core.sql.prove.terms import COMMUTATIVE, SUBQUERIES, Term
 from judges.core.sql.prove.work import Work
 
@@ -49,7 +49,7 @@ def _bag(parts: Iterable[str]) -> str:
     return "{" + ",".join(sorted(parts)) + "}"
 
 
-def _numberings(ties: list[list[Source]]) -> Iterator[tuple[Source, ...]]:
+def _numberings(ties: list[list[FromItem]]) -> Iterator[tuple[FromItem, ...]]:
     if not ties:
         yield ()
         return
@@ -74,7 +74,7 @@ class _Writer:
         if self.verbatim or len(shapes) < 2:
             return self.block(facts, relation.sources, shapes, names)
 
-        def kind(source: Source) -> tuple[str, str]:
+        def kind(source: FromItem) -> tuple[str, str]:
             return source.role, shapes[source.id].rows
 
         # Sources that look alike, as in a self-join, are numbered every way; the least text wins.
@@ -93,7 +93,7 @@ class _Writer:
         return Shape(_short(f"{compound.op}({'|'.join(a.rows for a in arms)}){compared}"), columns)
 
     def block(
-        self, facts: Facts, order: tuple[Source, ...], shapes: dict[int, Shape], outer: _Names
+        self, facts: Facts, order: tuple[FromItem, ...], shapes: dict[int, Shape], outer: _Names
     ) -> Shape:
         block = facts.block
         own = {s.id: (f"${outer.depth}.{i}", shapes[s.id]) for i, s in enumerate(order)}
@@ -109,7 +109,7 @@ class _Writer:
         return Shape(_short(rows + "]"), tuple(_short(self.term(t, names)) for t in block.outputs))
 
     def where(self, facts: Facts, names: _Names) -> str:
-        """Also gives one name, in `names`, to the columns that the conditions make the same."""
+        """The conditions as text. Columns that they make equal are given one name in `names`."""
         if self.verbatim:
             return self.set(facts.block.where, names)
         classes, stated = [], set()

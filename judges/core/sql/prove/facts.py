@@ -8,10 +8,10 @@ from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.relations import (
     Block,
     Compound,
+    FromItem,
     Relation,
     Role,
     Scan,
-    Source,
     columns_of,
     deep_walk,
 )
@@ -35,7 +35,7 @@ def nullifiers(term: Term) -> set[Term | int]:
 
 
 def rejected_by(conditions: Iterable[Term]) -> set[Term | int]:
-    """As `nullifiers`, but enough that one of the conditions is not true."""
+    """The subterms and source ids whose being NULL keeps one of the conditions from being true."""
     found: set[Term | int] = set()
     for term in conditions:
         if term.op == "and":
@@ -49,7 +49,7 @@ def rejected_by(conditions: Iterable[Term]) -> set[Term | int]:
     return found
 
 
-def own_columns(source: Source, terms: Iterable[Term | int]) -> set[Any]:
+def own_columns(source: FromItem, terms: Iterable[Term | int]) -> set[Any]:
     """The source's columns that are themselves among `terms`."""
     columns = (t.value for t in terms if isinstance(t, Term) and t.op == "column")
     return {name for source_id, name in columns if source_id == source.id}
@@ -83,7 +83,10 @@ class Class(NamedTuple):
 
 
 class Facts:
-    """Columns of enclosing blocks count as constants that may be NULL."""
+    """What is known of one block's rows: which terms are equal, never NULL or unique.
+
+    Columns of enclosing blocks count as constants that may be NULL.
+    """
 
     def __init__(self, block: Block, traits: Traits) -> None:
         self.block = block
@@ -94,7 +97,7 @@ class Facts:
     def rejected(self) -> set[Term | int]:
         return rejected_by(self.block.where)
 
-    def source_of(self, term: Term) -> Source | None:
+    def source_of(self, term: Term) -> FromItem | None:
         return self.sources.get(term.value[0]) if term.op == "column" else None
 
     def never_null(self, term: Term, filtered: bool = True) -> bool:
@@ -199,7 +202,7 @@ class Closure:
         columns = (t for t in deep_walk(terms) if t.op == "column" and t.value[0] != but)
         return all(map(self.preserves, columns))
 
-    def _pins(self, source: Source) -> bool:
+    def _pins(self, source: FromItem) -> bool:
         relation, traits = source.relation, self.facts.traits
         known = own_columns(source, self.terms)
         if source.role is Role.FULL:
@@ -216,7 +219,7 @@ class Closure:
         return is_unique(relation, known, traits)
 
 
-def matches_once(source: Source, traits: Traits) -> bool:
+def matches_once(source: FromItem, traits: Traits) -> bool:
     """Whether a left join's conditions let at most one row match."""
     pinned = [
         one

@@ -29,7 +29,7 @@ class Role(StrEnum):
     FULL = "full"
 
 
-class Source(NamedTuple):
+class FromItem(NamedTuple):
     """One item of a FROM clause. Its relation may refer to enclosing blocks, never to siblings."""
 
     id: int
@@ -47,7 +47,7 @@ class Block(NamedTuple):
     all rows. Outside aggregates, a grouped block's terms are constant within each group.
     """
 
-    sources: tuple[Source, ...]
+    sources: tuple[FromItem, ...]
     where: tuple[Term, ...]
     outputs: tuple[Term, ...]
     group: tuple[Term, ...] | None = None
@@ -109,7 +109,7 @@ class Block(NamedTuple):
             self.offset,
         )
 
-    def swap(self, old: Source, *new: Source) -> "Block":
+    def swap(self, old: FromItem, *new: FromItem) -> "Block":
         kept = (item for s in self.sources for item in (new if s.id == old.id else (s,)))
         return self._replace(sources=tuple(kept))
 
@@ -143,7 +143,7 @@ def output_types(query: Query) -> list[str]:
 
 def select_all(source_id: int, query: Query) -> Block:
     outputs = (column(source_id, *entry) for entry in enumerate(output_types(query)))
-    return Block((Source(source_id, query),), (), tuple(outputs))
+    return Block((FromItem(source_id, query),), (), tuple(outputs))
 
 
 def deep_walk(terms: Iterable[Term]) -> Iterator[Term]:

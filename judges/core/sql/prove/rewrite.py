@@ -5,14 +5,14 @@ from judges.core.sql.prove.relations import (
     UNION_ALL,
     Block,
     Compound,
+    FromItem,
     Query,
     Role,
     Scan,
-    Source,
     terms_in,
 )
-from judges.core.sql.prove.rules.book import BLOCK_RULES, COMPOUND_RULES, TERM_RULES
 from judges.core.sql.prove.rules.duplicates import ignores_duplicates, tells_equals_apart
+from judges.core.sql.prove.rules.order import BLOCK_RULES, COMPOUND_RULES, TERM_RULES
 from judges.core.sql.prove.rules.rule import Place, Site, name_of
 from judges.core.sql.prove.terms import SUBQUERIES, Term, connect, contains, operands, transform
 from judges.core.sql.prove.work import Work
@@ -75,7 +75,7 @@ class _Rewriter:
         result = block.map(lambda term: transform(term, self._subquery))
         return result, result != block
 
-    def _source(self, source: Source, block: Block, place: Place) -> Source:
+    def _source(self, source: FromItem, block: Block, place: Place) -> FromItem:
         if isinstance(source.relation, Scan):
             return source
         repeats = source.role is Role.SEMI or ignores_duplicates(block, place)

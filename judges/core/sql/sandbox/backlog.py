@@ -11,7 +11,7 @@ from judges.core.sql.jobs import Job, Pair
 
 REMEMBERED_CASES = 20_000
 
-# Whom the current task, and the tasks that it starts, work for.
+# Names the run or the job whose SQL the current task sends, so that each gets a fair share of time.
 CLIENT = ContextVar("client", default="")
 
 
@@ -29,8 +29,8 @@ def case_of(job: Job) -> int:
 
 
 @dataclass(slots=True)
-class _Line:
-    """One client's requests: each child's own, and the rest by database."""
+class _ClientQueue:
+    """One client's requests: by child for golds that a child has run, and the rest by database."""
 
     own: list[deque[Request]]
     new: dict[Target, deque[Request]]
@@ -45,59 +45,59 @@ class Backlog:
     """
 
     def __init__(self, slots: int) -> None:
-        self._lines: dict[str, _Line] = {}
-        self._homes: OrderedDict[int, int] = OrderedDict()
+        self._queues: dict[str, _ClientQueue] = {}
+        self._slot_of_case: OrderedDict[int, int] = OrderedDict()
         self._databases: list[Target | None] = [None] * slots
 
     def __bool__(self) -> bool:
-        return bool(self._lines)
+        return bool(self._queues)
 
     def add(self, request: Request) -> None:
-        if (line := self._lines.get(request.client)) is None:
-            seconds = min((other.seconds for other in self._lines.values()), default=0.0)
-            line = _Line([deque() for _ in self._databases], {}, seconds)
-            self._lines[request.client] = line
-        home = self._homes.get(request.case)
-        if home is None:
-            line.new.setdefault(request.job.target, deque()).append(request)
+        if (queue := self._queues.get(request.client)) is None:
+            seconds = min((other.seconds for other in self._queues.values()), default=0.0)
+            queue = _ClientQueue([deque() for _ in self._databases], {}, seconds)
+            self._queues[request.client] = queue
+        slot = self._slot_of_case.get(request.case)
+        if slot is None:
+            queue.new.setdefault(request.job.target, deque()).append(request)
         else:
-            line.own[home].append(request)
+            queue.own[slot].append(request)
 
     def charge(self, request: Request, seconds: float) -> None:
         """Count a child's time against the client that it was spent on."""
-        if line := self._lines.get(request.client):
-            line.seconds += seconds
+        if queue := self._queues.get(request.client):
+            queue.seconds += seconds
 
     def take(self, slot: int, most: int, *, idle: bool) -> list[Request]:
         """Up to `most` requests for this child. An idle one also takes the others' share."""
-        if not self._lines:
+        if not self._queues:
             return []
         # Of clients that have had equal time, the newest goes first.
-        client, line = min(reversed(self._lines.items()), key=lambda each: each[1].seconds)
-        taken = _pop(line.own[slot], most)
-        while line.new and len(taken) < most:
-            target = self._databases[slot] = self._next_database(line, slot)
-            taken += _pop(line.new[target], most - len(taken))
-            if not line.new[target]:
-                del line.new[target]
+        client, queue = min(reversed(self._queues.items()), key=lambda each: each[1].seconds)
+        taken = _pop(queue.own[slot], most)
+        while queue.new and len(taken) < most:
+            target = self._databases[slot] = self._next_database(queue, slot)
+            taken += _pop(queue.new[target], most - len(taken))
+            if not queue.new[target]:
+                del queue.new[target]
         if idle and not taken:
-            longest = max(line.own, key=len)
+            longest = max(queue.own, key=len)
             taken = _pop(longest, min(most, (len(longest) + 1) // 2))
-        if not (line.new or any(line.own)):
-            del self._lines[client]
+        if not (queue.new or any(queue.own)):
+            del self._queues[client]
         for request in taken:
-            self._homes[request.case] = slot
-        while len(self._homes) > REMEMBERED_CASES:
-            self._homes.popitem(last=False)
+            self._slot_of_case[request.case] = slot
+        while len(self._slot_of_case) > REMEMBERED_CASES:
+            self._slot_of_case.popitem(last=False)
         return taken
 
-    def _next_database(self, line: _Line, slot: int) -> Target:
+    def _next_database(self, queue: _ClientQueue, slot: int) -> Target:
         current = self._databases[slot]
-        if current is not None and current in line.new:
+        if current is not None and current in queue.new:
             return current
-        unclaimed = (target for target in line.new if target not in self._databases)
-        return next(unclaimed, next(iter(line.new)))
+        unclaimed = (target for target in queue.new if target not in self._databases)
+        return next(unclaimed, next(iter(queue.new)))
 
 
-def _pop(queue: deque[Request], most: int) -> list[Request]:
-    return [queue.popleft() for _ in range(min(most, len(queue)))]
+def _pop(requests: deque[Request], most: int) -> list[Request]:
+    return [requests.popleft() for _ in range(min(most, len(requests)))]

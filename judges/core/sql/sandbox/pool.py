@@ -11,16 +11,17 @@ from typing import Any, NamedTuple
 
 from judges.core.attempt import Target
 from judges.core.errors import BadDatabase
-from judges.core.outcome import Basis, Fault, Outcome, Verdict, faulted
+from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.dialects import dialect_named
 from judges.core.sql.jobs import Describe, Description, Job, Open, Pair, Release
 from judges.core.sql.limits import MEMORY_MB
 from judges.core.sql.sandbox.backlog import Backlog, Request, case_of
 from judges.core.sql.sandbox.process import Child, Ended
+from judges.core.stored import dump_outcome, load_outcome
 
 IDLE_SECONDS = 120.0
 MOST_CHILDREN = 8
-# A child is kept this far ahead in work: enough never to wait, little to strand behind a runaway.
+# A child is sent this much work in advance: so it never waits, yet a slow job delays few others.
 AHEAD_SECONDS = 0.03
 MOST_AHEAD = 32
 # An idle child lets go of users' databases after this long, even if nobody calls `release`.
@@ -50,8 +51,8 @@ class Sandbox:
         self._preload = preload
         self._idle_seconds = idle_seconds
         self._backlog = Backlog(self._size)
-        self._tenders: dict[int, asyncio.Task[None]] = {}
-        self._resting: dict[int, _Idle] = {}
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._idle: dict[int, _Idle] = {}
         self._spares: list[Child] = []
 
     def start(self) -> None:
@@ -60,21 +61,8 @@ class Sandbox:
             self._spares.extend(Child(MEMORY_MB, self._preload) for _ in range(self._size))
 
     async def decide(self, job: Pair) -> Outcome:
-        """A crash or a runaway comes back as a fault, and costs no other job anything."""
-        reply = await self._ask(job)
-        if "failure" in reply:
-            return faulted(Fault(reply["fault"]), reply["failure"])
-        return Outcome(
-            Verdict(reply["verdict"]),
-            reply["explanation"],
-            basis=reply["basis"] and Basis(reply["basis"]),
-            score=reply["score"],
-            flags=tuple(reply["flags"]),
-            doubted=reply["doubted"],
-            fault=reply["fault"] and Fault(reply["fault"]),
-            reusable=reply["reusable"],
-            evidence=reply["evidence"],
-        )
+        """A job that crashes its process or reaches a limit gets a fault. No other job suffers."""
+        return load_outcome((await self._ask(job))["outcome"])
 
     async def describe(self, target: Target) -> Description:
         """Raises `BadDatabase`, naming the cause, if the target cannot be opened."""
@@ -96,16 +84,16 @@ class Sandbox:
         Await this before storing a run's last verdicts. A child that is busy with another run's
         job has let go already.
         """
-        holders = [slot for slot, idle in self._resting.items() if idle.child.holding]
+        holders = [slot for slot, idle in self._idle.items() if idle.child.holding]
         await asyncio.gather(*map(self._release, holders))
 
     async def close(self) -> None:
         """End every child, and cancel whatever still waits for one."""
-        tenders = list(self._tenders.values())
-        for tender in tenders:
-            tender.cancel()
-        await asyncio.gather(*tenders, return_exceptions=True)
-        self._tenders.clear()
+        tasks = list(self._tasks.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        self._tasks.clear()
         while self._spares:
             self._spares.pop().end()
         while self._backlog:
@@ -118,32 +106,33 @@ class Sandbox:
             _fail(request, job.target.fault, job.target.missing)
         else:
             self._backlog.add(request)
-            self._summon()
+            self._wake_or_start()
         return request.reply
 
     async def _ask_or_refuse(self, job: Job) -> dict[str, Any]:
         reply = await self._ask(job)
-        if "failure" in reply:
-            raise BadDatabase(reply["failure"], Fault(reply["fault"]))
+        if "outcome" in reply:
+            failure = load_outcome(reply["outcome"])
+            raise BadDatabase(failure.explanation, failure.fault or Fault.CRASH)
         return reply
 
     def _release(self, slot: int) -> "asyncio.Future[dict[str, Any]]":
-        child, sent, wake = self._resting.pop(slot)
+        child, sent, wake = self._idle.pop(slot)
         # Marked as retried, since a child that ends before it answers has let go too.
         sent.append(Request(Release(), asyncio.get_running_loop().create_future(), 0, retried=True))
         child.send(sent)
         wake.set()
         return sent[0].reply
 
-    def _summon(self) -> None:
-        if self._resting:
-            self._resting.pop(min(self._resting)).wake.set()
-        elif len(self._tenders) < self._size:
-            slot = min(set(range(self._size)) - set(self._tenders))
-            self._tenders[slot] = asyncio.create_task(self._tend(slot))
+    def _wake_or_start(self) -> None:
+        if self._idle:
+            self._idle.pop(min(self._idle)).wake.set()
+        elif len(self._tasks) < self._size:
+            slot = min(set(range(self._size)) - set(self._tasks))
+            self._tasks[slot] = asyncio.create_task(self._serve(slot))
 
-    async def _tend(self, slot: int) -> None:
-        """Keep a child at work, replacing it when it ends, until there has long been none."""
+    async def _serve(self, slot: int) -> None:
+        """Give this slot's child jobs, and replace it if it ends, until it has long been idle."""
         sent: deque[Request] = deque()
         try:
             while self._backlog:
@@ -151,13 +140,13 @@ class Sandbox:
                 try:
                     await self._use_child(slot, sent)
                 except Ended as ended:
-                    self._account_for(sent.popleft(), ended.status)
+                    self._retry_or_fail(sent.popleft(), ended.status)
                 except OSError as error:
                     _fail(sent.popleft(), Fault.CRASH, f"The SQL sandbox cannot start: {error}.")
                 while sent:
                     self._backlog.add(sent.popleft())
         finally:
-            del self._tenders[slot]
+            del self._tasks[slot]
             for request in sent:
                 request.reply.cancel()
 
@@ -167,7 +156,7 @@ class Sandbox:
             await child.connect()
             child.send(sent)
             pace = 2 * AHEAD_SECONDS
-            while sent or self._backlog or await self._rest(slot, child, sent):
+            while sent or self._backlog or await self._wait_for_work(slot, child, sent):
                 self._top_up(child, slot, sent, pace)
                 if not sent:
                     continue
@@ -178,13 +167,13 @@ class Sandbox:
                     self._backlog.charge(sent[0], time.monotonic() - started)
                 pace = 0.7 * pace + 0.3 * min(time.monotonic() - started, 2 * AHEAD_SECONDS)
                 _settle(sent, reply)
-                if reply.get("spent"):
+                if reply.get("last"):
                     return
         finally:
             child.end()
 
     def _top_up(self, child: Child, slot: int, sent: deque[Request], pace: float) -> None:
-        """`pace` is the seconds that the child has lately taken over a job."""
+        """Send the child more jobs if it is running out. Lately one has taken it `pace` seconds."""
         ahead = int(min(MOST_AHEAD, 1 + AHEAD_SECONDS / max(pace, 1e-6)))
         if len(sent) > ahead // 2:
             return
@@ -193,12 +182,12 @@ class Sandbox:
             sent += wanted
             child.send(wanted)
         if self._backlog:
-            self._summon()
+            self._wake_or_start()
 
-    async def _rest(self, slot: int, child: Child, sent: deque[Request]) -> bool:
+    async def _wait_for_work(self, slot: int, child: Child, sent: deque[Request]) -> bool:
         """Whether more work came before the child had been idle too long."""
         wake = asyncio.Event()
-        self._resting[slot] = _Idle(child, sent, wake)
+        self._idle[slot] = _Idle(child, sent, wake)
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(HOLD_SECONDS if child.holding else self._idle_seconds):
@@ -206,10 +195,10 @@ class Sandbox:
             if child.holding and not wake.is_set():
                 self._release(slot)
         finally:
-            self._resting.pop(slot, None)
+            self._idle.pop(slot, None)
         return wake.is_set()
 
-    def _account_for(self, request: Request, status: int) -> None:
+    def _retry_or_fail(self, request: Request, status: int) -> None:
         if status == -signal.SIGALRM:
             seconds = (
                 f" of {request.job.limits.seconds:g} s" if isinstance(request.job, Pair) else ""
@@ -226,14 +215,14 @@ class Sandbox:
 def _settle(sent: deque[Request], reply: dict[str, Any]) -> None:
     if "traceback" in reply:
         logger.error("The SQL sandbox met an error:\n%s", reply["traceback"])
-    if reply.get("unfair") and not sent[0].retried:
+    if reply.get("retry") and not sent[0].retried:
         sent[0].retried = True
     else:
         _answer(sent.popleft(), reply)
 
 
 def _fail(request: Request, fault: Fault, explanation: str) -> None:
-    _answer(request, {"failure": explanation, "fault": fault})
+    _answer(request, {"outcome": dump_outcome(faulted(fault, explanation))})
 
 
 def _answer(request: Request, reply: dict[str, Any]) -> None:

@@ -50,7 +50,7 @@ class Child:
         self._writer: asyncio.StreamWriter | None = None
         with theirs:
             self._process = spawn(
-                "judges.core.sql.child",
+                "judges.core.sql.sandbox.child",
                 [theirs.fileno()],
                 memory_mb,
                 int(preload),

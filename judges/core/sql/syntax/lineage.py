@@ -28,7 +28,9 @@ class Output(NamedTuple):
     plain: bool
 
 
-class Source(NamedTuple):
+class FromTable(NamedTuple):
+    """A table, view or subquery in a FROM clause."""
+
     alias: exp.Identifier | None
     outputs: list[Output]
 
@@ -38,7 +40,7 @@ class Binding(NamedTuple):
 
     output: Output
     select: exp.Select
-    source: Source | None
+    source: FromTable | None
 
 
 class Mention(NamedTuple):
@@ -61,15 +63,15 @@ class Lineage:
         self.views: list[Table] = []
         self._schema = schema
         self._outputs: dict[int, list[Output]] = {}
-        self._sources: dict[int, list[Source]] = {}
+        self._sources: dict[int, list[FromTable]] = {}
         self._bindings: dict[int, Binding | None] = {}
         self._enter(tree)
 
-    def sources(self, select: exp.Expr) -> list[Source]:
+    def sources(self, select: exp.Expr) -> list[FromTable]:
         if id(select) not in self._sources:
             sources = self._sources[id(select)] = []
             for item in from_items(select):
-                sources.append(Source(_alias(item), _renamed(self._read(item), item)))
+                sources.append(FromTable(_alias(item), _renamed(self._read(item), item)))
         return self._sources[id(select)]
 
     def outputs(self, query: exp.Expr) -> list[Output]:
@@ -102,7 +104,7 @@ class Lineage:
         cells = dict.fromkeys(cell for part in parts for cell in self.trace(part).cells)
         return Output(name, tuple(cells), False)
 
-    def starred(self, star: exp.Expr, select: exp.Expr) -> list[Source]:
+    def starred(self, star: exp.Expr, select: exp.Expr) -> list[FromTable]:
         """The sources that `*` or `t.*` stands for."""
         table = star.text("table").lower()
         return [s for s in self.sources(select) if not table or _called(s, table)]
@@ -185,7 +187,7 @@ class Lineage:
         return None
 
 
-def _called(source: Source, name: str) -> bool:
+def _called(source: FromTable, name: str) -> bool:
     return source.alias is not None and source.alias.name.lower() == name
 
 

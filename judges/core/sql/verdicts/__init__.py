@@ -1,0 +1,1 @@
+"""What each SQL judge decides, given a job and its database. This runs in the sandbox."""

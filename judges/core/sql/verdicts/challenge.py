@@ -31,8 +31,10 @@ DIFFERENCES = {
 }
 
 
-def beside_rows(job: Execute, gold: str, output: str, database: Database, seen: Outcome) -> Outcome:
-    """`seen` is what the real rows showed: a match, or under a strict judge a tie."""
+def after_real_rows(
+    job: Execute, gold: str, output: str, database: Database, seen: Outcome
+) -> Outcome:
+    """Search for a counterexample to `seen`: a match, or under a strict judge a tie."""
     finding = _search(gold, output, database, job.comparison, not job.strict, job.strict)
     both_empty = not seen.evidence["rows"]["expected"]["count"]
     if finding.match is None or finding.evidence is None:

@@ -78,7 +78,7 @@ def _judge_output(job: Execute, output: str, golds: list[Gold], session: Session
         check_size(output, session.dialect)
         actual = session.run(output)
         if golds:
-            return _kindest(_against_each(job, output, actual, golds, session))
+            return _best_of(_against_each(job, output, actual, golds, session))
         return _without_gold(job, actual, session)
     except Rejected as error:
         return decide(False, Basis.OBSERVED, f"The engine rejects the output: {sentence(error)}")
@@ -128,7 +128,7 @@ def _on_rows(
     outcome = observed(job, match, rows, actual)
     undecided_tie = job.strict and not outcome.decided
     if undecided_tie or (match is Match.SAME and (job.challenge or job.strict)):
-        return challenge.beside_rows(job, gold.sql, output, session.database, outcome)
+        return challenge.after_real_rows(job, gold.sql, output, session.database, outcome)
     return outcome
 
 
@@ -142,7 +142,7 @@ def _unrepeatable(job: Execute, gold: Gold, rows: Rows, session: Session) -> boo
     return compare(rows, again, replace(job.comparison, nulls="equal")) is not Match.SAME
 
 
-def _kindest(outcomes: Iterator[Outcome]) -> Outcome:
+def _best_of(outcomes: Iterator[Outcome]) -> Outcome:
     """Any gold is a right answer, so the output fails only if it fails against every one."""
     seen = []
     for outcome in outcomes:

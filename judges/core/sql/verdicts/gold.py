@@ -23,12 +23,12 @@ from judges.core.sql.rows import Rows
 from judges.core.sql.syntax.parse import parse, uses_chance, uses_clock
 from judges.core.sql.ties.relating import limit_splits_tie
 
-UNSTEADY = {"clock", "random"}
+VARYING = {"clock", "random"}
 
 
 @dataclass(frozen=True, slots=True)
 class Gold:
-    """Has a `result` or an `error` if it was run."""
+    """A gold query and its flags. Once it has been run, it has a `result` or an `error`."""
 
     sql: str
     flags: tuple[str, ...] = ()
@@ -45,10 +45,10 @@ class Gold:
 
 
 def read_gold(sql: str, dialect: str, database: Database | None = None) -> Gold:
-    """What can be told without running it."""
+    """The gold with the flags that can be told without running it."""
     try:
         check_length(sql)
-        flags = unsteadiness(sql, dialect, database)
+        flags = _varying_flags(sql, dialect, database)
     except LimitReached as error:
         return Gold(sql, error=error)
     return Gold(sql, flags)
@@ -84,11 +84,11 @@ def flagged(outcome: Outcome, flags: Iterable[str]) -> Outcome:
     merged = tuple(dict.fromkeys((*outcome.flags, *flags)))
     if merged == outcome.flags:
         return outcome
-    return replace(outcome, flags=merged, reusable=outcome.reusable and UNSTEADY.isdisjoint(merged))
+    return replace(outcome, flags=merged, reusable=outcome.reusable and VARYING.isdisjoint(merged))
 
 
 @lru_cache(maxsize=4_096)
-def unsteadiness(sql: str, dialect: str, database: Database | None) -> tuple[str, ...]:
+def _varying_flags(sql: str, dialect: str, database: Database | None) -> tuple[str, ...]:
     """The flags of a query that reads the clock or draws at random, itself or through views."""
     views = {t.name.lower(): t.view for t in database.tables if t.view} if database else {}
     pending, flags = [(sql, dialect)], set()

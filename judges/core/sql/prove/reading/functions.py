@@ -115,7 +115,7 @@ def _aggregate(node: exp.Expr, scope: Scope, read: Reader) -> Term:
 
 
 def _summary(node: exp.Expr, scope: Scope, read: Reader) -> Term:
-    """An aggregate's call, wherever it stands."""
+    """Reads an aggregate's call, whether over a group or over a window."""
     call = node.this if isinstance(node, exp.Filter) else node
     if type(call) in _BASIC and not call.expressions and not isinstance(call.this, exp.Order):
         single = not isinstance(call.this, exp.Distinct) or len(call.this.expressions) == 1

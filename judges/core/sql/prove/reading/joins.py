@@ -7,7 +7,7 @@ from judges.core.sql.prove.reading.context import Field, allow_only, unmodelled
 from judges.core.sql.prove.reading.expressions import read_condition
 from judges.core.sql.prove.reading.scope import Scope
 from judges.core.sql.prove.reading.tables import derived_source, read_table
-from judges.core.sql.prove.relations import Block, Role, Source
+from judges.core.sql.prove.relations import Block, FromItem, Role
 from judges.core.sql.prove.terms import Term, column, operands
 from judges.core.sql.prove.work import Abstain
 
@@ -22,7 +22,7 @@ class From:
         self.scope = scope
         self.joins = joins
         self.context = scope.context
-        self.sources: list[Source] = []
+        self.sources: list[FromItem] = []
         self.where: list[Term] = []
         # In SQLite, an inner join's condition can name tables that come after it.
         self._postpones = scope.context.traits.dynamic and all(
@@ -135,7 +135,7 @@ class From:
             item.term = column(source.id, position, item.term.type)
         self.sources, self.where = [source], []
 
-    def _item(self, node: exp.Expr) -> Source:
+    def _item(self, node: exp.Expr) -> FromItem:
         source, alias, fields = read_table(node, self.scope)
         if self._unplaced.intersection([alias, *(item.name for item in fields)]):
             raise unmodelled("a join condition that names a later table")

@@ -7,12 +7,12 @@ from sqlglot import exp
 from judges.core.sql.prove.reading.catalog import DEFAULT_NAMESPACES, Stored
 from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
 from judges.core.sql.prove.reading.scope import Scope
-from judges.core.sql.prove.relations import Query, Scan, Source, output_types
+from judges.core.sql.prove.relations import FromItem, Query, Scan, output_types
 from judges.core.sql.prove.terms import UNKNOWN, Term, column
 from judges.core.sql.prove.work import Abstain
 
 
-def read_table(node: exp.Expr, scope: Scope) -> tuple[Source, str, list[Field]]:
+def read_table(node: exp.Expr, scope: Scope) -> tuple[FromItem, str, list[Field]]:
     """The source, the name that it goes by, and its columns."""
     context, alias = scope.context, node.args.get("alias")
     if isinstance(node, exp.Table):
@@ -44,13 +44,13 @@ def renamed(fields: list[Field], alias: exp.Expr, context: Context) -> list[Fiel
     return [Field(name, f.term, f.collated) for name, f in zip(names, fields, strict=True)]
 
 
-def derived_source(query: Query, context: Context) -> Source:
-    source = Source(context.work.new_id(), query)
+def derived_source(query: Query, context: Context) -> FromItem:
+    source = FromItem(context.work.new_id(), query)
     context.register(source.id, query)
     return source
 
 
-def _derived(result: Result, context: Context) -> tuple[Source, list[Field]]:
+def _derived(result: Result, context: Context) -> tuple[FromItem, list[Field]]:
     source = derived_source(result.query, context)
     columns = (column(source.id, *entry) for entry in enumerate(output_types(result.query)))
     fields = [item.at(term) for item, term in zip(result.fields, columns, strict=True)]
@@ -62,7 +62,7 @@ def _derived(result: Result, context: Context) -> tuple[Source, list[Field]]:
     return source, fields
 
 
-def _named(node: exp.Table, name: str, scope: Scope) -> tuple[Source, list[Field]]:
+def _named(node: exp.Table, name: str, scope: Scope) -> tuple[FromItem, list[Field]]:
     context = scope.context
     path = [context.name(node.args[key]) for key in ("catalog", "db") if node.args.get(key)]
     if not path and name in scope.ctes:
@@ -79,16 +79,16 @@ def _named(node: exp.Table, name: str, scope: Scope) -> tuple[Source, list[Field
     return _view(stored, context) if stored.table.view else _stored(stored, context)
 
 
-def _guessed(table: str, context: Context) -> tuple[Source, list[Field]]:
-    source = Source(context.work.new_id(), Scan(table))
+def _guessed(table: str, context: Context) -> tuple[FromItem, list[Field]]:
+    source = FromItem(context.work.new_id(), Scan(table))
     context.risks.add(("table", table))
     context.work.spend(len(context.mentioned))
     fields = [Field(n, column(source.id, n, UNKNOWN), guessed=table) for n in context.mentioned]
     return source, [Field("", column(source.id, "", UNKNOWN), wide=table), *fields]
 
 
-def _stored(stored: Stored, context: Context) -> tuple[Source, list[Field]]:
-    source = Source(context.work.new_id(), stored.scan)
+def _stored(stored: Stored, context: Context) -> tuple[FromItem, list[Field]]:
+    source = FromItem(context.work.new_id(), stored.scan)
     context.affinities[source.id] = stored.affinities
     columns = zip(stored.names, _columns(stored.scan, source.id), stored.table.columns, strict=True)
     return source, [Field(name, term, bool(item.collation)) for name, term, item in columns]
@@ -96,11 +96,11 @@ def _stored(stored: Stored, context: Context) -> tuple[Source, list[Field]]:
 
 @lru_cache(maxsize=1_024)
 def _columns(scan: Scan, source_id: int) -> tuple[Term, ...]:
-    """Ids start at zero in every query, so a wide table's terms are made once."""
+    """Cached: every query numbers its sources from zero, so many ask for the same terms."""
     return tuple(column(source_id, *entry) for entry in scan.types.items())
 
 
-def _view(stored: Stored, context: Context) -> tuple[Source, list[Field]]:
+def _view(stored: Stored, context: Context) -> tuple[FromItem, list[Field]]:
     if stored.table.view in context.texts:
         raise unmodelled("a view that refers to itself")
     source, fields = _derived(context.read_text(stored.table.view, context), context)

@@ -7,10 +7,10 @@ from judges.core.sql.prove.relations import (
     UNION_ALL,
     Block,
     Compound,
+    FromItem,
     Query,
     Role,
     Scan,
-    Source,
     deep_walk,
     is_empty,
     output_types,
@@ -103,7 +103,7 @@ def _either(one: Block, other: Block, place: Place) -> Block | None:
     return Block(one.sources, (either,), tuple(outputs))
 
 
-def _tables(block: Block) -> list[Source] | None:
+def _tables(block: Block) -> list[FromItem] | None:
     """The sources by name, if the block is a plain inner join of stored tables."""
     stored = [(s.relation.name, s) for s in block.sources if isinstance(s.relation, Scan)]
     if not block.is_plain or len(stored) < len(block.sources):
@@ -148,7 +148,7 @@ def _split(block: Block, facts: Facts, place: Place) -> Block:
     """The block as a plain join, and what is done to its rows."""
     top = block._replace(sources=(), where=())
     used = list(dict.fromkeys(term for term in deep_walk(top.terms) if facts.source_of(term)))
-    source = Source(place.work.new_id(), Block(block.sources, block.where, tuple(used)))
+    source = FromItem(place.work.new_id(), Block(block.sources, block.where, tuple(used)))
     moved = {term: column(source.id, position, term.type) for position, term in enumerate(used)}
     top = top.map(lambda term: substitute(term, lambda own: moved.get(own, own)))
     return top._replace(sources=(source,))

@@ -2,7 +2,7 @@
 
 from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.facts import Closure, Facts
-from judges.core.sql.prove.relations import Block, Role, Source, deep_walk
+from judges.core.sql.prove.relations import Block, FromItem, Role, deep_walk
 from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.terms import Term, is_exact
 
@@ -23,7 +23,7 @@ def ignores_duplicates(block: Block, place: Place) -> bool:
     return place.as_set and not block.is_cut and not block.has_window
 
 
-def tells_equals_apart(block: Block, source: Source, traits: Traits) -> bool:
+def tells_equals_apart(block: Block, source: FromItem, traits: Traits) -> bool:
     """Whether the block applies a function that could part, say, 1 from 1.0 in the source."""
     return any(
         arg.op == "column" and arg.value[0] == source.id and not is_exact(traits, arg.type)

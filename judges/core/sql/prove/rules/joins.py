@@ -12,9 +12,9 @@ from judges.core.sql.prove.facts import (
 )
 from judges.core.sql.prove.relations import (
     Block,
+    FromItem,
     Role,
     Scan,
-    Source,
     columns_of,
     is_empty,
     redirect,
@@ -28,15 +28,15 @@ from judges.core.sql.prove.rules.subqueries import exists
 from judges.core.sql.prove.terms import FALSE, NULL, Term, column, is_exact, negation, not_null
 
 
-def _left_joins(block: Block) -> Iterator[Source]:
+def _left_joins(block: Block) -> Iterator[FromItem]:
     return (source for source in block.sources if source.role is Role.LEFT)
 
 
-def _as_inner(block: Block, source: Source) -> Block:
-    return block.swap(source, Source(source.id, source.relation)).filtered(*source.on)
+def _as_inner(block: Block, source: FromItem) -> Block:
+    return block.swap(source, FromItem(source.id, source.relation)).filtered(*source.on)
 
 
-def _unmatched(block: Block, source: Source) -> Block:
+def _unmatched(block: Block, source: FromItem) -> Block:
     return replace_columns(block.swap(source), source.id, lambda _: NULL)
 
 
@@ -52,7 +52,7 @@ def filtered_outer_join(block: Block, facts: Facts, place: Place) -> Block | Non
         causes = {cause for term in tested for cause in nullifiers(inner.outputs[term.value[1]])}
         for kept, other in permutations(inner.sources):
             if kept.id in causes:
-                sources = Source(kept.id, kept.relation), other._replace(role=Role.LEFT)
+                sources = FromItem(kept.id, kept.relation), other._replace(role=Role.LEFT)
                 return block.swap(source, source._replace(relation=inner._replace(sources=sources)))
     return None
 
@@ -79,12 +79,12 @@ def anti_join(block: Block, facts: Facts, place: Place) -> Block | None:
         if tested in rejected_by(source.on) or is_filled(
             source.relation, tested.value[1], facts.traits
         ):
-            match = Block((Source(source.id, source.relation),), source.on, ())
+            match = Block((FromItem(source.id, source.relation),), source.on, ())
             return _unmatched(block, source).filtered(negation(exists(match)))
     return None
 
 
-def _references(block: Block) -> Iterator[tuple[Source, Source, dict[Term, Term]]]:
+def _references(block: Block) -> Iterator[tuple[FromItem, FromItem, dict[Term, Term]]]:
     """Each child and parent with a foreign key, and the child's column for each of the parent's."""
     for child, parent in permutations(block.sources, 2):
         below, above = child.relation, parent.relation
@@ -118,7 +118,7 @@ def foreign_key(block: Block, facts: Facts, place: Place) -> Block | None:
     return None
 
 
-def _twins(block: Block, place: Place) -> Iterator[tuple[Source, Source, Scan]]:
+def _twins(block: Block, place: Place) -> Iterator[tuple[FromItem, FromItem, Scan]]:
     """Two uses of one table, of which the first could give way to the second."""
     for spare, kept in permutations(block.sources, 2):
         table = spare.relation

@@ -7,10 +7,10 @@ from judges.core.sql.prove.relations import (
     UNION_ALL,
     Block,
     Compound,
+    FromItem,
     Query,
     Role,
     Scan,
-    Source,
     columns_of,
     inline,
     sources_used,
@@ -19,11 +19,11 @@ from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.terms import NULL, SUBQUERIES, Term, column, contains, transform, walk
 
 
-def derived_blocks(block: Block) -> Iterator[tuple[Source, Block]]:
+def derived_blocks(block: Block) -> Iterator[tuple[FromItem, Block]]:
     return ((s, s.relation) for s in block.sources if isinstance(s.relation, Block))
 
 
-def aggregates_enter_subquery(block: Block, source: Source, inner: Block) -> bool:
+def aggregates_enter_subquery(block: Block, source: FromItem, inner: Block) -> bool:
     """Whether merging would put an aggregate or a window in a subquery, which would then own it."""
     subqueries = (term.with_args([]) for term in walk(block.terms) if term.op in SUBQUERIES)
     nested = (inner.outputs[position] for position in columns_of(source.id, subqueries))
@@ -51,7 +51,7 @@ def derived_table(block: Block, facts: Facts, place: Place) -> Block | None:
     return None
 
 
-def _extends_with_nulls(block: Block, source: Source, inner: Block) -> bool:
+def _extends_with_nulls(block: Block, source: FromItem, inner: Block) -> bool:
     if [item.role for item in inner.sources] != [Role.INNER]:
         return False
     used = columns_of(source.id, block.swap(source).terms)
@@ -123,7 +123,7 @@ def _group_filters(inner: Block, facts: Facts) -> list[Term]:
     return list(filter(can_move, [*filter(closure.preserves, inner.where), *inner.having]))
 
 
-def _move_up(block: Block, source: Source, inner: Block, conditions: list[Term]) -> Block:
+def _move_up(block: Block, source: FromItem, inner: Block, conditions: list[Term]) -> Block:
     outputs = list(inner.outputs)
 
     def expose(term: Term) -> Term | None:

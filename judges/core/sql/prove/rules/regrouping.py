@@ -6,10 +6,10 @@ from judges.core.sql.prove.relations import (
     UNION_ALL,
     Block,
     Compound,
+    FromItem,
     Query,
     Role,
     Scan,
-    Source,
     columns_of,
     inline,
     sources_used,
@@ -71,7 +71,7 @@ def join_before_grouping(block: Block, facts: Facts, place: Place) -> Block | No
     return found[0] if len(found) == 1 else None
 
 
-def _grouped_last(block: Block, source: Source, inner: Block, work: Work) -> Block | None:
+def _grouped_last(block: Block, source: FromItem, inner: Block, work: Work) -> Block | None:
     if source.role is not Role.INNER or not inner.group or not inner.is_open:
         return None
     if aggregates_enter_subquery(block, source, inner):
@@ -114,7 +114,7 @@ def partial_aggregate(block: Block, facts: Facts, place: Place) -> Block | None:
     return None
 
 
-def _readers(block: Block, source: Source) -> dict[int, set[str]] | None:
+def _readers(block: Block, source: FromItem) -> dict[int, set[str]] | None:
     """For each column used, the aggregates that read it directly, and "" for any other use."""
     readers: dict[int, set[str]] = {}
     direct = {}

@@ -5,8 +5,8 @@ from judges.core.sql.prove.relations import (
     UNION_ALL,
     Block,
     Compound,
+    FromItem,
     Role,
-    Source,
     is_correlated,
     is_empty,
     sources_used,
@@ -119,7 +119,7 @@ def scalar_as_join(block: Block, facts: Facts, place: Place) -> Block | None:
         if term.op != "scalar" or term not in facts.rejected or is_correlated(term.value, block):
             continue
         if is_unique(term.value, set(), facts.traits):
-            source = Source(place.work.new_id(), term.value)
+            source = FromItem(place.work.new_id(), term.value)
             joined = {term: column(source.id, 0, term.type)}
             where = tuple(transform(condition, joined.get) for condition in block.where)
             return block._replace(sources=(*block.sources, source), where=where)
@@ -150,5 +150,5 @@ def distinct_join(block: Block, facts: Facts, place: Place) -> Block | None:
         if not ungrouped or tells_equals_apart(block, source, facts.traits):
             continue
         if source.id in Closure(facts, (), others).rows:
-            return block.swap(source, Source(source.id, ungrouped, Role.SEMI))
+            return block.swap(source, FromItem(source.id, ungrouped, Role.SEMI))
     return None

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from judges.core.sql.prove import prove
-from judges.core.sql.prove.rules import book
+from judges.core.sql.prove.rules import order
 from judges.core.sql.prove.rules.rule import name_of
 from tests.support.random_sql import result, rule_examples
 
@@ -12,7 +12,7 @@ EXAMPLES = rule_examples()
 each_example = pytest.mark.parametrize(
     ("rule", "query", "equivalent", "miss"), EXAMPLES, ids=[example[0] for example in EXAMPLES]
 )
-RULES = {*book.BLOCK_RULES, *book.COMPOUND_RULES}.union(*book.TERM_RULES.values())
+RULES = {*order.BLOCK_RULES, *order.COMPOUND_RULES}.union(*order.TERM_RULES.values())
 
 
 @each_example

@@ -12,8 +12,8 @@ _TOO_MANY_ROWS = 1_000
 _TOO_SLOW = 5_000
 
 
-class Bench:
-    """A `wide` one has every column of the schema, and the other kind only the layout's."""
+class MeteredScratch:
+    """With `wide`, its tables have all of the schema's columns, and not just the layout's."""
 
     def __init__(self, scratch: Scratch, layout: Layout, *, wide: bool) -> None:
         self.read = layout.read

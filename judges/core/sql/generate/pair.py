@@ -7,20 +7,23 @@ from typing import NamedTuple
 from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.errors import SqlError
-from judges.core.sql.generate.bench import Bench
 from judges.core.sql.generate.clock import MOMENTS, at_moment
+from judges.core.sql.generate.metered_scratch import MeteredScratch
 from judges.core.sql.generate.shapes import Data
 from judges.core.sql.rows import Rows
 from judges.core.sql.syntax.lineage import Lineage
 from judges.core.sql.ties.choices import Choices, choices_in
 from judges.core.sql.ties.probes import Fixed, Probe, choice_probes, order_probe
 
+# How much a difference weighs: it may be a tie's doing, is one that people often accept, or fails.
 UNCERTAIN, LENIENT, DECISIVE = 1, 2, 3
 _ROUNDING_NOISE = 1e-9
 
 
 @dataclass
-class Query:
+class SearchedQuery:
+    """A gold or an output, with what is worked out about it once for all databases."""
+
     sql: str
     lineage: Lineage
     reads_clock: bool
@@ -38,11 +41,11 @@ class Query:
         return order_probe(self.choices[0])
 
     @cached_property
-    def stopped(self) -> list[str]:
+    def at_fixed_times(self) -> list[str]:
         return [at_moment(self.lineage.trees[0], at, self.lineage.dialect) for at in MOMENTS]
 
 
-class Ruling(NamedTuple):
+class Difference(NamedTuple):
     """A difference is `certain` if it shows whatever the engine chooses."""
 
     match: Match
@@ -55,9 +58,17 @@ class Ruling(NamedTuple):
         return UNCERTAIN if not self.certain else LENIENT if self.match.lenient else DECISIVE
 
 
-class Referee:
-    def __init__(self, gold: Query, output: Query, settings: Comparison, bench: Bench) -> None:
-        self.bench = bench
+class PairComparer:
+    """Runs a gold and an output on one generated database after another."""
+
+    def __init__(
+        self,
+        gold: SearchedQuery,
+        output: SearchedQuery,
+        settings: Comparison,
+        scratch: MeteredScratch,
+    ) -> None:
+        self.scratch = scratch
         self.gold = gold
         self.output = output
         # Two ways of adding the same floats can straddle zero, where no relative tolerance helps.
@@ -67,8 +78,8 @@ class Referee:
         self._ordered = settings.order == "exact" or by_gold
 
     def results(self, data: Data) -> tuple[Rows, Rows]:
-        self.bench.load(data)
-        return self.bench.run(self.gold.sql), self.bench.run(self.output.sql)
+        self.scratch.load(data)
+        return self.scratch.run(self.gold.sql), self.scratch.run(self.output.sql)
 
     def runs(self) -> bool:
         try:
@@ -77,20 +88,20 @@ class Referee:
             return False
         return True
 
-    def rule(self, data: Data, least: int) -> Ruling | None:
+    def differ(self, data: Data, least: int) -> Difference | None:
         """The difference on these rows, if it weighs at least so much. An error is none."""
         try:
-            ruling = self._rule(data, least)
+            difference = self._differ(data, least)
         except SqlError:
             return None
-        return ruling if ruling and ruling.weight >= least else None
+        return difference if difference and difference.weight >= least else None
 
-    def _rule(self, data: Data, least: int) -> Ruling | None:
-        expected, actual = self.results({name: data[name] for name in self.bench.read})
+    def _differ(self, data: Data, least: int) -> Difference | None:
+        expected, actual = self.results({name: data[name] for name in self.scratch.read})
         match = self._match(expected, actual)
         if match is Match.SAME or (match.lenient and least == DECISIVE):
             return None
-        if self.gold.reads_clock and not self._timeless(match):
+        if self.gold.reads_clock and not self._holds_at_any_time(match):
             return None
         fixed, cut = self._choices()
         if match is Match.ORDER:
@@ -100,7 +111,7 @@ class Referee:
         # Against an empty result, no choice among ties could have helped.
         if not certain or (cut and expected.rows and actual.rows and match is not Match.ORDER):
             match = Match.TIE
-        return Ruling(match, certain, expected, actual)
+        return Difference(match, certain, expected, actual)
 
     def _is_certain(self, fixed: Fixed, expected: Rows, actual: Rows) -> bool:
         """Whether results that differ do so in a way that no choice could change."""
@@ -121,9 +132,9 @@ class Referee:
             return compare(expected, actual, self._settings, range(len(expected.rows)))
         return match
 
-    def _timeless(self, match: Match) -> bool:
-        for gold, output in zip(self.gold.stopped, self.output.stopped, strict=True):
-            if self._match(self.bench.run(gold), self.bench.run(output)) is not match:
+    def _holds_at_any_time(self, match: Match) -> bool:
+        for gold, output in zip(self.gold.at_fixed_times, self.output.at_fixed_times, strict=True):
+            if self._match(self.scratch.run(gold), self.scratch.run(output)) is not match:
                 return False
         return True
 
@@ -138,7 +149,7 @@ class Referee:
         return fixed, cut
 
     def _ways(self, probe: Probe) -> int:
-        return max((int(row[0]) for row in self.bench.run(probe.sql).rows), default=0)
+        return max((int(row[0]) for row in self.scratch.run(probe.sql).rows), default=0)
 
     def _columns_differ(self, expected: Rows, actual: Rows) -> bool:
         """Whether no way of pairing values into rows could make the results alike."""

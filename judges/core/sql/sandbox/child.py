@@ -20,10 +20,10 @@ def main(connection: int, memory_mb: int, preload: int) -> None:
     _confine(memory_mb)
     # Imported under the limits.
     with loading(COLLECTION_THRESHOLD):
-        from judges.core.sql.verdicts.replies import release, reply_to
+        from judges.core.sql.sandbox.replies import databases, reply_to
 
-        for name in ("benchmarks", "executing", "proving") if preload else ():
-            import_module(f"judges.core.sql.verdicts.{name}")
+        if preload:
+            import_module("judges.core.sql.verdicts.deciding")
 
     with socket.socket(fileno=connection) as parent, suppress(EOFError, ConnectionError):
         jobs, last_client = parent.makefile("rb"), ""
@@ -31,7 +31,7 @@ def main(connection: int, memory_mb: int, preload: int) -> None:
             for client, job in pickle.load(jobs):
                 # The last client's run may end while this process is busy with another's.
                 if client != last_client:
-                    release()
+                    databases.release()
                 last_client = client
                 parent.sendall(reply_to(job))
 

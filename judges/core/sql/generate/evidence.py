@@ -6,7 +6,7 @@ from judges.core.evidence import CounterexampleEvidence
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.generate.domains import Value
 from judges.core.sql.generate.layout import Layout
-from judges.core.sql.generate.referee import Ruling
+from judges.core.sql.generate.pair import Difference
 from judges.core.sql.generate.shapes import Data, Shape
 from judges.core.sql.rows import Rows, grid
 from judges.core.sql.schema import Table
@@ -16,14 +16,14 @@ from judges.core.sql.schema.ddl import create_table, quoted, quoted_list, table_
 _NARROW = 12
 
 
-def evidence(layout: Layout, data: Data, ruling: Ruling) -> CounterexampleEvidence:
+def evidence(layout: Layout, data: Data, difference: Difference) -> CounterexampleEvidence:
     wide = layout.widen(data)
     shapes = [s for s in _parents_first(layout) if data[s.name] or s.name in layout.read]
     tables = {shape.name: _shown(shape, wide[shape.name]) for shape in shapes}
     return {
         "tables": {name: grid(rows) for name, rows in tables.items()},
-        "expected": grid(ruling.expected),
-        "actual": grid(ruling.actual),
+        "expected": grid(difference.expected),
+        "actual": grid(difference.actual),
         "sql": _script([shape.table for shape in shapes], tables, layout),
     }
 

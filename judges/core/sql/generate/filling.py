@@ -11,28 +11,28 @@ from judges.core.sql.generate.shapes import Field
 Values = dict[Slot, Value]
 
 
-class Mood(NamedTuple):
-    """Chances that hold for a whole database, so that some are tidy and some are wild."""
+class Chances(NamedTuple):
+    """Probabilities that hold for a whole database, so that some are regular and some are not."""
 
     stray: float  # that a value ignores its filter or join
     nulls: float
     partial: float  # that some tables are left out
     novel: float  # that a value is one not used before, which avoids ties
-    exact: bool = False  # keys never repeat, so every row that is planted stays
+    exact: bool = False  # keys never repeat, so every row that is added stays
 
 
-class Planter:
-    def __init__(self, draft: Draft, plan: Plan, mood: Mood, rng: Random) -> None:
+class RowAdder:
+    def __init__(self, draft: Draft, plan: Plan, chances: Chances, rng: Random) -> None:
         self._draft = draft
         self._plan = plan
-        self._mood = mood
+        self._chances = chances
         self._rng = rng
         self._random = rng.random
 
-    def plant(self, times: int) -> None:
+    def add_rows(self, times: int) -> None:
         """Follow the plan so many times, sharing rows and values to make groups and duplicates."""
-        # A large family would otherwise fill the far side of every EXCEPT and NOT IN as well.
-        omits = self._mood.exact and self._random() < 0.3
+        # A large group would otherwise fill the far side of every EXCEPT and NOT IN as well.
+        omits = self._chances.exact and self._random() < 0.3
         absent = set(self._rng.choice(self._plan.parts) if omits else ())
         first = self._once({}, absent)
         if times == 1:
@@ -57,7 +57,7 @@ class Planter:
         plan = self._plan
         values = {slot: kept[slot] if slot in kept else self._draw(slot) for slot in plan.slots}
         left_out: frozenset[int] = frozenset()
-        if self._random() < self._mood.partial:
+        if self._random() < self._chances.partial:
             left_out = self._rng.choice(plan.parts)
         # A foreign key would bring back a row that was left out, unless it is NULL.
         loose = [slot for n in left_out if self._random() < 0.5 for slot in plan.steps[n].slots]
@@ -74,18 +74,18 @@ class Planter:
         fitted = field.fit(value)
         if fitted is None and (value is not None or not field.nullable):
             return self._draft.any_value(field)
-        if self._mood.stray and self._random() < self._mood.stray / 3:
+        if self._chances.stray and self._random() < self._chances.stray / 3:
             return self._draft.any_value(field, nulls=0.4)
         return fitted
 
     def _draw(self, slot: Slot) -> Value:
-        mood, random = self._mood, self._random
+        chances, random = self._chances, self._random
         choices = slot.choices
         if slot.strays:
-            if random() < mood.stray:
+            if random() < chances.stray:
                 choices = slot.strays
-        elif slot.nullable and random() < mood.nulls:
+        elif slot.nullable and random() < chances.nulls:
             return None
-        elif random() < (1 if mood.exact and slot.novelty else slot.novelty or mood.novel):
+        elif random() < (1 if chances.exact and slot.novelty else slot.novelty or chances.novel):
             return self._draft.new_value(slot.pool)
         return choices[int(random() * len(choices))]

@@ -18,7 +18,7 @@ _CALENDAR_NAMES = {"date", "datetime", "julianday", "strftime", "unixepoch"}
 _RELAYS = (exp.Paren, exp.If, exp.Case, exp.Coalesce, exp.Nullif, exp.Min, exp.Max, exp.Distinct)
 
 
-class Clues:
+class QueryProfile:
     """`sizes` are numbers of rows that matter. `dates` and `numbers` are columns used so."""
 
     def __init__(self, lineage: Lineage) -> None:

@@ -1,0 +1,123 @@
+"""Does one job inside the sandbox process, and puts the answer in a line of JSON."""
+
+import resource
+import sys
+import traceback
+from dataclasses import asdict, replace
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from judges.core.attempt import Target
+from judges.core.errors import BadInput
+from judges.core.outcome import Fault, faulted
+from judges.core.sql.engines.database import Database
+from judges.core.sql.errors import LimitReached, Unavailable, sentence
+from judges.core.sql.jobs import (
+    Describe,
+    Description,
+    Job,
+    Pair,
+    Release,
+)
+from judges.core.sql.limits import (
+    JOB_SECONDS,
+    deadline,
+    memory_allowance,
+    out_of_memory,
+)
+from judges.core.sql.rows import printable
+from judges.core.sql.sandbox.open_databases import OpenDatabases
+from judges.core.stored import dump_outcome
+
+LONGEST_EXPLANATION = 2_000
+LONGEST_SCHEMA = 100_000
+
+databases = OpenDatabases()
+
+
+def reply_to(job: Job) -> bytes:
+    """The reply has an `outcome`, which may be a fault, or else what the job asked for.
+
+    One marked `last` reached a limit, and leaves the process too short of memory to go on. It is
+    also marked `retry` if earlier jobs had taken much of that memory.
+    """
+    used_before = _share_of_memory()
+    reply = _reply(job)
+    reply["holding"] = bool(databases.holding)
+    if outcome := reply.get("outcome"):
+        text = printable(_without_paths(outcome.explanation, job.target), LONGEST_EXPLANATION)
+        reply["outcome"] = dump_outcome(replace(outcome, explanation=text))
+        if outcome.fault is Fault.LIMIT and _share_of_memory() > 0.4:
+            reply |= {"last": True, "retry": used_before > 0.2}
+    return orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _reply(job: Job) -> dict[str, Any]:
+    try:
+        with deadline(JOB_SECONDS):
+            return _do(job)
+    except BadInput as error:
+        return _failure(Fault.BROKEN_DATABASE, str(error))
+    except Unavailable as error:
+        databases.discard(job.target)
+        return _failure(error.fault, sentence(error))
+    except LimitReached as error:
+        return _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(error)}")
+    except RecursionError:
+        return _failure(Fault.LIMIT, "The SQL is nested too deeply to be judged.")
+    except MemoryError:
+        return _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(out_of_memory())}")
+    except Exception as error:
+        trace = printable(traceback.format_exc()[-10_000:], 10_000)
+        crash = _failure(Fault.CRASH, f"The SQL could not be judged: {error!r}")
+        return crash | {"traceback": trace}
+
+
+def _do(job: Job) -> dict[str, Any]:
+    """Judging code is imported on first need: a process that only opens databases needs none."""
+    if isinstance(job, Pair):
+        from judges.core.sql.verdicts.deciding import outcome_of
+
+        session = databases.session(job.target, job.limits)
+        outcome = outcome_of(job, session)
+        is_steady = session is None or session.steady
+        return {"outcome": outcome if is_steady else replace(outcome, reusable=False)}
+    if isinstance(job, Release) or not (session := databases.session(job.target)):
+        databases.release()
+        return {}
+    if isinstance(job, Describe):
+        return asdict(_describe(session.database))
+    session.database.check_readable()
+    lasting = not session.database.holds_source
+    databases.discard(job.target)
+    return {"lasting": lasting}
+
+
+@lru_cache(maxsize=64)
+def _describe(database: Database) -> Description:
+    """Shows every declared key, even one that the rows break: it tells how the tables join."""
+    from judges.core.sql.schema.ddl import described
+
+    statements = [described(table, database.dialect) for table in database.declared]
+    text = printable("\n\n".join(statements), LONGEST_SCHEMA)
+    return Description(database.dialect, text, len(statements))
+
+
+def _without_paths(text: str, target: Target) -> str:
+    """Engines name a file by its whole path, which not everyone who reads a result may see."""
+    for location in (target.database, target.schema):
+        if folder := location.rpartition("/")[0]:
+            text = text.replace(f"{folder}/", "")
+    return text
+
+
+def _failure(fault: Fault, explanation: str) -> dict[str, Any]:
+    return {"outcome": faulted(fault, explanation)}
+
+
+def _share_of_memory() -> float:
+    """The most that this process has used of its allowance."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (memory_allowance() << (20 if sys.platform == "darwin" else 10))
