@@ -1,7 +1,6 @@
 """kombu's filesystem transport, made safe for several consumers that poll quickly."""
 
 import os
-import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +24,7 @@ class Channel(filesystem.Channel):
 
     def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         """Write under another name first: the stock method lets a consumer read half a file."""
-        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}")
+        draft = Path(self.data_folder_out, uuid.uuid4().hex)
         draft.parent.mkdir(exist_ok=True)
         try:
             draft.write_text(dumps(payload))
@@ -34,12 +33,12 @@ class Channel(filesystem.Channel):
             draft.unlink(missing_ok=True)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        """Whoever removes a file has its message.
+        """Whoever removes a file has its message. They are all alike, so any will do.
 
         The stock method moves it to the system's temporary folder, where consumers collide.
         """
         with suppress(FileNotFoundError):
-            for name in sorted(os.listdir(self.data_folder_in)):  # noqa: PTH208 - polled often
+            for name in os.listdir(self.data_folder_in):  # noqa: PTH208 - polled often
                 if name.partition(".")[2] == f"{queue}.msg":
                     path = Path(self.data_folder_in, name)
                     # A power cut can leave a file empty.
@@ -52,3 +51,7 @@ class Channel(filesystem.Channel):
 
 class Transport(filesystem.Transport):
     Channel = Channel
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        """Celery looks for a signal to stop only between these calls, which it gives 2 seconds."""
+        super().drain_events(connection, min(timeout or 0.2, 0.2))

@@ -1,6 +1,5 @@
 """The `evalsite` command."""
 
-import gc
 import signal
 import sys
 from pathlib import Path
@@ -17,11 +16,8 @@ from evalsite import logs
 from evalsite.start import set_up_django
 from judges import __version__
 from judges.core.errors import BadInput
-from judges.core.loading import loading
 
 SERVICES = ("serve", "worker")
-# Rows are made by the million and freed by their counts, so the collector can come seldom.
-COLLECTION_THRESHOLD = 20_000
 
 
 def main() -> None:
@@ -29,16 +25,12 @@ def main() -> None:
     # Being told to stop, as when a CI job is cancelled, tidies up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with loading(COLLECTION_THRESHOLD):
-            logs.configure(service=name in SERVICES)
-            set_up_django()
+        logs.configure(service=name in SERVICES)
+        set_up_django()
     except BadInput as error:
         _refuse(str(error))
     except OSError as error:
         _refuse(f"EVALSITE_HOME cannot be used: {error}")
-    # A thread gives up the interpreter at each query and each row. Beside a busy thread it would
-    # wait the usual 5 ms every time, often while it holds the database's write lock.
-    sys.setswitchinterval(0.001)
 
     if name in ("--help", "-h"):
         print(_usage())
@@ -51,9 +43,6 @@ def main() -> None:
             execute_from_command_line(["evalsite", *sys.argv[1:]])
         except KeyboardInterrupt:
             raise SystemExit(130) from None
-        finally:
-            # Else the interpreter would search every object for garbage as it exits.
-            gc.freeze()
 
 
 def _refuse(message: str) -> NoReturn:

@@ -50,6 +50,8 @@ class EvalsiteCommand(BaseCommand):
             status = self.perform(**options)
         except BadInput as error:
             self._stop(str(error), BAD_INPUT)
+        except outages.Stalled as error:
+            self._stop(str(error), UNFINISHED)
         except (Error, OSError) as error:
             if not (cause := outages.explain(error)):
                 raise

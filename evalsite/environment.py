@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 import dj_database_url
 
@@ -35,7 +35,13 @@ def broker_url() -> str:
     number = url.path.strip("/") or "0"
     if url.scheme in ("redis", "rediss") and not (url.hostname and number.isdecimal()):
         raise BadInput(f"EVALSITE_BROKER_URL must have the form {form}")
-    return _value("EVALSITE_BROKER_URL")
+    if url.scheme != "rediss":
+        return _value("EVALSITE_BROKER_URL")
+    # Unless it is told to, kombu checks neither the server's certificate nor its name.
+    tls = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"} | dict(parse_qsl(url.query))
+    if tls["ssl_cert_reqs"] not in ("required", "CERT_REQUIRED", "none", "CERT_NONE"):
+        raise BadInput("In EVALSITE_BROKER_URL, ssl_cert_reqs must be required or none.")
+    return url._replace(query=urlencode(tls)).geturl()
 
 
 def database(default_file: str) -> dict[str, Any]:

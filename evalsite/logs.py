@@ -36,9 +36,6 @@ def configure(service: bool) -> None:
     # Below a warning, libraries repeat whole requests. Refused requests have lines of their own.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("django.request").setLevel(logging.ERROR)
-    if not service:
-        # Celery reports each attempt to reach a broker, without which a run still goes on.
-        logging.getLogger("celery").setLevel(logging.CRITICAL)
     for name in OURS:
         logging.getLogger(name).setLevel(level)
     logging.captureWarnings(True)

@@ -28,16 +28,17 @@ def _bars(runs: Sequence[Run]) -> Iterator[Callable[[], None]]:
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[progress]}"),
         progress.TimeRemainingColumn(),
     )
     console = Console(stderr=True)
     with progress.Progress(*columns, console=console, auto_refresh=False, transient=True) as bars:
-        tasks = [bars.add_task(run.name, total=run.total) for run in runs]
+        tasks = [bars.add_task(run.name, total=run.total, progress=run.progress) for run in runs]
 
         def show() -> None:
             for task, run in zip(tasks, runs, strict=True):
-                bars.update(task, completed=run.scored)
+                done = (run.answered + run.scored) / 2 if run.solver_version_id else run.scored
+                bars.update(task, completed=done, progress=run.progress)
             bars.refresh()
 
         yield show
@@ -49,7 +50,9 @@ def _lines(runs: Sequence[Run], quiet: bool) -> Iterator[Callable[[], None]]:
 
     def say() -> None:
         scored, total = sum(run.scored for run in runs), sum(run.total for run in runs)
-        print(f"Scored {scored:,} of {total:,}", file=sys.stderr)
+        answered = sum(run.answered if run.solver_version_id else run.scored for run in runs)
+        ahead = f", with {answered:,} answered" if answered > scored else ""
+        print(f"Scored {scored:,} of {total:,}{ahead}", file=sys.stderr)
 
     def show() -> None:
         nonlocal due

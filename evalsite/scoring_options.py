@@ -1,13 +1,12 @@
 """The options that `run` and `rescore` share."""
 
 from argparse import ArgumentParser
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from evalsite.choices import judge_named
 from judges.core.errors import BadInput
+from runs.execution.launch import Options
 from runs.results.models.run import DEFAULT_CONCURRENCY
-
-if TYPE_CHECKING:
-    from runs.execution.launch import Options
 
 
 def add_scoring_arguments(parser: ArgumentParser) -> None:
@@ -30,10 +29,7 @@ def add_scoring_arguments(parser: ArgumentParser) -> None:
     add("--no-cache", action="store_true", help="reuse no stored verdict or reply")
 
 
-def scoring_options(options: dict[str, Any], worker: int | None) -> "Options":
-    from evalsite.choices import judge_named
-    from runs.execution.launch import Options
-
+def scoring_options(options: dict[str, Any]) -> Options:
     return Options(
         judges=[judge_named(choice) for choice in options["judge"]],
         advisory=[judge_named(choice) for choice in options["advisory"]],
@@ -42,7 +38,6 @@ def scoring_options(options: dict[str, Any], worker: int | None) -> "Options":
         concurrency=options["concurrency"],
         budget=options["budget"],
         use_cache=not options["no_cache"],
-        worker=worker,
     )
 
 

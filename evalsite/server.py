@@ -1,32 +1,36 @@
 """The web server: gunicorn, whose master process also keeps a worker alive."""
 
-import gc
 import logging
+import os
+import signal
 import socket
+import sys
+import threading
 import time
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.db import Error, connections
+from django.db import connections
 from django.urls import reverse
 from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
-from gunicorn.workers.gthread import ThreadWorker
 
 from evalsite.address import note_address
-from evalsite.worker import HEEDS_HANG_UP, WorkerProcess
-from judges.core import children
 from judges.core.errors import BadInput
 from runs.accounts.signing import share_secret_key
 from runs.execution import outages
 
 THREADS = 6
-YIELD_SECONDS = 0.002
 RESTART_SECONDS = 1.0
+# Pages come before scoring when cores are short.
+WORKER_NICENESS = 5
+# `nohup` starts a command with this signal ignored.
+HEEDS_HANG_UP = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
 
 logger = logging.getLogger(__name__)
 
@@ -48,12 +52,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve(listener: socket.socket, processes: int, with_worker: bool) -> None:
     """Serve until told to stop, then end every child process."""
-    # Pages come before SQL and models. The worker itself holds locks that pages wait for.
-    children.niceness = 5
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,
-        "worker_class": _Pages,
+        "worker_class": "gthread",
         "threads": THREADS,
         "preload_app": True,
         "graceful_timeout": 3,
@@ -63,26 +65,6 @@ def serve(listener: socket.socket, processes: int, with_worker: bool) -> None:
         "logger_class": _Log,
     }
     _Master(_Application(options), with_worker).run()
-
-
-class _Pages(ThreadWorker):  # type: ignore[misc]
-    """Leaves a new connection to an idle process if there is one: threads share one core."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._answering: set[object] = set()
-
-    def accept(self, listener: socket.socket) -> None:
-        if self._answering:
-            time.sleep(YIELD_SECONDS)
-        super().accept(listener)
-
-    def handle_request(self, req: object, conn: object) -> Any:
-        self._answering.add(req)
-        try:
-            return super().handle_request(req, conn)
-        finally:
-            self._answering.discard(req)
 
 
 class _Log(Logger):  # type: ignore[misc]
@@ -126,16 +108,60 @@ class _Application(BaseApplication):  # type: ignore[misc]
         reverse("login")
         import_string(settings.CELERY_APP).connection_for_write().get_transport_cls()
         connections.close_all()
-        # Frozen objects are never written to, so the forked processes share their memory.
-        gc.freeze()
         return application
+
+
+class _WorkerProcess:
+    """A worker forked from the server, whose code it shares. It stops when the server is gone."""
+
+    def __init__(self, listeners: Iterable[socket.socket]) -> None:
+        connections.close_all()
+        sys.stdout.flush()
+        server, self._pid = os.getpid(), os.fork()
+        if self._pid:
+            return
+        try:
+            for signum in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM):
+                signal.signal(signum, signal.SIG_DFL)
+            for listener in listeners:
+                listener.close()
+            os.nice(WORKER_NICENESS)
+            threading.Thread(target=_stop_after, args=[server], daemon=True).start()
+            from evalsite.worker import run_shared_worker
+
+            run_shared_worker()
+        except Exception as error:
+            logger.error("The worker could not start. %s", outages.explain(error) or repr(error))
+        finally:
+            os._exit(0)
+
+    @property
+    def alive(self) -> bool:
+        try:
+            return os.waitpid(self._pid, os.WNOHANG) == (0, 0)
+        except ChildProcessError:  # gunicorn's master reaps every child.
+            return False
+
+    def stop(self) -> None:
+        """It has ended on return: a worker that cannot stop in time ends itself."""
+        if self.alive:
+            os.kill(self._pid, signal.SIGTERM)
+            os.kill(self._pid, signal.SIGCONT)
+        while self.alive:
+            time.sleep(0.005)
+
+
+def _stop_after(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 class _Master(Arbiter):  # type: ignore[misc]
     def __init__(self, application: _Application, with_worker: bool) -> None:
         super().__init__(application)
         self._with_worker = with_worker
-        self._scorer: WorkerProcess | None = None
+        self._scorer: _WorkerProcess | None = None
         self._next_start = 0.0
 
     def manage_workers(self) -> None:
@@ -144,11 +170,7 @@ class _Master(Arbiter):  # type: ignore[misc]
             return
         if time.monotonic() >= self._next_start:
             self._next_start = time.monotonic() + RESTART_SECONDS
-            try:
-                self._scorer = WorkerProcess(private=False, unwanted=self.LISTENERS).enlist()
-            except Error as error:
-                logger.error("A worker cannot be started yet. %s", outages.explain(error))
-            connections.close_all()
+            self._scorer = _WorkerProcess(self.LISTENERS)
 
     def handle_hup(self) -> None:
         """Closing the terminal stops the server. gunicorn would reload it."""

@@ -1,177 +1,146 @@
-"""A worker process: Celery's consumer in front of a station."""
+"""Celery workers: shared ones, which take any run, and the private one of a command or script."""
 
 import logging
 import os
 import signal
-import socket
-import sys
 import threading
-import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import partial
-from typing import NamedTuple, NoReturn, Self
+import uuid
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
 
-import psutil
-from django.db import connection, connections
+from celery import Celery, bootsteps
+from celery.concurrency import thread
+from celery.utils.nodenames import default_nodename
+from celery.worker import WorkController, consumer, state
+from django.db import connection
 
-from judges.core.loading import loading
-from runs.execution import presence
-from runs.execution.dispatch import broker_trouble, drop_queue, queue_of
+from evalsite.celery import app, create_app
+from evalsite.start import prepare
+from runs.execution import dispatch, presence, tasks
+from runs.execution.worker.runtime import Runtime
 
 STOP_SECONDS = 10
-JOB_THREADS = 16
-CANNOT_STORE = 4
-# `nohup` starts a command with this signal ignored.
-HEEDS_HANG_UP = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-# Else a worker that is frozen or cut off while it writes would hold up every other writer.
-POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=20s"
 
 logger = logging.getLogger(__name__)
 
 
-class Needs(NamedTuple):
-    """What a worker is likely to need, and so starts loading at once."""
+class Pool(thread.TaskPool):
+    """Celery's pool of threads, made to leave a script's own Celery app alone."""
 
-    sql: bool = False
-    models: bool = False
+    task_join_will_block = False
+
+    def __init__(self, *args: Any, app: Celery, **kwargs: Any) -> None:
+        super().__init__(*args, app=app, **kwargs)
+        self.executor = ThreadPoolExecutor(self.limit, "task", initializer=app.set_current)
 
 
-NOTHING = Needs()
+class Consumer(consumer.Consumer):
+    """Connects again after any error. Celery's own ends the worker unless it is the network's."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.connection_errors = (Exception,)
 
 
-def run_worker(
-    get_id: Callable[[], int],
-    private: bool,
-    parent: int | None = None,
-    lead: int | None = None,
-    needs: Needs = NOTHING,
-) -> NoReturn:
-    """Work until told to stop or until the parent process ends, then exit.
+class Scoring(bootsteps.StartStopStep):
+    """Starts and stops the runtime with a shared worker, however that worker was started."""
 
-    The database is not used before `get_id` returns.
-    """
-    told = threading.Event()
-    for signum in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if HEEDS_HANG_UP else [])):
-        signal.signal(signum, lambda *_: told.set())
+    def __init__(self, worker: WorkController, **options: Any) -> None:
+        super().__init__(worker, **options)
+        tasks.register(worker.app, shared_runtime)
 
-    # Only a worker pays for these, and a command's can load them while the command reads files.
-    with loading():
-        from judges.core.llm import client
-        from judges.core.sql.sandbox import Sandbox
+    def start(self, worker: WorkController) -> None:
+        shared_runtime()
 
-        sandbox = Sandbox()
-        if needs.sql:
-            sandbox.start()
-        if needs.models:
-            client.preload()
-        from evalsite.celery import app
-        from runs.execution import tasks  # noqa: F401 - importing registers them
-        from runs.execution.shift import MOST_SHIFTS
-        from runs.execution.station import Station
-        from runs.execution.sweep import Sweep
+    def close(self, worker: WorkController) -> None:
+        shared_runtime().stopping.set()
 
-    worker = get_id()
+    def stop(self, worker: WorkController) -> None:
+        runtime = shared_runtime()
+        runtime.stop()
+        runtime.close()
+        dispatch.fill_queue()
+        logger.info("Worker %s has stopped", runtime.worker, extra={"worker": runtime.worker})
+
+    terminate = stop
+
+
+def shared_runtime() -> Runtime:
+    """This process's runtime, started on first use. Under a pool of processes each has its own."""
+    return _runtime_of(os.getpid())
+
+
+@cache
+def _runtime_of(process: int) -> Runtime:
+    prepare()
+    runtime, worker = Runtime(private=False), presence.register(private=False)
     connection.close()
-    if connection.vendor == "postgresql":
-        options = connection.settings_dict["OPTIONS"]
-        options["options"] = f"{POSTGRES_OPTIONS} {options.get('options', '')}"
-    station = app.conf.station = Station(worker, private, Sweep(), lead, sandbox)
-    app.set_default()
-    consumer = app.WorkController(
-        pool_cls="threads",
-        concurrency=MOST_SHIFTS + JOB_THREADS,
-        queues=[queue_of(worker if private else None)],
-        prefetch_multiplier=1,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
-    consuming = threading.Thread(target=consumer.start, daemon=True)
-    consuming.start()
+    runtime.start(worker)
+    # This is all of recovery: a dead worker's batches and a lost message's are waiting again.
+    runtime.repeat(lambda: presence.note(worker, broker_trouble=dispatch.fill_queue()))
     logger.info("Worker %s has started", worker, extra={"worker": worker})
-    if not private and (trouble := broker_trouble()):
-        logger.warning("%s This worker will find work without it.", trouble)
-    while not told.wait(0.1) and consuming.is_alive() and parent in (None, os.getppid()):
-        if station.database.gave_up:
-            break
-    # The alarm ends a worker that cannot stop, and its sandboxes end with it.
-    signal.alarm(STOP_SECONDS)
-    station.stop()
-    if private:
-        drop_queue(worker)
-    logger.info("Worker %s has stopped", worker, extra={"worker": worker})
-    # Celery's threads hold nothing that needs saving, and would keep the process for a second.
-    os._exit(0 if told.is_set() else CANNOT_STORE if station.database.gave_up else 1)
+    return runtime
 
 
-def _await_id(line: socket.socket) -> int:
-    with line:
-        return int(line.recv(32) or os._exit(0))
+def run_shared_worker() -> None:
+    """Work until told to stop. It is Celery's worker, with Evalsite's own log."""
+
+    def stop(*_: object) -> None:
+        # The alarm ends a worker that cannot stop, and its sandboxes end with it.
+        signal.alarm(STOP_SECONDS)
+        state.should_stop = 0
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    # `nohup` starts a command with this signal ignored.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, stop)
+    _controller(app, f"worker-{shared_runtime().worker}").start()
 
 
-class WorkerProcess:
-    """A worker forked from this process, which must have no other threads.
+class PrivateWorker:
+    """A Celery worker on threads of this process, with a queue of its own in memory.
 
-    It loads, and waits for `enlist`. `unwanted` are sockets that it must not keep open.
+    It has this process's environment, functions and classes, and scores only the runs that are
+    reserved for it. Each caller takes one to itself, so a solver can start a run of its own.
     """
 
-    def __init__(
-        self,
-        private: bool,
-        unwanted: Iterable[socket.socket] = (),
-        lead: int | None = None,
-        needs: Needs = NOTHING,
-    ) -> None:
-        self._private = private
-        self._line, theirs = socket.socketpair()
-        connections.close_all()
-        sys.stdout.flush()
-        parent = os.getpid()
-        self._pid = os.fork()
-        self.status: int | None = None
-        if not self._pid:
-            try:
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                for each in (self._line, *unwanted):
-                    each.close()
-                run_worker(partial(_await_id, theirs), private, parent, lead, needs)
-            except Exception:
-                logger.exception("The worker could not start")
-            finally:
-                os._exit(1)
-        theirs.close()
+    # By process, as a forked child inherits these but not their threads.
+    _idle: defaultdict[int, list["PrivateWorker"]] = defaultdict(list)
 
-    def enlist(self) -> Self:
-        """Give it its `id` and let it work. If that fails, it ends."""
-        with self._line:
-            self.id = presence.enlist(self._private)
-            with suppress(ConnectionError):
-                self._line.sendall(b"%d" % self.id)
-        return self
+    def __init__(self) -> None:
+        self.runtime = Runtime(private=True)
+        polling = {"polling_interval": 0.01}
+        self._app = create_app(uuid.uuid4().hex, "memory://", broker_transport_options=polling)
+        tasks.register(self._app, lambda: self.runtime)
+        controller = _controller(self._app, "private")
+        threading.Thread(target=controller.start, name="consumer", daemon=True).start()
 
-    @property
-    def alive(self) -> bool:
+    @classmethod
+    def start(cls, worker: int, function: Callable[..., Any] | None) -> "PrivateWorker":
+        """One that works as this registered worker. An idle one still has its sandbox loaded."""
         try:
-            if self.status is None and (ended := os.waitpid(self._pid, os.WNOHANG)) != (0, 0):
-                self.status = os.waitstatus_to_exitcode(ended[1])
-        except ChildProcessError:  # gunicorn's master reaps every child.
-            self.status = 1
-        return self.status is None
+            taken = cls._idle[os.getpid()].pop()
+        except IndexError:
+            taken = cls()
+        taken.runtime.start(worker, function)
+        return taken
 
-    @property
-    def cpu_seconds(self) -> float:
-        """The processor time that it has used, without its sandboxes'."""
-        return sum(psutil.Process(self._pid).cpu_times()[:2]) if self.alive else 0.0
-
-    def dismiss(self) -> None:
-        if self.alive:
-            os.kill(self._pid, signal.SIGTERM)
+    def send_tasks(self) -> None:
+        """Queue its waiting batches. Raises the error, if any, that it has given up on."""
+        if self.runtime.failure:
+            raise self.runtime.failure
+        dispatch.fill_queue(self._app, self.runtime.worker)
 
     def stop(self) -> None:
-        self.dismiss()
-        deadline = time.monotonic() + STOP_SECONDS
-        while self.alive:
-            if time.monotonic() > deadline:
-                os.kill(self._pid, signal.SIGKILL)
-            time.sleep(0.005)
+        self.runtime.stop()
+        self._idle[os.getpid()].append(self)
+
+
+def _controller(celery: Celery, name: str) -> WorkController:
+    return celery.WorkController(
+        hostname=default_nodename(f"{name}@"), without_gossip=True, without_mingle=True
+    )

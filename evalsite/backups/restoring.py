@@ -136,8 +136,8 @@ def _replace_everything(archive: zipfile.ZipFile, manifest: Manifest) -> None:
         for name in manifest.files:
             _load_file(archive, name)
         for worker in Worker.objects.values_list("pk", flat=True):
-            presence.dismiss(worker)
-        presence.bury_dead()
+            presence.deregister(worker)
+        presence.release_dead()
         start.finish_install()
 
 

@@ -23,11 +23,11 @@ _FOLDER = Path(__file__).parent
 
 
 @transaction.atomic
-def load_demo(grader: str, worker: int | None) -> list[Run]:
+def load_demo(grader: str) -> list[Run]:
     """The demo's runs, launched unless this grader has already had them."""
     suites = {kind: list(_cases(kind)) for kind in SUITES}
     grader = grader_for(grader or _stand_in([*suites["sql"], *suites["text"]]), None)
-    options = Options(grader=grader, worker=worker)
+    options = Options(grader=grader)
     runs: list[Run] = []
     for kind, cases in suites.items():
         if Suite.objects.filter(name=SUITES[kind], archived=True).exists():

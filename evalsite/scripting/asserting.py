@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from evalsite.scripting import session
 from evalsite.scripting.evaluating import evaluate
 from evalsite.scripting.run import EvalRun
+from evalsite.scripting.session import with_django
 
 CASES_SHOWN = 5
 
@@ -17,6 +17,13 @@ def assert_eval(cases: Any, *args: Any, fail_under: float = 1.0, **options: Any)
     """
     __tracebackhide__ = True
     run = cases if isinstance(cases, EvalRun) else evaluate(cases, *args, **options)
-    if shortfall := session.call("shortfall", run.id, fail_under, CASES_SHOWN):
+    if shortfall := _shortfall(run, fail_under):
         raise AssertionError(shortfall)
     return run
+
+
+@with_django
+def _shortfall(run: EvalRun, fail_under: float) -> str:
+    from evalsite.scripting import backend
+
+    return backend.shortfall(run.id, fail_under, CASES_SHOWN)

@@ -1,10 +1,7 @@
 """What the Python API does once Django has started."""
 
-import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import wait
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +9,14 @@ from django.db import transaction
 
 from evalsite.address import dashboard_url
 from evalsite.choices import judge_named, outputs_source
-from evalsite.progress import progress_bar
 from evalsite.reporting import in_words as run_in_words
-from evalsite.scripting.evaluating import Request
+from evalsite.scripting.session import interrupted
+from evalsite.waiting import Waiter
 from judges.core.errors import BadInput
 from judges.core.expected import display
 from judges.core.llm.prompts import evidence_text
-from runs.execution import control, dispatch, presence
 from runs.execution.launch import Options, Source, launch
-from runs.execution.shift import work
 from runs.execution.sources import named, solver_source
-from runs.execution.station import Station
 from runs.reports import export, gate
 from runs.reports.summary import summarize
 from runs.results.models import Judgement, Result, Run, State
@@ -33,56 +27,46 @@ from runs.suites.readers import table_of
 from runs.suites.sampling import choose
 from runs.suites.store import open_suite, store_cases
 
-POLL_SECONDS = 0.2
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    cases: Any
+    solver: str | Callable[..., Any] | None
+    outputs: Any
+    judges: Sequence[Any]
+    advisory: Sequence[Any]
+    name: str
+    suite: str
+    places: dict[str, Any]
+    sampling: tuple[int | None, int | None, int | None]
+    options: dict[str, Any]
 
 
-@cache
-def _station() -> Station:
-    """The script's own worker, as only this process has its functions and classes."""
-    station = Station(presence.enlist(private=True), private=True)
-    dispatch.unqueued.add(station.worker)
-    # Registered with `threading`, to run while the station's threads can still be given work.
-    threading._register_atexit(station.stop)  # type: ignore[attr-defined]
-    return station
-
-
-def start(request: Request) -> int:
-    worker = _station().worker
+def evaluate(request: Request, function: Callable[..., Any] | None) -> int:
+    """Launch a run, score it in this process, and return its id."""
+    waiter = Waiter(interrupted.get(), function)
     with transaction.atomic():
         version = _suite(request)
         options = Options(
             judges=[judge_named(choice) for choice in request.judges],
             advisory=[judge_named(choice) for choice in request.advisory],
             cases=choose(version, *request.sampling),
-            worker=worker,
             **request.options,
         )
-        (run,) = launch(version, named(_sources(request, version), request.name, version), options)
-    return run.pk
+        runs = launch(version, named(_sources(request, version), request.name, version), options)
+        waiter.adopt(runs)
+    waiter.wait()
+    return runs[0].pk
 
 
-def finish(
-    pk: int,
-    solver: Callable[..., Any] | None,
-    budget: float | None,
-    retry_errors: bool,
-    interrupted: threading.Event,
-) -> str:
-    """Score the run, and return why it stopped early if it did."""
-    station, run = _station(), Run.objects.get(pk=pk)
-    control.resume(run, budget, station.worker)
-    if retry_errors:
-        control.retry_errors(run, station.worker, in_script=True)
-    with progress_bar([run], quiet=True) as show:
-        while run.state == State.RUNNING:
-            shift = station.begin(work(station, pk, solver))
-            while not wait([shift], POLL_SECONDS).done:
-                if interrupted.is_set():
-                    control.halt(pk, "Its script was interrupted.")
-                run.refresh_from_db()
-                show()
-            shift.result()
-            run.refresh_from_db()
+def resume(
+    pk: int, function: Callable[..., Any] | None, budget: float | None, retry_errors: bool
+) -> None:
+    Waiter(interrupted.get(), function).resume(Run.objects.get(pk=pk), budget, retry_errors)
+
+
+def why_unfinished(pk: int) -> str:
+    run = Run.objects.get(pk=pk)
     return "" if run.state == State.DONE else run.reason or "It was cancelled."
 
 

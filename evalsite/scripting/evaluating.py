@@ -1,31 +1,17 @@
 """`evaluate`: score cases from a script or a notebook."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalsite.scripting import session
-from evalsite.scripting.run import EvalRun
+from evalsite.scripting.run import EvalRun, Unfinished
+from evalsite.scripting.session import with_django
 
 Cases = str | Path | Iterable[Mapping[str, Any]]
 Outputs = str | Path | Sequence[str] | Mapping[Any, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    cases: Cases
-    solver: str | Callable[..., Any] | None
-    outputs: Outputs | None
-    judges: Sequence[Any]
-    advisory: Sequence[Any]
-    name: str
-    suite: str
-    places: dict[str, Any]
-    sampling: tuple[int | None, int | None, int | None]
-    options: dict[str, Any]
-
-
+@with_django
 def evaluate(
     cases: Cases,
     solver: str | Callable[..., Any] | None = None,
@@ -58,7 +44,9 @@ def evaluate(
 
     Raises `BadInput` before storing anything, and `Unfinished` if the run has to pause.
     """
-    request = Request(
+    from evalsite.scripting import backend
+
+    request = backend.Request(
         cases,
         solver,
         outputs,
@@ -77,8 +65,10 @@ def evaluate(
             "use_cache": cache,
         },
     )
-    run = EvalRun(session.call("start", request), solver if callable(solver) else None)
-    run.resume()
+    function = solver if callable(solver) else None
+    run = EvalRun(backend.evaluate(request, function), function)
+    if reason := backend.why_unfinished(run.id):
+        raise Unfinished(reason, run)
     return run
 
 

@@ -1,10 +1,9 @@
 """A run, as a script sees it."""
 
-import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from evalsite.scripting import session
+from evalsite.scripting.session import with_django
 
 if TYPE_CHECKING:
     import pandas
@@ -17,13 +16,19 @@ class EvalRun:
         self.id = id
         self._solver = solver
 
+    @with_django
     def __repr__(self) -> str:
-        return str(session.call("in_words", self.id))
+        from evalsite.scripting import backend
+
+        return backend.in_words(self.id)
 
     @property
+    @with_django
     def summary(self) -> dict[str, Any]:
         """As `evalsite report --json` prints it."""
-        return dict(session.call("summary", self.id))
+        from evalsite.scripting import backend
+
+        return backend.summary(self.id)
 
     @property
     def pass_rate(self) -> float:
@@ -35,13 +40,19 @@ class EvalRun:
         return dict(self.summary["judges"])
 
     @property
+    @with_django
     def results(self) -> list[dict[str, Any]]:
         """One record for each result, as `evalsite export` writes them."""
-        return list(session.call("results", self.id))
+        from evalsite.scripting import backend
+
+        return backend.results(self.id)
 
     @property
+    @with_django
     def url(self) -> str:
-        return str(session.call("url", self.id))
+        from evalsite.scripting import backend
+
+        return backend.url(self.id)
 
     def to_dataframe(self) -> "pandas.DataFrame":
         """One row for each result, with columns such as `judges.NAME.score`. Needs pandas."""
@@ -49,24 +60,21 @@ class EvalRun:
 
         return pandas.DataFrame(map(_flat, self.results))
 
+    @with_django
     def resume(self, budget: float | None = None, retry_errors: bool = False) -> None:
         """Score what is left. `budget` is a new total. Raises `Unfinished` if the run pauses."""
-        interrupted = threading.Event()
-        try:
-            reason = session.call(
-                "finish", self.id, self._solver, budget, retry_errors, interrupted
-            )
-        finally:
-            interrupted.set()
-        if reason:
-            raise Unfinished(f"Run {self.id} stopped early. {reason}", self)
+        from evalsite.scripting import backend
+
+        backend.resume(self.id, self._solver, budget, retry_errors)
+        if reason := backend.why_unfinished(self.id):
+            raise Unfinished(reason, self)
 
 
 class Unfinished(Exception):
     """`run` holds what was scored, and can be resumed once the cause is mended."""
 
-    def __init__(self, message: str, run: EvalRun) -> None:
-        super().__init__(message)
+    def __init__(self, reason: str, run: EvalRun) -> None:
+        super().__init__(f"Run {run.id} stopped early. {reason}")
         self.run = run
 
 

@@ -30,9 +30,9 @@ from runs.api.wire import (
     reply,
 )
 from runs.execution import control, live
-from runs.execution.health import stall
 from runs.execution.launch import Source, launch
 from runs.execution.sources import named, solver_source
+from runs.health.stalls import stall
 from runs.reports import gate
 from runs.reports.rates import Rate
 from runs.reports.summary import summarize
@@ -149,6 +149,7 @@ def _entry(request: HttpRequest, run: Run) -> dict[str, Any]:
         "open": run.open,
         "total": run.total,
         "pending": run.pending,
+        "answered": run.answered,
         "counts": run.counts,
         "pass_rate": rate.value,
         "pass_rate_max": rate.most,

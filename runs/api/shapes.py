@@ -76,6 +76,7 @@ class RunEntry(BaseModel):
     open: bool = Field(description="Whether it takes more outputs")
     total: int
     pending: int = Field(description="Results that are not scored yet")
+    answered: int = Field(description="Results that have their output, scored or not")
     counts: dict[Verdict, int] = Field(description="After review")
     pass_rate: float
     pass_rate_max: float = Field(description="If every undecided result were to pass")

@@ -5,8 +5,7 @@ from django.utils import timezone
 
 from judges.core.errors import BadInput
 from runs.execution import presence
-from runs.execution.dispatch import WORK, announce
-from runs.execution.models import Worker
+from runs.execution.dispatch import announce
 from runs.results import record
 from runs.results.models import Allowance, Run, State
 from runs.results.removal import remove
@@ -37,40 +36,31 @@ def cancel(run: Run) -> None:
     run.refresh_from_db()
 
 
-def resume(run: Run, budget: float | None = None, worker: int | None = None) -> None:
+def resume(run: Run, budget: float | None = None) -> None:
     """Carry on, taking over at once from dead workers.
 
-    `budget` replaces the run's; infinity lifts it. `worker` is a private one to reserve it for.
+    `budget` replaces the run's; infinity lifts it.
     """
     if budget is not None and not budget >= 0:
         raise BadInput("A budget must be 0 or more.")
-    presence.bury_dead(presence.QUIET)
+    presence.release_dead(presence.QUIET)
     with writing():
         if budget is not None:
             limit = None if budget == float("inf") else budget
             Allowance.objects.filter(pk=run.allowance_id).update(budget=limit)
         run.refresh_from_db()
         if run.state != State.DONE:
-            _restart(run, worker)
+            _restart(run)
 
 
-def take_over(run: Run, worker: int | None) -> None:
-    """Hand on a run whose workers are lost, unless somebody has stopped it meanwhile."""
-    presence.bury_dead(presence.QUIET)
-    with writing():
-        run.refresh_from_db()
-        if run.state == State.RUNNING:
-            _restart(run, worker)
-
-
-def retry_errors(run: Run, worker: int | None = None, *, in_script: bool = False) -> int:
+def retry_errors(run: Run, *, in_script: bool = False) -> int:
     """Redo only the verdicts that an outage or the like left open. Returns how many cases."""
     with writing():
         run.refresh_from_db()
         if obstacle := run.retry_obstacle(in_script=in_script):
             raise BadInput(obstacle)
         if count := record.reopen_errors(run):
-            _restart(run, worker)
+            _restart(run)
     return count
 
 
@@ -83,15 +73,11 @@ def delete(run: Run) -> None:
     remove(run)
 
 
-def _restart(run: Run, worker: int | None) -> None:
+def _restart(run: Run) -> None:
     if run.reason == HALF_DELETED:
         raise BadInput(HALF_DELETED)
-    enlisted = Worker.objects.filter(pk=run.reserved_for or 0).exists()
-    owner = run.reserved_for if enlisted else worker
-    Run.objects.filter(pk=run.pk).update(
-        state=State.RUNNING, reason="", finished=None, reserved_for=owner
-    )
+    Run.objects.filter(pk=run.pk).update(state=State.RUNNING, reason="", finished=None)
     # Calls in flight may have finished a run after it was cancelled.
     recount(run.pk, [])
     run.refresh_from_db()
-    announce(WORK, run.pk, owner)
+    announce(run)

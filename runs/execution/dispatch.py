@@ -1,74 +1,121 @@
-"""Telling workers that there is work. A lost message costs only the wait for the next sweep."""
+"""Keeping one Celery message in the queue for each batch that is waiting.
+
+The messages are all alike: the task that one starts leases whichever batch is due. So a small run
+never waits behind a large one's messages, and a lost or repeated message changes nothing.
+"""
 
 import logging
+import math
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import Error, transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce, Length
 from django.utils.module_loading import import_string
 
+from runs.execution.models import Job, Lease
 from runs.execution.outages import first_line
+from runs.execution.providers import models_of
+from runs.results.models import Run, State
+from runs.suites.bulk import BATCH_CHARACTERS
 
-WORK = "evalsite.work"
-JOB = "evalsite.job"
+if TYPE_CHECKING:
+    from celery import Celery
 
-# Workers that a script drives itself, which read no queue.
-unqueued: set[int] = set()
+TASK = "evalsite.score_batch"
+SMALLEST_BATCH, LARGEST_BATCH = 32, 512
+MOST_SENT_AT_ONCE = 500
 
 logger = logging.getLogger(__name__)
 
 
-def queue_of(private_worker: int | None = None) -> str:
-    """The queue that all workers share, or one worker's own.
+def announce(run: Run) -> None:
+    """Prepare a run that has just started or restarted for the workers, and send its tasks."""
+    run.unanswered = run.results.filter(answer=None).count() if run.solver_version_id else 0
+    run.batch_size = _batch_size(run)
+    run.save(update_fields=["unanswered", "batch_size"])
+    send_after_commit()
 
-    It carries the database's name, so that installations can share a broker.
+
+def send_after_commit() -> None:
+    """Send the shared workers a task for each new batch or job, once they can see it."""
+    transaction.on_commit(_send)
+
+
+def fill_queue(app: "Celery | None" = None, private_worker: int | None = None) -> str:
+    """Add or remove messages until the queue has one for each waiting batch and job.
+
+    The queue is the shared one, or a private worker's own `app`'s. Returns why the broker could
+    not be used, or nothing.
     """
-    shared = f"evalsite-{Path(connection.settings_dict['NAME']).stem}"
-    return f"{shared}-{private_worker}" if private_worker else shared
+    try:
+        with _queue(app) as (app, broker, queue):
+            # Measured first, so that the count includes the work that each message was sent for.
+            length = queue.queue_declare().message_count
+            wanted = _waiting(private_worker)
+            for _ in range(min(wanted - length, MOST_SENT_AT_ONCE)):
+                app.send_task(TASK, connection=broker)
+            for _ in range(length - wanted):
+                queue.get(no_ack=True)
+    except Error:
+        raise
+    except Exception as error:
+        return _explain(error)
+    return ""
 
 
-def announce(task: str, pk: int, private_worker: int | None = None) -> None:
-    """Send a task once the current transaction, if any, has been committed."""
-    if private_worker not in unqueued:
-        transaction.on_commit(partial(_send, task, pk, queue_of(private_worker)))
+def waiting_batches(private_worker: int | None = None) -> dict[Run, int]:
+    """The runs of this private worker, or of none, with how many batches nobody has leased."""
+    runs = Run.objects.filter(state=State.RUNNING, reserved_for=private_worker).order_by("pk")
+    free = Counter({run.pk: run.pending for run in runs})
+    for run, results in Lease.objects.filter(run__in=list(free)).values_list("run", "results"):
+        free[run] -= len(results)
+    return {run: math.ceil(free[run.pk] / run.batch_size) for run in runs if free[run.pk] > 0}
+
+
+def waiting_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(response__isnull=True, worker=None)
 
 
 def broker_trouble() -> str:
     """Why the broker cannot be used, or nothing."""
     try:
-        with _connected():
+        with _queue(None):
             return ""
     except Exception as error:
         return _explain(error)
 
 
-def drop_queue(private_worker: int) -> None:
-    """Remove a worker's own queue, which nobody else will ever read."""
-    queue = queue_of(private_worker)
-    with suppress(Exception), _connected() as (app, broker):
-        own = app.amqp.queues[queue](broker.default_channel)
-        own.declare()
-        own.delete()
+def _batch_size(run: Run) -> int:
+    """A second's work or so: two rounds of calls to a model, or else what is light to hold."""
+    if run.unanswered or models_of(run):
+        return max(SMALLEST_BATCH, 2 * run.allowance.concurrency)
+    texts = Length("case__input") + Length("case__context") + Coalesce(Length("answer__text"), 0)
+    sample = run.results.order_by("position").values_list(texts, flat=True)[:SMALLEST_BATCH]
+    light = min(LARGEST_BATCH, BATCH_CHARACTERS * len(sample) // (1 + sum(sample)))
+    return max(SMALLEST_BATCH, light)
 
 
-def _send(task: str, pk: int, queue: str) -> None:
-    try:
-        with _connected() as (app, broker):
-            app.send_task(task, [pk], queue=queue, connection=broker)
-    except Exception as error:
-        logger.warning("%s Workers will find the work without it.", _explain(error))
+def _waiting(private_worker: int | None) -> int:
+    jobs = 0 if private_worker else waiting_jobs().count()
+    return jobs + sum(waiting_batches(private_worker).values())
+
+
+def _send() -> None:
+    if _waiting(None) and (trouble := fill_queue()):
+        logger.warning("%s The work starts when it is back.", trouble)
 
 
 @contextmanager
-def _connected() -> Iterator[tuple[Any, Any]]:
-    app = import_string(settings.CELERY_APP)
+def _queue(app: "Celery | None") -> Iterator[tuple["Celery", Any, Any]]:
+    app = app or import_string(settings.CELERY_APP)
     with app.connection_for_write() as broker:
         broker.ensure_connection(max_retries=0)
-        yield app, broker
+        yield app, broker, app.amqp.queues[app.conf.task_default_queue](broker.default_channel)
 
 
 def _explain(error: Exception) -> str:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from judges.core.errors import BadInput
 from judges.core.outcome import Outcome
 from judges.core.stored import load_outcome
-from runs.execution.dispatch import JOB, announce
+from runs.execution.dispatch import send_after_commit
 from runs.execution.models import Job
 
 TRIAL, PING = "trial", "ping"
@@ -36,5 +36,5 @@ def outcomes(job: Job) -> list[Outcome]:
 def _submit(kind: str, request: dict[str, Any]) -> Job:
     Job.objects.filter(created__lt=timezone.now() - KEPT).delete()
     job = Job.objects.create(kind=kind, request=request)
-    announce(JOB, job.pk)
+    send_after_commit()
     return job

@@ -15,7 +15,7 @@ from judges.library.endpoints import admit, route
 from judges.library.models import JudgeVersion
 from runs.accounts.models import User
 from runs.execution import planner
-from runs.execution.dispatch import WORK, announce
+from runs.execution.dispatch import announce
 from runs.results.create import Entry, Seat, add_results, create_run
 from runs.results.models import Allowance, Run
 from runs.results.models.run import DEFAULT_CONCURRENCY
@@ -47,7 +47,7 @@ class Source:
 class Options:
     """`cases` are those to run, else all. No `author` means the local command or a script.
 
-    `worker` is a private worker to reserve the runs for. An `open` run takes outputs later.
+    An `open` run takes outputs later.
     """
 
     judges: Sequence[JudgeChoice] = ()
@@ -60,7 +60,6 @@ class Options:
     budget: float | None = None
     use_cache: bool = True
     author: User | None = None
-    worker: int | None = None
     open: bool = False
 
 
@@ -127,7 +126,7 @@ def _start(run: Run, entries: Iterable[Entry]) -> Run:
     add_results(run, entries)
     if not run.total:
         recount(run.pk, [])
-    announce(WORK, run.pk, run.reserved_for)
+    announce(run)
     return run
 
 
@@ -187,7 +186,6 @@ def _shared_fields(options: Options) -> dict[str, Any]:
         "tags": dict(options.tags),
         "use_cache": options.use_cache,
         "author": options.author,
-        "reserved_for": options.worker,
         "open": options.open,
     }
 

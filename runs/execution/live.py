@@ -10,7 +10,7 @@ from django.db import transaction
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault
 from runs.execution import live_cases
-from runs.execution.dispatch import WORK, announce
+from runs.execution.dispatch import send_after_commit
 from runs.execution.launch import Options, Source, launch
 from runs.results.create import Entry, add_results
 from runs.results.models import Run, State
@@ -110,7 +110,7 @@ def close(run: Run, *, only_answered: bool = False) -> None:
         add_results(run, [Entry(pk, absent) for pk, key in cases if key not in answered])
     Run.objects.filter(pk=run.pk).update(open=False)
     recount(run.pk, [])
-    announce(WORK, run.pk, run.reserved_for)
+    send_after_commit()
     run.refresh_from_db()
 
 
@@ -173,8 +173,6 @@ def _store(run: Run, fresh: dict[str, Arrival], known: set[str]) -> dict[str, in
         live_cases.add(run, new)
     cases = dict(_cases(run, fresh, "pk"))
     entries = [Entry(cases[key], Output(each.output)) for key, each in fresh.items()]
-    # A worker that has results to score claims more as it hands them in, so needs no message.
-    if not run.pending:
-        announce(WORK, run.pk, run.reserved_for)
     results = add_results(run, entries)
+    send_after_commit()
     return dict(zip(fresh, results, strict=True))

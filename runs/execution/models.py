@@ -17,20 +17,19 @@ class Worker(models.Model):
     seen = models.DateTimeField()
     release = models.CharField(max_length=40)
     missing_keys = models.JSONField(default=list, help_text="Endpoints' variables that it lacks")
+    unable_runs = models.JSONField(default=list, help_text="They need other provider settings")
+    broker_trouble = models.TextField(default="", help_text="Why it cannot use the broker")
 
 
 class Lease(models.Model):
-    """The results of a run that one worker is scoring. Only `writing()` changes a lease.
+    """The batch of a run's results that one task is scoring. Only `writing()` changes a lease.
 
     `worker` is no foreign key: one that was given up for dead may claim work before it rejoins.
     """
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
     worker = models.BigIntegerField()
     results = models.JSONField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "worker"], name="lease_once")]
 
 
 class Share(models.Model):

@@ -12,6 +12,10 @@ DISK_FULL = "The disk is full. Nothing stored is lost; free some space"
 _POSTGRES_DISK_FULL = "53100"
 
 
+class Stalled(Exception):
+    """A command has waited long enough for runs that cannot move."""
+
+
 def free_bytes() -> int:
     """On the disk that holds the home."""
     return shutil.disk_usage(settings.HOME).free

@@ -33,10 +33,3 @@ def analyze(most: int | None = None) -> list[str]:
                 cursor.execute("SET LOCAL default_statistics_target = 30")
                 cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(outgrown)}")
     return outgrown
-
-
-def join_by_index() -> None:
-    """For a connection that scores. It joins a few rows to tables that outgrow any statistics."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SET enable_hashjoin = off; SET enable_mergejoin = off")

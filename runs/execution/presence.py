@@ -33,8 +33,8 @@ def this_host() -> str:
     return f"{socket.gethostname()} {boot.read_text().strip()} {namespace.stat().st_ino}"
 
 
-def enlist(private: bool) -> int:
-    """A new worker's id. The worker is this process until another renews it."""
+def register(private: bool) -> int:
+    """Record that this process is a worker, and return the worker's id."""
     return Worker.objects.create(private=private, **_now_here()).pk
 
 
@@ -44,6 +44,11 @@ def renew(worker: int, private: bool) -> None:
         Worker.objects.create(pk=worker, private=private, **_now_here())
 
 
+def note(worker: int, **fields: object) -> None:
+    """Publish what keeps a worker from some of its work."""
+    Worker.objects.filter(pk=worker).exclude(**fields).update(**fields)
+
+
 def live_workers() -> list[Worker]:
     return [worker for worker, alive in _workers(QUIET) if alive]
 
@@ -51,7 +56,8 @@ def live_workers() -> list[Worker]:
 def able(workers: list[Worker], run: Run) -> list[Worker]:
     """Those of the workers that may score this run."""
     owners = [worker for worker in workers if worker.pk == run.reserved_for]
-    return owners or [worker for worker in workers if not worker.private]
+    shared = [worker for worker in workers if not worker.private]
+    return owners or [worker for worker in shared if run.pk not in worker.unable_runs]
 
 
 def missing_keys() -> list[str]:
@@ -60,8 +66,8 @@ def missing_keys() -> list[str]:
     return sorted({name for name in wanted if not os.environ.get(name, "").strip()})
 
 
-def bury_dead(silence: timedelta = LEASE) -> None:
-    """Dismiss workers whose process has gone or that have been silent this long."""
+def release_dead(silence: timedelta = LEASE) -> None:
+    """Deregister workers whose process has gone or that have been silent this long."""
     # One that was given up for dead can claim work and then die, before it has rejoined.
     leased = Lease.objects.values_list("worker", flat=True)
     reserved = Run.objects.filter(state=State.RUNNING).values_list("reserved_for", flat=True)
@@ -70,11 +76,11 @@ def bury_dead(silence: timedelta = LEASE) -> None:
     for pk in holders | workers.keys():
         if pk and not workers.get(pk):
             logger.info("Worker %s is gone, so its work is free", pk, extra={"worker": pk})
-            dismiss(pk)
+            deregister(pk)
 
 
 @writing()
-def dismiss(worker: int) -> None:
+def deregister(worker: int) -> None:
     """End a worker's leases, so that others can claim what it held."""
     Lease.objects.filter(worker=worker).delete()
     Run.objects.filter(reserved_for=worker).update(reserved_for=None)

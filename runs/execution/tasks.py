@@ -1,19 +1,17 @@
-"""Celery's tasks: each hands its work to the worker's station and waits for it."""
+"""The Celery task inside which every result is scored."""
 
-from celery import current_app, shared_task
+from collections.abc import Callable
 
-from runs.execution import dispatch
-from runs.execution.errands import do_job
-from runs.execution.shift import work
+from celery import Celery
 
-
-@shared_task(name=dispatch.WORK)
-def work_on_run(run: int) -> None:
-    station = current_app.conf.station
-    station.run(work(station, run))
+from runs.execution.dispatch import TASK
+from runs.execution.worker.runtime import Runtime
 
 
-@shared_task(name=dispatch.JOB)
-def work_on_job(job: int) -> None:
-    station = current_app.conf.station
-    station.run(do_job(station, job))
+def register(app: Celery, runtime: Callable[[], Runtime]) -> None:
+    """Give a worker's app the task. `runtime` returns that of the process that runs it."""
+
+    @app.task(name=TASK, shared=False, lazy=False)
+    def score_batch() -> dict[str, int]:
+        """Lease one batch of a run, or one job of a page, then score and store it."""
+        return runtime().score_batch()

@@ -25,8 +25,13 @@ class FunctionSolver(BaseSolver):
         async with means.host.turn(Route(self.name)):
             started = time.perf_counter()
             try:
-                text = await _call(means.function, question)
-            except Exception as error:
+                # In a task of its own, so that it can cancel only itself.
+                text = await asyncio.create_task(_call(means.function, question))
+            except KeyboardInterrupt:
+                raise Halt(f"{self.name} was interrupted.") from None
+            except BaseException as error:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
                 return Output("", Fault.OUTAGE, f"{self.name} raised {error!r}")
             return Output(text, seconds=time.perf_counter() - started)
 
@@ -35,7 +40,15 @@ async def _call(function: Callable[..., Any], question: Question) -> str:
     """The question's text goes first; its other parts go to parameters of their names."""
     _, *wanted = [*inspect.signature(function).parameters] or [""]
     extras = {name: value for name, value in question.as_json().items() if name in wanted}
-    value = await asyncio.to_thread(function, question.input, **extras)
+
+    def call() -> Any:
+        try:
+            return function(question.input, **extras)
+        except StopIteration as error:
+            # asyncio cannot pass this one on, and would wait for ever.
+            raise RuntimeError(repr(error)) from None
+
+    value = await asyncio.to_thread(call)
     if inspect.isawaitable(value):
         value = await value
     if value is None or isinstance(value, str):

@@ -9,7 +9,7 @@ from django.urls import path
 from django.views.decorators.vary import vary_on_headers
 
 from judges.core.outcome import Verdict
-from runs.execution.health import stall
+from runs.health.stalls import stall
 from runs.reports import breakdown, matching
 from runs.reports.audit import audited
 from runs.reports.judges import judge_reports

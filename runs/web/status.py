@@ -14,8 +14,9 @@ from django.views import defaults
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from runs.execution import checkup, outages, presence
+from runs.execution import outages, presence
 from runs.execution.dispatch import broker_trouble
+from runs.health.checks import Probed, examine, probe
 
 PROBE_SECONDS = 30
 
@@ -24,7 +25,7 @@ def show(request: HttpRequest) -> HttpResponse:
     """The page renews itself every few seconds; only loading it afresh probes again at once."""
     if "HX-Request" not in request.headers:
         _probed.cache_clear()
-    found = checkup.examine(_probed(int(time.time() / PROBE_SECONDS)))
+    found = examine(_probed(int(time.time() / PROBE_SECONDS)))
     return render(request, "status/status.html", {"checkup": found})
 
 
@@ -62,8 +63,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 @lru_cache(maxsize=1)
-def _probed(period: int) -> checkup.Reach:
-    return checkup.probe()
+def _probed(period: int) -> Probed:
+    return probe()
 
 
 urlpatterns = [

@@ -39,7 +39,6 @@ def follow(live_server, worker, provider, tmp_path, monkeypatch, capfd, caplog, 
     """
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("evalsite.command.prepare", lambda: None)
-    monkeypatch.setattr("evalsite.crew.is_ready", lambda: True)
 
     def shell(line):
         if exported := re.fullmatch(r"export (\w+)=\$\((.*)\)", line):

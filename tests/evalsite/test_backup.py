@@ -33,9 +33,9 @@ def attempt(name, replace=True):
 
 said = {name: attempt(name) for name in %r}
 said["occupied"] = attempt("good.zip", replace=False)
-worker = presence.enlist(private=False)
+worker = presence.register(private=False)
 said["busy"] = attempt("good.zip")
-presence.dismiss(worker)
+presence.deregister(worker)
 print(json.dumps(said))
 """
 LATER_MIGRATION = """
@@ -86,7 +86,7 @@ def test_a_backup_holds_one_moment_of_a_run_and_keeps_no_writer_waiting(
 
     def dump_while_the_run_ends(model):
         if model._meta.label == "results.Result":
-            worker.finish(run)
+            worker.begin().result()
         return dump(model)
 
     monkeypatch.setattr(rows, "dump", dump_while_the_run_ends)

@@ -1,6 +1,7 @@
 """The Python API, in a script of its own with no Django set-up."""
 
 import json
+import signal
 import subprocess
 import sys
 
@@ -68,3 +69,84 @@ def test_a_script_evaluates_asserts_and_resumes(installation):
     assert not list(installation.home.glob("messages/*"))
     refused = installation.run("run", "cases", "--solver", "echo()", status=2)
     assert "only its script can call" in refused.stderr
+
+
+AWKWARD = """
+import asyncio, json, multiprocessing, sys, threading, celery.signals, evalsite
+from concurrent.futures import ThreadPoolExecutor
+
+CASES = [{"input": "a", "expected": "a"}, {"input": "b", "expected": "b"}]
+tasks, said = [], {}
+celery.signals.task_success.connect(lambda result, **_: tasks.append(result), weak=False)
+
+def verdicts(solver, judge="exact"):
+    return [result["verdict"] for result in evalsite.evaluate(CASES, solver, judge).results]
+
+def echo(question):
+    return question
+
+def nested(question):
+    return evalsite.evaluate([{"input": question}], echo, "exact").results[0]["output"]
+
+async def nested_async(question):
+    return nested(question)
+
+def exits(question):
+    return "a" if question == "a" else sys.exit(3)
+
+async def exits_async(question):
+    return exits(question)
+
+async def cancelled(question):
+    if question == "b":
+        asyncio.current_task().cancel()
+    return await asyncio.sleep(0.01, question)
+
+class Exits(evalsite.Check):
+    kind: str = "exits"
+
+    async def assess(self, attempt, services):
+        return self.met(exits(attempt.output))
+
+first = evalsite.evaluate(CASES, echo, "exact")
+said["reads"] = verdicts(lambda question, id: first.results[int(id) - 1]["output"])
+for solver in (nested, nested_async, exits, exits_async, cancelled):
+    said[solver.__name__] = verdicts(solver)
+said["exhausted"] = verdicts(lambda question: "a" if question == "a" else next(iter(())))
+said["judge_exits"] = verdicts(echo, Exits(name="exits"))
+
+together = threading.Barrier(6, timeout=60)
+with ThreadPoolExecutor(3) as threads:
+    said["threads"] = [*threads.map(verdicts, [lambda q: (together.wait(), q)[1]] * 3)]
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    said["forked"] = pool.map(verdicts, [echo, echo])
+said["after"] = verdicts(echo)
+said["first_task"] = next(filter(None, tasks))
+print(json.dumps(said))
+"""
+
+
+def test_no_solver_thread_or_fork_hangs_a_script(installation):
+    out, err = installation.spawn([sys.executable, "-c", AWKWARD]).communicate(timeout=180)
+    both, one = ["pass", "pass"], ["pass", "inconclusive"]
+    assert json.loads(out or "0") == {
+        **dict.fromkeys(["reads", "nested", "nested_async", "after"], both),
+        **dict.fromkeys(["exits", "exits_async", "cancelled", "exhausted", "judge_exits"], one),
+        "threads": [both] * 3,
+        "forked": [both] * 2,
+        "first_task": {"run": 1, "results": 2},
+    }, err
+    assert installation.query("SELECT id FROM execution_worker") == []
+
+
+def test_ctrl_c_pauses_a_scripts_run_and_ends_the_script(installation):
+    script = (
+        "import asyncio, evalsite\n"
+        "async def slow(question): print(flush=True); await asyncio.sleep(600)\n"
+        "evalsite.evaluate([{'input': '?'}], slow, 'exact')"
+    )
+    process = installation.spawn([sys.executable, "-c", script])
+    process.stdout.readline()
+    process.send_signal(signal.SIGINT)
+    assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+    assert installation.query("SELECT state FROM results_run") == [("paused",)]

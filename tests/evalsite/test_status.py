@@ -52,7 +52,7 @@ def ask_doctor(db, monkeypatch):
 def test_a_run_whose_worker_falls_silent_is_a_problem(ask_doctor, client_of, viewer):
     assert ask_doctor()["healthy"]
     start(3, judges=["exact"])
-    presence.enlist(private=False)
+    presence.register(private=False)
     found = ask_doctor()
     assert (found["healthy"], found["queue"][0]["detail"]) == (True, "3 of 3 to score")
 
@@ -69,7 +69,7 @@ def test_endpoints_and_databases_are_tried_and_only_admins_see_where_they_are(
     Endpoint.objects.create(name="a", model="openai/a", base_url=provider.url)
     Endpoint.objects.create(name="b", model="openai/b", base_url=f"http://127.0.0.1:{closed_port}")
     Endpoint.objects.create(name="c", model="openai/c", key_variable="ONLY_HERE")
-    worker = presence.enlist(private=False)
+    worker = presence.register(private=False)
     monkeypatch.setenv("ONLY_HERE", "set after the worker started")
     (tmp_path / "lost.sql").write_text("CREATE TABLE lost (n INTEGER);")
     lost = database_at(tmp_path / "lost.sql", copy=True)
@@ -90,7 +90,7 @@ def test_endpoints_and_databases_are_tried_and_only_admins_see_where_they_are(
 
 def test_health_needs_no_sign_in_and_fails_only_without_the_database(db, monkeypatch):
     assert Client().get("/health/").json()["status"] == "degraded"
-    presence.enlist(private=False)
+    presence.register(private=False)
     assert Client().get("/health/").json()["status"] == "ok"
     monkeypatch.setattr(presence, "live_workers", failing("connection refused"))
     response = Client().get("/health/")

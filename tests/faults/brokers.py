@@ -23,11 +23,11 @@ class Broker:
         self._app = Celery(set_as_current=False, fixups=[])
         self._app.conf.update(task_publish_retry=False, task_ignore_result=True, **settings)
 
-    def repeat(self, run):
-        """Send the message that launching the run sent. False if the broker is away."""
+    def repeat(self):
+        """Send one more message than there are batches. False if the broker is away."""
         with suppress(OperationalError, OSError), self._app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
-            self._app.send_task("evalsite.work", [run], queue=self._queue, connection=connection)
+            self._app.send_task("evalsite.score_batch", queue=self._queue, connection=connection)
             return True
         return False
 

@@ -17,8 +17,8 @@ class Fleet:
     `on_kill` is given the key of a worker, or of its server, the moment that it is killed.
     """
 
-    def __init__(self, installation, workers, on_kill):
-        self._on_kill = on_kill
+    def __init__(self, installation, grader_url, workers, on_kill):
+        self._grader_url, self._on_kill = grader_url, on_kill
         self._installation, self._port = installation, free_port()
         self.url = f"http://127.0.0.1:{self._port}"
         self.workers = [f"worker-{n}" for n in range(workers)]
@@ -58,7 +58,7 @@ class Fleet:
         return False
 
     def _start(self, name):
-        env = {"OPENAI_API_KEY": self.key(name)}
+        env = {"OPENAI_BASE_URL": self._grader_url, "OPENAI_API_KEY": self.key(name)}
         if self._installation.team:
             env["EVALSITE_HOME"] = str(self._installation.folder / name)
         command = ("serve", "--port", self._port) if name == SERVER else ("worker",)

@@ -62,7 +62,6 @@ def storm(installation, cases, kills, workers, seed=0, concurrency=16, outage=3.
     broker.start()
     try:
         with Grader(seed, ERROR_SHARE, REPLY_SECONDS) as grader:
-            installation.env |= grader.environment
             made = _Storm(installation, broker, grader, cases, workers, seed)
             return made.blow(kills, concurrency, outage)
     finally:
@@ -82,7 +81,7 @@ class _Storm:
                 for n in range(cases)
             ],
         )
-        self._fleet = Fleet(installation, workers, self._note_kill)
+        self._fleet = Fleet(installation, grader.url, workers, self._note_kill)
         self._reviewers = reviewers.enrol(installation, self._fleet.url, STORMY, seed)
         self._fleet.wait_until_ready()
 
@@ -129,7 +128,7 @@ class _Storm:
             assert time.monotonic() < deadline, "The run is stuck."
             ((reason,),) = self._query(f"SELECT reason FROM results_run WHERE id = {STORMY}")
             assert not reason, f"The run paused: {reason}"
-            self._figures.repeated_messages += self._broker.repeat(STORMY)
+            self._figures.repeated_messages += self._broker.repeat()
             time.sleep(0.1)
 
     def _kill(self, victim):

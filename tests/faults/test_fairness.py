@@ -3,9 +3,7 @@
 from judges.library import catalog
 from judges.library.models import Endpoint
 from runs.execution import control, jobs
-from runs.execution.errands import do_job
 from runs.execution.launch import Options, Source, launch
-from runs.execution.shift import work
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.installation import eventually
@@ -14,27 +12,31 @@ from tests.support.launching import JUDGE, start, text_cases
 SLOW = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c WHERE x < {}) SELECT MAX(x) FROM c"  # noqa: E501
 
 
-def scored_when_stopped(run, shift):
+def scored_when_stopped(run, scoring):
     run.refresh_from_db()
     control.cancel(run)
-    shift.result()
+    scoring.result()
     return run.scored
+
+
+def finished(run):
+    eventually(lambda: run.refresh_from_db() or run.state == "done")
+    return run
 
 
 def test_runs_and_the_playground_take_turns_at_an_endpoint(worker, provider):
     provider.delay = 0.05
     Endpoint.objects.create(name="narrow", model="openai/grader", concurrency=2)
     large = start(600, grader="narrow")
-    shift = worker.station.begin(work(worker.station, large.pk))
+    scoring = worker.begin()
     eventually(lambda: provider.count > 2, 180)
 
     job = jobs.submit_trial(catalog.spec_for(JUDGE), "narrow", [{"input": "?", "output": "!"}])
-    worker.station.run(do_job(worker.station, job.pk))
-    job.refresh_from_db()
+    eventually(lambda: job.refresh_from_db() or job.response)
     assert [outcome.verdict for outcome in jobs.outcomes(job)] == ["pass"]
     small = [case | {"output": "small"} for case in text_cases(5)]
-    assert worker.work(start(small, grader="narrow")).counts["pass"] == 5
-    assert scored_when_stopped(large, shift) < 250
+    assert finished(start(small, grader="narrow")).counts["pass"] == 5
+    assert scored_when_stopped(large, scoring) < 250
 
 
 def test_runs_and_the_playground_take_turns_in_the_sandbox(worker, tmp_path):
@@ -46,14 +48,13 @@ def test_runs_and_the_playground_take_turns_in_the_sandbox(worker, tmp_path):
         return launch(version, [Source(name)], Options(judges=["spider"]))[0]
 
     large = sql_run("large", [SLOW.format(100_000 + n) for n in range(600)])
-    small = sql_run("small", [f"SELECT {n}" for n in range(20)])
-    shift = worker.station.begin(work(worker.station, large.pk))
+    scoring = worker.begin()
     eventually(lambda: large.results.exclude(verdict="").exists())
 
-    assert worker.work(small).counts == {"pass": 1, "fail": 19, "inconclusive": 0}
+    small = sql_run("small", [f"SELECT {n}" for n in range(20)])
+    assert finished(small).counts == {"pass": 1, "fail": 19, "inconclusive": 0}
     item = {"result": small.results.get(position=1).pk}
     job = jobs.submit_trial(catalog.resolve("spider").spec, "", [item])
-    worker.station.run(do_job(worker.station, job.pk))
-    job.refresh_from_db()
+    eventually(lambda: job.refresh_from_db() or job.response)
     assert [outcome.verdict for outcome in jobs.outcomes(job)] == ["pass"]
-    assert scored_when_stopped(large, shift) < 250
+    assert scored_when_stopped(large, scoring) < 250

@@ -4,11 +4,11 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
+from django.conf import settings
 from django.db import connection
 
 from runs.execution import control
 from runs.execution.launch import Options, Source, launch
-from runs.execution.shift import work
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.installation import Installation, eventually
@@ -35,16 +35,16 @@ def full_database(worker, monkeypatch):
         options = connection.settings_dict["OPTIONS"]
         with monkeypatch.context() as patched:
             patched.setitem(options, "init_command", "PRAGMA max_page_count=1")
-            worker.station.run(worker.station.database(lambda: connection.close()))
+            worker.runtime.database.close()
             yield
 
 
 def test_a_worker_keeps_what_it_paid_for_until_there_is_room(worker, provider, monkeypatch, caplog):
     run = start(40)
     with full_database(worker, monkeypatch):
-        shift = worker.station.begin(work(worker.station, run.pk))
+        scoring = worker.begin()
         eventually(lambda: "The disk is full" in caplog.text)
-    shift.result()
+    scoring.result()
     run.refresh_from_db()
     assert (run.state, run.counts["pass"], provider.count) == ("done", 40, 40)
 
@@ -58,6 +58,8 @@ def test_no_room_for_a_database_pauses_the_run_and_spoils_no_case(worker, tmp_pa
     database = database_at(tmp_path / "roomy.sql", copy=True)
     version = store_cases("", cases, database=database, dialect="sqlite")
     (run,) = launch(version, [Source("run")], Options(judges=["exact"]))
+    # As on a worker's own host, which has no copy yet.
+    shutil.rmtree(settings.HOME / "databases")
     with monkeypatch.context() as patched:
         patched.setattr(shutil, "copyfileobj", no_room)
         assert (worker.work(run).state, run.scored) == ("paused", 0)

@@ -9,10 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from judges.core.errors import BadInput
-from runs.execution import control, leases, presence, sweep
-from runs.execution.ledger import Ledger
+from runs.execution import control, presence
 from runs.execution.models import Worker
-from runs.execution.shift import work
+from runs.execution.worker import heartbeat, leases
 from runs.results.models import Run
 from runs.results.writing import writing
 from tests.support.endpoint import Reply
@@ -22,27 +21,25 @@ from tests.support.launching import start
 EXACT = {"judges": ["exact"]}
 
 
-def claim(run, worker):
-    return leases.exchange(run.pk, worker, leases.Harvest(), Ledger(), 2).claimed
-
-
-def test_work_held_by_a_worker_that_never_rejoined_is_found_with_no_message(worker):
-    ghost = presence.enlist(private=True)
-    presence.dismiss(ghost)
-    held, reserved = start(2, **EXACT), start(3, worker=ghost, **EXACT)
-    assert claim(held, ghost)
-    sweep.Sweep()(worker.station)
-    eventually(lambda: Run.objects.filter(pk__in=[held.pk, reserved.pk], state="done").count() == 2)
+def test_work_held_by_a_worker_that_never_rejoined_is_freed(worker):
+    ghost = presence.register(private=True)
+    presence.deregister(ghost)
+    held, reserved = start(2, **EXACT), start(3, **EXACT)
+    with writing():
+        Run.objects.filter(pk=reserved.pk).update(reserved_for=ghost)
+        assert leases.claim(held.pk, ghost)
+    eventually(lambda: worker.drain() or Run.objects.filter(state="done").count() == 2)
 
 
 def test_a_worker_that_was_kept_from_beating_gives_the_others_time_to_beat(worker, monkeypatch):
-    other, sweeping = presence.enlist(private=False), sweep.Sweep()
+    other, own = presence.register(private=False), heartbeat.Heartbeat(worker.runtime.worker, False)
+    worker.runtime.stop()
     Worker.objects.filter(pk=other).update(seen=timezone.now() - timedelta(minutes=1))
-    began = sweep.time.time()
+    began = heartbeat.time.time()
     for later, is_kept in ((60, True), (64, True), (68, False)):
         with monkeypatch.context() as patched:
-            patched.setattr(sweep.time, "time", lambda later=later: began + later)
-            sweeping(worker.station)
+            patched.setattr(heartbeat.time, "time", lambda later=later: began + later)
+            own.beat()
         assert Worker.objects.filter(pk=other).exists() == is_kept
 
 
@@ -55,20 +52,20 @@ def test_a_worker_that_lost_its_lease_stores_a_verdict_only_with_its_own_answer(
 
     provider.script = reply
     run = start(1, solver="openai/solver", use_cache=False)
-    shift = worker.station.begin(work(worker.station, run.pk))
+    scoring = worker.begin()
     eventually(lambda: provider.count == 2 and run.results.get().answer_id)
     with writing():
-        presence.dismiss(worker.station.worker)
+        presence.deregister(worker.runtime.worker)
         # As if the answer had arrived a moment after the lease was lost.
         run.results.update(answer=None)
-    shift.result()
+    scoring.result()
     result = run.results.get()
     assert result.judgements.get().explanation == result.answer.text
 
 
 def test_resume_does_not_wait_out_the_lease_of_a_silent_worker_on_another_host(worker):
-    run, silent = start(2, **EXACT), presence.enlist(private=False)
-    claim(run, silent)
+    run, silent = start(2, **EXACT), presence.register(private=False)
+    leases.claim(run.pk, silent)
     quiet = timezone.now() - presence.QUIET - timedelta(seconds=1)
     Worker.objects.filter(pk=silent).update(host="elsewhere", seen=quiet)
     control.resume(run)

@@ -56,24 +56,14 @@ class Installation:
             file.writelines(lines)
         return name
 
-    def patched(self, module, **constants):
-        """The command, with other values for constants of a module of `evalsite`."""
-        script = self.folder / self.write(
-            "patched",
-            f"#!{sys.executable}\n"
-            "from evalsite import cli, start\n"
-            "start.set_up_django()\n"
-            f"from evalsite import {module}\n"
-            f"vars({module}).update({constants!r})\n"
-            "cli.main()\n",
-        )
-        script.chmod(0o700)
-        return script
-
     def start(self, *args, env=None, stderr=subprocess.PIPE):
         """The command, in the background."""
+        return self.spawn([self.command, *map(str, args)], env, stderr)
+
+    def spawn(self, program, env=None, stderr=subprocess.PIPE):
+        """Any program, in the background, with the installation's folder and variables."""
         process = subprocess.Popen(
-            [self.command, *map(str, args)],
+            program,
             cwd=self.folder,
             env=self.env | (env or {}),
             stdin=subprocess.DEVNULL,

@@ -1,34 +1,68 @@
-"""A worker's station inside the test process, on the test database, without the broker."""
+"""A worker's runtime inside the test process, on the test database, with threads for Celery's."""
+
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import pytest
+from django.db import connection
 
 from judges.library.catalog import install_builtins
-from runs.execution import presence
-from runs.execution.errands import do_job, unclaimed_jobs
-from runs.execution.leases import runs_with_work
-from runs.execution.shift import work
-from runs.execution.station import Station
+from runs.execution import dispatch, presence
+from runs.execution.worker.runtime import Runtime
+
+TASKS_AT_ONCE = 16
+
+
+class _Choosy(Runtime):
+    only = None
+
+    def _waiting_runs(self):
+        return [run for run in super()._waiting_runs() if self.only in (None, run.pk)]
 
 
 class Worker:
     def __init__(self):
-        self.station = Station(presence.enlist(private=False), private=False)
+        self.runtime = _Choosy(private=False)
+        self.runtime.start(presence.register(private=False))
+        self._threads = ThreadPoolExecutor(2 * TASKS_AT_ONCE)
 
     def work(self, run):
-        """Score a run as far as it will go, and refresh it."""
-        self.finish(run)
+        """Score this run alone, as far as it will go, and refresh it."""
+        self.runtime.only = run.pk
+        try:
+            self.drain()
+        finally:
+            self.runtime.only = None
         run.refresh_from_db()
         return run
 
-    def finish(self, run):
-        self.station.run(work(self.station, run.pk))
-
     def drain(self):
-        """Do every run and job that is waiting."""
-        for run in runs_with_work(self.station.worker, private=False):
-            self.station.run(work(self.station, run))
-        for job in unclaimed_jobs():
-            self.station.run(do_job(self.station, job))
+        """Do every batch and job that is waiting."""
+        tasks, found_work = set(), True
+        while True:
+            if found_work:
+                waiting = sum(dispatch.waiting_batches().values()) + dispatch.waiting_jobs().count()
+                for _ in range(min(waiting, TASKS_AT_ONCE - len(tasks))):
+                    tasks.add(self._threads.submit(self.runtime.score_batch))
+            if not tasks:
+                return
+            done, tasks = wait(tasks, 0.1, FIRST_COMPLETED)
+            found_work = not done or sum(bool(task.result()) for task in done)
+
+    def begin(self):
+        """Drain in the background. Gives a future."""
+
+        def drain():
+            try:
+                self.drain()
+            finally:
+                connection.close()
+
+        return self._threads.submit(drain)
+
+    def stop(self):
+        self.runtime.stop()
+        self._threads.shutdown()
+        self.runtime.close()
 
 
 @pytest.fixture
@@ -36,4 +70,4 @@ def worker(transactional_db):
     install_builtins()
     made = Worker()
     yield made
-    made.station.stop()
+    made.stop()

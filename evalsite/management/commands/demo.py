@@ -1,10 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from evalsite.crew import Crew
+from django.db import transaction
+
 from evalsite.demo import load_demo
 from evalsite.management.commands import serve
 from evalsite.server import listen
+from evalsite.waiting import Waiter
 from runs.reports.summary import run_rate
 
 
@@ -19,9 +21,11 @@ class Command(serve.Command):
 
     def perform(self, **options: Any) -> None:
         listener = listen(options["host"], options["port"])
-        with Crew() as crew:
-            runs = load_demo(options["grader"], crew.worker)
-            crew.wait(runs)
+        waiter = Waiter()
+        with transaction.atomic():
+            runs = load_demo(options["grader"])
+            waiter.adopt(runs)
+        waiter.wait()
         for run in runs:
             self.tell(f"{run.suite_version.head}, {run}: {run.reason or run_rate(run).sentence}")
         stand_in = "" if options["grader"] else " and its grader"

@@ -7,8 +7,8 @@ from evalsite.command import EvalsiteCommand
 from evalsite.start import prepare
 from judges import __version__
 from judges.core.errors import BadInput
-from runs.execution import checkup, outages
-from runs.execution.checkup import Check, Checkup
+from runs.execution import outages
+from runs.health.checks import Checkup, HealthCheck, examine, without_database
 
 
 class Command(EvalsiteCommand):
@@ -20,9 +20,9 @@ class Command(EvalsiteCommand):
     def perform(self, **options: Any) -> int:
         try:
             prepare()
-            found = checkup.examine()
+            found = examine()
         except (BadInput, Error, OSError) as error:
-            found = checkup.without_database(outages.explain(error) or outages.first_line(error))
+            found = without_database(outages.explain(error) or outages.first_line(error))
         sections = {name: [*map(asdict, checks)] for name, checks in found.sections.items()}
         self.answer({"healthy": found.healthy, "release": __version__, **sections}, _text(found))
         return 0 if found.healthy else 1
@@ -35,7 +35,7 @@ def _text(found: Checkup) -> str:
     return "\n".join([*lines, "", found.sentence])
 
 
-def _line(check: Check) -> str:
+def _line(check: HealthCheck) -> str:
     place = f" ({check.place})" if check.place else ""
     lines = [f"  {check.state:<8} {check.name}: {check.detail}{place}", check.trouble]
     shown = ("".join(c if c.isprintable() else " " for c in line) for line in lines if line)

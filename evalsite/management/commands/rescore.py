@@ -4,9 +4,9 @@ from typing import Any
 from django.db import transaction
 
 from evalsite.command import EvalsiteCommand, add_run_argument
-from evalsite.crew import Crew
 from evalsite.reporting import Report, add_report_arguments
 from evalsite.scoring_options import add_scoring_arguments, scoring_options
+from evalsite.waiting import Waiter
 from runs.execution.launch import rescore
 from runs.results.lookup import run_named
 
@@ -22,9 +22,10 @@ class Command(EvalsiteCommand):
     def perform(self, **options: Any) -> int:
         old = run_named(options["run"])
         report = Report(options)
-        with Crew() as crew:
-            with transaction.atomic():
-                runs = [rescore(old, scoring_options(options, crew.worker), options["name"])]
-                report.settle(runs)
-            crew.wait(runs)
+        waiter = Waiter()
+        with transaction.atomic():
+            runs = [rescore(old, scoring_options(options), options["name"])]
+            report.settle(runs)
+            waiter.adopt(runs)
+        waiter.wait()
         return report.deliver(self, runs)

@@ -2,9 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evalsite.command import EvalsiteCommand, add_run_argument
-from evalsite.crew import Crew
 from evalsite.reporting import Report, add_report_arguments
-from runs.execution import control
+from evalsite.waiting import Waiter
 from runs.results.lookup import run_named
 
 
@@ -23,9 +22,5 @@ class Command(EvalsiteCommand):
         run = run_named(options["run"])
         report = Report(options)
         report.settle([run])
-        with Crew(impatient=True) as crew:
-            control.resume(run, options["budget"], crew.worker)
-            if options["retry_errors"]:
-                control.retry_errors(run, crew.worker)
-            crew.wait([run])
+        Waiter().resume(run, options["budget"], options["retry_errors"])
         return report.deliver(self, [run])

@@ -4,16 +4,19 @@ from typing import Any
 
 from django.db import transaction
 
+from evalsite.choices import outputs_source
 from evalsite.command import EvalsiteCommand
-from evalsite.crew import Crew
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.reporting import Report, add_report_arguments
 from evalsite.scoring_options import add_scoring_arguments, scoring_options
 from evalsite.suite_options import add_suite_options, suite_options
-from evalsite.worker import Needs
-from judges.core.llm.scripted import is_scripted
+from evalsite.waiting import Waiter
+from runs.execution.launch import launch
+from runs.execution.sources import named, solver_source
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
+from runs.suites.sampling import choose
+from runs.suites.store import open_suite
 
 
 class Command(EvalsiteCommand):
@@ -39,21 +42,18 @@ class Command(EvalsiteCommand):
         add_report_arguments(parser)
         add_server_argument(parser)
 
-    def needs_installation(self, options: dict[str, Any]) -> bool:
-        """Its crew sees to that, once a worker has begun to load."""
-        return False
-
     def perform(self, **options: Any) -> int:
         if is_remote(options):
             from evalsite.remote import running
 
             return running.run(self, options)
         report = Report(options)
-        with Crew(needs=_needs(options)) as crew:
-            with transaction.atomic():
-                runs = _launch(_suite(options), options, crew.worker)
-                report.settle(runs)
-            crew.wait(runs)
+        waiter = Waiter()
+        with transaction.atomic():
+            runs = _launch(open_suite(options["suite"], **suite_options(options)), options)
+            report.settle(runs)
+            waiter.adopt(runs)
+        waiter.wait()
         return report.deliver(self, runs, listed=True)
 
 
@@ -65,33 +65,11 @@ def _solver(model: str) -> tuple[str, str]:
     return "solver", model
 
 
-def _needs(options: dict[str, Any]) -> Needs:
-    """Most SQL is decided before any grader is asked, so there only a solver counts."""
-    sql = any(options[place] for place in ("database", "schema", "dialect"))
-    models = [value for kind, value in options["sources"] if kind == "solver"]
-    models += [] if sql else [options["grader"]]
-    return Needs(sql, any(model and not is_scripted(model) for model in models))
-
-
-# The imports below wait until the worker has been forked, so that both processes load at once.
-
-
-def _suite(options: dict[str, Any]) -> SuiteVersion:
-    from runs.suites.store import open_suite
-
-    return open_suite(options["suite"], **suite_options(options))
-
-
-def _launch(version: SuiteVersion, options: dict[str, Any], worker: int | None) -> list[Run]:
-    from evalsite.choices import outputs_source
-    from runs.execution.launch import launch
-    from runs.execution.sources import named, solver_source
-    from runs.suites.sampling import choose
-
+def _launch(version: SuiteVersion, options: dict[str, Any]) -> list[Run]:
     sources = [
         outputs_source(value, version) if kind == "outputs" else solver_source(value)
         for kind, value in options["sources"]
     ]
     cases = choose(version, options["limit"], options["sample"], options["seed"])
-    settings = replace(scoring_options(options, worker), cases=cases, trials=options["trials"])
+    settings = replace(scoring_options(options), cases=cases, trials=options["trials"])
     return launch(version, named(sources, options["name"], version), settings)

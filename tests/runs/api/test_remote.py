@@ -170,7 +170,7 @@ def test_a_server_that_is_down_or_does_not_score_ends_unfinished(evalsite, monke
         status, _, err = evalsite("report 1", f"http://127.0.0.1:{deaf.getsockname()[1]}")
     assert (status, "cannot be reached" in err) == (4, True)
 
-    monkeypatch.setattr(running, "STALL_LIMIT_SECONDS", 0)
+    monkeypatch.setattr("evalsite.waiting.STALL_LIMIT_SECONDS", 0)
     evalsite.meanwhile = lambda: Worker.objects.all().delete()
     status, _, err = evalsite("run c.csv --outputs good.txt")
     assert (status, "No worker is alive" in err) == (4, True)

@@ -1,7 +1,5 @@
 """Errors, caching, costs and limits of model calls, through real litellm."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from judges.core.llm import retries
@@ -123,7 +121,7 @@ def test_a_run_pays_once_for_a_reply_whose_answer_was_lost(worker, provider, cac
     run = worker.work(start(1, "openai/local", judges=["exact"], use_cache=cache))
     Judgement.objects.all().delete()
     run.results.update(answer=None, verdict="", machine_verdict="")
-    type(run).objects.update(state="running")
+    type(run).objects.update(state="running", tally={})
     assert worker.work(run).results.get().answer.text == "a"
     assert provider.count == 1
 
@@ -170,9 +168,9 @@ def test_concurrency_holds_across_workers(worker, provider, limited):
         grader = priced(provider, concurrency=6)
         runs = [start(100, grader=grader, use_cache=False) for _ in range(2)]
     second = Worker()
-    with ThreadPoolExecutor() as threads:
-        list(threads.map(Worker.finish, [worker, second], runs))
-    second.station.stop()
+    for scoring in [worker.begin(), second.begin()]:
+        scoring.result()
+    second.stop()
     runs[0].refresh_from_db()
     assert (runs[0].state, provider.count) == ("done", 400 if limited == "run" else 200)
     assert 2 <= provider.peak <= 6

@@ -7,11 +7,13 @@ from django.utils import timezone
 from judges.core.errors import BadInput
 from judges.core.judge import Judge
 from judges.core.outcome import Basis, decide
-from runs.execution import control, health, leases, presence
+from runs.execution import control, presence
 from runs.execution.launch import Options, Source, launch, rescore
-from runs.execution.ledger import Ledger
-from runs.execution.limits import book_call
 from runs.execution.models import Lease, Worker
+from runs.execution.worker import leases
+from runs.execution.worker.calls import PendingCalls
+from runs.execution.worker.limits import book_call
+from runs.health.stalls import stall
 from runs.results import record
 from runs.results.models import Answer, Decision, Judgement, Result, Run, Trail
 from runs.results.record import Scored
@@ -22,41 +24,47 @@ EXACT = {"judges": ["exact"]}
 
 
 def claim(run, worker, count):
-    return leases.exchange(run.pk, worker, leases.Harvest(), Ledger(), count).claimed
+    Run.objects.filter(pk=run.pk).update(batch_size=count)
+    return leases.claim(run.pk, worker)
+
+
+def hand_in_late(run, lease):
+    outcome = decide(True, Basis.OBSERVED, "Late.")
+    late = {pk: [Scored(pk, run.judges.get(), "", outcome)] for pk in lease.results}
+    writes = {lease.pk: leases.PendingWrites(verdicts=late)}
+    leases.store(run.pk, lease.worker, writes, PendingCalls(), release=lease.pk)
 
 
 def test_workers_claim_different_results(worker):
     run = start(5, **EXACT)
-    first, second = (claim(run, presence.enlist(private=False), 3) for _ in range(2))
+    first, second = (claim(run, presence.register(private=False), 3).results for _ in range(2))
     assert (len(first), len(second), len({*first, *second})) == (3, 2, 5)
 
 
 def test_an_expired_lease_is_claimed_again_and_its_late_verdicts_are_dropped(worker):
-    run, silent = start(3, **EXACT), presence.enlist(private=False)
-    held = claim(run, silent, 2)
+    run, silent = start(3, **EXACT), presence.register(private=False)
+    lease = claim(run, silent, 2)
     assert worker.work(run).scored == 1
 
     Worker.objects.filter(pk=silent).update(seen=timezone.now() - timedelta(minutes=1))
-    presence.bury_dead()
+    presence.release_dead()
     assert (worker.work(run).state, run.counts["fail"]) == ("done", 3)
 
-    late = Scored(held[0], run.judges.get(), "", decide(True, Basis.OBSERVED, "Late."))
-    leases.exchange(run.pk, silent, leases.Harvest(verdicts={held[0]: [late]}), Ledger(), 0)
+    hand_in_late(run, lease)
     assert list(Judgement.objects.values_list("verdict", flat=True)) == ["fail"] * 3
 
 
 def test_verdicts_on_results_that_were_deleted_meanwhile_are_dropped(worker):
-    run, holder = start(2, **EXACT), presence.enlist(private=False)
-    held, seat = claim(run, holder, 2), run.judges.get()
-    Result.objects.filter(pk=held[0]).delete()
-    late = {pk: [Scored(pk, seat, "", decide(True, Basis.OBSERVED, "Late."))] for pk in held}
-    leases.exchange(run.pk, holder, leases.Harvest(verdicts=late), Ledger(), 0)
-    assert list(Judgement.objects.values_list("result", flat=True)) == [held[1]]
+    run, holder = start(2, **EXACT), presence.register(private=False)
+    lease = claim(run, holder, 2)
+    Result.objects.filter(pk=lease.results[0]).delete()
+    hand_in_late(run, lease)
+    assert list(Judgement.objects.values_list("result", flat=True)) == [lease.results[1]]
     assert not Lease.objects.exists()
 
 
 def test_resume_takes_over_at_once_from_a_process_that_has_ended(worker):
-    run, dead = start(2, **EXACT), presence.enlist(private=False)
+    run, dead = start(2, **EXACT), presence.register(private=False)
     claim(run, dead, 2)
     Worker.objects.filter(pk=dead).update(born=0)
     control.resume(run)
@@ -81,10 +89,10 @@ def test_a_paused_or_cancelled_run_waits_to_be_resumed(worker):
 
 def test_a_run_with_no_live_worker_says_so(worker):
     run = start(1, **EXACT)
-    assert health.stall(run) == ""
-    worker.station.stopping.set()
+    assert stall(run) == ""
+    worker.runtime.stopping.set()
     Worker.objects.update(private=True)
-    assert "No worker is alive" in health.stall(run)
+    assert "No worker is alive" in stall(run)
 
 
 def test_identical_work_shares_one_trail_unless_caching_is_off(worker):
@@ -151,8 +159,8 @@ def test_bad_options_are_refused_and_no_run_is_stored(worker, options, cause):
     assert not Run.objects.exists()
 
 
-def test_a_reserved_run_is_shared_only_with_its_workers_mate(worker):
-    lead, other = presence.enlist(private=True), presence.enlist(private=True)
-    run = start(4, worker=lead, **EXACT)
-    assert not leases.exchange(run.pk, other, leases.Harvest(), Ledger(), 2).claimed
-    assert len(leases.exchange(run.pk, other, leases.Harvest(), Ledger(), 2, lead).claimed) == 2
+def test_a_reserved_run_is_leased_only_to_its_worker(worker):
+    run, owner = start(4, **EXACT), presence.register(private=True)
+    Run.objects.update(reserved_for=owner)
+    assert claim(run, presence.register(private=False), 2) is None
+    assert len(claim(run, owner, 2).results) == 2

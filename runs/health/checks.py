@@ -1,10 +1,12 @@
 """How an installation is doing: what the status page and `evalsite doctor` both show."""
 
+import socket
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Literal
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import connection
@@ -14,9 +16,10 @@ from django.template.defaultfilters import filesizeformat, pluralize
 from judges import __version__
 from judges.core.llm.scripted import is_scripted
 from judges.library.models import Endpoint
-from runs.execution import health, outages, presence, probes
+from runs.execution import outages, presence
 from runs.execution.dispatch import broker_trouble
 from runs.execution.models import Job, Lease, Share, Worker
+from runs.health.stalls import stall
 from runs.results.models import Run, State
 from runs.suites.databases import opening
 from runs.suites.databases.addresses import is_url
@@ -25,12 +28,13 @@ from runs.suites.models import Database, Suite
 SHORT_OF_SPACE = 500 * 2**20
 MOST_PAUSED = 20
 PROBES_AT_ONCE = 16
+PROBE_TIMEOUT = 2
 
 Level = Literal["ok", "warning", "problem"]
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class HealthCheck:
     """`trouble` says what is wrong, unless all is well. `place` is a host, path or address."""
 
     name: str
@@ -43,14 +47,14 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Checkup:
-    system: list[Check]
-    workers: list[Check] = field(default_factory=list)
-    queue: list[Check] = field(default_factory=list)
-    endpoints: list[Check] = field(default_factory=list)
-    databases: list[Check] = field(default_factory=list)
+    system: list[HealthCheck]
+    workers: list[HealthCheck] = field(default_factory=list)
+    queue: list[HealthCheck] = field(default_factory=list)
+    endpoints: list[HealthCheck] = field(default_factory=list)
+    databases: list[HealthCheck] = field(default_factory=list)
 
     @property
-    def sections(self) -> dict[str, list[Check]]:
+    def sections(self) -> dict[str, list[HealthCheck]]:
         return {name: getattr(self, name) for name in self.__slots__}
 
     def count(self, state: Level) -> int:
@@ -67,36 +71,37 @@ class Checkup:
         return f"{' and '.join(parts)}." if parts else "All is well."
 
 
-Reach = dict[tuple[str, int], str]
+# What is wrong with each endpoint and database, by its kind and id.
+Probed = dict[tuple[str, int], str]
 
 
-def examine(reach: Reach | None = None) -> Checkup:
-    """`reach` is an earlier result of `probe`, which is the slow part."""
-    reach = probe() if reach is None else reach
+def examine(probed: Probed | None = None) -> Checkup:
+    """`probed` is an earlier result of `probe`, which is the slow part."""
+    probed = probe() if probed is None else probed
     live = presence.live_workers()
 
     return Checkup(
-        [_own_database(), _broker(), _disk(), _crew(live)],
+        [_own_database(), _broker(), _disk(), _live_workers(live)],
         list(_workers(live)),
         list(_queue(live)),
-        list(_endpoints(live, reach)),
-        list(_databases(reach)),
+        list(_endpoints(live, probed)),
+        list(_databases(probed)),
     )
 
 
 def without_database(cause: str) -> Checkup:
     """All that can be said while Evalsite's own database cannot be used."""
     return Checkup(
-        [Check("Database", connection.display_name, "problem", cause), _broker(), _disk()]
+        [HealthCheck("Database", connection.display_name, "problem", cause), _broker(), _disk()]
     )
 
 
-def probe() -> Reach:
+def probe() -> Probed:
     """Try each endpoint's address and each database, and say what is wrong with it."""
     databases = list(Database.objects.all())
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
         remote = {
-            ("endpoint", endpoint.pk): pool.submit(probes.address_trouble, endpoint.base_url)
+            ("endpoint", endpoint.pk): pool.submit(_address_trouble, endpoint.base_url)
             for endpoint in Endpoint.objects.exclude(base_url="")
         } | {
             ("database", database.pk): pool.submit(opening.server_trouble, database)
@@ -104,28 +109,39 @@ def probe() -> Reach:
             if is_url(database.location)
         }
         local = [database for database in databases if not is_url(database.location)]
-        reach = {("database", database.pk): opening.files_trouble(database) for database in local}
-    return reach | {key: future.result() for key, future in remote.items()}
+        probed = {("database", database.pk): opening.files_trouble(database) for database in local}
+    return probed | {key: future.result() for key, future in remote.items()}
+
+
+def _address_trouble(url: str) -> str:
+    """Opens a connection and sends nothing, so it costs nothing."""
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    try:
+        socket.create_connection((parts.hostname, port), PROBE_TIMEOUT).close()
+    except (OSError, UnicodeError) as error:
+        return f"Its address cannot be reached from here: {outages.first_line(error)}."
+    return ""
 
 
 def _level(trouble: str, level: Level = "problem") -> Level:
     return level if trouble else "ok"
 
 
-def _own_database() -> Check:
+def _own_database() -> HealthCheck:
     version = ".".join(map(str, connection.get_database_version()))
     entry = connection.settings_dict
     place = f"{entry['HOST']}/{entry['NAME']}" if entry["HOST"] else str(entry["NAME"])
-    return Check("Database", f"{connection.display_name} {version}", place=place)
+    return HealthCheck("Database", f"{connection.display_name} {version}", place=place)
 
 
-def _broker() -> Check:
+def _broker() -> HealthCheck:
     trouble = broker_trouble()
     kind = "Redis" if settings.BROKER_URL else "Files in the home"
-    return Check("Broker", kind, _level(trouble), trouble)
+    return HealthCheck("Broker", kind, _level(trouble), trouble)
 
 
-def _disk() -> Check:
+def _disk() -> HealthCheck:
     free = outages.free_bytes()
     state: Level = "ok"
     trouble = ""
@@ -134,16 +150,16 @@ def _disk() -> Check:
     elif free < SHORT_OF_SPACE:
         state, trouble = "warning", "The disk is nearly full."
     size = str(filesizeformat(free)).replace("\xa0", " ")
-    return Check("Disk", f"{size} free", state, trouble, str(settings.HOME))
+    return HealthCheck("Disk", f"{size} free", state, trouble, str(settings.HOME))
 
 
-def _crew(live: list[Worker]) -> Check:
+def _live_workers(live: list[Worker]) -> HealthCheck:
     idle = all(worker.private for worker in live)
     trouble = "Runs started from a page wait for `evalsite serve` or `evalsite worker`." * idle
-    return Check("Workers", f"{len(live)} alive", _level(trouble, "warning"), trouble)
+    return HealthCheck("Workers", f"{len(live)} alive", _level(trouble, "warning"), trouble)
 
 
-def _workers(live: list[Worker]) -> Iterator[Check]:
+def _workers(live: list[Worker]) -> Iterator[HealthCheck]:
     held: Counter[int] = Counter()
     for holder, results in Lease.objects.values_list("worker", "results"):
         held[holder] += len(results)
@@ -153,9 +169,11 @@ def _workers(live: list[Worker]) -> Iterator[Check]:
         trouble = ""
         if worker not in live:
             detail, trouble = "Gone", "It has ended or is silent. The next worker takes its cases."
+        elif worker.broker_trouble:
+            trouble = worker.broker_trouble
         elif worker.release != __version__:
             trouble = f"It runs release {worker.release}, and this is {__version__}. Restart it."
-        yield Check(
+        yield HealthCheck(
             f"Worker {worker.pk}",
             f"{detail}, for one command or script" if worker.private else detail,
             _level(trouble, "warning"),
@@ -165,20 +183,22 @@ def _workers(live: list[Worker]) -> Iterator[Check]:
         )
 
 
-def _queue(live: list[Worker]) -> Iterator[Check]:
+def _queue(live: list[Worker]) -> Iterator[HealthCheck]:
     paused = Run.objects.filter(state=State.PAUSED).order_by("-pk")[:MOST_PAUSED]
     for run in (*Run.objects.filter(state=State.RUNNING).order_by("pk"), *paused):
-        trouble = health.stall(run, live)
+        trouble = stall(run, live)
         is_paused = run.state == State.PAUSED
         detail = f"{'Paused, ' * is_paused}{run.pending:,} of {run.total:,} to score"
         state = _level(trouble, "warning" if is_paused else "problem")
-        yield Check(f"Run {run.pk}: {run.name}", detail, state, trouble, id=run.pk)
+        yield HealthCheck(f"Run {run.pk}: {run.name}", detail, state, trouble, id=run.pk)
     if jobs := Job.objects.filter(response__isnull=True).count():
         trouble = "No worker is alive." * all(worker.private for worker in live)
-        yield Check("Playground and tests", f"{jobs:,} to do", _level(trouble, "warning"), trouble)
+        yield HealthCheck(
+            "Playground and tests", f"{jobs:,} to do", _level(trouble, "warning"), trouble
+        )
 
 
-def _endpoints(live: list[Worker], reach: Reach) -> Iterator[Check]:
+def _endpoints(live: list[Worker], probed: Probed) -> Iterator[HealthCheck]:
     shares = Share.objects.filter(worker__in=live).values_list("pool").annotate(all=Sum("slots"))
     busy = dict(shares.order_by())
     lacking_here = [] if live else presence.missing_keys()
@@ -188,7 +208,7 @@ def _endpoints(live: list[Worker], reach: Reach) -> Iterator[Check]:
             details, place = ["Scripted"], endpoint.model
         elif not place:
             details.append("at its provider's own address, which is not tried")
-        troubles = [reach.get(("endpoint", endpoint.pk), "")]
+        troubles = [probed.get(("endpoint", endpoint.pk), "")]
         if lacking := [str(worker.pk) for worker in live if key in worker.missing_keys]:
             troubles.append(f"{key} is not set on worker{pluralize(lacking)} {', '.join(lacking)}.")
         elif key in lacking_here:
@@ -199,10 +219,12 @@ def _endpoints(live: list[Worker], reach: Reach) -> Iterator[Check]:
         if endpoint.requests_per_minute:
             details.append(f"{endpoint.requests_per_minute:,} calls a minute")
         trouble = " ".join(filter(None, troubles))
-        yield Check(endpoint.name, ", ".join(details), _level(trouble), trouble, place, endpoint.pk)
+        yield HealthCheck(
+            endpoint.name, ", ".join(details), _level(trouble), trouble, place, endpoint.pk
+        )
 
 
-def _databases(reach: Reach) -> Iterator[Check]:
+def _databases(probed: Probed) -> Iterator[HealthCheck]:
     """One that only past versions or archived suites use cannot stop new work."""
     current = Suite.objects.filter(archived=False)
     used = {
@@ -213,6 +235,6 @@ def _databases(reach: Reach) -> Iterator[Check]:
         detail = f"{count:,} stored file{pluralize(count)}"
         if database.location:
             detail = "PostgreSQL" if is_url(database.location) else "Read in place"
-        trouble = reach.get(("database", database.pk), "")
+        trouble = probed.get(("database", database.pk), "")
         state = _level(trouble, "problem" if database.pk in used else "warning")
-        yield Check(database.name, detail, state, trouble, database.location, database.pk)
+        yield HealthCheck(database.name, detail, state, trouble, database.location, database.pk)

@@ -1,4 +1,4 @@
-"""Results as a worker holds them: with their case, their answer and where their SQL runs."""
+"""What a worker reads before it scores: a run's settings, and its results with their cases."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,9 +8,14 @@ from typing import Any
 from judges import __version__
 from judges.core.attempt import Attempt, Target
 from judges.core.digest import digest
+from judges.core.judge import Judge
 from judges.core.outcome import Fault
-from runs.results.models import Judgement, Result, RunJudge, Trail
+from judges.core.registry import build
+from runs.execution.worker.calls import Endpoints, read_endpoints
+from runs.execution.worker.leases import RunStatus, status_of
+from runs.results.models import Judgement, Result, Run, RunJudge, Trail
 from runs.results.subjects import subject_of
+from runs.solvers import spec
 from runs.solvers.output import Output
 from runs.suites import bulk
 from runs.suites.databases.addresses import is_url
@@ -53,13 +58,40 @@ class Item:
         return subject_of(self.digest, database, identity or judge.name, text)
 
     @property
-    def length(self) -> int:
-        return len(self.input) + len(self.context) + len(self.output.text if self.output else "")
-
-    @property
     def is_live(self) -> bool:
         """Whether its database is a server, whose rows may have changed since any earlier run."""
         return bool(self.target and is_url(self.target.database))
+
+
+@dataclass(frozen=True, slots=True)
+class RunSettings:
+    run: Run
+    status: RunStatus
+    judges: list[tuple[RunJudge, Judge]]
+    solver: spec.AnySolver | None
+    endpoints: Endpoints
+    targets: Targets
+
+    def items(self, results: Sequence[int]) -> list[Item]:
+        items = load_items(results, self.targets)
+        if self.run.use_cache:
+            _find_done(items, [run_judge for run_judge, _ in self.judges])
+        return items
+
+
+def read_settings(run_id: int, worker: int) -> RunSettings | None:
+    """None if the run is gone. Raises BadInput if this worker lacks one of its kinds of judge."""
+    runs = Run.objects.select_related("allowance", "suite_version", "solver_version")
+    if (run := runs.filter(pk=run_id).first()) is None:
+        return None
+    return RunSettings(
+        run,
+        status_of(run, worker),
+        [(each, build(each.spec)) for each in run.judges.select_related("version__head")],
+        spec.build(run.solver_version.spec) if run.solver_version else None,
+        read_endpoints(),
+        Targets(run.suite_version),
+    )
 
 
 _CASE = ("key", "digest", "input", "expected", "context", "metadata", "messages")
@@ -82,13 +114,14 @@ def load_items(results: Sequence[int], targets: Targets) -> list[Item]:
     return items
 
 
-def find_done(items: Sequence[Item], judges: Sequence[RunJudge]) -> None:
-    """Give each item the stored trails of the same work."""
+def _find_done(items: Sequence[Item], judges: Sequence[RunJudge]) -> None:
+    """Give each item the newest stored trails of the same work."""
     wanted: defaultdict[str, list[Item]] = defaultdict(list)
     for item in items:
         if item.output and not item.is_live:
             for judge in judges:
                 wanted[item.work_key(judge, item.output.text)].append(item)
-    for trail in Trail.objects.filter(work_key__gt="", work_key__in=bulk.among(wanted)):
+    trails = Trail.objects.filter(work_key__gt="", work_key__in=bulk.among(wanted))
+    for trail in sorted(trails, key=lambda trail: trail.pk):
         for item in wanted[trail.work_key]:
             item.done[trail.work_key] = trail

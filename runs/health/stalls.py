@@ -16,6 +16,13 @@ def stall(run: Run, live: list[Worker] | None = None) -> str:
         return ""
     if outages.free_bytes() < outages.LOW_DISK:
         return f"{outages.DISK_FULL}, and the run goes on."
-    if not presence.able(presence.live_workers() if live is None else live, run):
-        return f"No worker is alive. Start `evalsite worker`, or run `evalsite resume {run.pk}`."
-    return ""
+    live = presence.live_workers() if live is None else live
+    if able := presence.able(live, run):
+        trouble = min(worker.broker_trouble for worker in able)
+        return trouble and "The broker cannot be used. The run goes on when it is back."
+    if any(run.pk in worker.unable_runs for worker in live):
+        return (
+            "No worker has the provider's address and key that its command had. "
+            f"Run `evalsite resume {run.pk}` with them set."
+        )
+    return f"No worker is alive. Start `evalsite worker`, or run `evalsite resume {run.pk}`."

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
-from runs.execution import outages, planner
+from runs.execution import outages
 
 RETRY_SECONDS = 0.5
 
@@ -25,7 +25,6 @@ class DatabaseThread:
 
     def __init__(self, patience: float) -> None:
         self.patience = patience
-        self.gave_up = False
         self._executor = ThreadPoolExecutor(1, "database")
 
     async def __call__(self, function: Callable[..., T], *args: Any) -> T:
@@ -33,15 +32,14 @@ class DatabaseThread:
         return await loop.run_in_executor(self._executor, self._persist, function, args)
 
     def close(self) -> None:
-        self._executor.submit(lambda: connection.close())
-        self._executor.shutdown()
+        self._executor.submit(lambda: connection.close()).result()
 
     def _persist(self, function: Callable[..., T], args: tuple[Any, ...]) -> T:
         since = None
         while True:
             try:
                 if connection.connection is None:
-                    planner.join_by_index()
+                    _set_up_connection()
                 return function(*args)
             except (OperationalError, InterfaceError) as error:
                 connection.close()
@@ -49,6 +47,14 @@ class DatabaseThread:
                     since = time.monotonic()
                     logger.error(outages.explain(error))
                 if time.monotonic() - since >= self.patience:
-                    self.gave_up = True
                     raise
                 time.sleep(RETRY_SECONDS)
+
+
+def _set_up_connection() -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            # Scoring joins a few rows to tables that outgrow any statistics.
+            cursor.execute("SET enable_hashjoin = off; SET enable_mergejoin = off")
+            # Else a worker that is frozen or cut off while it writes holds up every other writer.
+            cursor.execute("SET idle_in_transaction_session_timeout = '20s'")

@@ -1,4 +1,4 @@
-"""Limits on model calls that hold across workers."""
+"""Limits on model calls that hold across workers: calls in flight, their rate and a budget."""
 
 import asyncio
 import time
@@ -8,8 +8,10 @@ from contextlib import asynccontextmanager, suppress
 
 from django.db import IntegrityError, transaction
 
-from runs.execution.database_thread import DatabaseThread
+from judges.core.errors import Halt
+from judges.core.outcome import Call
 from runs.execution.models import Pace, Share
+from runs.execution.worker.database import DatabaseThread
 from runs.results.writing import writing
 
 REBALANCE_SECONDS = 0.4
@@ -45,6 +47,10 @@ class Slots:
                 self._used -= 1
                 self._admit()
 
+    def close(self) -> None:
+        if self._keeper:
+            self._keeper.cancel()
+
     def _admit(self) -> None:
         while self._waiting and (self._used < self._granted or self._waiting[0].cancelled()):
             if not (turn := self._waiting.popleft()).cancelled():
@@ -63,7 +69,7 @@ class Slots:
         await self._database(Share.objects.filter(pool=self._pool, worker=self._worker).delete)
 
     def _rebalance(self, held: int) -> int:
-        # The key fails while this worker is given up for dead; it rejoins at its next beat.
+        # The key fails while this worker is given up for dead; it rejoins at its next heartbeat.
         with suppress(IntegrityError), writing():
             shares = dict(Share.objects.filter(pool=self._pool).values_list("worker", "slots"))
             published = shares.pop(self._worker, None)
@@ -80,6 +86,39 @@ class Slots:
         each, spare = divmod(self.limit, len(others) + 1)
         rank = sum(other < self._worker for other in others) + int(time.time() / ROTATE_SECONDS)
         return each + (rank % (len(others) + 1) < spare)
+
+
+class Budget:
+    """Holds calls back so that those in flight, at the usual cost, stay within the budget."""
+
+    def __init__(self) -> None:
+        self.limit: float | None = None
+        self.spent = 0.0
+        self.in_flight = 0
+        self._usual_cost: float | None = None
+        self._unpriced = ""
+
+    def pay(self, call: Call) -> None:
+        if call.cost is None:
+            self._unpriced = call.model
+        else:
+            self.spent += call.cost
+            self._usual_cost = 0.8 * (self._usual_cost or call.cost) + 0.2 * call.cost
+
+    async def wait_for_room(self) -> None:
+        """Return once another call may start. Raises Halt if none may."""
+        while self.limit is not None:
+            if self.spent >= self.limit:
+                raise Halt(f"The budget of ${self.limit:g} is spent. Resume with a larger one.")
+            if self._unpriced:
+                raise Halt(
+                    f"The budget cannot be kept, as the cost of {self._unpriced} is unknown. "
+                    "Give its endpoint prices, or resume with no budget."
+                )
+            usual = self.limit if self._usual_cost is None else self._usual_cost
+            if self.spent + self.in_flight * usual < self.limit:
+                return
+            await asyncio.sleep(0.02)
 
 
 @transaction.atomic

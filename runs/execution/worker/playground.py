@@ -1,9 +1,12 @@
-"""Doing a job in a worker."""
+"""Doing a job that a page waits for: trying a draft judge, or testing an endpoint."""
 
 import asyncio
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+from django.db import IntegrityError
 
 from judges.core.attempt import Attempt
 from judges.core.errors import BadInput, Halt
@@ -14,14 +17,13 @@ from judges.core.outcome import Fault
 from judges.core.registry import build
 from judges.core.sql.sandbox.backlog import CLIENT
 from judges.core.stored import dump_outcome
-from judges.library.models import Endpoint
 from runs.execution import jobs
-from runs.execution.commons import Commons
-from runs.execution.host import WorkerHost
-from runs.execution.items import load_items
+from runs.execution.dispatch import waiting_jobs
 from runs.execution.models import Job
-from runs.execution.scoring import assess, unanswered
-from runs.execution.station import Station
+from runs.execution.worker.calls import WorkerHost, read_endpoints
+from runs.execution.worker.items import load_items
+from runs.execution.worker.resources import AllowanceState, Resources
+from runs.execution.worker.scoring import assess, unanswered
 from runs.results.models import Result
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.suites.models import SuiteVersion
@@ -32,38 +34,37 @@ PING_TIMEOUT = 30.0
 logger = logging.getLogger(__name__)
 
 
-def unclaimed_jobs() -> list[int]:
-    return list(Job.objects.filter(response__isnull=True, worker=None).values_list("pk", flat=True))
+def claim_job(worker: int) -> Job | None:
+    """The oldest job that no worker has, which is then this worker's."""
+    # The key fails while this worker is given up for dead; it rejoins at its next heartbeat.
+    with suppress(IntegrityError):
+        job = waiting_jobs().order_by("pk").first()
+        if job and waiting_jobs().filter(pk=job.pk).update(worker=worker):
+            return job
+    return None
 
 
-async def do_job(station: Station, pk: int) -> None:
-    """Safe to ask for any number of times: one worker claims the job."""
-    job = await station.database(_claim, pk, station.worker)
-    if job is None:
-        return
+async def do_job(resources: Resources, job: Job) -> dict[str, int]:
+    pk = job.pk
     CLIENT.set(f"job {pk}")
-    endpoints = await station.database(lambda: list(Endpoint.objects.all()))
+    endpoints = await resources.database(read_endpoints)
     host = WorkerHost(
-        station, endpoints, station.slots(f"job {pk}", DEFAULT_CONCURRENCY), Commons()
+        resources, endpoints, resources.slots(f"job {pk}", DEFAULT_CONCURRENCY), AllowanceState()
     )
     try:
         if job.kind == jobs.PING:
             response = await _ping(host, job.request["model"])
         else:
-            response = await _trial(station, host, job.request)
+            response = await _trial(resources, host, job.request)
         done: dict[str, Any] = {"response": response}
     except Exception as error:
         if not isinstance(error, BadInput | Halt | ModelError):
             logger.exception("Job %s broke", pk)
         host.halt = str(error) or repr(error)
         done = {"response": {}, "error": host.halt}
-    await station.database(host.take_ledger().store, None)
-    await station.database(lambda: Job.objects.filter(pk=pk).update(**done))
-
-
-def _claim(pk: int, worker: int) -> Job | None:
-    free = Job.objects.filter(pk=pk, response__isnull=True, worker=None)
-    return Job.objects.get(pk=pk) if free.update(worker=worker) else None
+    await resources.database(host.take_pending().store, None)
+    await resources.database(lambda: Job.objects.filter(pk=pk).update(**done))
+    return {"job": pk}
 
 
 async def _ping(host: WorkerHost, model: str) -> dict[str, Any]:
@@ -74,10 +75,10 @@ async def _ping(host: WorkerHost, model: str) -> dict[str, Any]:
     return {"reply": call.reply, "seconds": call.seconds, "cost": call.cost}
 
 
-async def _trial(station: Station, host: WorkerHost, request: dict[str, Any]) -> dict[str, Any]:
+async def _trial(resources: Resources, host: WorkerHost, request: dict[str, Any]) -> dict[str, Any]:
     judge = build(request["spec"])
-    services = Services(station.sandbox, ModelClient(host), request["grader"])
-    attempts = await station.database(_attempts, request["items"])
+    services = Services(resources.sandbox, ModelClient(host), request["grader"])
+    attempts = await resources.database(_attempts, request["items"])
     return {"outcomes": await asyncio.gather(*(_try(judge, each, services) for each in attempts))}
 
 

@@ -1,0 +1,43 @@
+"""Keeping a run's calls with the provider that its command or script was set up for.
+
+A provider's address, key and region are environment variables, and a worker has its own. A run
+stores hashes of those that its command had set, and only a worker with the same ones may score it.
+"""
+
+from contextlib import suppress
+
+from judges.core.errors import BadInput
+from judges.core.llm.identity import provider_settings
+from judges.core.registry import build
+from judges.library.endpoints import route
+from runs.results.models import Run
+
+
+def models_of(run: Run) -> set[str]:
+    """The models that the run's solver and judges may call."""
+    models = {run.solver_version.spec.get("model", "")} if run.solver_version else set()
+    for spec in run.judges.values_list("spec", flat=True):
+        # A script's own kind of judge is unknown to other processes.
+        with suppress(BadInput):
+            models.update(model or run.grader for model in build(spec).most_calls())
+    return models - {""}
+
+
+def require_own_settings(run: Run) -> None:
+    """Tie the run to this process's settings, for each model that it has any for."""
+    own = {model: provider_settings(route(model)) for model in models_of(run)}
+    run.provider_settings = {
+        model: settings
+        for model in own
+        if (settings := own[model] or run.provider_settings.get(model))
+    }
+    run.save(update_fields=["provider_settings"])
+
+
+def differing_variables(run: Run) -> list[str]:
+    """The variables in which this process differs from what the run requires."""
+    names = set()
+    for model, required in run.provider_settings.items():
+        own = provider_settings(route(model))
+        names |= {name for name, _ in own.items() ^ required.items()}
+    return sorted(names)

@@ -1,0 +1,115 @@
+"""One item's answer from the solver, and one judge's verdict on it."""
+
+import asyncio
+import logging
+from dataclasses import replace
+
+from judges.core.attempt import Attempt, Target
+from judges.core.errors import BadDatabase, Halt
+from judges.core.judge import Judge, Services
+from judges.core.outcome import Fault, Outcome, faulted
+from judges.core.sql.jobs import Description
+from judges.core.sql.sandbox import Sandbox
+from judges.core.stored import dump_outcome
+from judges.core.text import storable
+from runs.execution.worker.items import Item, RunSettings
+from runs.execution.worker.resources import AllowanceState
+from runs.results.models import RunJudge
+from runs.results.record import Scored
+from runs.solvers.base import Means, Question
+from runs.solvers.output import Output
+
+logger = logging.getLogger(__name__)
+
+
+class Solving:
+    """Asks a run's solver, having had each database described once."""
+
+    def __init__(self, settings: RunSettings, means: Means, sandbox: Sandbox) -> None:
+        self._settings, self._means, self._sandbox = settings, means, sandbox
+        self._described: dict[Target, asyncio.Task[Description]] = {}
+
+    async def answer(self, item: Item) -> Output:
+        if self._settings.solver is None:
+            return Output("", Fault.NO_OUTPUT, "No output was given for this case.")
+        try:
+            dialect, schema = await self._describe(item.target)
+        except BadDatabase as error:
+            return Output("", error.fault, str(error))
+        question = Question(
+            item.input,
+            id=item.key,
+            context=item.context,
+            dialect=dialect,
+            schema=schema,
+            is_sql=self._settings.run.suite_version.is_sql,
+            metadata=item.metadata,
+            messages=item.messages,
+            trial=item.trial,
+            run=self._settings.run.pk,
+        )
+        output = await self._settings.solver.solve(question, self._means)
+        return output._replace(text=storable(output.text))
+
+    async def _describe(self, target: Target | None) -> tuple[str, str]:
+        if target is None:
+            return "", ""
+        if target not in self._described:
+            self._described[target] = asyncio.create_task(self._sandbox.describe(target))
+        description = await asyncio.shield(self._described[target])
+        return description.dialect, description.schema_text
+
+
+async def score(
+    item: Item,
+    output: Output,
+    run_judge: RunJudge,
+    judge: Judge,
+    services: Services,
+    shared: AllowanceState,
+) -> Scored:
+    """Identical work is reused, whether it is stored or still under way."""
+    subject = item.subject(run_judge, output)
+    if output.fault:
+        return Scored(item.pk, run_judge, subject, unanswered(output.fault, output.error))
+    key = item.work_key(run_judge, output.text)
+    if trail := item.done.get(key):
+        return Scored(item.pk, run_judge, subject, trail.outcome, trail=trail.pk)
+    if (first := shared.outcomes.get(key)) and (outcome := await asyncio.shield(first)):
+        return Scored(item.pk, run_judge, subject, outcome, live=item.is_live)
+    mine = shared.outcomes.keep(key, asyncio.get_running_loop().create_future())
+    reusable = None
+    try:
+        outcome, data = await assess(judge, item.attempt(output.text), services)
+        # A model's part is reused through the reply cache, whose key knows the endpoint.
+        if outcome.reusable and not any(step.call for step in outcome.trail):
+            reusable = outcome
+    finally:
+        mine.set_result(reusable)
+    offered = key if reusable and not item.is_live else ""
+    return Scored(item.pk, run_judge, subject, outcome, offered, data=data, live=item.is_live)
+
+
+async def assess(judge: Judge, attempt: Attempt, services: Services) -> tuple[Outcome, str]:
+    """The outcome, also as JSON. A judge that breaks costs one case."""
+    try:
+        outcome = await judge.judge(attempt, services)
+        return outcome, dump_outcome(outcome)
+    except Halt:
+        raise
+    except BaseException as error:
+        # A judge's own code may exit, or raise a cancellation that nobody asked for.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        logger.exception("The judge %s broke", judge.name or judge.kind)
+        crash = _alone(Fault.CRASH, f"The judge broke: {error!r}", judge.name or judge.kind)
+        return crash, dump_outcome(crash)
+
+
+def unanswered(fault: Fault, error: str) -> Outcome:
+    return _alone(fault, f"There is no answer to judge. {error}", "solver")
+
+
+def _alone(fault: Fault, explanation: str, step: str) -> Outcome:
+    outcome = faulted(fault, explanation, step=step)
+    return replace(outcome, trail=(outcome,))

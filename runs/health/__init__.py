@@ -1,0 +1,1 @@
+"""How an installation and its runs are doing: for `evalsite doctor` and the Status page."""
