@@ -12,7 +12,6 @@ from judges.core.errors import BadInput
 from judges.core.paths import typed_path
 from runs.reports import gate, wording
 from runs.reports.baselines import baseline_for
-from runs.reports.summary import summarize
 from runs.results.models import Run
 from runs.suites.writers import format_of
 
@@ -67,13 +66,7 @@ class Report:
             baseline = baseline_for(self.baseline, runs)
         gates = [gate.check(run, self.fail_under, baseline, waited=waited) for run in runs]
         self._write_files(gates)
-        summaries = [summarize(run) for run in runs]
-        text = "\n\n".join(in_words(each.run, each.reasons) for each in gates)
-        command.answer({"runs": summaries} if listed else summaries[0], text)
-        if command.as_json:
-            for each in gates:
-                for line in (*each.reasons, *_troubles(each.run)):
-                    command.tell(f"Run {each.run.pk}: {line}")
+        print_gates(command, list(map(_described, gates)), listed)
         return gate.exit_status(gates)
 
     def _write_files(self, gates: list[gate.Gate]) -> None:
@@ -87,14 +80,23 @@ class Report:
             _write(path, [markdown.gate_markdown(gates)])
 
 
+def print_gates(command: EvalsiteCommand, gates: Sequence[dict[str, Any]], listed: bool) -> None:
+    """Print runs as `gate_json` gives them. Under `--json`, remarks go to standard error."""
+    summaries = [each["summary"] for each in gates]
+    text = "\n\n".join(each["text"] for each in gates)
+    command.answer({"runs": summaries} if listed else summaries[0], text)
+    for each in gates if command.as_json else ():
+        for line in each["remarks"]:
+            command.tell(f"Run {each['run']}: {line}")
+
+
 def in_words(run: Run, reasons: Iterable[str] = ()) -> str:
-    url = dashboard_url(run.get_absolute_url())
-    return wording.run_text(run, [*_troubles(run), *reasons], url)
+    return "\n  ".join([_described(gate.Gate(run, []))["text"], *reasons])
 
 
-def _troubles(run: Run) -> list[str]:
-    resume = f"evalsite resume {run.pk}"
-    return wording.troubles(run, resume, f"{resume} --retry-errors")
+def _described(checked: gate.Gate) -> dict[str, Any]:
+    url, resume = dashboard_url(checked.run.get_absolute_url()), f"evalsite resume {checked.run.pk}"
+    return wording.gate_json(checked, url, resume, f"{resume} --retry-errors")
 
 
 def _inputs(options: dict[str, Any]) -> Iterable[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalsite.command import EvalsiteCommand
 from evalsite.remote.client import Server, connected
-from evalsite.reporting import Report
+from evalsite.reporting import Report, print_gates
 from runs.suites.writers import format_of
 
 
@@ -34,12 +34,7 @@ def deliver(
             server.download(file, "export", run=numbers, format=format_of(file))
         else:
             server.download(file, "gate", run=numbers, format=kind, **conditions)
-    summaries = [gate["summary"] for gate in gates]
-    text = "\n\n".join(gate["text"] for gate in gates)
-    command.answer({"runs": summaries} if waited else summaries[0], text)
-    for gate in gates if command.as_json else ():
-        for line in gate["remarks"]:
-            command.tell(f"Run {gate['run']}: {line}")
+    print_gates(command, gates, listed=waited)
     return int(checked["exit_status"])
 
 

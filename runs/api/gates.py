@@ -1,6 +1,6 @@
 """Comparisons and gates, as JSON or in the forms that the commands write."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
@@ -16,7 +16,6 @@ from runs.reports.baselines import baseline_for
 from runs.reports.junit import junit_xml
 from runs.reports.leaderboard import contest_named
 from runs.reports.markdown import comparison_markdown, gate_markdown
-from runs.reports.summary import summarize
 from runs.results.lookup import run_named
 
 MARKDOWN = "text/markdown; charset=utf-8"
@@ -79,16 +78,9 @@ def check_gate(request: HttpRequest, asked: Query[Gating]) -> HttpResponseBase:
         return StreamingHttpResponse(junit_xml(gates), "application/xml")
     if asked.format == "markdown":
         return HttpResponse(gate_markdown(gates), MARKDOWN)
-    described = [_described(request, each) for each in gates]
+    buttons = ("choose Resume on its page", "choose Retry on its page")
+    described = [
+        wording.gate_json(each, absolute(request, each.run.get_absolute_url()), *buttons)
+        for each in gates
+    ]
     return reply({"exit_status": gate.exit_status(gates), "gates": described})
-
-
-def _described(request: HttpRequest, checked: gate.Gate) -> dict[str, Any]:
-    run = checked.run
-    troubles = wording.troubles(run, "choose Resume on its page", "choose Retry on its page")
-    url = absolute(request, run.get_absolute_url())
-    return checked.as_json() | {
-        "summary": summarize(run),
-        "text": wording.run_text(run, [*troubles, *checked.reasons], url),
-        "remarks": [*checked.reasons, *troubles],
-    }

@@ -12,10 +12,10 @@ from runs.reports.breakdown import Field, field_of, largest
 from runs.reports.fetch import columns, identity, remembered
 from runs.reports.judges import is_graded
 from runs.reports.masks import Mask, mask_of
-from runs.reports.pairing import Pairing, gains_of
+from runs.reports.pairing import Pairing
 from runs.reports.scores import ScoreDifference, score_differences
 from runs.reports.sheets import Sheet, sheet
-from runs.reports.statistics.intervals import ALPHA, Groups
+from runs.reports.statistics.intervals import ALPHA, Groups, unrelated
 from runs.reports.statistics.paired import Difference, difference
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
@@ -137,15 +137,12 @@ class Comparison:
         # Within one of its own values, a field that relates cases has nothing left to relate.
         cluster = self.cluster if self.cluster and self.cluster.name != field else None
         clustered = self.pairing.gains_by(by, cluster) if cluster else {}
-        return [
-            SliceDifference(
-                value,
-                wins=sum(cases for pair, cases in cells.items() if pair.gain > 0),
-                losses=sum(cases for pair, cases in cells.items() if pair.gain < 0),
-                difference=difference(clustered.get(value) or gains_of(cells.items())),
-            )
-            for value, cells in largest(by.split(self.pairing.cells))
-        ]
+        gains, found = by.split(self.pairing.by_gain), []
+        for value, _ in largest(by.split({"all": self.pairing.cases})):
+            wins, losses = (sum(n for g, n in gains[value].items() if g * s > 0) for s in (1, -1))
+            groups = clustered.get(value) or unrelated(gains[value])
+            found.append(SliceDifference(value, wins, losses, difference(groups)))
+        return found
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -97,10 +97,7 @@ def mismatches(comparison: Comparison) -> list[str]:
     """How the two runs differ in what they measured."""
     runs = [comparison.base, comparison.other]
     labels = names(runs)
-    found = [
-        *_suite_notes(comparison, *labels),
-        *_judge_notes(comparison.base, comparison.other, *labels),
-    ]
+    found = [*_suite_notes(comparison, *labels), *scored_unlike(*runs, advisory=True)]
     shared = comparison.pairing.cases.bit_count()
     for run, label, cases in zip(runs, labels, comparison.sizes, strict=True):
         if cases > shared:
@@ -169,38 +166,29 @@ def _suite_notes(comparison: Comparison, base: str, other: str) -> list[str]:
     ]
 
 
-def _judge_notes(base: Run, other: Run, base_name: str, other_name: str) -> list[str]:
-    ours, theirs = ({judge.name: judge for judge in run.judges.all()} for run in (base, other))
-    found = []
+def scored_unlike(base: Run, other: Run, *, advisory: bool = False) -> list[str]:
+    """How the judging behind two runs' pass rates differs; with `advisory`, behind any figure."""
+    runs = [base, other]
+    ours, theirs = (
+        {judge.name: judge.digest for judge in run.judges.all() if judge.required or advisory}
+        for run in runs
+    )
+    found = [
+        f"The versions of the judge {name} differ, so its verdicts may not be comparable."
+        for name, digest in ours.items()
+        if theirs.get(name, digest) != digest
+    ]
     if judged_by(base) != judged_by(other):
+        first, second = names(runs)
         found.append(
-            f"The judges differ: {base_name} is judged by {judged_by(base)} and {other_name} by "
+            f"The judges differ: {first} is judged by {judged_by(base)} and {second} by "
             f"{judged_by(other)}, so the difference may be the judges' and not the outputs'."
         )
-    found += [
-        f"The versions of the judge {name} differ, so its verdicts may not be comparable."
-        for name, judge in ours.items()
-        if name in theirs and judge.digest != theirs[name].digest
-    ]
-    if base.grader != other.grader:
-        graders = " and ".join(shown(run.grader) or "none" for run in (base, other))
-        found.append(f"The graders differ: {graders}.")
-    return found
-
-
-def scored_unlike(base: Run, other: Run) -> list[str]:
-    """How the judging behind two runs' pass rates differs. Advisory judges do not count."""
-    ours, theirs = ({j.digest for j in run.judges.all() if j.required} for run in (base, other))
-    found = []
-    if ours != theirs and judged_by(base) != judged_by(other):
-        found.append(f"The judges differ: {judged_by(base)} there and {judged_by(other)} here.")
-    elif ours != theirs:
-        found.append(f"The versions of the judge {judged_by(base)} differ.")
     # A run that is not scored yet may still ask its grader.
-    graded = [run.pending or Basis.JUDGED in run.tally.get("bases", {}) for run in (base, other)]
-    if base.grader and other.grader and base.grader != other.grader and all(graded):
-        there, here = shown(base.grader), shown(other.grader)
-        found.append(f"The graders differ: {there} there and {here} here.")
+    graded = (r.grader and (r.pending or Basis.JUDGED in r.tally.get("bases", {})) for r in runs)
+    if base.grader != other.grader and (advisory or all(graded)):
+        graders = " and ".join(shown(run.grader) or "none" for run in runs)
+        found.append(f"The graders differ: {graders}.")
     return found
 
 

@@ -1,7 +1,7 @@
 """Two sheets laid over each other."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ from runs.reports.breakdown import Field
 from runs.reports.masks import Mask, picked, union
 from runs.reports.rates import Rate
 from runs.reports.sheets import Sheet
-from runs.reports.statistics.intervals import Groups
+from runs.reports.statistics.intervals import Groups, clustered, unrelated
 
 
 class Pair(NamedTuple):
@@ -55,29 +55,34 @@ class Pairing:
     def cases(self) -> Mask:
         return union(self.cells.values())
 
+    @property
+    def by_gain(self) -> dict[float, Mask]:
+        """The cases that both runs decided."""
+        found: dict[float, Mask] = defaultdict(int)
+        for pair, mask in self.cells.items():
+            if pair.decided:
+                found[pair.gain] |= mask
+        return found
+
     def where(self, wanted: Callable[[Pair], object]) -> Mask:
         return union(mask for pair, mask in self.cells.items() if wanted(pair))
 
     def gains(self, cluster: Field | None = None) -> Groups:
         """The gain of each case that both runs decided, summed by cluster if there are any."""
         if cluster:
-            decided = {pair: mask for pair, mask in self.cells.items() if pair.decided}
-            return Counter(
-                (sum(pair.gain * cases for pair, cases in part.items()), part.total())
-                for part in cluster.split(decided).values()
-            )
-        return gains_of((pair, mask.bit_count()) for pair, mask in self.cells.items())
+            return clustered(cluster.split(self.by_gain).values())
+        return unrelated({gain: mask.bit_count() for gain, mask in self.by_gain.items()})
 
     def gains_by(self, field: Field, cluster: Field) -> dict[str, Groups]:
         """For each of the field's values, its cases' gains summed by cluster."""
         parts: dict[tuple[int, int], Counter[float]] = defaultdict(Counter)
-        for pair, mask in self.cells.items():
+        for gain, mask in self.by_gain.items():
             codes = picked(zip(field.codes, cluster.codes, strict=True), mask)
-            for both, cases in Counter(codes).items() if pair.decided else ():
-                parts[both][pair.gain] += cases
+            for both, cases in Counter(codes).items():
+                parts[both][gain] = cases
         found: dict[str, Groups] = defaultdict(Counter)
         for (code, _), gains in parts.items():
-            found[field.values[code]][sum(g * n for g, n in gains.items()), gains.total()] += 1
+            found[field.values[code]].update(clustered([gains]))
         return found
 
     def extreme(self, *, favour_other: bool, twins: Mask) -> Groups:
@@ -91,11 +96,3 @@ class Pairing:
             groups[gain, 1] += (mask & ~twins).bit_count()
             groups[other.value - base.value, 1] += (mask & twins).bit_count()
         return +groups
-
-
-def gains_of(cells: Iterable[tuple[Pair, int]]) -> Groups:
-    groups: Groups = Counter()
-    for pair, cases in cells:
-        if pair.decided:
-            groups[pair.gain, 1] += cases
-    return groups

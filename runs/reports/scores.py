@@ -7,7 +7,7 @@ from typing import Any
 
 from runs.reports.alignment import layout
 from runs.reports.breakdown import Field
-from runs.reports.statistics.intervals import Groups, Interval
+from runs.reports.statistics.intervals import Interval, clustered, unrelated
 from runs.reports.statistics.paired import bounded_difference
 from runs.results import strips
 from runs.results.models import Run
@@ -52,24 +52,16 @@ def _paired(
     ]
     if not cells:
         return None
-    groups: Groups = Counter()
-    if cluster:
-        sums: dict[int, float] = defaultdict(float)
-        sizes: Counter[int] = Counter()
-        for code, before, after, cases in cells:
-            sums[code] += (after - before) * cases
-            sizes[code] += cases
-        groups.update((sums[code], size) for code, size in sizes.items())
-    else:
-        for _, before, after, cases in cells:
-            groups[after - before, 1] += cases
+    gains: dict[int, Counter[float]] = defaultdict(Counter)
+    for code, before, after, cases in cells:
+        gains[code][after - before] += cases
     paired = sum(cases for *_, cases in cells)
     return ScoreDifference(
         judge,
         paired,
         sum(before * cases for _, before, _, cases in cells) / paired,
         sum(after * cases for _, _, after, cases in cells) / paired,
-        bounded_difference(groups),
+        bounded_difference(clustered(gains.values()) if cluster else unrelated(gains[0])),
     )
 
 

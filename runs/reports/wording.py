@@ -1,23 +1,28 @@
 """What `report` and `compare` print, the same from a command and through the API."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
 
 from runs.reports import findings
 from runs.reports.compare import Comparison
+from runs.reports.gate import Gate
 from runs.reports.leaderboard import Entry
 from runs.reports.rates import Rate, counted, span
-from runs.reports.summary import run_rate, summary_lines
+from runs.reports.summary import run_rate, summarize, summary_lines
 from runs.results.models import Judgement, Result, Run, State
 
 
-def run_text(run: Run, remarks: Iterable[str], url: str) -> str:
-    return "\n  ".join([f"Run {run.pk}: {run.name}", *summary_lines(run), *remarks, url])
+def gate_json(gate: Gate, url: str, to_resume: str, to_retry: str) -> dict[str, Any]:
+    """A checked run as the API gives it and a command prints it."""
+    run = gate.run
+    remarks = [*_troubles(run, to_resume, to_retry), *gate.reasons]
+    text = "\n  ".join([f"Run {run.pk}: {run.name}", *summary_lines(run), *remarks, url])
+    return gate.as_json() | {"summary": summarize(run), "text": text, "remarks": remarks}
 
 
-def troubles(run: Run, to_resume: str, to_retry: str) -> list[str]:
+def _troubles(run: Run, to_resume: str, to_retry: str) -> list[str]:
     """What keeps a run from being whole, with the reader's way to mend it."""
     lines = []
     if run.open:

@@ -17,6 +17,7 @@ from runs.accounts.models import Role
 from runs.accounts.roles import requires
 from runs.reports import suspects
 from runs.reports.cases import window
+from runs.reports.findings import scored_unlike
 from runs.reports.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
 from runs.reports.masks import union
 from runs.reports.summary import run_rate
@@ -112,10 +113,7 @@ def _notes(runs: Sequence[Run], frame: SuiteVersion) -> list[str]:
             "These runs did not all take the same cases. Each rate is over the run's own, and "
             "each is tested against the leader on the cases that both decided."
         )
-    judges = {
-        frozenset(judge.digest for judge in run.judges.all() if judge.required) for run in runs
-    }
-    if len(judges) > 1 or len({run.grader for run in runs}) > 1:
+    if any(scored_unlike(runs[0], run) for run in runs[1:]):
         notes.append("These runs were scored by different judge versions or graders.")
     return notes
 

@@ -1,6 +1,7 @@
 """95% intervals for one rate or one mean."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from math import comb, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
@@ -12,6 +13,16 @@ Z = NORMAL.inv_cdf(1 - ALPHA / 2)
 # Observations that may depend on each other, such as a case's trials or a database's cases:
 # how many groups have each (sum of values, number of values).
 Groups = Counter[tuple[float, float]]
+
+
+def unrelated(values: Mapping[float, int]) -> Groups:
+    """A group for each observation, given how many have each value."""
+    return Counter({(value, 1): times for value, times in values.items()})
+
+
+def clustered(clusters: Iterable[Counter[float]]) -> Groups:
+    """A group for each cluster, given how many of its observations have each value."""
+    return Counter((sum(v * n for v, n in each.items()), each.total()) for each in clusters)
 
 
 class Interval(NamedTuple):

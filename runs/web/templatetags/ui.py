@@ -1,5 +1,6 @@
 """The small parts that every page uses: badges, bars, figures and the sections of the site."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -99,8 +100,9 @@ def scripted(when: object = True) -> str:
 
 @register.simple_tag
 def headline(sentence: str) -> SafeString:
-    """A sentence that opens with its figure, with the figure set large."""
-    figure, _, rest = sentence.partition(" ")
+    """A rate's sentence, with its opening figure or words set large."""
+    figure = re.split(r" pass| \(", sentence)[0]
+    rest = sentence.removeprefix(figure).lstrip()
     return format_html('<span class="figure">{}</span> {}', figure, rest)
 
 
