@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from judges.core.outcome import Fault, Outcome
+from judges.core.output import Output
+
+_NOTHING = Output()
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Target:
 class Attempt:
     """A case and one output for it.
 
+    `output` is the text, and `answer` the whole output, with its passages and tool calls.
     `expected` is None, text, a list of accepted answers, or a mapping with `sql`, `rows` or
     `expectations`. `earlier` holds the steps that a cascade has already run.
     """
@@ -40,3 +44,13 @@ class Attempt:
     target: Target | None = None
     trial: int = 1
     earlier: tuple[Outcome, ...] = ()
+    answer: Output = _NOTHING
+
+    def __post_init__(self) -> None:
+        if self.answer.text != self.output:
+            object.__setattr__(self, "answer", Output.stored(self.output, self.answer.details))
+
+    @property
+    def query(self) -> str:
+        """The text in which to look for the output's SQL."""
+        return self.answer.output_sql or self.output

@@ -1,5 +1,6 @@
 """The library of judges: finding, saving and installing them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from judges.core import judge as core
 from judges.core import registry
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.scorers.function import as_judge
 from judges.library import definitions
 from judges.library.definitions import Definition
 from judges.library.endpoints import admit
@@ -41,7 +43,9 @@ class SavedMeanwhile(BadInput):
         self.current = current
 
 
-def resolve(judge: str | Definition | core.Judge | JudgeVersion, author: Any = None) -> Resolved:
+def resolve(
+    judge: str | Definition | core.Judge | Callable[..., Any] | JudgeVersion, author: Any = None
+) -> Resolved:
     """What a run needs of a judge. Text is a name in the library, never a path.
 
     A judge given by its definition is saved, but never over one that is built in or an admin's.
@@ -51,9 +55,8 @@ def resolve(judge: str | Definition | core.Judge | JudgeVersion, author: Any = N
         if head.archived:
             raise BadInput(f"The judge '{judge}' is archived. An admin can bring it back.")
         return Resolved(head.latest, head.name, head.latest.spec)
-    if isinstance(judge, core.Judge):
-        registry.register(type(judge))
-        judge = registry.spec_of(judge)
+    if not isinstance(judge, dict | JudgeVersion):
+        judge = registry.spec_of(as_judge(judge))
     version = judge if isinstance(judge, JudgeVersion) else _save_ad_hoc(judge, author)
     return Resolved(version, version.spec.get("name") or version.head.name, version.spec)
 

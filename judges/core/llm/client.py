@@ -39,7 +39,7 @@ class ModelClient:
     """
 
     def __init__(self, host: Host, cache: bool = True, retries: int = 2) -> None:
-        self._host = host
+        self.host = host
         self._cache = cache
         self._in_flight: dict[str, asyncio.Task[Call]] = {}
         self._identity = memoize(identity)
@@ -64,7 +64,7 @@ class ModelClient:
         a `scope` is reused only within that scope, even with the cache off. Raises ModelError if
         this call failed, and Halt if every call will.
         """
-        route = self._host.route(model)
+        route = self.host.route(model)
         if route.deleted:
             raise Halt(
                 f"The endpoint {route.name} was deleted. Add one of that name, or name another "
@@ -77,10 +77,10 @@ class ModelClient:
         reuse = self._cache or bool(scope)
 
         async def fetch() -> Call:
-            if reuse and (kept := await self._host.recall(key)) and usable(kept):
+            if reuse and (kept := await self.host.recall(key)) and usable(kept):
                 return replace(kept, messages=messages, cached=True)
             call = await self._caller(route).call(messages, parameters, timeout or DEFAULT_TIMEOUT)
-            self._host.remember(key, call if usable(call) else None)
+            self.host.remember(key, call if usable(call) else None)
             return call
 
         while (shared := self._in_flight.get(key)) and not shared.done():

@@ -11,6 +11,7 @@ from judges.core import registry
 from judges.core.errors import BadInput
 from judges.core.judge import Judge
 from judges.core.outcome import Outcome
+from judges.core.scorers.function import as_judge
 
 
 class Combination(Judge):
@@ -30,12 +31,9 @@ class Combination(Judge):
 
 
 def _member(member: Any) -> Judge:
-    if isinstance(member, dict):
-        return registry.build(member)
-    if isinstance(member, Judge):
-        registry.register(type(member))
-        return member
-    raise BadInput(f"{member!r} is not the definition of a judge.")
+    if isinstance(member, str):
+        raise BadInput(f"{member!r} is not the definition of a judge.")
+    return registry.build(member) if isinstance(member, dict) else as_judge(member)
 
 
 def combined(result: Outcome, outcomes: Sequence[Outcome]) -> Outcome:

@@ -107,13 +107,14 @@ class Criteria(Graded):
         return text.removesuffix("\n") if described.dialect else ""
 
     def messages(self, attempt: Attempt, schema: str = "") -> Messages:
+        output = attempt.output, attempt.answer.output_sql
         answers = expected.accepted(attempt.expected) or [expected.display(attempt.expected)]
         case = self._shown(
             ("schema", schema),
             ("context", attempt.context),
             ("input", attempt.input),
             *(("expected_output", answer) for answer in answers),
-            ("actual_output", attempt.output),
+            ("actual_output", "\n\n".join(filter(None, output))),
             ("evidence", evidence_text(attempt.earlier) if "evidence" in self.show else ""),
         )
         if len(answers) > 1 and "expected_output" in self.show:

@@ -22,4 +22,4 @@ class SqlJudge(Judge):
 
     def _pair(self, attempt: Attempt) -> tuple[Target, object, str, Limits]:
         limits = Limits(self.timeout, self.max_rows)
-        return attempt.target or NOWHERE, attempt.expected, attempt.output, limits
+        return attempt.target or NOWHERE, attempt.expected, attempt.query, limits
