@@ -145,7 +145,7 @@ class Endpoint(models.Model):
         if self.name == settings.GRADER:
             found.append("The default grader (EVALSITE_GRADER)")
         answers = find_endpoint_users.send(Endpoint, name=self.name)
-        return found + [user for _, users in answers for user in users]
+        return found + [user for _, users in answers for user in users or ()]
 
     def clean(self) -> None:
         if (self.input_price is None) != (self.output_price is None):

@@ -96,6 +96,7 @@ class Summary(RunEntry):
     )
     judges: dict[str, dict[str, Any]] = Field(description="Each judge's mean and counts")
     audited: dict[str, Any] | None = Field(description="The estimate from people's labels")
+    reused_replies: int = Field(description="Graders' replies that came from the cache")
 
 
 class Started(BaseModel):

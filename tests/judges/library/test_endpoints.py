@@ -4,7 +4,7 @@ import pytest
 from django.db.models import ProtectedError
 
 from judges.library import catalog
-from judges.library.models import Endpoint
+from judges.library.models import Endpoint, Judge
 from runs.execution import control
 from runs.solvers import catalog as solvers
 from tests.support.launching import JUDGE, start
@@ -49,3 +49,18 @@ def test_an_endpoint_in_use_cannot_be_deleted_or_renamed(
         Endpoint.objects.all().delete()
     client.post(f"{ENDPOINTS}{local.pk}/change/", {"name": "other", "model": "openai/m"})
     assert Endpoint.objects.get().name == NAME
+
+
+def test_a_deleted_endpoints_name_reaches_no_hosted_model(
+    local, worker, provider, admin, client_of
+):
+    catalog.save(OWN)
+    Judge.objects.filter(name=OWN["name"]).update(archived=True)
+    client_of(admin).post(f"{ENDPOINTS}{local.pk}/delete/", {"post": "yes"})
+    Judge.objects.update(archived=False)
+    run = worker.work(start(1, judges=[OWN["name"]]))
+    assert (run.state, "was deleted" in run.reason, provider.count) == ("paused", True, 0)
+
+    Endpoint.objects.create(name=NAME, model="openai/m", base_url=provider.url)
+    control.resume(run)
+    assert worker.work(run).counts["pass"] == 1
