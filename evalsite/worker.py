@@ -65,7 +65,8 @@ class Scoring(bootsteps.StartStopStep):
         dispatch.fill_queue()
         logger.info("Worker %s has stopped", runtime.worker, extra={"worker": runtime.worker})
 
-    terminate = stop
+    def terminate(self, worker: WorkController) -> None:
+        self.stop(worker)
 
 
 def shared_runtime() -> Runtime:
@@ -91,7 +92,7 @@ def run_shared_worker() -> None:
     def stop(*_: object) -> None:
         # The alarm ends a worker that cannot stop, and its sandboxes end with it.
         signal.alarm(STOP_SECONDS)
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]
 
     signal.signal(signal.SIGINT, stop)
     signal.signal(signal.SIGTERM, stop)
@@ -114,7 +115,8 @@ class PrivateWorker:
     def __init__(self) -> None:
         self.runtime = Runtime(private=True)
         polling = {"polling_interval": 0.01}
-        self._app = create_app(uuid.uuid4().hex, "memory://", broker_transport_options=polling)
+        queue = uuid.uuid4().hex
+        self._app = create_app(queue, "memory://localhost", broker_transport_options=polling)
         tasks.register(self._app, lambda: self.runtime)
         controller = _controller(self._app, "private")
         threading.Thread(target=controller.start, name="consumer", daemon=True).start()
