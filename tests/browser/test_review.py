@@ -4,6 +4,8 @@ import random
 import pytest
 from playwright.sync_api import expect
 
+from judges.library import catalog
+from runs.execution import control
 from runs.results.models import Result
 from runs.review import opinions
 from runs.review.models import Entry, Opinion, Reservation
@@ -201,13 +203,15 @@ def test_a_result_takes_a_held_key_once_and_says_when_it_was_not_saved(page, vis
 
 
 def test_back_after_an_override_shows_the_new_verdict_and_rate(page, visit):
+    # The first page sets a cookie, and a browser does not reuse what it fetched without that one.
+    visit("/")
     visit(make_run("pi").get_absolute_url())
     page.get_by_role("link", name="Question 2").click()
     page.wait_for_load_state()
     with page.expect_event("load"):
         button(page, "Pass p").click()
     page.go_back()
-    expect(page.locator("#overview")).to_contain_text("100.0%")
+    expect(page.locator("#overview")).to_contain_text("(2 of 2)")
     expect(page.locator("#list tbody tr").last).to_contain_text("human")
 
 
@@ -329,3 +333,24 @@ def test_a_queue_filtered_by_judge_decides_that_judges_verdicts(page, visit):
     saved(page)
     said = list(Entry.objects.order_by("pk").values_list("judge", "verdict"))
     assert (said, verdicts(run)) == ([("tone", "fail"), ("tone", "pass")], "pp")
+
+
+def test_an_audits_labels_leave_decisions_alone_and_outlive_the_run(tab, editor):
+    judge = catalog.save({"name": "true", "kind": "criteria", "criteria": "It is true."})
+    run = make_run({"first": "ffp", judge: [0.9, 0.1, 0.9]})
+    override_many(ids(run)[:1], "pass", editor)
+    tab.goto(f"/runs/{run.pk}/audit/")
+    button(tab, "Draw").click()
+    tab.get_by_role("link", name="Label 3 cases").click()
+    expect(tab.locator("#tally")).to_have_text("0 decided, 3 left")
+    tab.keyboard.type("fff")
+    expect(tab.locator("#finished")).to_contain_text("You decided 3 cases")
+    assert verdicts(run) == "pff"
+    tab.goto("/review/reviewers/")
+    expect(tab.get_by_role("link", name="Settle 1 disagreement")).to_be_visible()
+
+    control.delete(run)
+    tab.reload()
+    expect(tab.get_by_role("link", name="Settle")).to_have_count(0)
+    tab.goto(f"/judges/{judge.head_id}/")
+    expect(tab.locator("#random")).to_contain_text("2 of 3")
