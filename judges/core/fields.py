@@ -17,7 +17,7 @@ def _as_text(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_as_text)]
 Paragraph = Annotated[Text, Field(json_schema_extra={"rows": 2})]
 LongText = Annotated[Text, Field(json_schema_extra={"rows": 6})]
-Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())), Field(min_length=1)]
+OneLine = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())), Field(min_length=1)]
 Score = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 

@@ -14,7 +14,7 @@ _OPTIONAL = (
 
 
 def dump_outcome(outcome: Outcome) -> str:
-    """Evidence and calls are kept once, on the trail."""
+    """The outcome as JSON. If it has a trail, evidence and calls are written only there."""
     fields = _fields(outcome)
     if outcome.trail:
         fields.pop("evidence", None)

@@ -35,7 +35,7 @@ def _is_script_here(name: str) -> bool:
 
 
 def is_stored_whole(spec: dict[str, Any]) -> bool:
-    """A Python function exists only in the script that gave it."""
+    """Whether any worker can run it. A Python function exists only in the script that gave it."""
     return bool(spec["kind"] != "function")
 
 

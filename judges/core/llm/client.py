@@ -1,4 +1,4 @@
-"""The one way to a model, for solvers and graders alike."""
+"""The client through which solvers and graders call models."""
 
 import asyncio
 from collections.abc import Callable

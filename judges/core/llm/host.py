@@ -9,7 +9,10 @@ from judges.core.outcome import Call
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """How to reach a model. Prices are US dollars per million tokens; `name` is an endpoint's."""
+    """How to reach a model. Prices are US dollars per million tokens; `name` is an endpoint's.
+
+    A `deleted` route is that of an endpoint which no longer exists, and must not be called.
+    """
 
     model: str
     base_url: str = ""
@@ -28,7 +31,7 @@ class Host(Protocol):
         """Held around each request. Waits for the limits; raises `Halt` once work must stop."""
 
     def spent(self, call: Call) -> None:
-        """Told of every request that a provider answered, readable or not."""
+        """Record the cost of a request that a provider answered, readably or not."""
 
     async def recall(self, key: str) -> Call | None:
         """The reply that was kept under this key."""

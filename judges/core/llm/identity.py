@@ -28,6 +28,7 @@ _OTHER_VARIABLES = {
     "litellm_proxy": _OPENAI,
     "lm_studio": _OPENAI,
     "meta_llama": ("LLAMA_API_BASE",),
+    "mistral": ("MISTRAL_AZURE_API_BASE",),
     "sagemaker": _AWS_REGION,
     "snowflake": ("SNOWFLAKE_ACCOUNT_ID",),
     "tensormesh": ("TENSORMESH_SERVERLESS_BASE_URL",),
@@ -46,6 +47,8 @@ _OTHER_KEYS = {
     "azure": ("AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN", "AZURE_CLIENT_ID"),
     "gemini": ("GOOGLE_API_KEY",),
     "huggingface": ("HF_TOKEN",),
+    "meta_llama": ("LLAMA_API_KEY",),
+    "mistral": ("MISTRAL_AZURE_API_KEY",),
     "openrouter": ("OR_API_KEY",),
     "perplexity": ("PERPLEXITYAI_API_KEY",),
 }
@@ -96,7 +99,7 @@ def _set(names: list[str]) -> dict[str, str]:
 
 
 def _providers(model: str) -> list[str]:
-    """litellm takes some bare names that it does not list for OpenAI's or Anthropic's."""
+    """Where litellm may send the model. A name that it does not list could go to either of two."""
     provider = model.partition("/")[0] if "/" in model else listed_provider(model)
     return [_VARIANT.sub("", provider)] if provider else ["openai", "anthropic"]
 

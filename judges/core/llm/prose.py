@@ -120,7 +120,7 @@ def leading_value(text: str, scale: Scale) -> list[str]:
 
 
 def revised_values(text: str, scale: Scale) -> list[str]:
-    """Second thoughts. They are no verdict, but they put one in doubt."""
+    """Values after "wait", "correction" and the like, which may contradict the verdict."""
     return [match["value"] for match in patterns(scale).revision.finditer(text)]
 
 
@@ -132,7 +132,7 @@ def bare_values(text: str, scale: Scale, output: str, task: str) -> list[str]:
         values.append(closing["value"])
     if values:
         # After "No", a stray "1." is part of a list.
-        values += _rivals(_LIST_MARKER.sub("", text), found, scale)
+        values += _other_values(_LIST_MARKER.sub("", text), found, scale)
         return [value for value in values if value[0].isalpha() or not values[0][0].isalpha()]
     # "Tone: friendly" answers a task about tone. "Errors: no" could mean either verdict.
     sole = found.sole.fullmatch(text)
@@ -142,8 +142,8 @@ def bare_values(text: str, scale: Scale, output: str, task: str) -> list[str]:
     return [sole["value"]] if sole else []
 
 
-def _rivals(text: str, found: Patterns, scale: Scale) -> Iterator[str]:
-    """Reasons are full of numbers, so a number counts only as a sentence of its own."""
+def _other_values(text: str, found: Patterns, scale: Scale) -> Iterator[str]:
+    """Other values that stand alone in the text. A number must be a sentence of its own."""
     for pattern in (found.sentence, found.clause):
         for match in pattern.finditer(text):
             value = match["value"]

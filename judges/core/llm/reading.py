@@ -1,4 +1,4 @@
-"""Reading a grader's reply as a careful person would: one clear verdict, or none."""
+"""Reading a grader's reply. It must give exactly one verdict, and nothing is guessed."""
 
 import json
 import re
@@ -44,7 +44,10 @@ class Reading:
 
 
 def read(call: Call, scale: Scale, output: str = "", task: str = "") -> Reading:
-    """`output` is the graded text, never taken for the verdict; `task` is what was asked."""
+    """The reply's verdict and reason. Raises Unreadable.
+
+    `output` is the graded text, which is never taken for the verdict. `task` is what was asked.
+    """
     reply = _whole_reply(call)
     body, thinking = _without_thinking(reply, output)
     reader = _Reader(scale, output, task)

@@ -58,7 +58,7 @@ class RetryingCaller:
             raise ModelError(self._explain(failure), call, fault) from None
 
     def _exhausted(self, state: RetryCallState) -> bool:
-        """A rate limit is certain to lift, so it is given three times the retries."""
+        """Whether to stop retrying. A rate limit is certain to lift, so it gets more retries."""
         failure = _failure(state)
         allowed = self._retries * (3 if failure.cause is Cause.RATE_LIMIT else 1)
         return state.attempt_number > allowed or (failure.retry_after or 0) > LONGEST_WAIT
@@ -66,7 +66,7 @@ class RetryingCaller:
     async def _request_dropping_refused(
         self, messages: list[dict[str, str]], parameters: dict[str, Any], timeout: float
     ) -> Call:
-        """Drop what the model refuses. That is remembered only once doing without has worked."""
+        """Ask again without each parameter that is refused. If that works, later calls omit it."""
         dropped: set[str] = set()
         while True:
             wanted = {name: value for name, value in parameters.items() if name not in dropped}

@@ -54,7 +54,7 @@ def checked_url(url: str) -> str:
 
 
 class Secrets:
-    """What one route's requests could give away. A provider's error often repeats the key."""
+    """Finds a route's key, and hides every key of the environment in what a provider sends."""
 
     def __init__(self, route: Route) -> None:
         self._route = route

@@ -27,7 +27,7 @@ class Cascade(Combination):
 
 
 def _undecided(outcomes: list[Outcome]) -> Outcome:
-    """The last step's word; if that step had no grader, then with the reason it was needed."""
+    """The last step's outcome. If it had no grader, the step before says why one is needed."""
     ran = [outcome for outcome in outcomes if outcome.explanation != NO_GRADER]
     if not ran or ran[-1] is outcomes[-1]:
         return outcomes[-1]

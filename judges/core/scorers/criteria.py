@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from judges.core import expected
 from judges.core.attempt import Attempt
-from judges.core.fields import Line, LongText, Paragraph, Part, Score
+from judges.core.fields import LongText, OneLine, Paragraph, Part, Score
 from judges.core.judge import Services
 from judges.core.llm.prompts import DATA_WARNING, evidence_text, fenced
 from judges.core.llm.scales import Percentage, Scale
@@ -27,7 +27,7 @@ _REPLY_FORMAT = (
 class Band(Part):
     min_score: Score
     max_score: Score
-    description: Line
+    description: OneLine
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -56,7 +56,7 @@ class Criteria(Graded):
 
     kind: str = "criteria"
     criteria: LongText = Field(description="The standard that the output must meet.")
-    steps: tuple[Line, ...] = Field((), description="A checklist for the grader, in order.")
+    steps: tuple[OneLine, ...] = Field((), description="A checklist for the grader, in order.")
     show: tuple[Shown, ...] = Field(
         ("input", "actual_output", "expected_output"),
         min_length=1,

@@ -141,7 +141,7 @@ def _starts_whole(output: str, start: int) -> bool:
 
 
 def _normalized(text: str) -> str:
-    """The full stop may be inside the quotes or outside. Nothing is reduced to nothing."""
+    """In lower case, without enclosing quotes or a closing full stop, unless those are all."""
     text = _without_stop(" ".join(text.lower().split()))
     if len(text) > 2 and text[0] + text[-1] in _QUOTES:
         return _without_stop(text[1:-1].strip()) or text

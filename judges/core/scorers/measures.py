@@ -164,7 +164,7 @@ class NotEmpty(Check):
 
 
 def _exact(number: float) -> Decimal:
-    """As it was written, so that 0.3 is within 0.1 of 0.4."""
+    """The number as the decimal that was written, so that 0.3 is within 0.1 of 0.4."""
     return Decimal(repr(number).removesuffix(".0"))
 
 

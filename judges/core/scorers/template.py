@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from judges.core import expected
 from judges.core.attempt import Attempt
-from judges.core.fields import Line, Text
+from judges.core.fields import OneLine, Text
 from judges.core.llm.prompts import DATA_WARNING, safe_tag
 from judges.core.llm.scales import Boolean, Categorical, Discrete, Percentage, Scale, plain
 from judges.core.scorers.graded import Graded, Messages
@@ -41,7 +41,7 @@ class Template(Graded):
     range: tuple[int, int] | None = Field(
         None, description="For discrete: the lowest and highest rating."
     )
-    categories: tuple[Line, ...] = Field((), description="For categorical: worst first.")
+    categories: tuple[OneLine, ...] = Field((), description="For categorical: worst first.")
     chain_of_thought: bool = Field(False, description="The grader reasons before it answers.")
 
     @field_validator("prompt")
