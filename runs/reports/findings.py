@@ -89,7 +89,7 @@ def reversal(comparison: Comparison) -> str:
     )
     if not comparison.could_reverse:
         return f"{cases} cannot reverse this: {ends}."
-    effect = "reverse this" if comparison.difference.value else "put either run ahead"
+    effect = "reverse this" if comparison.difference.value else "put a run ahead"
     return f"{cases} could {effect}: {ends}."
 
 

@@ -187,7 +187,8 @@ def _regression(run: Run, baseline: Run, comparison: Comparison | None) -> GateC
         status, reason = Status.FAILED, f"significantly worse than {base} {seen}. {unlike}"
     elif unlike:
         status = Status.UNDECIDED
-        reason = f"{base} was scored differently {seen}. {unlike} Re-score it like this run."
+        advice = f"Re-score run {baseline.pk} the same way."
+        reason = f"the baseline, {base}, was scored differently {seen}. {unlike} {advice}"
     elif _is_lead(greatest_lead.extremes[1]):
         status = Status.UNDECIDED
         causes = {

@@ -43,7 +43,7 @@ def test_undecided_cases_link_to_a_queue_of_just_those(show, client_of, reviewer
     suite = make_suite(4)
     base, other = make_run("pipi", name="A", suite=suite), make_run("ipp", name="B", suite=suite)
     response = show(base, other)
-    assert "2 undecided cases could put either run ahead" in response.text
+    assert "2 undecided cases could put a run ahead" in response.text
     queue = (
         client_of(reviewer).get(f"/review/?{response.context['undecided_queue']}").context["queue"]
     )
