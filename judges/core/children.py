@@ -12,27 +12,24 @@ ROOT = Path(__file__).parents[2]
 
 _PROGRAM = """\
 import sys; sys.path[:] = sys.argv[1:]
-from judges.core.children import follow_parent; follow_parent({niceness})
+from judges.core.children import follow_parent; follow_parent()
 from {module} import main; main({arguments})
 """
-
-# How far children give way to other processes when cores are short.
-niceness = 0
 
 
 def spawn(
     module: str,
     sockets: Sequence[int],
-    *numbers: int,
+    *,
     options: Sequence[str] = (),
     environment: Mapping[str, str] | None = None,
 ) -> "subprocess.Popen[bytes]":
-    """Call the module's `main` with the sockets' descriptors and the numbers.
+    """Call the module's `main` with the sockets' descriptors.
 
     `options` are the interpreter's. Closing the child's standard input ends it.
     """
-    arguments = ", ".join(map(str, [*sockets, *numbers]))
-    program = _PROGRAM.format(niceness=niceness, module=module, arguments=arguments)
+    arguments = ", ".join(map(str, sockets))
+    program = _PROGRAM.format(module=module, arguments=arguments)
     return subprocess.Popen(
         [sys.executable, *options, "-c", program, *sys.path, ROOT],
         stdin=subprocess.PIPE,
@@ -52,8 +49,7 @@ def is_stopped(pid: int) -> bool:
         return False
 
 
-def follow_parent(yielding: int) -> None:
-    os.nice(yielding)
+def follow_parent() -> None:
     # Ctrl-C reaches the whole process group; the parent decides what becomes of its children.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Nothing is ever written to standard input. When the parent dies it closes, and the SIGIO

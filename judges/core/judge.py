@@ -14,7 +14,7 @@ from judges.core.outcome import Outcome, Verdict
 
 if TYPE_CHECKING:
     from judges.core.llm.client import ModelClient
-    from judges.core.sql.sandbox import Sandbox
+    from judges.core.sql.sandbox.pool import Sandbox
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from django.template.defaultfilters import filesizeformat, pluralize
 
 from judges import __version__
 from judges.core.llm.scripted import is_scripted
+from judges.core.sql.engines.sources import server_at
 from judges.library.models import Endpoint
 from runs.execution import outages, presence
 from runs.execution.dispatch import broker_trouble
@@ -234,7 +235,8 @@ def _databases(probed: Probed) -> Iterator[HealthCheck]:
         count = len(database.files)
         detail = f"{count:,} stored file{pluralize(count)}"
         if database.location:
-            detail = "PostgreSQL" if is_url(database.location) else "Read in place"
+            server = server_at(database.location)
+            detail = server.label if server else "Read in place"
         trouble = probed.get(("database", database.pk), "")
         state = _level(trouble, "problem" if database.pk in used else "warning")
         yield HealthCheck(database.name, detail, state, trouble, database.location, database.pk)

@@ -8,7 +8,7 @@ from judges.core.attempt import Attempt
 from judges.core.judge import Services
 from judges.core.llm.client import ModelClient
 from judges.core.llm.host import Route
-from judges.core.sql.sandbox import Sandbox
+from judges.core.sql.sandbox.pool import Sandbox
 
 
 class MemoryHost:

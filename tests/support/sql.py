@@ -16,7 +16,7 @@ from judges.core import registry
 from judges.core.attempt import Attempt, Target
 from judges.core.judge import Services
 from judges.core.llm.client import ModelClient
-from judges.core.sql.sandbox import Sandbox
+from judges.core.sql.sandbox.pool import Sandbox
 from tests.support.models import MemoryHost
 from tests.support.needs import missing
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from judges.core.outcome import Call, Outcome
-from judges.core.sql.sandbox import Sandbox
+from judges.core.sql.sandbox.pool import Sandbox
 from runs.execution.worker.database import DatabaseThread
 from runs.execution.worker.limits import Budget, Slots
 

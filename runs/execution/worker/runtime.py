@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from django.db import Error, connection
 
-from judges.core.sql.sandbox import Sandbox
+from judges.core.sql.sandbox.pool import Sandbox
 from runs.execution import dispatch, outages, presence, providers
 from runs.execution.control import halt
 from runs.execution.worker import leases

@@ -9,7 +9,7 @@ from judges.core.errors import BadDatabase, Halt
 from judges.core.judge import Judge, Services
 from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.jobs import Description
-from judges.core.sql.sandbox import Sandbox
+from judges.core.sql.sandbox.pool import Sandbox
 from judges.core.stored import dump_outcome
 from judges.core.text import storable
 from runs.execution.worker.items import Item, RunSettings

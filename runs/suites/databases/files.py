@@ -92,7 +92,7 @@ def _sha256(path: Path) -> str:
 @contextmanager
 def _piped(path: Path) -> Iterator[IO[bytes]]:
     """The file's bytes, from a child process."""
-    command = [shutil.which("cat", path=os.defpath) or "cat", path.absolute()]
+    command = [shutil.which("cat", path=os.defpath) or "cat", str(path.absolute())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as reader:
         assert reader.stdout
         yield reader.stdout

@@ -20,7 +20,7 @@ from judges.core.errors import BadInput
 from judges.core.outcome import Outcome, Verdict
 from judges.core.sql.jobs import TryQuery
 from judges.core.sql.limits import Limits
-from judges.core.sql.sandbox import Sandbox
+from judges.core.sql.sandbox.pool import Sandbox
 from runs.suites import bulk
 from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import Layout, list_files
@@ -139,7 +139,7 @@ def _open(targets: Iterable[Target]) -> None:
 @contextmanager
 def _sandbox() -> Iterator[tuple[Sandbox, Callable[..., Any]]]:
     """A sandbox for one use, and a function that waits for its coroutines."""
-    sandbox = Sandbox(1, preload=False)
+    sandbox = Sandbox(1)
     # With a factory, the runner leaves the thread's own event loop alone.
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         try:

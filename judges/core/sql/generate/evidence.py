@@ -1,19 +1,59 @@
-"""A counterexample as tables to show and as SQL that builds it."""
+"""A counterexample, cut down to the rows that it needs, as tables to show and as SQL."""
+
+from collections.abc import Callable
 
 from sqlglot import exp
 
 from judges.core.evidence import CounterexampleEvidence
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Layout
+from judges.core.sql.generate.layout import Data, Layout, Link, Shape
 from judges.core.sql.generate.pair import Difference
-from judges.core.sql.generate.shapes import Data, Shape
 from judges.core.sql.rows import Rows, grid
 from judges.core.sql.schema import Table
 from judges.core.sql.schema.ddl import create_table, quoted, quoted_list, table_sql
 
 # Past this width, a table leaves out the columns that play no part and are NULL throughout.
 _NARROW = 12
+
+
+def shrink(data: Data, links: list[Link], still: Callable[[Data], object]) -> Data:
+    """Remove rows, each with the rows that refer to it, for as long as `still` stays true."""
+    while True:
+        before = data
+        for name in data:
+            data = _shrink_table(data, name, links, still)
+        if data is before:
+            return data
+
+
+def _shrink_table(
+    data: Data, name: str, links: list[Link], still: Callable[[Data], object]
+) -> Data:
+    run = len(data[name])
+    while run:
+        start = 0
+        while start < len(data[name]):
+            rows = data[name]
+            smaller = _without_orphans(data | {name: rows[:start] + rows[start + run :]}, links)
+            if still(smaller):
+                data = smaller
+            else:
+                start += run
+        run = min(run // 2, len(data[name]))
+    return data
+
+
+def _without_orphans(data: Data, links: list[Link]) -> Data:
+    settled = False
+    while not settled:
+        settled = True
+        for link in links:
+            if missing := set(link.missing(data)):
+                name = link.child.name
+                data[name] = [row for row in data[name] if link.key(row) not in missing]
+                settled = False
+    return data
 
 
 def evidence(layout: Layout, data: Data, difference: Difference) -> CounterexampleEvidence:

@@ -1,4 +1,4 @@
-"""Values on and around the boundary that a query's literals draw."""
+"""Values on and around the boundary that a query's literals and patterns draw."""
 
 import math
 import re
@@ -15,12 +15,13 @@ from judges.core.sql.generate.domains import (
     as_moment,
     as_number,
 )
-from judges.core.sql.generate.patterns import examples
 from judges.core.sql.schema import Kind
 
 _PERIOD = re.compile(r"(?<!\d)(\d{4})(?:[-/]?(\d\d?)(?:[-/]?(\d\d?))?)?(?!\d)")
 _SPAN = re.compile(r"[+-]?(\d{1,3})( [a-z]+)?$", re.IGNORECASE)
 _LONGEST_TEXT = 300
+_CLASSES = {r"\d": "1", r"\w": "x", r"\S": "x", r"\s": " ", ".": "x"}
+_PIECE = re.compile(r"(\[\^?]?[^]]*]|\\.|.)(?:\{(\d{1,3})[,\d]*}|([*?])|\+)?", re.DOTALL)
 
 
 class Hint(NamedTuple):
@@ -46,7 +47,7 @@ def neighbours(hint: Hint, domain: Domain, *, cased: bool, year: int) -> Iterato
         elif domain.kind is Kind.TIME:
             yield from _times(literal)
         elif hint.pattern:
-            yield from examples(str(literal))
+            yield from _pattern_examples(str(literal))
             yield from _texts(str(literal).strip("%*^$"), cased)
         elif (number := as_number(literal)) is not None:
             yield from _numbers(number, hint, domain)
@@ -157,3 +158,33 @@ def _parts(number: int, year: int) -> Iterator[datetime]:
             yield FIRST_MOMENT + timedelta(days=near)
         if 0 < near < 150:
             yield FIRST_MOMENT.replace(year=year - near)
+
+
+def _pattern_examples(pattern: str) -> Iterator[str]:
+    """Text that a LIKE or GLOB pattern or a simple regular expression matches, or nearly does."""
+    wild = re.sub(r"\[(\w)[^]]*]", r"\1", pattern).replace("*", "%").replace("?", "_")
+    shortest = re.sub(r"\\(.)|%", r"\1", wild)
+    yield shortest
+    for filler in "x1":
+        tight = shortest.replace("_", filler)
+        yield from (tight, wild.replace("%", filler).replace("_", filler))
+        yield from (tight + filler, filler + tight, filler + tight + filler)
+    if "%" not in pattern or pattern.startswith("^"):
+        yield from (_regex_example(pattern, pick) for pick in (0, -1))
+
+
+def _regex_example(pattern: str, pick: int) -> str:
+    """Takes the first or the last of each set of alternatives."""
+    pattern = re.sub(r"\((?:\?:)?([^()]*)\)", lambda group: group[1].split("|")[pick], pattern)
+    pieces = _PIECE.findall(pattern.split("|")[pick].removeprefix("^").removesuffix("$"))
+    return "".join(
+        _character(atom, pick) * int(times or 1) for atom, times, optional in pieces if not optional
+    )
+
+
+def _character(atom: str, pick: int) -> str:
+    if atom.startswith("[^"):
+        return "x"
+    if atom.startswith("[") and len(atom) > 2:
+        atom = re.findall(r"\\.|.", atom[1:-1], re.DOTALL)[pick]
+    return _CLASSES.get(atom, atom[-1])

@@ -1,23 +1,28 @@
-"""Whether two queries differ on one database, however the engine breaks ties."""
+"""Whether two queries differ on one database, whatever the time and however ties are broken."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from sqlglot import exp
+
 from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.compare.settings import Comparison
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import SqlError
-from judges.core.sql.generate.clock import MOMENTS, at_moment
-from judges.core.sql.generate.metered_scratch import MeteredScratch
-from judges.core.sql.generate.shapes import Data
+from judges.core.sql.generate.checks import MeteredScratch
+from judges.core.sql.generate.layout import Data
 from judges.core.sql.rows import Rows
 from judges.core.sql.syntax.lineage import Lineage
+from judges.core.sql.syntax.parse import uses_clock
 from judges.core.sql.ties.choices import Choices, choices_in
 from judges.core.sql.ties.probes import Fixed, Probe, choice_probes, order_probe
 
 # How much a difference weighs: it may be a tie's doing, is one that people often accept, or fails.
 UNCERTAIN, LENIENT, DECISIVE = 1, 2, 3
 _ROUNDING_NOISE = 1e-9
+# Far enough apart that a difference seen at both is not one of today's date.
+MOMENTS = ("1990-01-01 00:00:00", "2090-07-16 13:45:10")
 
 
 @dataclass
@@ -169,3 +174,35 @@ class PairComparer:
         sorts = any(query.order for query in self.output.choices)
         queries = [self.gold, self.output] if sorts else [self.gold]
         return all(self._ways(query.order_probe) <= 1 for query in queries)
+
+
+def at_moment(tree: exp.Query, moment: str, dialect: str) -> str:
+    """The query as it would run at that moment."""
+    copy = tree.copy()
+    for node in list(copy.find_all(exp.Func, exp.Literal)):
+        if uses_clock(node) and not any(map(uses_clock, node.iter_expressions())):
+            _stop(node, moment, dialect)
+    return copy.sql(dialect, copy=False)
+
+
+def _stop(node: exp.Expr, moment: str, dialect: str) -> None:
+    day, time = moment.split()
+    dates_are_text = TRAITS[dialect].dynamic
+    name = node.name.lower() if isinstance(node, exp.Anonymous) else ""
+    if isinstance(node, exp.CurrentDate | exp.UtcDate | exp.Date) or name in ("curdate", "today"):
+        text, kind = day, "date"
+    elif isinstance(node, exp.CurrentTime | exp.Localtime | exp.UtcTime | exp.Time):
+        text, kind = time, "time"
+    else:
+        text, kind = moment, "timestamp"
+    stopped: exp.Expr = exp.Literal.string(text)
+    if not dates_are_text and not isinstance(node, exp.Literal):
+        stopped = exp.cast(stopped, kind)
+    if name == "age":
+        node.set("expressions", [stopped, *node.expressions])
+    elif name and dates_are_text:
+        node.append("expressions", stopped)
+    elif dates_are_text and isinstance(node.parent, exp.AtTimeZone):
+        node.parent.replace(stopped)  # The parser's spelling of 'now'.
+    else:
+        node.replace(stopped)

@@ -8,12 +8,9 @@ from random import Random
 from typing import NamedTuple
 
 from judges.core.sql.generate.domains import Value
-from judges.core.sql.generate.layout import Layout
-from judges.core.sql.generate.needs import Either, Equal, Filter, Need
-from judges.core.sql.generate.partition import Partition
-from judges.core.sql.generate.pools import Pool, Pools
-from judges.core.sql.generate.profile import QueryProfile
-from judges.core.sql.generate.shapes import Field, Shape
+from judges.core.sql.generate.layout import Field, Layout, Shape
+from judges.core.sql.generate.pools import Partition, Pool, Pools
+from judges.core.sql.generate.profile import Either, Equal, Filter, Need, QueryProfile
 from judges.core.sql.syntax.lineage import Cell
 
 

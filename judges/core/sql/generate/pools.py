@@ -1,25 +1,24 @@
 """The few values that each column draws from."""
 
 from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Generic, TypeVar
 
 from sqlglot import exp
 
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import SqlError
-from judges.core.sql.generate.declared import samples
-from judges.core.sql.generate.domains import MOMENTS, Domain, Value, as_moment, as_number
-from judges.core.sql.generate.layout import Layout
-from judges.core.sql.generate.metered_scratch import MeteredScratch
-from judges.core.sql.generate.needs import Filter
+from judges.core.sql.generate.checks import MeteredScratch
+from judges.core.sql.generate.domains import MOMENTS, Domain, Value, as_moment, as_number, samples
+from judges.core.sql.generate.layout import Field, Layout
 from judges.core.sql.generate.neighbours import Hint, named_year, neighbours
-from judges.core.sql.generate.partition import Partition
-from judges.core.sql.generate.profile import QueryProfile
-from judges.core.sql.generate.shapes import Field
+from judges.core.sql.generate.profile import Filter, QueryProfile
 from judges.core.sql.schema import Kind
 from judges.core.sql.schema.ddl import table_sql
 
+T = TypeVar("T", bound=Hashable)
 _MOST_VALUES = 120
 _MOST_FILTERS = 60
 _LONG = 12
@@ -38,6 +37,25 @@ _REVEALING_NUMBERS: dict[type[exp.Expr], tuple[float, ...]] = {
     exp.Coalesce: (-1,),
     exp.Div: (7,),
 }
+
+
+class Partition(Generic[T]):
+    """Items in classes that can be merged. Their order depends on nothing but the calls made."""
+
+    def __init__(self, items: Iterable[T]) -> None:
+        self._classes = {item: [item] for item in items}
+
+    def merge(self, a: T, b: T) -> None:
+        first, second = self._classes[a], self._classes[b]
+        if first is not second:
+            first += second
+            self._classes.update(dict.fromkeys(second, first))
+
+    def together(self, a: T, b: T) -> bool:
+        return self._classes[a] is self._classes[b]
+
+    def classes(self) -> list[list[T]]:
+        return [members for item, members in self._classes.items() if members[0] == item]
 
 
 @dataclass(slots=True, eq=False)

@@ -1,11 +1,13 @@
 """The search: many databases on SQLite, which is quick, then some on the suite's own engine."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from judges.core.evidence import CounterexampleEvidence
@@ -15,12 +17,10 @@ from judges.core.sql.engines.base import Scratch
 from judges.core.sql.engines.sqlite.engine import Sqlite
 from judges.core.sql.engines.sqlite.scratch import SqliteScratch
 from judges.core.sql.errors import SqlError
-from judges.core.sql.generate.checks import Checker, accepts
+from judges.core.sql.generate.checks import Checker, MeteredScratch, accepts
 from judges.core.sql.generate.databases import Databases
-from judges.core.sql.generate.evidence import evidence
-from judges.core.sql.generate.layout import Layout
-from judges.core.sql.generate.metered_scratch import MeteredScratch
-from judges.core.sql.generate.obstacles import obstacle
+from judges.core.sql.generate.evidence import evidence, shrink
+from judges.core.sql.generate.layout import Data, Layout
 from judges.core.sql.generate.pair import (
     DECISIVE,
     LENIENT,
@@ -31,11 +31,11 @@ from judges.core.sql.generate.pair import (
 )
 from judges.core.sql.generate.pools import Pools
 from judges.core.sql.generate.profile import QueryProfile
-from judges.core.sql.generate.shapes import Data
-from judges.core.sql.generate.shrink import shrink
 from judges.core.sql.schema import Schema
 from judges.core.sql.syntax.lineage import Lineage
-from judges.core.sql.syntax.parse import parse, uses_clock
+from judges.core.sql.syntax.parse import parse, uses_chance, uses_clock
+
+_ROW_ADDRESSES = {"rowid", "_rowid_", "oid", "ctid"}
 
 
 class Effort(NamedTuple):
@@ -207,3 +207,46 @@ class _Search:
 
     def _shrunk(self, comparer: PairComparer, data: Data, weight: int) -> Data:
         return shrink(data, self._layout.links, partial(comparer.differ, least=weight))
+
+
+def obstacle(queries: list[QueryProfile], schema: Schema) -> str:
+    """Why no search is made, as a clause. Empty if there is no obstacle."""
+    lineages = [profile.lineage for profile in queries]
+    if any(uses_chance(tree) for lineage in lineages for tree in lineage.trees):
+        return "a query gives random results"
+    if any(uses_clock(view) for lineage in lineages for view in lineage.trees[1:]):
+        return "a view reads the clock"
+    if len({uses_clock(lineage.trees[0]) for lineage in lineages}) > 1:
+        return "only one of the queries reads the clock"
+    if unknown := [name for lineage in lineages for name in lineage.unknown_tables]:
+        return f"the schema has no table named {unknown[0]}"
+    if any(_ROW_ADDRESSES & profile.unbound for profile in queries):
+        return "a query depends on where rows are stored"
+    names = [table.name for table in schema.tables]
+    for lineage in lineages:
+        for mention in lineage.mentions:
+            if names.count(mention.table.name) > 1:
+                return f"several tables are named {mention.table.name}"
+    caseless = lineages[0].traits.usually_ignores_case
+    if caseless and (_differ_in_case(queries) or _one_folds_case(queries)):
+        return "the outcome hangs on whether the collation heeds case"
+    return ""
+
+
+def _one_folds_case(queries: list[QueryProfile]) -> bool:
+    gold, output = (
+        Counter(
+            type(node)
+            for node in profile.lineage.nodes
+            if isinstance(node, exp.Lower | exp.Upper)
+            and node.find_ancestor(exp.Predicate, exp.Order, exp.Group)
+        )
+        for profile in queries
+    )
+    return gold != output
+
+
+def _differ_in_case(queries: list[QueryProfile]) -> bool:
+    nodes = [node for profile in queries for node in profile.lineage.nodes]
+    texts = {n.name.strip("%") for n in nodes if isinstance(n, exp.Literal) and n.is_string}
+    return len({text.casefold() for text in texts}) < len(texts)

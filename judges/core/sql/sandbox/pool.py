@@ -14,7 +14,6 @@ from judges.core.errors import BadDatabase
 from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.dialects import dialect_named
 from judges.core.sql.jobs import Describe, Description, Job, Open, Pair, Release
-from judges.core.sql.limits import MEMORY_MB
 from judges.core.sql.sandbox.backlog import Backlog, Request, case_of
 from judges.core.sql.sandbox.process import Child, Ended
 from judges.core.stored import dump_outcome, load_outcome
@@ -39,26 +38,15 @@ class _Idle(NamedTuple):
 
 
 class Sandbox:
-    """Children start on first need and end when idle. Use it from one event loop at a time.
+    """Children start on first need and end when idle. Use it from one event loop at a time."""
 
-    Without `preload` they start sooner, as they import the judging code only if a job needs it.
-    """
-
-    def __init__(
-        self, size: int = 0, *, preload: bool = True, idle_seconds: float = IDLE_SECONDS
-    ) -> None:
+    def __init__(self, size: int = 0, *, idle_seconds: float = IDLE_SECONDS) -> None:
         self._size = size or min(os.cpu_count() or 1, MOST_CHILDREN)
-        self._preload = preload
         self._idle_seconds = idle_seconds
         self._backlog = Backlog(self._size)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._idle: dict[int, _Idle] = {}
-        self._spares: list[Child] = []
-
-    def start(self) -> None:
-        """Let the children load ahead of the first job."""
-        with suppress(OSError):
-            self._spares.extend(Child(MEMORY_MB, self._preload) for _ in range(self._size))
+        self._releases: set[asyncio.Future[dict[str, Any]]] = set()
 
     async def decide(self, job: Pair) -> Outcome:
         """A job that crashes its process or reaches a limit gets a fault. No other job suffers."""
@@ -84,8 +72,10 @@ class Sandbox:
         Await this before storing a run's last verdicts. A child that is busy with another run's
         job has let go already.
         """
-        holders = [slot for slot, idle in self._idle.items() if idle.child.holding]
-        await asyncio.gather(*map(self._release, holders))
+        for slot in [slot for slot, idle in self._idle.items() if idle.child.holding]:
+            self._release(slot)
+        if self._releases:
+            await asyncio.wait(self._releases)
 
     async def close(self) -> None:
         """End every child, and cancel whatever still waits for one."""
@@ -94,8 +84,6 @@ class Sandbox:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         self._tasks.clear()
-        while self._spares:
-            self._spares.pop().end()
         while self._backlog:
             for request in self._backlog.take(0, MOST_AHEAD, idle=True):
                 request.reply.cancel()
@@ -116,13 +104,14 @@ class Sandbox:
             raise BadDatabase(failure.explanation, failure.fault or Fault.CRASH)
         return reply
 
-    def _release(self, slot: int) -> "asyncio.Future[dict[str, Any]]":
+    def _release(self, slot: int) -> None:
         child, sent, wake = self._idle.pop(slot)
         # Marked as retried, since a child that ends before it answers has let go too.
         sent.append(Request(Release(), asyncio.get_running_loop().create_future(), 0, retried=True))
         child.send(sent)
         wake.set()
-        return sent[0].reply
+        self._releases.add(sent[0].reply)
+        sent[0].reply.add_done_callback(self._releases.discard)
 
     def _wake_or_start(self) -> None:
         if self._idle:
@@ -151,7 +140,7 @@ class Sandbox:
                 request.reply.cancel()
 
     async def _use_child(self, slot: int, sent: deque[Request]) -> None:
-        child = self._spares.pop(0) if self._spares else Child(MEMORY_MB, self._preload)
+        child = Child()
         try:
             await child.connect()
             child.send(sent)

@@ -40,9 +40,9 @@ class Ended(Exception):
 
 
 class Child:
-    """It starts loading when it is made, which needs no event loop. Then `connect` to it."""
+    """It starts when it is made. Then `connect` to it."""
 
-    def __init__(self, memory_mb: int, preload: bool) -> None:
+    def __init__(self) -> None:
         # Whether, as of its last reply, it has a lock on a user's file or a connection open.
         self.holding = False
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
@@ -52,8 +52,6 @@ class Child:
             self._process = spawn(
                 "judges.core.sql.sandbox.child",
                 [theirs.fileno()],
-                memory_mb,
-                int(preload),
                 options=["-S"],
                 environment=ENVIRONMENT | inherited,
             )

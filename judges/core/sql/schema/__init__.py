@@ -1,5 +1,6 @@
-"""Tables and their constraints, as the prover and the counterexample search see them."""
+"""Tables, their columns' types and their constraints, whichever engine or DDL they came from."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -17,6 +18,25 @@ class Kind(StrEnum):
     TIME = "time"
     TIMESTAMP = "timestamp"
     OTHER = "other"
+
+
+FAMILIES = {
+    Kind.INTEGER: r"u?(tiny|small|medium|big|huge)?int(eger|\d+)?|(small|big)?serial",
+    Kind.DECIMAL: r"decimal|numeric|number",
+    Kind.FLOAT: r"real|float\d*|double( precision)?",
+    Kind.TEXT: r"text|string|n?(var|bp)?char|character( varying)?",
+    Kind.BOOLEAN: r"bool(ean)?",
+    Kind.DATE: r"date",
+    Kind.TIME: r"time(tz| with(out)? time zone)?",
+    Kind.TIMESTAMP: r"datetime|timestamp(tz|_[mn]?s| with(out)? time zone)?",
+}
+# SQLite's own rules, in its order.
+AFFINITIES = {
+    Kind.INTEGER: "int",
+    Kind.TEXT: "char|clob|text",
+    Kind.OTHER: "blob|^$|^any$",
+    Kind.FLOAT: "real|floa|doub",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,3 +82,13 @@ class Schema:
     """Names are spelled as the engine reports them. Hashed by identity, to key caches."""
 
     tables: tuple[Table, ...]
+
+
+def kind_of(type_name: str) -> Kind:
+    bare = re.sub(r"\s*\([\d, ]*\)", "", type_name.strip().lower())
+    return next((kind for kind, names in FAMILIES.items() if re.fullmatch(names, bare)), Kind.OTHER)
+
+
+def affinity_of(type_name: str) -> Kind:
+    name = type_name.lower()
+    return next((kind for kind, part in AFFINITIES.items() if re.search(part, name)), Kind.DECIMAL)

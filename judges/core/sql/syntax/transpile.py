@@ -8,8 +8,7 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 
 from judges.core.sql.dialects import DEFAULT_DIALECT, TRAITS
 from judges.core.sql.errors import NotAQuery, Rejected, Unparsable, Untranslatable
-from judges.core.sql.schema import Schema
-from judges.core.sql.syntax.grouping import group_by_dependents
+from judges.core.sql.schema import Schema, Table
 from judges.core.sql.syntax.parse import parse
 
 # Refusals that no translation can have caused.
@@ -19,6 +18,7 @@ UNKNOWN_NAME = re.compile(
 )
 PLAIN_NAME = re.compile(r"(?!\d)\w+")
 SERIALS = {exp.DType.SERIAL, exp.DType.SMALLSERIAL, exp.DType.BIGSERIAL}
+SUBTOTALS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
 def blame(refusal: Rejected, sql: str, dialect: str, engine: str) -> Rejected | Untranslatable:
@@ -114,3 +114,53 @@ def _names(sql: str, dialect: str, name: str) -> bool:
         and not (TRAITS[dialect].quoted_strings and f'"{name}"' in sql)
         and not any(isinstance(node.parent, exp.Anonymous) for node in uses)
     )
+
+
+def group_by_dependents(tree: exp.Expr, dialect: str, schema: Schema) -> None:
+    """Where a query groups by a table's key, group by the table's other columns too.
+
+    PostgreSQL and MySQL let such a query name those columns. DuckDB does not, nor does PostgreSQL
+    once a table is replaced by a list of values. The longer GROUP BY means the same everywhere.
+    """
+    if not TRAITS[dialect].groups_by_key:
+        return
+    tables = {table.name.lower(): table for table in schema.tables}
+    for cte in tree.find_all(exp.CTE):
+        tables.pop(cte.alias.lower(), None)
+    for select in list(tree.find_all(exp.Select)):
+        group = select.args.get("group")
+        if not group or group.find(*SUBTOTALS):
+            continue
+        grouped = [_meaning(term, select) for term in group.expressions]
+        joins = select.args.get("joins") or []
+        for clause in filter(None, (select.args.get("from_"), *joins)):
+            source = clause.this
+            if isinstance(source, exp.Table) and (table := tables.get(source.name.lower())):
+                for column in _dependents(select, grouped, source, table):
+                    group.append("expressions", column)
+
+
+def _meaning(term: exp.Expr, select: exp.Select) -> exp.Expr:
+    if term.is_int and 0 < int(term.sql()) <= len(select.selects):
+        return select.selects[int(term.sql()) - 1].unalias()
+    return term
+
+
+def _dependents(
+    select: exp.Select, grouped: list[exp.Expr], source: exp.Table, table: Table
+) -> list[exp.Column]:
+    def own(node: exp.Expr) -> bool:
+        qualifiers = ("", source.alias_or_name.lower())
+        return isinstance(node, exp.Column) and node.table.lower() in qualifiers
+
+    names = {term.name.lower() for term in grouped if own(term)}
+    sure = {c.name for c in table.columns if c.not_null and c.name.lower() in names}
+    if not any(sure.issuperset(key) for key in table.keys):
+        return []
+    used = {column.name.lower() for column in select.find_all(exp.Column) if own(column)}
+    qualifier = source.args["alias"].this if source.alias else source.this
+    return [
+        exp.Column(this=exp.to_identifier(column.name, quoted=True), table=qualifier.copy())
+        for column in table.columns
+        if column.name.lower() not in names and (select.is_star or column.name.lower() in used)
+    ]

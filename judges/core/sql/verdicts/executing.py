@@ -22,10 +22,9 @@ from judges.core.sql.rows import Rows, grid
 from judges.core.sql.syntax.parse import check_size, parse
 from judges.core.sql.ties.relating import relate
 from judges.core.sql.verdicts import challenge
-from judges.core.sql.verdicts.expectations import by_expectations
-from judges.core.sql.verdicts.expected_rows import by_expected_rows
 from judges.core.sql.verdicts.gold import Gold, flagged, try_gold
 from judges.core.sql.verdicts.observed import observed, rows_shown, unusable_key
+from judges.core.sql.verdicts.without_gold import by_expectations, by_expected_rows
 
 EMPTY_ANSWER = "The output is empty."
 

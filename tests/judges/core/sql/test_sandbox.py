@@ -168,10 +168,11 @@ PARENT = f"""
 import asyncio, sys
 from judges.core.attempt import Target
 from judges.core.scorers import sql_benchmark, sql_execute, sql_prove
-from judges.core.sql import jobs, sandbox
+from judges.core.sql import jobs
+from judges.core.sql.sandbox.pool import Sandbox
 
 async def main():
-    pool, target = sandbox.Sandbox(1), Target(database=sys.argv[1])
+    pool, target = Sandbox(1), Target(database=sys.argv[1])
     await pool.describe(target)
     job = jobs.Execute(target, "SELECT 1", {STUBBORN!r}, jobs.Limits(), jobs.Comparison())
     running = asyncio.ensure_future(pool.decide(job))

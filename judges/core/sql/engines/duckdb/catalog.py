@@ -2,9 +2,8 @@
 
 from judges.core.sql.engines.base import Engine, by_table
 from judges.core.sql.engines.duckdb import quote
-from judges.core.sql.schema import Column, ForeignKey, Table
+from judges.core.sql.schema import Column, ForeignKey, Table, kind_of
 from judges.core.sql.schema.clauses import Clauses, table_clauses, view_query
-from judges.core.sql.schema.kinds import kind_of
 
 OURS = "WHERE database_name = current_database()"
 OBJECTS = f"""

@@ -1,11 +1,17 @@
-"""A DuckDB database, which takes one reading statement at a time in a read-only transaction."""
+"""A DuckDB database, which takes one reading statement at a time.
 
+A read-only transaction guards the rows. `only_reads` guards the session, which later cases share.
+"""
+
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import orjson
 
 from judges.core.errors import BadInput
 from judges.core.grid import BadRow
@@ -14,6 +20,7 @@ from judges.core.sql.engines.base import (
     Engine,
     Scratch,
     file_version,
+    literal,
 )
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
 from judges.core.sql.engines.duckdb.catalog import read_tables
@@ -26,7 +33,6 @@ from judges.core.sql.engines.duckdb.connection import (
     query,
 )
 from judges.core.sql.engines.duckdb.csv_tables import copy_csv, file_literal
-from judges.core.sql.engines.duckdb.statements import only_reads
 from judges.core.sql.errors import Broken, Rejected, SqlError
 from judges.core.sql.limits import (
     DEFAULT_LIMITS,
@@ -36,8 +42,19 @@ from judges.core.sql.limits import (
 )
 from judges.core.sql.rows import Rows
 from judges.core.sql.schema import Schema, Table
+from judges.core.sql.schema.clauses import LEXEME
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+QUERY_STARTS = {"(", "from", "pivot", "pivot_wider", "select", "with"}
+# Some table functions change the session even in a read-only transaction, and `query` can call
+# any of them by a computed name.
+STATEFUL = re.compile(
+    r"(en|dis)able_\w+|\w+_grammar_extension|\w+_external_resource\w*|truncate_duckdb_logs"
+    r"|\w*checkpoint|query|json_execute_serialized_sql|\w+_scan\w*|python_map_function"
+)
+SUSPECT = re.compile(
+    r"able_|_grammar_|_external_|truncate_|checkpoint|query|json_execute|_scan|python_|u&"
+)
 
 
 class Duck(Engine):
@@ -122,3 +139,35 @@ def _copy_table(connection: Connection, path: Path) -> None:
         raise Broken(f"{path.name}, line {error.line}: {error}") from error
     except (BadInput, SqlError) as error:
         raise Broken(f"{path.name}: {error}") from error
+
+
+def only_reads(connection: duckdb.DuckDBPyConnection, sql: str) -> bool:
+    kinds = [statement.type.name for statement in connection.extract_statements(sql)]
+    # A PIVOT that has to find its own columns counts as several statements in one.
+    if kinds != ["SELECT"] and not (kinds == ["MULTI"] and _first_word(sql) in QUERY_STARTS):
+        return False
+    text = sql.lower()
+    if not SUSPECT.search(text):
+        return True
+    [(described,)] = connection.execute(f"SELECT json_serialize_sql({literal(sql)})").fetchall()
+    tree = orjson.loads(described)
+    if tree["error"]:
+        return "u&" not in text and not any(map(STATEFUL.fullmatch, re.findall(r"\w+", text)))
+    return not any(map(STATEFUL.fullmatch, _table_functions(tree)))
+
+
+def _first_word(sql: str) -> str:
+    lexemes = (match[0].lower() for match in LEXEME.finditer(sql))
+    return next((lexeme for lexeme in lexemes if not lexeme.startswith(("--", "/*"))), "")
+
+
+def _table_functions(tree: Any) -> Iterator[str]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, dict):
+            if node.get("type") == "TABLE_FUNCTION":
+                yield node["function"]["function_name"].lower()
+            pending += node.values()

@@ -1,8 +1,7 @@
 """What a PostgreSQL database declares, of the tables that the role may read."""
 
 from judges.core.sql.engines.base import Engine, by_table
-from judges.core.sql.schema import Column, ForeignKey, Table
-from judges.core.sql.schema.kinds import kind_of
+from judges.core.sql.schema import Column, ForeignKey, Table, kind_of
 
 # A table's constraints say nothing of the rows that inherit from it, and row security can hide
 # the row that a foreign key refers to.

@@ -13,9 +13,8 @@ from judges.core.sql.engines.postgres import CAPABILITIES, quote
 from judges.core.sql.errors import Untranslatable
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.schema import Column, Schema, Table
-from judges.core.sql.syntax.grouping import group_by_dependents
 from judges.core.sql.syntax.parse import parse
-from judges.core.sql.syntax.transpile import localised, render
+from judges.core.sql.syntax.transpile import group_by_dependents, localised, render
 
 
 class PostgresScratch(Scratch):

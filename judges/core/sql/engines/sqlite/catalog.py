@@ -6,9 +6,8 @@ from judges.core.sql.engines.base import Engine, literal
 from judges.core.sql.engines.sqlite import quote
 from judges.core.sql.errors import Rejected
 from judges.core.sql.rows import Row
-from judges.core.sql.schema import Column, ForeignKey, Table
+from judges.core.sql.schema import Column, ForeignKey, Table, affinity_of
 from judges.core.sql.schema.clauses import Clauses, table_clauses, view_query
-from judges.core.sql.schema.kinds import affinity_of
 
 OBJECTS = r"""
     SELECT name, type, sql FROM sqlite_master

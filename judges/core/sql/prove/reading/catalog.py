@@ -8,8 +8,7 @@ from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.relations import Scan
 from judges.core.sql.prove.terms import BIGINT, BOOLEAN, INTEGER, TEXT, UNKNOWN, integer_type
 from judges.core.sql.prove.work import Abstain
-from judges.core.sql.schema import Kind, Schema, Table
-from judges.core.sql.schema.kinds import affinity_of
+from judges.core.sql.schema import Kind, Schema, Table, affinity_of
 
 # SQLite's affinities, as far as comparisons tell them apart.
 NUMERIC, TEXTUAL, BLOB, NO_AFFINITY, ANY_AFFINITY = "numeric", "text", "blob", "none", "any"

@@ -10,7 +10,7 @@ import pytest
 from judges.core.sql.engines.sqlite.scratch import shared_scratch
 from judges.core.sql.generate import find_counterexample
 from judges.core.sql.prove import prove
-from judges.core.sql.prove.forms import analyse
+from judges.core.sql.prove.proof import analyse
 from judges.core.sql.prove.rewrite import rewrite
 from judges.core.sql.prove.work import Abstain, Work
 from tests.support.prover_trees import Evaluator, Unsupported
