@@ -14,6 +14,7 @@ import tenacity
 
 from evalsite.command import UNFINISHED, EvalsiteCommand
 from judges.core.errors import BadInput
+from judges.core.llm.secrets import checked_url
 from runs.suites import writers
 
 T = TypeVar("T")
@@ -115,6 +116,10 @@ def connected(command: EvalsiteCommand, url: str) -> Iterator[Server]:
     url = url.strip().rstrip("/")
     if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~-]*)?", url):
         raise BadInput("--server takes a URL with no password, such as https://evals.example.com.")
+    try:
+        checked_url(url)
+    except ValueError as error:
+        raise BadInput(f"--server is not a valid URL. {error}") from None
     token = os.environ.get("EVALSITE_TOKEN", "").strip()
     if not re.fullmatch(r"[!-~]+", token):
         raise BadInput(f"--server needs an API token in EVALSITE_TOKEN. Make one at {url}/tokens/.")
@@ -122,8 +127,6 @@ def connected(command: EvalsiteCommand, url: str) -> Iterator[Server]:
     try:
         with httpx.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=TIMEOUT) as http:
             yield Server(http, url)
-    except httpx.InvalidURL as error:
-        raise BadInput(f"--server is not a valid URL: {error}.") from None
     except Unavailable as error:
         command.tell(f"error: {error}")
         raise SystemExit(UNFINISHED) from None

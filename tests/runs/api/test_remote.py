@@ -142,7 +142,12 @@ def test_what_cannot_work_is_refused_and_nothing_is_stored(evalsite, tmp_path, m
         status, _, err = evalsite(f"run c.csv {options}")
         assert (status, cause in err) == (2, True), err
     assert not Suite.objects.exists()
-    for server, cause in {"": "is empty", "evals.invalid": "takes a URL"}.items():
+    servers = {
+        "": "is empty",
+        "evals.invalid": "takes a URL",
+        "http://127.0.0.1:99999": "A port is",
+    }
+    for server, cause in servers.items():
         assert cause in evalsite("report 1", server)[2]
     for token, cause in {"evs_wrong": "unknown or was revoked", "": "needs an API token"}.items():
         monkeypatch.setenv("EVALSITE_TOKEN", token)
