@@ -102,7 +102,7 @@ def read_table(path: str | Path, headers: Headers = _ANY) -> Table:
     if source.suffix == ".xlsx":
         from runs.suites.readers import workbook
 
-        return Table(source, partial(workbook.rows, source), headers)
+        return Table(source, workbook.Workbook(source).rows, headers)
     if source.suffix == ".parquet":
         from runs.suites.readers import parquet
 

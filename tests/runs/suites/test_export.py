@@ -14,6 +14,7 @@ AWKWARD = [
     {"id": "-1", "input": " =A1 ", "expected": '["not", "a list"]', "output": "", "Topic": "'=x"},
     {"input": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]},
     {"input": "\x1b[0m _x0041_ \x85\u2028", "expected": {"rows": [[1, 2.5, 1e30, None, "1"]]}},
+    {"input": "<r>a</t></r>", "expected": "<r><f>1</f></r>", "output": "{=1+1}"},
     {"input": "no", "expected": {"kind": "gold_query", "sql": "SELECT 1"}, "database": "shop"},
     {"input": "1.10", "context": "\tx", "n": 3, "ok": True, "metadata": {"answer": {"a": [1]}}},
     {"id": "id", "input": "input", "expected": "null", "metadata": {"metadata": "{'a': 1}"}},

@@ -20,6 +20,7 @@ CASES = [
     ("k1", "Who, me?", "café", {"topic": "geo"}),
     ("007", 'Say "hi"\nnow', "1.10", {"topic": "no"}),
 ]
+DROP_DOWN = b'<extLst><ext uri="{CCE6A557-97BC-4b89-ADB6-D9C93CAAB3DF}"/></extLst>'
 
 
 @pytest.fixture
@@ -215,6 +216,35 @@ def test_a_formulas_saved_result_and_formatted_text_are_read(read, tmp_path):
         for name in old.namelist():
             new.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", old.read(name)))
     assert essence(read("a.xlsx")) == [("1", "Two ones", "2", {})]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b'<dimension ref="A1:A3" />', b'<dimension ref="A1:A1" />', None),
+        (b"</worksheet>", DROP_DOWN + b"</worksheet>", None),
+        (b'<row r="3"', b'<row r="99999999999"', "too many rows"),
+        (b'r="A3"', b'r="XFD3"', "row 3 has more than 1,000 columns"),
+    ],
+)
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_what_a_sheet_says_of_itself_is_not_trusted(read, tmp_path, old, new, cause):
+    book = openpyxl.Workbook()
+    for text in ("input", "a", "b"):
+        book.active.append([text])
+    book.save(tmp_path / "plain.xlsx")
+    with (
+        zipfile.ZipFile(tmp_path / "plain.xlsx") as plain,
+        zipfile.ZipFile(tmp_path / "a.xlsx", "w") as changed,
+    ):
+        assert old in plain.read("xl/worksheets/sheet1.xml")
+        for name in plain.namelist():
+            changed.writestr(name, plain.read(name).replace(old, new))
+    if cause:
+        with pytest.raises(BadInput, match=cause):
+            read("a.xlsx")
+    else:
+        assert [case.input for case in read("a.xlsx")] == ["a", "b"]
 
 
 def test_query_is_the_question_where_nothing_else_is(read):
