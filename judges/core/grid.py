@@ -49,7 +49,7 @@ class Grid(NamedTuple):
         """
         header, size = self.header, len(self.header)
         for line, cells in self.below:
-            if not any(map(str.strip, cells)) or (cells == header and size > 1):
+            if not any(map(str.strip, cells)) or cells == header:
                 continue
             if len(cells) != size:
                 if len(cells) < fewest or (not ragged and width(cells[size:])):

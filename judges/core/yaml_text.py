@@ -1,5 +1,6 @@
 """YAML in which text stays text: `no`, `007`, `1.50` and `2024-01-01` are read as written."""
 
+import io
 import re
 from typing import Any
 
@@ -9,6 +10,7 @@ from yaml.reader import ReaderError
 from yaml.scanner import ScannerError
 
 from judges.core.errors import BadInput
+from judges.core.text import UNKNOWN_ENCODING, open_text, unfenced
 
 MAX_CHARACTERS = 2_000_000
 
@@ -74,17 +76,20 @@ for _class in (_Loader, _Dumper):
 
 
 def load_yaml(text: str | bytes, source: str) -> list[Any]:
-    """The documents in the text, which as bytes is UTF-8 or UTF-16. `source` names it."""
+    """The documents in the text, or in a file's bytes. `source` names it."""
     if len(text) > MAX_CHARACTERS:
         raise BadInput(f"{source} is longer than {MAX_CHARACTERS:,} characters.")
     try:
-        return [document for document in yaml.load_all(text, _Loader) if document is not None]
+        file = open_text(io.BytesIO(text)) if isinstance(text, bytes) else io.StringIO(text)
+        return [each for each in yaml.load_all(unfenced(file).read(), _Loader) if each is not None]
+    except UnicodeError:
+        raise BadInput(f"{source}: {UNKNOWN_ENCODING}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise BadInput(f"{source}{line}: {error.problem}.{hint(error)}") from None
     except ReaderError as error:
         place = f"position {error.position}: {error.reason}"
-        raise BadInput(f"{source} is not text in UTF-8 ({place}).") from None
+        raise BadInput(f"{source} is not text ({place}).") from None
     except RecursionError:
         raise BadInput(f"{source} is nested too deeply.") from None
 

@@ -18,7 +18,7 @@ from judges.core.scorers.function import as_judge
 from judges.library import definitions
 from judges.library.definitions import Definition
 from judges.library.endpoints import admit
-from judges.library.files import members_first, read_definitions, read_judge_file
+from judges.library.files import members_first, parse_definitions, read_judge_file
 from judges.library.models import Judge, JudgeVersion
 from judges.library.versioned import publish
 
@@ -155,7 +155,8 @@ def save_all(
 @transaction.atomic
 def install_builtins() -> None:
     """Add or upgrade the judges that this release ships. One that was edited keeps its edit."""
-    shipped = [d for path in sorted(BUILT_IN.glob("*.yaml")) for d in read_definitions(path)]
+    paths = sorted(BUILT_IN.glob("*.yaml"))
+    shipped = [d for path in paths for d in parse_definitions(path.read_text("utf-8"), str(path))]
     for definition in members_first(shipped):
         head = Judge.objects.select_related("current").filter(name=definition["name"]).first()
         if not head:

@@ -9,6 +9,7 @@ import orjson
 
 from judges.core.errors import BadInput
 from judges.core.paths import typed_path
+from judges.core.text import open_text
 
 PREFIX = "scripted:"
 _CONDITIONS = ("when", "input", "output")
@@ -66,7 +67,8 @@ def _entries(path: Path) -> list[Any]:
     from judges.core.yaml_text import load_yaml
 
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with open_text(path.open("rb")) as file:
+            text = file.read()
     except (OSError, UnicodeError) as error:
         raise BadInput(f"The scripted replies in {path} cannot be read: {error}") from None
     if path.suffix == ".jsonl":

@@ -55,7 +55,7 @@ class Table:
                 if any(self._is_whole(cells[column]) for column in fresh):
                     whole = self._whole_columns_with_gaps()
             for column in whole or ():
-                if self._is_whole(cell := cells.get(column)):
+                if self._is_whole(cell := cells.get(column, "")):
                     cells[column] = cell[:-2] if isinstance(cell, str) else int(cell)
             yield row
 
@@ -77,7 +77,8 @@ class Table:
         return is_number and bool(_WHOLE.fullmatch(str(getattr(cell, "spelling", cell))))
 
     def _whole_columns_with_gaps(self) -> set[str]:
-        gaps, others = set(), set()
+        gaps: set[str] = set()
+        others: set[str] = set()
         for _, cells in self.read(self.headers):
             if flat.JSON_CELLS in cells:
                 # Evalsite's own files hold each cell exactly.

@@ -169,3 +169,10 @@ def test_a_faulty_file_is_refused_by_name(tmp_path, content, cause):
     (tmp_path / "j.yaml").write_text(content)
     with pytest.raises(BadInput, match=re.escape(cause)):
         catalog.resolve(catalog.read_judge_file(tmp_path / "j.yaml"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_judge_file_reads_however_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "tone.yaml"
+    path.write_text("```yaml\r\ncriteria: Kind to Zoë.\r\n```\r\n", encoding)
+    assert files.read_judge_file(path)["criteria"] == "Kind to Zoë."

@@ -79,11 +79,11 @@ def _tidy(path: Path, tidy: Path) -> str:
 def _rows(grid: Grid) -> Iterator[list[str]]:
     if len(grid.header) == 1:
         # In a table of one column, an empty line above the last value is a gap.
-        grid = grid._replace(below=[(n, cells or [""]) for n, cells in grid.below])
-        kept = dict(grid.rows())
-        last = max(kept, default=0)
+        below = list(grid.below)
+        values = dict(grid._replace(header=[""], below=below).rows())
+        last = max(values, default=0)
         yield grid.header
-        yield from (kept.get(line, [""])[:1] for line, _ in grid.below if line <= last)
+        yield from (values.get(line, [""])[:1] for line, _ in below if line <= last)
         return
     # A separator at the end of each line makes no column.
     size = max(place for place, name in enumerate(grid.header, 1) if name.strip())
