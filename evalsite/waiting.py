@@ -74,10 +74,12 @@ class Waiter:
             if self._interrupted or not presence.able(live, run):
                 self._reserve(run)
 
-    def resume(self, run: Run, budget: float | None, retry_errors: bool) -> None:
+    def resume(
+        self, run: Run, budget: float | None, retry_errors: bool, grader: str | None = None
+    ) -> None:
         """Restart a run, and wait for it."""
         with writing():
-            control.resume(run, budget)
+            control.resume(run, budget, grader)
             if retry_errors:
                 control.retry_errors(run, in_script=bool(self._interrupted))
             self.adopt([run])

@@ -11,7 +11,7 @@ from benchmarks.scale.traffic import REVIEWERS
 from judges.library import catalog
 from runs.accounts.models import Role, User
 from runs.execution import planner
-from runs.results.create import Entry, Seat, add_results, create_run
+from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.models import Result, Run, RunJudge
 from runs.results.record import Scored, record
 from runs.results.subjects import subject_of
@@ -73,11 +73,11 @@ def build(plans: Sequence[Plan]) -> None:
 
 def _run(plan: Plan, version: SuiteVersion, number: int) -> Run:
     names = filter(None, ["sql" if plan.sql else "answer", plan.advisory])
-    seats = [
-        Seat(judge.name, judge.spec, judge.version, judge.name != plan.advisory)
+    uses = [
+        JudgeUse(judge.name, judge.spec, judge.version, judge.name != plan.advisory)
         for judge in map(catalog.resolve, names)
     ]
-    run = create_run(f"model-{number}", version, seats, grader="openai/grader", open=True)
+    run = create_run(f"model-{number}", version, uses, grader="openai/grader", open=True)
     judges, chance = list(run.judges.all()), random.Random(f"{plan.name} {number}")
     cases = list(version.ordered_cases().values_list("pk", "digest", "input"))
     for batch in bulk.batches(cases, 5_000):

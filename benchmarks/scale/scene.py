@@ -12,7 +12,8 @@ from runs.accounts import tokens
 from runs.accounts.links import first_admin
 from runs.accounts.models import Role, User
 from runs.execution import control
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import OutputSource, RunRequest
 from runs.results.models import Run
 
 LIVE = "being-scored"
@@ -24,9 +25,15 @@ def begin() -> dict[str, Any]:
     end()
     source = Run.objects.filter(suite_version__head__name="text-large").earliest("pk")
     answered = source.results.filter(position__lt=LIVE_CASES)
-    outputs = dict(answered.values_list("case", "answer__text"))
-    options = Options(grader="openai/grader", cases=sorted(outputs), use_cache=False)
-    [live] = launch(source.suite_version, [Source(LIVE, outputs)], options)
+    outputs = [
+        {"id": key, "output": text} for key, text in answered.values_list("key", "answer__text")
+    ]
+    sources = [OutputSource(outputs, name=LIVE)]
+    [live] = launch(
+        RunRequest(
+            source.suite_version, sources, limit=LIVE_CASES, grader="openai/grader", cache=False
+        )
+    )
     pages = tour(live)
     cache.clear()
     return {

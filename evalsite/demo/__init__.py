@@ -10,7 +10,8 @@ from django.conf import settings
 from django.db import transaction
 
 from judges.core.llm.scripted import PREFIX
-from runs.execution.launch import Options, Source, grader_for, launch
+from runs.execution.launch import grader_for, launch
+from runs.execution.request import OutputSource, RunRequest
 from runs.results.models import Run
 from runs.suites.databases.catalog import database_at
 from runs.suites.models import Suite
@@ -27,7 +28,6 @@ def load_demo(grader: str) -> list[Run]:
     """The demo's runs, launched unless this grader has already had them."""
     suites = {kind: list(_cases(kind)) for kind in SUITES}
     grader = grader_for(grader or _stand_in([*suites["sql"], *suites["text"]]), None)
-    options = Options(grader=grader)
     runs: list[Run] = []
     for kind, cases in suites.items():
         if Suite.objects.filter(name=SUITES[kind], archived=True).exists():
@@ -36,17 +36,12 @@ def load_demo(grader: str) -> list[Run]:
         rows = [{name: case[name] for name in case if name != "outputs"} for case in cases]
         version = store_cases(SUITES[kind], rows, database=database).head.original
         assert version
-        ids = version.ordered_cases().values_list("pk", flat=True)
         sources = [
-            Source(
-                name,
-                {pk: _text(case, case["outputs"][n]) for pk, case in zip(ids, cases, strict=True)},
-                scripted=True,
-            )
+            OutputSource([_text(c, c["outputs"][n]) for c in cases], name=name, scripted=True)
             for n, name in enumerate(SYSTEMS)
         ]
         earlier = version.runs.filter(grader=grader, name__in=SYSTEMS, rescored_from=None)
-        runs += earlier or launch(version, sources, options)
+        runs += earlier or launch(RunRequest(version, sources, grader=grader))
     return runs
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from evalsite.command import EvalsiteCommand
 from evalsite.remote.client import Server, Unavailable, connected
-from evalsite.remote.parcel import parcel
 from evalsite.remote.reporting import deliver
+from evalsite.remote.upload import upload_form
 from evalsite.reporting import Report
+from evalsite.run_options import request_from
 from evalsite.waiting import wait_for
 from judges.core.errors import BadInput
 from runs.execution.outages import Stalled
@@ -19,7 +20,9 @@ SLOWEST_POLL = 2.0
 
 def run(command: EvalsiteCommand, options: dict[str, Any]) -> int:
     asked = Report(options)
-    with parcel(options) as parts, connected(command, options["server"]) as server:
+    gates = {name: options[name] for name in ("baseline", "fail_under")}
+    form = upload_form(request_from(options), **gates)
+    with form as parts, connected(command, options["server"]) as server:
         if server.role not in ("editor", "admin"):
             raise BadInput(f"Starting a run needs the editor role; this token's is {server.role}.")
         started = server.post("runs/upload", files=parts)

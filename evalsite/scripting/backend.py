@@ -1,59 +1,29 @@
 """What the Python API does once Django has started."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 
 from evalsite.address import dashboard_url
-from evalsite.choices import judge_named, outputs_source
 from evalsite.reporting import in_words as run_in_words
 from evalsite.scripting.session import interrupted
 from evalsite.waiting import Waiter
-from judges.core.errors import BadInput
 from judges.core.expected import display
 from judges.core.llm.prompts import evidence_text
-from runs.execution.launch import Options, Source, launch
-from runs.execution.sources import named, solver_source
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
 from runs.reports import export, gate
 from runs.reports.summary import summarize
 from runs.results.models import Judgement, Result, Run, State
-from runs.solvers import catalog
-from runs.suites.models import SuiteVersion
-from runs.suites.outputs import match_outputs
-from runs.suites.readers import table_of
-from runs.suites.sampling import choose
-from runs.suites.store import open_suite, store_cases
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    cases: Any
-    solver: str | Callable[..., Any] | None
-    outputs: Any
-    judges: Sequence[Any]
-    advisory: Sequence[Any]
-    name: str
-    suite: str
-    places: dict[str, Any]
-    sampling: tuple[int | None, int | None, int | None]
-    options: dict[str, Any]
-
-
-def evaluate(request: Request, function: Callable[..., Any] | None) -> int:
+def evaluate(request: RunRequest, function: Callable[..., Any] | None) -> int:
     """Launch a run, score it in this process, and return its id."""
     waiter = Waiter(interrupted.get(), function)
     with transaction.atomic():
-        version = _suite(request)
-        options = Options(
-            judges=[judge_named(choice) for choice in request.judges],
-            advisory=[judge_named(choice) for choice in request.advisory],
-            cases=choose(version, *request.sampling),
-            **request.options,
-        )
-        runs = launch(version, named(_sources(request, version), request.name, version), options)
+        runs = launch(request)
         waiter.adopt(runs)
     waiter.wait()
     return runs[0].pk
@@ -110,34 +80,3 @@ def _account(result: Result) -> str:
             lines.append(f"review: {decision.verdict}. {decision.reason}")
         lines.append(evidence_text(replace(step, explanation="") for step in steps).strip())
     return "\n".join(lines).rstrip().replace("\n", "\n  ")
-
-
-def _suite(request: Request) -> SuiteVersion:
-    cases: Any = request.cases
-    if isinstance(cases, str | Path):
-        return open_suite(cases, name=request.suite, **request.places)
-    if hasattr(cases, "notna"):
-        cases = cases.astype(object).where(cases.notna(), None).to_dict("records")
-    return store_cases(
-        request.suite, [cases] if isinstance(cases, Mapping) else cases, **request.places
-    )
-
-
-def _sources(request: Request, version: SuiteVersion) -> list[Source]:
-    solver, outputs = request.solver, request.outputs
-    if solver is not None and outputs is not None:
-        raise BadInput("Give `solver` or `outputs`, not both.")
-    if callable(solver):
-        name = getattr(solver, "__name__", type(solver).__name__)
-        return [Source(name, solver=catalog.save(f"{name}()", {"kind": "function", "name": name}))]
-    if solver is not None:
-        return [solver_source(solver)]
-    if outputs is None:
-        return []
-    if isinstance(outputs, str | Path):
-        return [outputs_source(outputs, version)]
-    if isinstance(outputs, Mapping):
-        rows = [{"id": key, "output": output} for key, output in outputs.items()]
-    else:
-        rows = [{"output": output} for output in outputs]
-    return [Source("outputs", match_outputs(table_of(rows, "outputs"), version))]

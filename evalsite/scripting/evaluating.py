@@ -45,25 +45,29 @@ def evaluate(
     Raises `BadInput` before storing anything, and `Unfinished` if the run has to pause.
     """
     from evalsite.scripting import backend
+    from runs.execution.request import OutputSource, RunRequest
 
-    request = backend.Request(
+    in_memory = not isinstance(outputs, str | Path | None)
+    request = RunRequest(
         cases,
-        solver,
-        outputs,
-        _listed(judges),
-        _listed(advisory),
-        name,
-        suite,
-        {"database": database, "schema": schema, "dialect": dialect, "mapping": columns},
-        (limit, sample, seed),
-        {
-            "grader": grader,
-            "tags": {str(key): str(value) for key, value in (tags or {}).items()},
-            "trials": trials,
-            "concurrency": concurrency,
-            "budget": budget,
-            "use_cache": cache,
-        },
+        [OutputSource(outputs, solver, name="outputs" if in_memory else "")],
+        suite=suite,
+        columns=columns,
+        database=database,
+        schema=schema,
+        dialect=dialect,
+        limit=limit,
+        sample=sample,
+        seed=seed,
+        trials=trials,
+        name=name,
+        tags={str(key): str(value) for key, value in (tags or {}).items()},
+        judges=_listed(judges),
+        advisory=_listed(advisory),
+        grader=grader,
+        concurrency=concurrency,
+        budget=budget,
+        cache=cache,
     )
     function = solver if callable(solver) else None
     run = EvalRun(backend.evaluate(request, function), function)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Any
 
 from judges.core import registry
 from judges.core.digest import digest
@@ -41,6 +42,12 @@ def parse_definitions(content: str | bytes, source: str, **if_nameless: str) -> 
             raise BadInput(f"{source} defines '{name}' twice.")
         seen.add(name)
     return listed
+
+
+def judge_named(choice: Any) -> Any:
+    """A file's definition if this names a file; anything else as it is."""
+    is_file = isinstance(choice, Path | str) and Path(choice).suffix in (".yaml", ".yml", ".json")
+    return read_judge_file(choice) if is_file else choice
 
 
 def read_judge_file(path: str | Path) -> Definition:

@@ -12,12 +12,11 @@ from runs.accounts.models import Role
 from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
-from runs.api.cases import Records
-from runs.api.orders import Scoring
+from runs.api.bodies import Records, Rescoring
 from runs.api.receipts import once, retriable
 from runs.api.runs import run_numbered, summary
-from runs.api.wire import Body, reply
-from runs.execution import control, launch, live
+from runs.api.wire import Body, Text, reply
+from runs.execution import control, open_runs, rescoring
 from runs.results.models import Run
 from runs.results.writing import writing
 
@@ -44,17 +43,18 @@ class Closing(Body):
 class Resuming(Body):
     budget: float | None = Field(None, ge=0, description="A new total, in US dollars")
     lift_budget: bool = Field(False, description="Go on with no budget")
+    grader: Text | None = Field(None, description="In place of the run's, whose work is redone")
 
 
 @router.post("runs/{int:run}/outputs", response=shapes.Appended, **needs(Role.EDITOR))
 def append_outputs(request: HttpRequest, run: int, body: Outputs) -> HttpResponse:
     """Add outputs to an open run, to be judged at once. One that it already has is not added."""
     found = run_numbered(run)
-    arrivals = live.read_arrivals(body.outputs, found.suite_version.is_sql)
+    sent = open_runs.read_sent(body.outputs, found.suite_version.is_sql)
 
     def work() -> HttpResponse:
-        taken = live.append(found, arrivals)
-        outputs = [{"id": key, "result": result, "new": new} for key, result, new in taken]
+        stored = open_runs.append(found, sent)
+        outputs = [{"id": key, "result": result, "new": new} for key, result, new in stored]
         return reply({"total": found.total, "outputs": outputs})
 
     return once(request, work)
@@ -63,7 +63,7 @@ def append_outputs(request: HttpRequest, run: int, body: Outputs) -> HttpRespons
 @router.post("runs/{int:run}/close", response=shapes.Summary, **needs(Role.EDITOR))
 def close_run(request: HttpRequest, run: int, body: Closing = Closing()) -> HttpResponse:  # noqa: B008
     """Take no more outputs. The run is done once all are scored."""
-    return _act(request, run, partial(live.close, only_answered=body.only_answered))
+    return _act(request, run, partial(open_runs.close, only_answered=body.only_answered))
 
 
 @router.post("runs/{int:run}/pause", response=shapes.Summary, **needs(Role.EDITOR))
@@ -77,7 +77,8 @@ def pause_run(request: HttpRequest, run: int) -> HttpResponse:
 def resume_run(request: HttpRequest, run: int, body: Resuming = Resuming()) -> HttpResponse:  # noqa: B008
     """Carry on with a paused or cancelled run."""
     budget = float("inf") if body.lift_budget else body.budget
-    return _act(request, run, partial(control.resume, budget=budget))
+    resume = partial(control.resume, budget=budget, grader=body.grader, author=person(request))
+    return _act(request, run, resume)
 
 
 @router.post("runs/{int:run}/cancel", response=shapes.Summary, **needs(Role.EDITOR))
@@ -94,9 +95,10 @@ def retry_errors(request: HttpRequest, run: int) -> HttpResponse:
 
 @router.post("runs/{int:run}/rescore", response={201: shapes.Summary}, **needs(Role.EDITOR))
 @retriable
-def rescore_run(request: HttpRequest, run: int, body: Scoring = Scoring()) -> HttpResponse:  # noqa: B008
+def rescore_run(request: HttpRequest, run: int, body: Rescoring = Rescoring()) -> HttpResponse:  # noqa: B008
     """Start a new run on this one's outputs. The solver is not called again."""
-    again = launch.rescore(run_numbered(run), body.options(person(request)), body.name)
+    asked = body.run_request(author=person(request))
+    again = rescoring.rescore(run_numbered(run), asked, current_suite=body.current_suite)
     return reply(summary(request, again), 201)
 
 
@@ -107,7 +109,7 @@ def _act(request: HttpRequest, pk: int, action: Callable[[Run], object]) -> Http
         try:
             action(run)
         except BadInput as error:
-            raise live.Clash(str(error)) from None
+            raise open_runs.Clash(str(error)) from None
         return reply(summary(request, run))
 
     return once(request, work)

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from runs.accounts.roles import person
 from runs.api import shapes
-from runs.api.orders import MOST_RUNS
 from runs.api.wire import Name, absolute, refuse_unknown, reply
+from runs.execution.request import MOST_RUNS
 from runs.reports import gate, wording
 from runs.reports.baselines import baseline_for
 from runs.reports.junit import junit_xml

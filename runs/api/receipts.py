@@ -15,7 +15,7 @@ from judges.core.text import storable
 from runs.accounts.roles import person
 from runs.api.models import Receipt
 from runs.api.wire import FORM, JSON
-from runs.execution.live import Clash
+from runs.execution.open_runs import Clash
 
 KEPT_FOR = timedelta(days=7)
 KEY_CHARACTERS = 200

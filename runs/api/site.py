@@ -21,7 +21,7 @@ from runs.api.access import VIEWER, Bearer
 from runs.api.shapes import Problem
 from runs.api.wire import PREFIX, Reader, reply
 from runs.execution import outages
-from runs.execution.live import Clash
+from runs.execution.open_runs import Clash
 from runs.review.submission import Conflict
 
 MOST_PROBLEMS = 5

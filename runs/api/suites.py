@@ -14,13 +14,14 @@ from runs.accounts.models import Role
 from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
-from runs.api.cases import Reading, Records, SchemaFiles, bound, version_of
+from runs.api.bodies import Reading, Records, SchemaFiles
 from runs.api.receipts import once_by_content
 from runs.api.wire import Id, Name, Paging, absolute, check_parts, find, page, refuse_unknown, reply
 from runs.suites import corrections, editing
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.suites.readers.source import collected_notes
+from runs.suites.store import open_suite
 
 router = Router(by_alias=True)
 
@@ -114,11 +115,12 @@ def _store(
 ) -> HttpResponse:
     @transaction.atomic
     def work() -> HttpResponse:
-        version = version_of(settings.name, cases, settings, binding, person(request))
+        reading = {"origin": settings.origin, "mapping": settings.columns, **places}
+        version = open_suite(cases, name=settings.name, author=person(request), **reading)
         check_databases(version)
         return reply(_described(request, version) | {"notes": notes}, 201)
 
-    with collected_notes() as notes, bound(settings, person(request), database, schema) as binding:
+    with collected_notes() as notes, settings.places(person(request), database, schema) as places:
         return once_by_content(request, work)
 
 

@@ -1,13 +1,22 @@
 """Stopping, restarting and removing runs."""
 
+from typing import Any
+
 from django.db import transaction
 from django.utils import timezone
 
 from judges.core.errors import BadInput
+from judges.core.llm.scripted import is_scripted
+from judges.core.registry import build
+from judges.library.endpoints import route
+from runs.accounts.models import User
 from runs.execution import presence
 from runs.execution.dispatch import announce
+from runs.execution.launch import grader_for
+from runs.execution.models import Lease
+from runs.execution.providers import models_of
 from runs.results import record
-from runs.results.models import Allowance, Run, State
+from runs.results.models import Allowance, Judgement, Run, State
 from runs.results.removal import remove
 from runs.results.tally import recount
 from runs.results.writing import writing
@@ -36,10 +45,12 @@ def cancel(run: Run) -> None:
     run.refresh_from_db()
 
 
-def resume(run: Run, budget: float | None = None) -> None:
-    """Carry on, taking over at once from dead workers.
+def resume(
+    run: Run, budget: float | None = None, grader: str | None = None, author: User | None = None
+) -> None:
+    """Carry on with all that is left, taking over at once from dead workers.
 
-    `budget` replaces the run's; infinity lifts it.
+    `budget` replaces the run's; infinity lifts it. `grader` replaces that of a stopped run.
     """
     if budget is not None and not budget >= 0:
         raise BadInput("A budget must be 0 or more.")
@@ -49,19 +60,59 @@ def resume(run: Run, budget: float | None = None) -> None:
             limit = None if budget == float("inf") else budget
             Allowance.objects.filter(pk=run.allowance_id).update(budget=limit)
         run.refresh_from_db()
+        if grader is not None and grader != run.grader:
+            _change_grader(run, grader_for(grader, author, kept=run.grader))
         if run.state != State.DONE:
             _restart(run)
 
 
+def _change_grader(run: Run, grader: str) -> None:
+    """Whatever the old grader could have had a part in is scored again, so a run has one grader."""
+    if grader == run.grader:
+        return
+    if run.state not in (State.PAUSED, State.CANCELLED):
+        raise BadInput("Only a paused or cancelled run can change its grader. Re-score it instead.")
+    graded = [
+        judge.pk
+        for judge in run.judges.all()
+        if not judge.is_imported and "" in build(judge.spec).most_calls()
+    ]
+    # Calls to the old grader may still be in flight, and only a lease lets them be stored.
+    Lease.objects.filter(run=run).delete()
+    record.reopen(run, Judgement.objects.filter(judge__in=graded))
+    run.grader, run.scripted_grader = grader, is_scripted(route(grader).model)
+    used = models_of(run)
+    run.provider_settings = {m: each for m, each in run.provider_settings.items() if m in used}
+    run.save(update_fields=["grader", "scripted_grader", "provider_settings"])
+
+
 def retry_errors(run: Run, *, in_script: bool = False) -> int:
-    """Redo only the verdicts that an outage or the like left open. Returns how many cases."""
+    """Redo only the verdicts that an outage or the like left open. Returns how many cases.
+
+    A run that was stopped before its end stops again once these are done.
+    """
     with writing():
         run.refresh_from_db()
         if obstacle := run.retry_obstacle(in_script=in_script):
             raise BadInput(obstacle)
-        if count := record.reopen_errors(run):
-            _restart(run)
-    return count
+        if not (results := list(run.results.filter(retryable=True).values_list("pk", flat=True))):
+            return 0
+        retrying = run.retrying
+        if run.state != State.RUNNING and (run.pending or run.open):
+            earlier = retrying["results"] if retrying else []
+            retrying = {"results": earlier, "state": run.state, "reason": run.reason}
+        record.reopen_errors(run)
+        _restart(run, retrying and retrying | {"results": retrying["results"] + results})
+    return len(results)
+
+
+def stop_after_retry(run: Run) -> None:
+    """A worker calls this after storing verdicts, to put a retried run back as it was stopped."""
+    if run.retrying and not run.claimable().exists():
+        state, reason = run.retrying["state"], run.retrying["reason"]
+        ended = timezone.now() if state == State.CANCELLED else None
+        running = Run.objects.filter(pk=run.pk, state=State.RUNNING)
+        running.update(state=state, reason=reason, finished=ended, retrying=None)
 
 
 def delete(run: Run) -> None:
@@ -73,10 +124,12 @@ def delete(run: Run) -> None:
     remove(run)
 
 
-def _restart(run: Run) -> None:
+def _restart(run: Run, retrying: dict[str, Any] | None = None) -> None:
     if run.reason == HALF_DELETED:
         raise BadInput(HALF_DELETED)
-    Run.objects.filter(pk=run.pk).update(state=State.RUNNING, reason="", finished=None)
+    Run.objects.filter(pk=run.pk).update(
+        state=State.RUNNING, reason="", finished=None, retrying=retrying
+    )
     # Calls in flight may have finished a run after it was cancelled.
     recount(run.pk, [])
     run.refresh_from_db()

@@ -1,149 +1,203 @@
 """Starting runs. Pages, the API, commands and scripts all come through here."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
 from judges.core.errors import BadInput
-from judges.core.llm.scripted import is_scripted
+from judges.core.llm.scripted import is_scripted, shown
 from judges.core.outcome import Fault
 from judges.library import catalog
 from judges.library.endpoints import admit, route
-from judges.library.models import JudgeVersion
+from judges.library.files import judge_named
+from judges.library.models import Judge
 from runs.accounts.models import User
-from runs.execution import planner
+from runs.execution import open_runs, planner
 from runs.execution.dispatch import announce
-from runs.results.create import Entry, Seat, add_results, create_run
+from runs.execution.request import OutputSource, RunRequest
+from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.models import Allowance, Run
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.results.tally import recount
+from runs.solvers import catalog as solvers
 from runs.solvers.models import SolverVersion
 from runs.solvers.output import Output
 from runs.suites import bulk
+from runs.suites.binding import Binding
+from runs.suites.corrections import match_corrected
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, SuiteVersion
-
-MOST_TRIALS = 100
-MOST_CONCURRENCY = 1024
-MOST_JUDGES = 50
-
-JudgeChoice = str | dict[str, Any] | JudgeVersion
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
-    """One run's outputs: ready-made ones by case, a solver's, or else the suite's own."""
-
-    name: str
-    outputs: Mapping[int, str] | None = None
-    solver: SolverVersion | None = None
-    scripted: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Options:
-    """`cases` are those to run, else all. No `author` means the local command or a script.
-
-    An `open` run takes outputs later.
-    """
-
-    judges: Sequence[JudgeChoice] = ()
-    advisory: Sequence[JudgeChoice] = ()
-    grader: str = ""
-    cases: Sequence[int] | None = None
-    tags: Mapping[str, str] = field(default_factory=dict)
-    trials: int = 1
-    concurrency: int | None = None
-    budget: float | None = None
-    use_cache: bool = True
-    author: User | None = None
-    open: bool = False
+from runs.suites.outputs import match_outputs, read_outputs
+from runs.suites.readers import file_stem, table_of
+from runs.suites.sampling import choose
+from runs.suites.store import open_suite
+from runs.suites.uploads import on_disk
 
 
 @transaction.atomic
-def launch(version: SuiteVersion, sources: Sequence[Source], options: Options) -> list[Run]:
-    """One run for each source. They share the options' concurrency and budget."""
-    seats, shared = _seats(version, options), _shared_fields(options)
-    cases = options.cases
-    if cases is None:
-        cases = list(version.cases.order_by("position").values_list("pk", flat=True))
+def launch(request: RunRequest) -> list[Run]:
+    """Store the cases and start a run for each source. The runs share concurrency and budget."""
+    version = _suite(request)
+    version.head.refuse_if_archived()
+    judges = judge_uses(request.judges or [version.default_judge], request.advisory, request.author)
+    shared = shared_fields(request, grader_for(request.grader or "", request.author))
+    cases = [] if request.open else choose(version, request.limit, request.sample, request.seed)
     check_databases(version, cases)
     runs = []
-    for source in sources:
-        model = source.solver.spec.get("model", "") if source.solver else ""
+    for source in request.sources or [OutputSource()]:
+        solver, name = _solver(source, request.author), _name(source, version)
+        name = f"{request.name} {name}".lstrip() if request.sources[1:] else request.name or name
+        model = solver.spec.get("model", "") if solver else ""
         run = create_run(
-            source.name,
+            name,
             version,
-            seats,
-            solver_version=source.solver,
-            source="" if source.solver else source.name[:200],
+            judges,
+            solver_version=solver,
+            source="" if solver else name[:200],
             scripted_outputs=source.scripted or is_scripted(route(model).model),
-            trials=options.trials,
+            trials=request.trials,
+            open=request.open,
             **shared,
         )
-        runs.append(_start(run, _entries(version, source, cases, options.trials)))
+        answers = [None] * len(cases) if solver else _outputs(source, request, run, cases)
+        trials = range(1, request.trials + 1)
+        pairs = zip(cases, answers, strict=True)
+        add_results(run, (Entry(case, answer, n) for case, answer in pairs for n in trials))
+        if request.open:
+            open_runs.adopt_version(run)
+            recount(run.pk, [])
+        announce(run)
+        runs.append(run)
     planner.analyze()
     return runs
 
 
-@transaction.atomic
-def rescore(run: Run, options: Options, name: str = "", version: SuiteVersion | None = None) -> Run:
-    """A new run on this one's answers. The solver is not called again.
+def judge_uses(
+    required: Sequence[Any], advisory: Sequence[Any], author: User | None
+) -> list[JudgeUse]:
+    """The judges of a request, as a run stores them. One that is listed twice is used once."""
+    uses: dict[str, JudgeUse] = {}
+    for choices, is_required in ((required, True), (advisory, False)):
+        for choice in choices:
+            allowed = _allowed_judge(choice, author) if author else judge_named(choice)
+            judge = catalog.resolve(allowed, author)
+            use = JudgeUse(judge.name, judge.spec, judge.version, is_required)
+            if uses.setdefault(judge.name, use).spec != judge.spec:
+                raise BadInput(f"Two different judges are both named {judge.name!r}.")
+    return list(uses.values())
 
-    With another `version` of the suite, answers go to the cases of the same id that it still has.
+
+def shared_fields(request: RunRequest, grader: str) -> dict[str, Any]:
+    """The columns that every run of this request has alike."""
+    concurrency = request.concurrency or DEFAULT_CONCURRENCY
+    return {
+        "allowance": Allowance.objects.create(concurrency=concurrency, budget=request.budget),
+        "grader": grader,
+        "scripted_grader": is_scripted(route(grader).model),
+        "tags": dict(request.tags),
+        "use_cache": request.cache,
+        "author": request.author,
+    }
+
+
+def grader_for(chosen: str, author: User | None, kept: str = "") -> str:
+    """The chosen grader or the installation's, in a form that any worker can use.
+
+    Anyone may go on with the installation's, or with the one that is `kept` from a run.
     """
-    version = version or run.suite_version
-    cases = dict(version.cases.values_list("key", "pk"))
-    answered = run.results.exclude(answer=None).order_by("position")
-    entries = [
-        Entry(cases[key], answer, trial)
-        for key, answer, trial in answered.values_list("key", "answer", "trial")
-        if key in cases
-    ]
-    if not entries:
-        raise BadInput(f"Run {run.pk} has no answers to score again.")
-    check_databases(version, list({entry.case for entry in entries}))
-    again = create_run(
-        name or run.name,
-        version,
-        _seats(version, options),
-        rescored_from=run,
-        solver_version=run.solver_version,
-        source=run.source,
-        scripted_outputs=run.scripted_outputs,
-        trials=run.trials,
-        **_shared_fields(options) | {"tags": {**run.tags, **options.tags}},
+    if kept and chosen in (kept, shown(kept)):
+        return admit(kept)
+    return admit(chosen, author) if chosen not in ("", settings.GRADER) else admit(settings.GRADER)
+
+
+def _suite(request: RunRequest) -> SuiteVersion:
+    if isinstance(request.cases, SuiteVersion):
+        return request.cases
+    name, author = request.suite, request.author
+    places: Any = {part: getattr(request, part) for part in ("database", "schema", "dialect")}
+    if request.cases is not None or not request.open:
+        reading = {"origin": request.origin, "mapping": request.columns, **places}
+        version = open_suite(request.cases, name=name, author=author, **reading)
+        name = version.head.name
+    return (
+        open_runs.starting_version(name, Binding.to(**places), author) if request.open else version
     )
-    _start(again, entries)
-    planner.analyze()
-    return again
 
 
-def _start(run: Run, entries: Iterable[Entry]) -> Run:
-    add_results(run, entries)
-    if not run.total:
-        recount(run.pk, [])
-    announce(run)
-    return run
+def _allowed_judge(choice: Any, author: User) -> Any:
+    """Only admins define judges. Others may send a definition that the library already has."""
+    if not isinstance(choice, dict) or author.can_admin:
+        return choice
+    name = choice.get("name")
+    if isinstance(name, str) and name.isprintable():
+        head = Judge.objects.filter(name=name, archived=False).first()
+        if head and head.latest.spec == catalog.spec_for(catalog.checked(choice, author)):
+            return head.latest
+    raise PermissionDenied(
+        f"Only an admin may add or change a judge, and the library has no {str(name)[:100]!r} that "
+        "is defined this way. Have an admin import it, or name one from the library."
+    )
 
 
-def _entries(
-    version: SuiteVersion, source: Source, cases: Sequence[int], trials: int
-) -> Iterable[Entry]:
-    absent = Output("", Fault.NO_OUTPUT, f"{source.name} has no output for this case.")
-    for case, text in zip(cases, _texts(version, source, cases), strict=True):
-        answer = Output(text) if text is not None else None if source.solver else absent
-        yield from (Entry(case, answer, trial) for trial in range(1, trials + 1))
+def _name(source: OutputSource, version: SuiteVersion) -> str:
+    outputs, solver = source.outputs, source.solver
+    if source.name or isinstance(solver, str):
+        return source.name or shown(str(solver))
+    if callable(solver):
+        return _function_name(solver)
+    if isinstance(outputs, str | Path | UploadedFile):
+        return file_stem(Path(str(outputs)))
+    return version.head.name
 
 
-def _texts(version: SuiteVersion, source: Source, cases: Sequence[int]) -> Iterable[str | None]:
-    """Each case's ready-made output. The suite's own are read a few at a time."""
-    if source.outputs is not None or source.solver:
-        yield from map((source.outputs or {}).get, cases)
-        return
+def _function_name(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _solver(source: OutputSource, author: User | None) -> SolverVersion | None:
+    if callable(solver := source.solver):
+        name = _function_name(solver)
+        return solvers.save(f"{name}()", {"kind": "function", "name": name})
+    return solvers.resolve(solver, author) if isinstance(solver, str) else solver
+
+
+def _outputs(
+    source: OutputSource, request: RunRequest, run: Run, cases: Sequence[int]
+) -> Iterable[Output]:
+    """Each case's ready-made output, or a stand-in that says that it has none."""
+    version, given = run.suite_version, source.outputs
+    if given is None:
+        texts = _own_outputs(version, cases)
+    else:
+        with on_disk([given] if isinstance(given, UploadedFile) else []) as paths:
+            given = next(iter(paths.values()), [*given] if isinstance(given, Iterator) else given)
+            read = partial(_read_records if request.author and not paths else read_outputs, given)
+            found = match_corrected(version, read, with_file=_gives_cases(request, version))
+        texts = map(found.get, cases)
+    absent = Output("", Fault.NO_OUTPUT, f"{run.name} has no output for this case.")
+    return (absent if text is None else Output(text) for text in texts)
+
+
+def _read_records(records: Any, version: SuiteVersion) -> dict[int, Any]:
+    """The API's outputs always name their columns, while a script's object may be the output."""
+    return match_outputs(table_of(records, "outputs"), version)
+
+
+def _gives_cases(request: RunRequest, version: SuiteVersion) -> bool:
+    """Whether the request brought the cases, rather than naming a stored suite."""
+    if isinstance(request.cases, str):
+        return request.cases != version.head.name
+    return not isinstance(request.cases, SuiteVersion | None)
+
+
+def _own_outputs(version: SuiteVersion, cases: Sequence[int]) -> Iterator[str | None]:
+    """The cases' `output` column, read a few at a time."""
     if cases and not version.cases.exclude(output=None).exists():
         raise BadInput(
             f"The suite {version.head.name} has no `output` column. "
@@ -152,44 +206,3 @@ def _texts(version: SuiteVersion, source: Source, cases: Sequence[int]) -> Itera
     for batch in bulk.batches(cases, 200):
         own = Case.objects.filter(pk__in=bulk.among(batch)).values_list("pk", "output")
         yield from map(dict(own).get, batch)
-
-
-def _seats(version: SuiteVersion, options: Options) -> list[Seat]:
-    required = options.judges or [version.default_judge]
-    if len(required) + len(options.advisory) > MOST_JUDGES:
-        raise BadInput(f"A run takes at most {MOST_JUDGES} judges.")
-    seats: dict[str, Seat] = {}
-    for choices, is_required in ((required, True), (options.advisory, False)):
-        for choice in choices:
-            judge = catalog.resolve(choice, options.author)
-            seat = seats.setdefault(
-                judge.name, Seat(judge.name, judge.spec, judge.version, is_required)
-            )
-            if seat.spec != judge.spec:
-                raise BadInput(f"Two different judges are both named {judge.name!r}.")
-    return list(seats.values())
-
-
-def _shared_fields(options: Options) -> dict[str, Any]:
-    concurrency = DEFAULT_CONCURRENCY if options.concurrency is None else options.concurrency
-    if not 1 <= options.trials <= MOST_TRIALS:
-        raise BadInput(f"Trials must be from 1 to {MOST_TRIALS}.")
-    if not 1 <= concurrency <= MOST_CONCURRENCY:
-        raise BadInput(f"Concurrency must be from 1 to {MOST_CONCURRENCY:,}.")
-    if options.budget is not None and not 0 <= options.budget < float("inf"):
-        raise BadInput("A budget must be a number of US dollars, 0 or more.")
-    grader = grader_for(options.grader, options.author)
-    return {
-        "allowance": Allowance.objects.create(concurrency=concurrency, budget=options.budget),
-        "grader": grader,
-        "scripted_grader": is_scripted(route(grader).model),
-        "tags": dict(options.tags),
-        "use_cache": options.use_cache,
-        "author": options.author,
-        "open": options.open,
-    }
-
-
-def grader_for(chosen: str, author: User | None) -> str:
-    """The chosen grader or the installation's, in a form that any worker can use."""
-    return admit(chosen, author) if chosen not in ("", settings.GRADER) else admit(settings.GRADER)

@@ -22,8 +22,8 @@ class Entry(NamedTuple):
     trial: int = 1
 
 
-class Seat(NamedTuple):
-    """A judge's place on a run."""
+class JudgeUse(NamedTuple):
+    """A judge as a new run is to use it."""
 
     name: str
     spec: dict[str, Any]
@@ -32,13 +32,15 @@ class Seat(NamedTuple):
 
 
 @transaction.atomic
-def create_run(name: str, suite_version: SuiteVersion, seats: Sequence[Seat], **fields: Any) -> Run:
+def create_run(
+    name: str, suite_version: SuiteVersion, uses: Sequence[JudgeUse], **fields: Any
+) -> Run:
     """A run with no results yet. `fields` are its other columns."""
     if "allowance" not in fields:
         fields["allowance"] = Allowance.objects.create()
     run = Run.objects.create(name=storable(name)[:200], suite_version=suite_version, **fields)
     RunJudge.objects.bulk_create(
-        RunJudge(run=run, digest=digest(seat.spec), **seat._asdict()) for seat in seats
+        RunJudge(run=run, digest=digest(use.spec), **use._asdict()) for use in uses
     )
     return run
 

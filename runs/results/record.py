@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from judges.core.outcome import Outcome
 from judges.core.stored import dump_outcome
@@ -36,8 +36,8 @@ class Scored(NamedTuple):
 
 
 @writing()
-def record(scored: Sequence[Scored]) -> None:
-    """Store verdicts under any standing decisions. They must complete their results."""
+def record(scored: Sequence[Scored], *, complete: bool = True) -> None:
+    """Store verdicts under any standing decisions. They complete their results unless told."""
     scored = sorted(_with_rows(scored), key=lambda each: (each.result, each.judge.pk))
     decisions = _decisions(each.subject for each in scored)
     judged = _judged({each.result for each in scored})
@@ -48,7 +48,8 @@ def record(scored: Sequence[Scored]) -> None:
         judged[each.result].append(Judged(each.judge.pk, each.judge.required, ruling))
         rows.append((*ruling, decision and decision.pk, machine.attention, trail, *_said(each)))
     bulk.insert(Judgement, _JUDGEMENT_COLUMNS, rows)
-    _settle(judged)
+    if complete:
+        _settle(judged)
 
 
 @writing()
@@ -75,17 +76,22 @@ def withdraw(subjects: Collection[str]) -> None:
 def reopen_errors(run: Run) -> int:
     """Unscore the verdicts with a retryable fault, and return how many results had one."""
     broken = run.results.filter(retryable=True)
-    positions = list(broken.values_list("position", flat=True))
-    faults = Judgement.objects.filter(result__in=broken, retryable=True)
-    trails = list(faults.values_list("trail", flat=True))
-    faults.delete()
-    drop_unused_trails(trails)
     if run.solver_version_id:
         broken.exclude(answer__fault="").update(answer=None)
+    return reopen(run, Judgement.objects.filter(result__in=broken, retryable=True))
+
+
+@writing()
+def reopen(run: Run, verdicts: QuerySet[Judgement]) -> int:
+    """Delete these verdicts of a run, and return how many results are thus to be scored again."""
+    found = list(verdicts.values_list("result", "result__position", "trail"))
+    verdicts.delete()
+    drop_unused_trails([trail for *_, trail in found])
     unscored = Ruling("", "", None, "", "", None, "", "", 0, False)
-    broken.update(judge=None, **unscored._asdict())
-    tally.recount(run.pk, positions)
-    return len(positions)
+    results = run.results.filter(pk__in=bulk.among(result for result, *_ in found))
+    count = results.update(judge=None, **unscored._asdict())
+    tally.recount(run.pk, [position for _, position, _ in found])
+    return count
 
 
 _JUDGEMENT_COLUMNS = (

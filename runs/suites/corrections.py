@@ -6,17 +6,21 @@ unchanged, waits while the file lacks the question, and ends when the file chang
 
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
 
+from judges.core.errors import BadInput
 from judges.core.expected import display
 from runs.suites import bulk
 from runs.suites.cases import Draft
-from runs.suites.identity import QUESTION_FIELDS, same_case
+from runs.suites.identity import NOWHERE, QUESTION_FIELDS, pair_cases, same_case
 from runs.suites.models import Case, Correction, Suite, SuiteVersion
+from runs.suites.readers.source import collected_notes
+
+T = TypeVar("T")
 
 _IDS_SHOWN = 5
 
@@ -77,6 +81,47 @@ def _carry_addition(correction: Correction, earlier: SuiteVersion, original: Sui
     elif original.cases.filter(key=correction.key).exists():
         correction.key = unused_id(original)
         correction.save()
+
+
+def match_corrected(
+    version: SuiteVersion, read: Callable[[SuiteVersion], dict[int, T]], *, with_file: bool
+) -> dict[int, T]:
+    """Outputs by case, which may follow the rows of the suite's file or those of the suite.
+
+    The two differ once cases are added or removed. `read` matches the outputs to a version.
+    Outputs that fit both are the file's if they came `with_file`, and else must not be ambiguous.
+    """
+    suite = version.head
+    differs = any(
+        each.action != "edited" or each.changes.keys() & QUESTION_FIELDS for each in standing(suite)
+    )
+    if not (differs and suite.original and version.pk == suite.current_id):
+        return read(version)
+    ids = list(version.ordered_cases().values_list("pk", flat=True))
+    pairs = pair_cases(suite.original, version)
+    places = map(pairs.place_of_output, range(suite.original.size))
+    originals = suite.original.ordered_cases().values_list("pk", flat=True)
+    moved = {
+        pk: ids[place] for pk, place in zip(originals, places, strict=True) if place != NOWHERE
+    }
+    try:
+        with nullcontext() if with_file else collected_notes():
+            by_file = {moved[pk]: each for pk, each in read(suite.original).items() if pk in moved}
+    except BadInput:
+        return read(version)
+    if with_file:
+        return by_file
+    try:
+        by_suite = read(version)
+    except BadInput:
+        return by_file
+    reworded = {ids[pairs.places[position]] for position in pairs.reworded}
+    if any(by_suite[pk] != by_file.get(pk) for pk in by_suite.keys() - reworded):
+        raise BadInput(
+            f"Cases were added to {suite.name} and removed from it in the dashboard, so outputs in "
+            "order could follow its rows or its file's. Give each output its case's id."
+        )
+    return by_suite
 
 
 def unused_id(version: SuiteVersion) -> str:

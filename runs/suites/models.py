@@ -4,6 +4,9 @@ from django.db import models
 from judges.core.errors import BadInput
 from judges.library.versioned import Head, Version
 
+# In place of a hash of its content, a version that an open run adds to has this and the run's id.
+GROWING = "live "
+
 
 class Database(models.Model):
     """Databases or schemas that suites run on.
@@ -71,6 +74,10 @@ class SuiteVersion(Version):
     @property
     def default_judge(self) -> str:
         return "sql" if self.is_sql else "answer"
+
+    @property
+    def is_growing(self) -> bool:
+        return self.digest.startswith(GROWING)
 
     def ordered_cases(self) -> "models.QuerySet[Case]":
         return self.cases.order_by("position")

@@ -3,7 +3,6 @@
 import heapq
 
 from judges.core.digest import digest
-from judges.core.errors import BadInput
 from runs.suites.models import SuiteVersion
 
 
@@ -18,9 +17,6 @@ def choose(
     A case's lot depends only on the seed and its id. So a larger sample contains a smaller one,
     and a new version of the suite keeps the cases that were drawn before.
     """
-    for name, count in (("limit", limit), ("sample", sample)):
-        if count is not None and count < 1:
-            raise BadInput(f"The {name} must be at least 1.")
     cases = version.ordered_cases()[: min(limit or 2**31, 2**31)]
     if sample is None:
         return list(cases.values_list("pk", flat=True).iterator())

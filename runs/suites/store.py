@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from django.core.files.uploadedfile import UploadedFile
 from django.db import IntegrityError, transaction
 
 from judges.core.digest import digest
@@ -21,65 +22,51 @@ from runs.suites.models import Suite, SuiteVersion
 from runs.suites.naming import unused_name
 from runs.suites.readers import SUFFIXES, Table, file_stem, table_of
 from runs.suites.staging import Staged, staged
+from runs.suites.uploads import on_disk
 
 DRAFT_FIELDS = [field.name for field in fields(Draft)]
 
 
-def import_suite(
-    path: str | Path,
-    *,
-    name: str = "",
-    database: Place = None,
-    schema: Place = None,
-    dialect: str | None = "",
-    mapping: Mapping[str, str] | None = None,
-    author: Any = None,
-    uploaded: bool = False,
-    inherit: bool = False,
-) -> SuiteVersion:
-    """A file's cases, as a version of the suite with this `name`.
+def open_suite(cases: Any, *, name: str = "", origin: str = "", **options: Any) -> SuiteVersion:
+    """The version for cases given in any way: a path, an upload, records, or a suite's name.
 
-    With no name, they join the suite that came from the same path (unless the file was
-    `uploaded`), else one that asks the same questions, else a new one named after the file.
-    With `inherit`, the suite keeps the database, schema and dialect that are not given.
+    With no `cases`, it is the stored suite of this `name`. Options are those of `_store`.
     """
-    table = open_cases(path, mapping)
-    file = table.source.path.resolve()
-    stem = file_stem(file)
-    wishes = (stem,) if uploaded else (stem, f"{file.parent.name}-{stem}")
-    origin = _Origin(name, wishes, "" if uploaded else storable(str(file)), inherit)
-    return _store_table(table, origin, (database, schema, dialect), mapping, author)
-
-
-def store_cases(
-    name: str,
-    rows: Any,
-    *,
-    database: Place = None,
-    schema: Place = None,
-    dialect: str | None = "",
-    mapping: Mapping[str, str] | None = None,
-    author: Any = None,
-    fallback_name: str = "cases",
-) -> SuiteVersion:
-    """As `import_suite`, for any Python value that `table_of` takes.
-
-    An empty `name` finds or makes a suite.
-    """
-    table = table_of(rows, name or fallback_name)
-    origin = _Origin(name, (fallback_name,))
-    return _store_table(table, origin, (database, schema, dialect), mapping, author)
-
-
-def open_suite(reference: str | Path, **options: Any) -> SuiteVersion:
-    """What a user typed: a file, with the options of `import_suite`, or a stored suite's name."""
-    is_file = typed_path(reference).is_file()
-    if not is_file and (version := suite_named(str(reference))):
+    if isinstance(cases, UploadedFile):
+        source = f"{options['author'].username}@{origin}" if origin else ""
+        with on_disk([cases]) as paths:
+            return import_suite(*paths.values(), name=name, uploaded=True, source=source, **options)
+    if not isinstance(cases, str | Path | None):
+        return store_cases(name, cases, **options)
+    if cases is not None and typed_path(cases).is_file():
+        return import_suite(cases, name=name, **options)
+    if version := suite_named(name if cases is None else str(cases)):
         binding = Binding.to(*(options.get(part) for part in ("database", "schema", "dialect")))
         return rebind(version, binding, options.get("author"))
-    if not is_file and Path(reference).suffix.lower() not in (*SUFFIXES, ".gz"):
-        raise BadInput(f"{reference} is neither a file nor the name of a stored suite.")
-    return import_suite(reference, **options)
+    if cases is None:
+        raise BadInput(
+            f"There is no suite named {name!r}." if name else "Name a stored suite, or send cases."
+        )
+    if Path(cases).suffix.lower() in (*SUFFIXES, ".gz"):
+        raise BadInput(f"{cases} does not exist.")
+    raise BadInput(f"{cases} is neither a file nor the name of a stored suite.")
+
+
+def import_suite(
+    path: str | Path, *, uploaded: bool = False, source: str = "", **options: Any
+) -> SuiteVersion:
+    """A file's cases. One that was `uploaded` has no path of its own, but may give a `source`."""
+    table = open_cases(path, options.get("mapping"))
+    file = table.source.path.resolve()
+    stem = file_stem(file)
+    if uploaded:
+        return _store(table, [stem], source, **options)
+    return _store(table, [stem, f"{file.parent.name}-{stem}"], str(file), **options)
+
+
+def store_cases(name: str, rows: Any, fallback_name: str = "cases", **options: Any) -> SuiteVersion:
+    """Records in memory. An empty `name` finds a suite, or makes one with the fallback name."""
+    return _store(table_of(rows, name or fallback_name), [fallback_name], "", name=name, **options)
 
 
 def suite_named(name: str) -> SuiteVersion | None:
@@ -172,27 +159,30 @@ def _make_current(suite: Suite, cases: Staged, binding: Binding, author: Any) ->
     return suite.current
 
 
-class _Origin(NamedTuple):
-    """Where cases came from, which decides the suite that they join."""
-
-    name: str
-    wishes: tuple[str, ...]
-    source: str = ""
-    inherit: bool = False
-
-
-def _store_table(
+def _store(
     table: Table,
-    origin: _Origin,
-    places: tuple[Place, Place, str | None],
-    mapping: Mapping[str, str] | None,
-    author: Any,
+    new_names: list[str],
+    source: str,
+    *,
+    name: str = "",
+    database: Place = None,
+    schema: Place = None,
+    dialect: str | None = "",
+    mapping: Mapping[str, str] | None = None,
+    author: Any = None,
+    inherit: bool = False,
 ) -> SuiteVersion:
+    """The table's cases, as a version of the suite with this `name`.
+
+    With no name, they join the suite from the same `source`, else one that asks the same
+    questions, else a new one. With `inherit`, it keeps the database, schema and dialect not given.
+    """
+    places = (database, schema, dialect)
     sql = any(places) or holds_queries(table, mapping)
     with staged(read_cases(table, mapping, sql=sql)) as cases, transaction.atomic():
         binding = Binding.to(*places).for_sql() if sql else Binding()
-        suite = _suite_for(origin, cases)
-        if origin.inherit and suite.current:
+        suite = _suite_for(cases, name, new_names, storable(source))
+        if inherit and suite.current:
             binding = binding.over(Binding.of(suite.current))
         with corrections.reported(suite, table.source.note):
             if binding.is_sql and not sql:
@@ -201,19 +191,17 @@ def _store_table(
             return _set_cases(suite, cases, binding, author)
 
 
-def _suite_for(origin: _Origin, cases: Staged) -> Suite:
-    if name := storable(origin.name).strip():
+def _suite_for(cases: Staged, name: str, new_names: list[str], source: str) -> Suite:
+    if name := storable(name).strip():
         if len(name) > limits.NAME_CHARACTERS:
             raise BadInput(f"A suite's name may have {limits.NAME_CHARACTERS} characters.")
-        return Suite.objects.get_or_create(name=name, defaults={"source": origin.source})[0]
+        return Suite.objects.get_or_create(name=name, defaults={"source": source})[0]
     while True:
         suites = Suite.objects.order_by("archived", "pk")
-        known = suites.filter(source=origin.source).first() if origin.source else None
+        known = suites.filter(source=source).first() if source else None
         if known := known or suites.filter(versions__questions=cases.questions).first():
-            known.source = known.source or origin.source
+            known.source = known.source or source
             return known
         # If another process takes the name first, it may well have stored the same file.
         with suppress(IntegrityError), transaction.atomic():
-            return Suite.objects.create(
-                name=unused_name(Suite, *origin.wishes), source=origin.source
-            )
+            return Suite.objects.create(name=unused_name(Suite, *new_names), source=source)

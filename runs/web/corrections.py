@@ -7,18 +7,16 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
-from django.views.decorators.http import require_POST
 
 from judges.core import expected
 from judges.core.errors import BadInput
 from runs.accounts.models import Role
 from runs.accounts.roles import person, requires
-from runs.execution import launch
-from runs.results.models import Judgement, Result, Run
+from runs.execution import rescoring
+from runs.results.models import Judgement, Result
 from runs.review import corrections
 from runs.review.opinions import DECIDED
 from runs.suites import editing
-from runs.suites.models import SuiteVersion
 from runs.web.result_body import RELATED, body
 
 
@@ -59,27 +57,11 @@ def gold(request: HttpRequest, pk: int) -> HttpResponse:
         "accepting": accepting,
         "accepted": output in stored,
         "stamp": editing.draft_of(case).stamp,
-        "changed": case.expected != result.case.expected,
+        "changed": case.expected != result.case.expected
+        and rescoring.plan(result.run, case.version),
         "has_gold": bool(stored),
     }
     return render(request, "review/gold.html", context)
-
-
-@require_POST
-@requires(Role.EDITOR)
-def rescore(request: HttpRequest, pk: int) -> HttpResponse:
-    """Score a run's outputs again, as it did, against its suite as it is now."""
-    run, author = get_object_or_404(Run, pk=pk), person(request)
-    used = [(seat.version, seat.required) for seat in run.judges.select_related("version")]
-    options = launch.Options(
-        judges=[version for version, required in used if version and required],
-        advisory=[version for version, required in used if version and not required],
-        grader=run.grader if author.can_admin or not run.scripted_grader else "",
-        concurrency=run.allowance.concurrency,
-        budget=run.allowance.budget,
-        author=author,
-    )
-    return redirect(launch.rescore(run, options, version=_current(run)))
 
 
 class ExampleForm(forms.Form):
@@ -126,12 +108,7 @@ def example(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "review/example.html", context | shown)
 
 
-def _current(run: Run) -> SuiteVersion:
-    return run.suite_version.head.current or run.suite_version
-
-
 urlpatterns = [
     path("results/<int:pk>/gold/", gold, name="gold"),
     path("results/<int:pk>/example/", example, name="example"),
-    path("runs/<int:pk>/rescore-current/", rescore, name="rescore-current"),
 ]

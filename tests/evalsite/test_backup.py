@@ -9,7 +9,8 @@ from django.db import connection
 
 from evalsite.backups import rows, saving
 from judges.core.errors import BadInput
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
 from runs.results import migrations
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
@@ -81,7 +82,7 @@ def test_a_backup_holds_one_moment_of_a_run_and_keeps_no_writer_waiting(
     database_at(tmp_path / "t.sql", copy=True)
     worker.work(start(2, judges=["exact"]))
     version = store_cases("late", [{"input": "?", "expected": "a", "output": "a"}] * 5)
-    (run,) = launch(version, [Source("late")], Options(judges=["exact"]))
+    (run,) = launch(RunRequest(version, name="late", judges=["exact"]))
     dump = rows.dump
 
     def dump_while_the_run_ends(model):

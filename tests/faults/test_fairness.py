@@ -3,7 +3,8 @@
 from judges.library import catalog
 from judges.library.models import Endpoint
 from runs.execution import control, jobs
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.installation import eventually
@@ -45,7 +46,7 @@ def test_runs_and_the_playground_take_turns_in_the_sandbox(worker, tmp_path):
         cases = [{"input": "?", "expected": "SELECT 1", "output": sql} for sql in outputs]
         database = database_at(tmp_path / f"{name}.sql")
         version = store_cases(name, cases, database=database, dialect="sqlite")
-        return launch(version, [Source(name)], Options(judges=["spider"]))[0]
+        return launch(RunRequest(version, name=name, judges=["spider"]))[0]
 
     large = sql_run("large", [SLOW.format(100_000 + n) for n in range(600)])
     scoring = worker.begin()

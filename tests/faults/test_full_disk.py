@@ -8,7 +8,8 @@ from django.conf import settings
 from django.db import connection
 
 from runs.execution import control
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.installation import Installation, eventually
@@ -57,7 +58,7 @@ def test_no_room_for_a_database_pauses_the_run_and_spoils_no_case(worker, tmp_pa
     cases = [{"input": "?", "expected": "SELECT 1", "output": "SELECT 1"}]
     database = database_at(tmp_path / "roomy.sql", copy=True)
     version = store_cases("", cases, database=database, dialect="sqlite")
-    (run,) = launch(version, [Source("run")], Options(judges=["exact"]))
+    (run,) = launch(RunRequest(version, name="run", judges=["exact"]))
     # As on a worker's own host, which has no copy yet.
     shutil.rmtree(settings.HOME / "databases")
     with monkeypatch.context() as patched:

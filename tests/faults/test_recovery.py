@@ -51,7 +51,7 @@ def test_a_worker_that_lost_its_lease_stores_a_verdict_only_with_its_own_answer(
         return Reply(f'{{"reason": "{answer}", "score": 1}}', delay=1.5)
 
     provider.script = reply
-    run = start(1, solver="openai/solver", use_cache=False)
+    run = start(1, solver="openai/solver", cache=False)
     scoring = worker.begin()
     eventually(lambda: provider.count == 2 and run.results.get().answer_id)
     with writing():

@@ -7,7 +7,8 @@ from django.apps import apps
 from judges.library.models import Endpoint
 from runs.accounts import tokens
 from runs.execution import jobs
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import OutputSource, RunRequest
 from runs.solvers import catalog
 from runs.suites.models import Database
 from runs.suites.store import store_cases
@@ -53,10 +54,10 @@ def test_no_secret_is_shown_exported_logged_or_stored(
             for database in (name, f"{name}_gone")
         ]
         version = store_cases("shop", cases, database=server)
-        sources = [Source(solver.head.name, solver=solver) for solver in solvers]
+        sources = [OutputSource(name=solver.head.name, solver=solver) for solver in solvers]
         shop.execute(f"CREATE DATABASE {name}_gone")
         try:
-            runs = launch(version, sources, Options(judges=["sql", JUDGE], grader=GRADER))
+            runs = launch(RunRequest(version, sources, judges=["sql", JUDGE], grader=GRADER))
         finally:
             shop.execute(f"DROP DATABASE {name}_gone WITH (FORCE)")
         worker.drain()

@@ -2,7 +2,8 @@
 
 import pytest
 
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import OutputSource, RunRequest
 from runs.solvers import catalog
 from runs.suites.store import store_cases
 from tests.support.endpoint import Endpoint
@@ -22,7 +23,7 @@ def start(cases, solver=None, **options):
     version = store_cases("", text_cases(cases) if isinstance(cases, int) else cases)
     solver = catalog.resolve(solver) if isinstance(solver, str) else solver
     options = {"judges": [JUDGE], "grader": GRADER} | options
-    return launch(version, [Source("run", solver=solver)], Options(**options))[0]
+    return launch(RunRequest(version, [OutputSource(name="run", solver=solver)], **options))[0]
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from judges.core.digest import digest
 from judges.core.outcome import Basis, Outcome, abstain, decide
 from judges.library.versioned import publish
-from runs.results.create import Entry, Seat, add_results, create_run
+from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.record import Scored, record
 from runs.results.subjects import subject_of
 from runs.solvers.output import Output
@@ -50,13 +50,13 @@ def make_run(verdicts, *, name="run", suite=None, outputs=None, advisory=(), tri
     suite = suite or make_suite(size // trials)
     cases = [case for case in suite.cases.order_by("position") for _ in range(trials)][:size]
     outputs = outputs or [f"Output {n} of {name}" for n in range(1, size + 1)]
-    seats = [
-        Seat(judge, {"kind": "exact"}, required=judge not in advisory)
+    uses = [
+        JudgeUse(judge, {"kind": "exact"}, required=judge not in advisory)
         if isinstance(judge, str)
-        else Seat(judge.head.name, judge.spec, judge, judge.head.name not in advisory)
+        else JudgeUse(judge.head.name, judge.spec, judge, judge.head.name not in advisory)
         for judge in by_judge
     ]
-    run = create_run(name, suite, seats, trials=trials, **fields)
+    run = create_run(name, suite, uses, trials=trials, **fields)
     results = add_results(
         run, [Entry(case.pk, Output(outputs[n]), n % trials + 1) for n, case in enumerate(cases)]
     )

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from evalsite.command import EvalsiteCommand
-from evalsite.suite_options import add_suite_options, suite_options
+from evalsite.run_options import add_suite_arguments
 from judges.core import registry
 from judges.library import catalog
 from judges.library.endpoints import missing_endpoints
@@ -14,7 +14,7 @@ from judges.library.files import check_fields, read_definitions
 from runs.reports.summary import run_rate, summarize
 from runs.results.imports import import_log, read_log
 from runs.results.imports.log import Log
-from runs.suites.columns import HEADERS, headers_of
+from runs.suites.columns import HEADERS, headers_of, parse_mapping
 from runs.suites.databases.opening import check_databases
 from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, Source, documents
 from runs.suites.readers.source import collected_notes
@@ -30,7 +30,7 @@ class Command(EvalsiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE")
         parser.add_argument("--name", default="", help="the suite to add a version to, or to make")
-        add_suite_options(parser)
+        add_suite_arguments(parser)
 
     def perform(self, **options: Any) -> None:
         source = Source.at(options["file"])
@@ -60,7 +60,10 @@ class Command(EvalsiteCommand):
 
     @transaction.atomic
     def _suite(self, path: Path, options: dict[str, Any]) -> None:
-        version = import_suite(path, name=options["name"], inherit=True, **suite_options(options))
+        given = {name: options[name] for name in ("name", "database", "schema", "dialect")}
+        version = import_suite(
+            path, mapping=parse_mapping(options["column"]), inherit=True, **given
+        )
         check_databases(version)
         name, number, size = version.head.name, version.number, version.size
         self.answer(

@@ -5,10 +5,11 @@ from django.db import transaction
 
 from evalsite.command import EvalsiteCommand, add_run_argument
 from evalsite.reporting import Report, add_report_arguments
-from evalsite.scoring_options import add_scoring_arguments, scoring_options
+from evalsite.run_options import add_scoring_arguments, request_from
 from evalsite.waiting import Waiter
-from runs.execution.launch import rescore
+from runs.execution.rescoring import plan, rescore, without_output
 from runs.results.lookup import run_named
+from runs.results.models import Run
 
 
 class Command(EvalsiteCommand):
@@ -16,7 +17,10 @@ class Command(EvalsiteCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_run_argument(parser)
-        add_scoring_arguments(parser)
+        parser.add_argument(
+            "--current-suite", action="store_true", help="on the suite as it is now, not as it was"
+        )
+        add_scoring_arguments(parser, "the run's own")
         add_report_arguments(parser)
 
     def perform(self, **options: Any) -> int:
@@ -24,8 +28,19 @@ class Command(EvalsiteCommand):
         report = Report(options)
         waiter = Waiter()
         with transaction.atomic():
-            runs = [rescore(old, scoring_options(options), options["name"])]
+            runs = [rescore(old, request_from(options), current_suite=options["current_suite"])]
             report.settle(runs)
             waiter.adopt(runs)
+        self._explain(old, options["current_suite"])
         waiter.wait()
         return report.deliver(self, runs)
+
+    def _explain(self, old: Run, on_current: bool) -> None:
+        if lacking := without_output(old):
+            self.tell(
+                f"Run {old.pk} has no output yet for {lacking:,} results, so they are undecided."
+            )
+        if newer := old.newer_version:
+            how = "On it" if on_current else "With --current-suite"
+            changes = " ".join(plan(old, newer).changes)
+            self.tell(f"The suite is now at version {newer.number}. {how}: {changes}")

@@ -16,11 +16,12 @@ class Command(EvalsiteCommand):
         parser.add_argument(
             "--retry-errors", action="store_true", help="also redo what outages left undecided"
         )
+        parser.add_argument("--grader", metavar="MODEL", help="in place of the run's")
         add_report_arguments(parser)
 
     def perform(self, **options: Any) -> int:
         run = run_named(options["run"])
         report = Report(options)
         report.settle([run])
-        Waiter().resume(run, options["budget"], options["retry_errors"])
+        Waiter().resume(run, options["budget"], options["retry_errors"], options["grader"])
         return report.deliver(self, [run])

@@ -84,10 +84,11 @@ def read_settings(run_id: int, worker: int) -> RunSettings | None:
     runs = Run.objects.select_related("allowance", "suite_version", "solver_version")
     if (run := runs.filter(pk=run_id).first()) is None:
         return None
+    judges = run.judges.select_related("version__head")
     return RunSettings(
         run,
         status_of(run, worker),
-        [(each, build(each.spec)) for each in run.judges.select_related("version__head")],
+        [(each, build(each.spec)) for each in judges if not each.is_imported],
         spec.build(run.solver_version.spec) if run.solver_version else None,
         read_endpoints(),
         Targets(run.suite_version),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import F, Sum
 
+from runs.execution.control import stop_after_retry
 from runs.execution.models import Lease
 from runs.execution.worker.calls import PendingCalls
 from runs.results.create import store_answers
@@ -41,8 +42,7 @@ def claim(run_id: int, worker: int) -> Lease | None:
     if run is None or not _may_score(run, worker):
         return None
     leased = chain.from_iterable(Lease.objects.filter(run=run).values_list("results", flat=True))
-    # Given an equality, PostgreSQL may read the run in order, past everything that is scored.
-    unscored = Result.objects.filter(run=run, verdict__lte="").order_by("verdict", "position")
+    unscored = run.claimable().order_by("verdict", "position")
     free = unscored.exclude(pk__in=bulk.among(leased)).values_list("pk", flat=True)
     if results := list(free[: run.batch_size]):
         return Lease.objects.create(run=run, worker=worker, results=results)
@@ -78,6 +78,7 @@ def store(
             lease.save(update_fields=["results"])
     if answers or verdicts:
         _write(run_id, answers, verdicts)
+        stop_after_retry(run)
     return status_of(run, worker), set(leases)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, Outcome, abstain
-from runs.results.create import Entry, Seat, add_results, create_run
+from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.imports import inspect_ai, promptfoo
 from runs.results.imports.log import Answer, Log, LoggedRun
 from runs.results.models import Run
@@ -93,12 +93,12 @@ def _read(source: Source) -> Log | None:
 
 
 def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[str, Any]) -> Run:
-    seats = [
-        Seat(judge[:200], {"kind": "imported", "name": judge, "tool": tool}, required=not place)
+    uses = [
+        JudgeUse(judge[:200], {"kind": "imported", "name": judge, "tool": tool}, required=not place)
         for place, judge in enumerate(logged.judges)
     ]
     trials = max(answer.trial for answer in logged.answers)
-    run = create_run(logged.name, version, seats, trials=trials, **details)
+    run = create_run(logged.name, version, uses, trials=trials, **details)
     judges = list(zip(logged.judges, run.judges.all(), strict=True))
     rows = version.cases.values_list("key", "pk", "position", "digest", "database", named=True)
     cases = {case.key: case for case in rows}

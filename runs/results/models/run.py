@@ -6,10 +6,12 @@ from django.conf import settings
 from django.db import models
 from django.dispatch import receiver
 
+from judges.core.llm.scripted import shown
 from judges.core.outcome import Verdict
 from judges.library.definitions import models_named
 from judges.library.models import JudgeVersion, find_endpoint_users
 from runs.solvers.models import SolverVersion
+from runs.suites import bulk
 from runs.suites.models import SuiteVersion
 
 DEFAULT_CONCURRENCY = 16
@@ -71,6 +73,11 @@ class Run(models.Model):
     batch_size = models.PositiveIntegerField(
         default=32, db_default=32, help_text="How many results one task scores"
     )
+    retrying = models.JSONField(
+        null=True,
+        help_text="While a stopped run redoes only its errors: those `results`, and the `state` "
+        "and `reason` to go back to",
+    )
     finished = models.DateTimeField(null=True)
 
     total = models.PositiveIntegerField(default=0)
@@ -91,6 +98,17 @@ class Run(models.Model):
         return f"/runs/{self.pk}/"
 
     @property
+    def shown_grader(self) -> str:
+        return shown(self.grader)
+
+    @property
+    def newer_version(self) -> SuiteVersion | None:
+        """Its suite's current version, if that is another one and not an open run's own."""
+        suite = self.suite_version.head
+        current = suite.current if suite.current_id != self.suite_version_id else None
+        return current if current and not current.is_growing else None
+
+    @property
     def counts(self) -> dict[str, int]:
         """Results by verdict, after review."""
         return by_verdict(self.tally.get("counts", {}))
@@ -106,6 +124,14 @@ class Run(models.Model):
     @property
     def pending(self) -> int:
         return self.total - self.scored
+
+    def claimable(self) -> "models.QuerySet[Any]":
+        """The results that workers are to score."""
+        # Given an equality, PostgreSQL may read the run in order, past everything that is scored.
+        unscored = self.results.filter(verdict__lte="")
+        if self.retrying:
+            return unscored.filter(pk__in=bulk.among(self.retrying["results"]))
+        return unscored
 
     @property
     def answered(self) -> int:
@@ -140,7 +166,7 @@ class Run(models.Model):
 
     def retry_obstacle(self, *, in_script: bool = False) -> str:
         """Why its errors cannot be tried again, if they cannot. `in_script`: by its own script."""
-        if any(judge.version_id is None for judge in self.judges.all()):
+        if any(judge.required and judge.version_id is None for judge in self.judges.all()):
             return "These scores came from another tool. Re-score the run instead."
         if in_script or not self.solver_version or self.solver_version.spec["kind"] != "function":
             return ""
@@ -169,6 +195,10 @@ class RunJudge(models.Model):
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="run_judge_once")]
+
+    @property
+    def is_imported(self) -> bool:
+        return bool(self.spec.get("kind") == "imported")
 
 
 class Block(models.Model):

@@ -1,4 +1,4 @@
-"""What the two steps' forms share. Both are sent by htmx, so a refusal leaves chosen files be."""
+"""What the forms that start runs share. New run's are sent by htmx, so a refusal keeps files."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,8 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
+from judges.library.models import Judge
 from runs.suites import limits
 from runs.web.uploads import TOO_LARGE
+
+USES = {"": "Not used", "required": "Required", "advisory": "Advisory"}
 
 
 class _FilesInput(forms.FileInput):
@@ -26,6 +29,36 @@ class FilesField(forms.FileField):
 
     def clean(self, data: Any, initial: Any = None) -> list[Any]:
         return [forms.FileField.clean(self, file, initial) for file in data or []]
+
+
+class JudgeChoiceForm(forms.Form):
+    """A form that asks, for each judge that it offers, whether it is required or advisory."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.judges: list[Judge] = []
+
+    def offer(self, judge: Judge, use: str) -> None:
+        self.judges.append(judge)
+        widget = forms.Select({"aria-label": f"Use of {judge.name}"})
+        self.fields[f"use-{judge.pk}"] = forms.ChoiceField(
+            choices=USES, required=False, initial=use, widget=widget
+        )
+
+    def chosen(self, use: str) -> list[Judge]:
+        return [judge for judge in self.judges if self.cleaned_data.get(f"use-{judge.pk}") == use]
+
+    def clean(self) -> None:
+        if any(
+            self.data[name] for name in self.data.keys() - self.fields if name.startswith("use-")
+        ):
+            raise forms.ValidationError("A judge that you chose has been archived. Choose again.")
+        if not self.chosen("required"):
+            raise forms.ValidationError("Choose at least one required judge.")
+
+
+def budget_field(**options: Any) -> forms.FloatField:
+    return forms.FloatField(label="Budget in US dollars", min_value=0, required=False, **options)
 
 
 def go_to(request: HttpRequest, address: str, notes: Iterable[str]) -> HttpResponse:

@@ -1,32 +1,33 @@
 """The second step's form: where outputs come from, who judges them, and on which cases."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.db import transaction
 
 from judges.core import registry
 from judges.core.errors import BadInput
 from judges.library.models import Endpoint, Judge
 from runs.accounts.models import User
-from runs.execution import launch
-from runs.execution.sources import named, solver_source
+from runs.execution.launch import launch
+from runs.execution.request import (
+    MOST_CONCURRENCY,
+    MOST_TRIALS,
+    OutputSource,
+    RunRequest,
+    parse_tags,
+)
 from runs.results.models import Run
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.solvers.catalog import is_stored_whole
 from runs.solvers.models import Solver
 from runs.suites.models import SuiteVersion
-from runs.suites.outputs import LINE_SUFFIXES, read_outputs
+from runs.suites.outputs import LINE_SUFFIXES
 from runs.suites.readers import SUFFIXES
-from runs.suites.sampling import choose
-from runs.suites.uploads import on_disk
 from runs.web import hints
-from runs.web.new_run.ceiling import ceiling
-from runs.web.new_run.forms import FilesField
-from runs.web.run_actions import USES
+from runs.web.new_run.cost import most_cost
+from runs.web.new_run.forms import FilesField, JudgeChoiceForm, budget_field
 
 
 def _count(label: str, placeholder: object, least: int = 1, most: int = 2**31) -> forms.Field:
@@ -36,7 +37,7 @@ def _count(label: str, placeholder: object, least: int = 1, most: int = 2**31) -
     )
 
 
-class RunForm(forms.Form):
+class RunForm(JudgeChoiceForm):
     own_outputs = forms.BooleanField(label="The suite's own output column", required=False)
     outputs = FilesField(
         label="Files of outputs",
@@ -70,14 +71,9 @@ class RunForm(forms.Form):
     limit = _count("Only the first", "All")
     sample = _count("Random sample of", "All")
     seed = _count("Seed", 0, least=0)
-    trials = _count("Trials", 1, most=launch.MOST_TRIALS)
-    concurrency = _count("Calls in flight", DEFAULT_CONCURRENCY, most=launch.MOST_CONCURRENCY)
-    budget = forms.FloatField(
-        label="Budget in US dollars",
-        min_value=0,
-        required=False,
-        widget=forms.NumberInput({"placeholder": "None"}),
-    )
+    trials = _count("Trials", 1, most=MOST_TRIALS)
+    concurrency = _count("Calls in flight", DEFAULT_CONCURRENCY, most=MOST_CONCURRENCY)
+    budget = budget_field(widget=forms.NumberInput({"placeholder": "None"}))
     fresh = forms.BooleanField(label="Use no cached replies or verdicts", required=False)
     # The estimate is asked for without the files, so the page counts them.
     output_files = forms.IntegerField(
@@ -93,58 +89,44 @@ class RunForm(forms.Form):
         usable = [name for name, spec in self.specs.items() if is_stored_whole(spec)]
         self.fields["solvers"].choices = {name: name for name in usable + self.endpoints}  # type: ignore[attr-defined]
         self.fields["grader"].widget.attrs["placeholder"] = settings.GRADER or "None"
-        self.judges = self._offer_judges()
+        self._offer_judges()
 
-    def _offer_judges(self) -> list[Judge]:
+    def _offer_judges(self) -> None:
         """The suite's default comes first, then users' own, then those that suit the suite."""
         default = self.version.default_judge
-        judges = list(Judge.objects.filter(archived=False).select_related("current"))
-        for judge in judges:
-            self.fields[f"use-{judge.pk}"] = forms.ChoiceField(
-                choices=USES,
-                required=False,
-                initial="required" if judge.name == default else "",
-                widget=forms.Select({"aria-label": f"Use of {judge.name}"}),
-            )
 
         def rank(judge: Judge) -> tuple[bool, ...]:
             for_sql = "sql-" in str(judge.latest.spec)
             return judge.name != default, bool(judge.shipped), for_sql != self.version.is_sql
 
-        return sorted(judges, key=rank)
+        for judge in sorted(
+            Judge.objects.filter(archived=False).select_related("current"), key=rank
+        ):
+            self.offer(judge, "required" if judge.name == default else "")
 
     def judge_rows(self) -> list[tuple[Judge, forms.BoundField]]:
         return [(judge, self[f"use-{judge.pk}"]) for judge in self.judges]
 
-    def clean_tags(self) -> dict[str, str]:
-        pairs = [item.partition("=") for item in _listed(self.cleaned_data["tags"])]
-        if not all(key.strip() and equals for key, equals, _ in pairs):
-            raise forms.ValidationError("Write each tag as key=value.")
-        return {key.strip(): value.strip() for key, _, value in pairs}
-
-    def clean(self) -> None:
-        if not self._judges("required"):
-            raise forms.ValidationError("Choose at least one required judge.")
-
-    @transaction.atomic
     def start(self, author: User) -> list[Run]:
         data = self.cleaned_data
-        sources = self._sources(author)
+        sources = [OutputSource()] if data["own_outputs"] else []
+        sources += map(OutputSource, data["outputs"])
+        sources += (OutputSource(solver=name) for name in self._solvers())
         if not sources:
             raise BadInput("Choose where outputs come from: a file, a solver or a model.")
-        options = launch.Options(
-            judges=[judge.latest for judge in self._judges("required")],
-            advisory=[judge.latest for judge in self._judges("advisory")],
-            grader=data["grader"],
-            cases=choose(self.version, data["limit"], data["sample"], data["seed"]),
-            tags=data["tags"],
+        as_typed = ("name", "grader", "limit", "sample", "seed", "concurrency", "budget")
+        request = RunRequest(
+            self.version,
+            sources,
+            **{name: data[name] for name in as_typed},
             trials=data["trials"] or 1,
-            concurrency=data["concurrency"],
-            budget=data["budget"],
-            use_cache=not data["fresh"],
+            tags=parse_tags(_listed(data["tags"])),
+            judges=[judge.latest for judge in self.chosen("required")],
+            advisory=[judge.latest for judge in self.chosen("advisory")],
+            cache=not data["fresh"],
             author=author,
         )
-        return launch.launch(self.version, sources, options)
+        return launch(request)
 
     def estimate(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -156,29 +138,16 @@ class RunForm(forms.Form):
         for name in solvers:
             solving[self.specs.get(name, {}).get("model", name)] += results
         grading: Counter[str] = Counter()
-        for judge in self._judges("required") + self._judges("advisory"):
+        for judge in self.chosen("required") + self.chosen("advisory"):
             for model, calls in registry.build(judge.latest.spec).most_calls().items():
                 grading[model or data["grader"] or settings.GRADER] += calls * results * runs
         ungraded = grading.pop("", 0)
-        most = ceiling(self.version, solving, +grading)
-        return {"cases": cases, "runs": runs, "ceiling": most, "lacks_grader": bool(ungraded)}
-
-    def _judges(self, use: str) -> list[Judge]:
-        return [judge for judge in self.judges if self.cleaned_data.get(f"use-{judge.pk}") == use]
+        most = most_cost(self.version, solving, +grading)
+        return {"cases": cases, "runs": runs, "most": most, "lacks_grader": bool(ungraded)}
 
     def _solvers(self) -> list[str]:
         data = self.cleaned_data
         return list(dict.fromkeys(data["solvers"] + _listed(data["models"])))
-
-    def _sources(self, author: User) -> list[launch.Source]:
-        data = self.cleaned_data
-        sources = [launch.Source(self.version.head.name)] if data["own_outputs"] else []
-        with on_disk(data["outputs"]) as paths:
-            for name, path in paths.items():
-                sources.append(launch.Source(Path(name).stem, read_outputs(path, self.version)))
-        for name in self._solvers():
-            sources.append(solver_source(name, author))
-        return named(sources, data["name"], self.version) if sources else []
 
 
 def _listed(text: str) -> list[str]:

@@ -5,8 +5,9 @@ import pytest
 from judges.core.llm import retries
 from judges.library.models import Endpoint as Configured
 from runs.execution import control
-from runs.execution.launch import Options, rescore
 from runs.execution.models import Reply as Kept
+from runs.execution.request import RunRequest
+from runs.execution.rescoring import rescore
 from runs.reports.summary import run_rate
 from runs.results import record
 from runs.results.models import Decision, Judgement
@@ -77,7 +78,7 @@ def test_the_same_case_judged_twice_is_one_call_with_score_and_reason_kept(worke
     again = worker.work(start(twice))
     assert (provider.count, again.calls) == (1, 0)
     assert set(Judgement.objects.values_list("score", "explanation")) == {(0.8, "Mostly.")}
-    worker.work(start(1, use_cache=False))
+    worker.work(start(1, cache=False))
     assert provider.count == 2
 
 
@@ -103,7 +104,7 @@ def test_an_unrelated_address_in_the_environment_makes_no_new_call(worker, provi
 
 def test_a_run_without_the_cache_replaces_the_stored_reply(worker, provider):
     provider.script = [PASS, FAIL, "Hard to say.", PASS]
-    runs = [worker.work(start(1, use_cache=cache)) for cache in (True, False, True, False, True)]
+    runs = [worker.work(start(1, cache=cache)) for cache in (True, False, True, False, True)]
     verdicts = [run.results.get().verdict for run in runs]
     assert verdicts == ["pass", "fail", "fail", "inconclusive", "pass"]
     assert (provider.count, Kept.objects.count()) == (4, 1)
@@ -118,7 +119,7 @@ def test_a_new_run_asks_its_solver_afresh(worker, provider):
 @pytest.mark.parametrize("cache", [True, False])
 def test_a_run_pays_once_for_a_reply_whose_answer_was_lost(worker, provider, cache):
     provider.script = ["a", "b"]
-    run = worker.work(start(1, "openai/local", judges=["exact"], use_cache=cache))
+    run = worker.work(start(1, "openai/local", judges=["exact"], cache=cache))
     Judgement.objects.all().delete()
     run.results.update(answer=None, verdict="", machine_verdict="")
     type(run).objects.update(state="running", tally={})
@@ -155,7 +156,7 @@ def test_a_budget_stops_a_run_within_one_call_and_it_resumes(worker, provider):
 def test_unknown_cost_is_unknown_and_cannot_be_budgeted(worker, provider):
     run = worker.work(start(3))
     assert (run.calls, run.unpriced) == (3, 3)
-    run = worker.work(start(30, budget=5, use_cache=False))
+    run = worker.work(start(30, budget=5, cache=False))
     assert (run.state, run.calls, "unknown" in run.reason) == ("paused", 1, True)
 
 
@@ -166,7 +167,7 @@ def test_concurrency_holds_across_workers(worker, provider, limited):
         runs = [start(400, concurrency=6)] * 2
     else:
         grader = priced(provider, concurrency=6)
-        runs = [start(100, grader=grader, use_cache=False) for _ in range(2)]
+        runs = [start(100, grader=grader, cache=False) for _ in range(2)]
     second = Worker()
     for scoring in [worker.begin(), second.begin()]:
         scoring.result()
@@ -180,7 +181,7 @@ def test_rescoring_calls_the_grader_but_not_the_solver(worker, provider):
     provider.script = lambda request: PASS if request.body["model"] == "grader" else "Paris"
     run = worker.work(start(3, solver="openai/solver", judges=["exact"]))
     assert (run.counts["fail"], provider.count) == (3, 3)
-    again = worker.work(rescore(run, Options(judges=[JUDGE], grader=GRADER)))
+    again = worker.work(rescore(run, RunRequest(judges=[JUDGE], grader=GRADER)))
     assert again.counts["pass"] == 3
     assert [request.body["model"] for request in provider.requests[3:]] == ["grader"] * 3
 

@@ -8,8 +8,10 @@ from judges.core.errors import BadInput
 from judges.core.judge import Judge
 from judges.core.outcome import Basis, decide
 from runs.execution import control, presence
-from runs.execution.launch import Options, Source, launch, rescore
+from runs.execution.launch import launch
 from runs.execution.models import Lease, Worker
+from runs.execution.request import OutputSource, RunRequest
+from runs.execution.rescoring import rescore
 from runs.execution.worker import leases
 from runs.execution.worker.calls import PendingCalls
 from runs.execution.worker.limits import book_call
@@ -97,7 +99,7 @@ def test_a_run_with_no_live_worker_says_so(worker):
 
 def test_identical_work_shares_one_trail_unless_caching_is_off(worker):
     for use_cache, trails in ((True, 3), (True, 3), (False, 6)):
-        assert worker.work(start(3, use_cache=use_cache, **EXACT)).counts["fail"] == 3
+        assert worker.work(start(3, cache=use_cache, **EXACT)).counts["fail"] == 3
         assert Trail.objects.count() == trails
 
 
@@ -120,14 +122,14 @@ def test_a_judge_that_breaks_costs_one_case(worker):
 
 def test_a_case_with_no_output_is_inconclusive_and_an_empty_one_fails(worker):
     version = store_cases("", text_cases(2))
-    first = version.ordered_cases()[0].pk
-    (run,) = launch(version, [Source("short", {first: ""})], Options(judges=["answer"]))
+    short = OutputSource([{"id": 1, "output": ""}])
+    (run,) = launch(RunRequest(version, [short], judges=["answer"]))
     assert worker.work(run).counts == {"pass": 0, "fail": 1, "inconclusive": 1}
 
 
 def test_deleting_a_run_keeps_what_other_runs_rely_on(worker):
     run = worker.work(start(3, **EXACT))
-    again = worker.work(rescore(run, Options(**EXACT)))
+    again = worker.work(rescore(run, RunRequest(**EXACT)))
     record.stand([Decision(subject=Judgement.objects.first().subject, verdict="pass", run=run)])
     control.delete(run)
     again.refresh_from_db()

@@ -7,7 +7,8 @@ from django.apps import apps
 
 from judges.core.outcome import Basis, Fault, abstain, decide, faulted
 from judges.library import catalog
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
 from runs.results import record
 from runs.results.subjects import on_rows
 from runs.review import overrides
@@ -30,7 +31,7 @@ CASE = {
 def live(worker):
     with postgres_database(PETS) as database:
         version = store_cases("Pets", [CASE], database=database_at(database.target.database))
-        database.scored = lambda: worker.work(launch(version, [Source("run")], Options())[0])
+        database.scored = lambda: worker.work(launch(RunRequest(version, name="run"))[0])
         yield database
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from judges.core.errors import BadInput
+from runs.execution.request import RunRequest
 from runs.suites import editing
 from runs.suites.models import Case, Database, Suite
 from runs.suites.sampling import choose
@@ -90,7 +91,7 @@ def test_a_sample_is_seeded_nested_and_kept_across_versions():
     assert keys(editing.edit_case(version.head, "5", {"input": "x"}), sample=10, seed=1) == ten
     assert keys(version, limit=3) == keys(version, limit=3, sample=9) == ["1", "2", "3"]
     with pytest.raises(BadInput, match="at least 1"):
-        choose(version, sample=0)
+        RunRequest(version, sample=0)
 
 
 def test_edits_make_versions_and_leave_the_old_ones(write):

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from judges.library import catalog
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
 from runs.results.models import Run
 from runs.review.overrides import override
 from runs.suites.editing import edit_case
@@ -38,7 +39,7 @@ def gold_of(version, key):
 
 def test_accepting_an_output_and_mending_a_gold_then_rescoring(worker, client_of, editor):
     version, client = store_cases("capitals", CASES), client_of(editor)
-    run = worker.work(launch(version, [Source("model")], Options(judges=["exact"]))[0])
+    run = worker.work(launch(RunRequest(version, name="model", judges=["exact"]))[0])
     accept = f"{result_of(run).get_absolute_url()}gold/?accept"
     assert (
         "Re-score with the new gold?"

@@ -11,9 +11,9 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from benchmarks import nq301
 from judges.library import catalog, drafts
 from runs.execution import control
-from runs.execution.launch import Options, Source, launch
+from runs.execution.launch import launch
+from runs.execution.request import OutputSource, RunRequest
 from runs.review.labels import import_labels
-from runs.suites.outputs import read_outputs
 from runs.suites.readers import read_table
 from runs.suites.store import import_suite
 from tests.support.review import label
@@ -33,9 +33,9 @@ def test_kappa_on_nq301_equals_an_independent_calculation(
     (tmp_path / "replies.jsonl").write_text("\n".join(map(json.dumps, rules)))
     judge = catalog.save({"name": "gpt", "prompt": prompt, "output_type": "boolean"})
     suite = import_suite(folder / "cases.jsonl")
-    source = Source("dpr", read_outputs(folder / "outputs" / "dpr.jsonl", suite))
-    options = Options(judges=["gpt"], grader=f"scripted:{tmp_path / 'replies.jsonl'}")
-    run = worker.work(launch(suite, [source], options)[0])
+    source = OutputSource(folder / "outputs" / "dpr.jsonl")
+    grader = f"scripted:{tmp_path / 'replies.jsonl'}"
+    run = worker.work(launch(RunRequest(suite, [source], judges=["gpt"], grader=grader))[0])
     import_labels(run, read_table(folder / "labels" / "dpr.csv"))
 
     counts = Counter(nq301.judged(shared_data, "dpr"))
@@ -50,8 +50,8 @@ def test_each_of_two_required_judges_is_measured_on_every_label(
 ):
     folder = shared_data / "nq301"
     suite = import_suite(folder / "cases.jsonl")
-    source = Source("davinci", read_outputs(folder / "outputs" / "davinci-few-shot.jsonl", suite))
-    run = worker.work(launch(suite, [source], Options(judges=["exact", "contains"]))[0])
+    source = OutputSource(folder / "outputs" / "davinci-few-shot.jsonl")
+    run = worker.work(launch(RunRequest(suite, [source], judges=["exact", "contains"]))[0])
     import_labels(run, read_table(folder / "labels" / "davinci-few-shot.csv"))
     verdicts = run.judges.get(name="contains").judgements
     said = dict(verdicts.values_list("result__key", "machine_verdict"))

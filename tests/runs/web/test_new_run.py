@@ -127,10 +127,10 @@ def test_the_ceiling_counts_every_call_that_could_be_made(client, suite):
 
     def ceiling(**data):
         given = {"limit": 5, "trials": 2, "output_files": 1, **uses(answer="required"), **data}
-        return client.post(f"{NEW}cost/?suite={suite.pk}", given).context["ceiling"]
+        return client.post(f"{NEW}cost/?suite={suite.pk}", given).context["most"]
 
     priced = ceiling(solvers="paid", grader="paid")
-    assert [(line.role, line.calls) for line in priced.lines] == [("solver", 10), ("grader", 20)]
+    assert [(line.role, line.calls) for line in priced.models] == [("solver", 10), ("grader", 20)]
     assert priced.dollars == pytest.approx(30 * 1_000 * 2 / 1e6)
     assert ceiling(grader="local/unlisted").dollars is None
     assert ceiling().calls == 0

@@ -99,5 +99,5 @@ def test_another_tools_scores_are_rescored_with_the_suites_default(client_of, ed
     rows = client_of(editor).get(f"/runs/{run.pk}/rescore/").context["form"].rows()
     assert [(row["latest"].head.name, row["use"].initial) for row in rows[:2]] == [
         ("answer", "required"),
-        ("bird", None),
+        ("bird", ""),
     ]

@@ -1,4 +1,4 @@
-"""The options and files of `evalsite run`, as one request."""
+"""A `RunRequest` and its files, as the form that a server's /runs/upload takes."""
 
 import tempfile
 import zipfile
@@ -9,14 +9,13 @@ from typing import IO, Any
 
 import orjson
 
-from evalsite.choices import judge_named
-from evalsite.scoring_options import tags_of
 from judges.core.errors import BadInput
 from judges.core.llm.scripted import is_scripted
 from judges.core.paths import typed_path
 from judges.library import definitions
+from judges.library.files import judge_named
+from runs.execution.request import RunRequest
 from runs.suites import limits
-from runs.suites.columns import parse_mapping
 from runs.suites.databases.addresses import is_url
 from runs.suites.databases.catalog import checked_path
 from runs.suites.databases.layout import Layout, list_files
@@ -24,42 +23,37 @@ from runs.suites.readers import SUFFIXES, Source
 
 Part = tuple[str, tuple[str | None, IO[bytes] | bytes]]
 
-_AS_GIVEN = ("name", "dialect", "limit", "sample", "seed", "trials", "concurrency", "budget")
+_AS_GIVEN = (
+    "name", "dialect", "columns", "limit", "sample", "seed", "trials", "tags", "concurrency",
+    "budget", "cache",
+)  # fmt: skip
 
 
 @contextmanager
-def parcel(options: dict[str, Any]) -> Iterator[list[Part]]:
-    """The parts of the form that /runs/upload takes. Its files are open until this ends."""
+def upload_form(request: RunRequest, **gates: str | None) -> Iterator[list[Part]]:
+    """The form's parts. Its files are open until this ends."""
     with ExitStack() as stack:
-        packer = _Packer(stack)
-        settings = _settings(options) | packer.suite(options["suite"])
-        for part in ("database", "schema"):
-            settings[part] = packer.place(part, options[part])
-        settings["sources"] = [
-            packer.outputs(value) if kind == "outputs" else {"solver": _model("--solver", value)}
-            for kind, value in options["sources"]
-        ]
+        files = _Files(stack)
+        settings = {name: getattr(request, name) for name in _AS_GIVEN} | {
+            "judges": [_judge(choice) for choice in request.judges],
+            "advisory": [_judge(choice) for choice in request.advisory],
+            "grader": _model("--grader", request.grader or ""),
+            **files.suite(request.cases),
+            "database": files.place("database", str(request.database)),
+            "schema": files.place("schema", str(request.schema)),
+            "sources": [
+                files.outputs(each.outputs)
+                if each.solver is None
+                else {"solver": _model("--solver", str(each.solver))}
+                for each in request.sources
+            ],
+            **gates,
+        }
         try:
             content = orjson.dumps(settings)
         except orjson.JSONEncodeError as error:
             raise BadInput(f"The options cannot be sent: {error}.") from None
-        yield [("settings", (None, content)), *packer.parts]
-
-
-def _settings(options: dict[str, Any]) -> dict[str, Any]:
-    # JSON would send these as no budget at all.
-    if options["budget"] is not None and not options["budget"] < float("inf"):
-        raise BadInput("A budget must be a number of US dollars, 0 or more.")
-    return {name: options[name] for name in _AS_GIVEN} | {
-        "judges": [_judge(choice) for choice in options["judge"]],
-        "advisory": [_judge(choice) for choice in options["advisory"]],
-        "grader": _model("--grader", options["grader"]),
-        "tags": tags_of(options),
-        "cache": not options["no_cache"],
-        "columns": parse_mapping(options["column"]),
-        "baseline": options["baseline"],
-        "fail_under": options["fail_under"],
-    }
+        yield [("settings", (None, content)), *files.parts]
 
 
 def _judge(choice: str) -> Any:
@@ -78,7 +72,9 @@ def _model(what: str, model: str) -> str:
     return model
 
 
-class _Packer:
+class _Files:
+    """Collects the form's files. Each method returns what the settings say in their place."""
+
     def __init__(self, stack: ExitStack) -> None:
         self.parts: list[Part] = []
         self._stack = stack

@@ -1,17 +1,20 @@
-"""Open runs, which take outputs as they arrive. An output may bring its own case."""
+"""Open runs, which take outputs as they arrive. An output may bring its own case.
+
+New cases go into a version that belongs to one run and only grows, so no other run's cases change.
+On a suite of fixed cases, the run moves to a copy when the first new case arrives, and the suite's
+current version stays as it was. On a suite of traffic, each open run starts the next version.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from secrets import token_hex
 from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db.models import F, Max, OuterRef, Subquery
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault
-from runs.execution import live_cases
+from judges.core.text import storable
 from runs.execution.dispatch import send_after_commit
-from runs.execution.launch import Options, Source, launch
 from runs.results.create import Entry, add_results
 from runs.results.models import Run, State
 from runs.results.tally import recount
@@ -21,7 +24,10 @@ from runs.suites import bulk, limits
 from runs.suites.binding import Binding
 from runs.suites.cases import Draft, case_from, case_key
 from runs.suites.columns import match_columns
+from runs.suites.models import GROWING, Suite, SuiteVersion
 from runs.suites.readers.values import as_text
+from runs.suites.staging import staged
+from runs.suites.store import drafts_of, rebind
 
 _ASKED = ("input", "expected", "context", "database")
 
@@ -30,7 +36,7 @@ class Clash(BadInput):
     """What was sent is well formed, but at odds with what the run already holds."""
 
 
-class Arrival(NamedTuple):
+class SentOutput(NamedTuple):
     """An output, with the case that it brings, if it does."""
 
     key: str
@@ -38,7 +44,7 @@ class Arrival(NamedTuple):
     case: Draft | None
 
 
-class Taken(NamedTuple):
+class StoredOutput(NamedTuple):
     """The result that holds an output. It is not `new` if the output was sent before."""
 
     key: str
@@ -46,35 +52,50 @@ class Taken(NamedTuple):
     new: bool
 
 
-@transaction.atomic
-def start(suite: str, binding: Binding, name: str, options: Options) -> Run:
-    """An open run with no results yet. The suite is made if there is none of this name."""
-    version = live_cases.starting_version(suite, binding, options.author)
-    source = Source(name or version.head.name, outputs={})
-    [run] = launch(version, [source], replace(options, cases=[], trials=1, open=True))
-    live_cases.adopt(run)
-    return run
+def starting_version(name: str, binding: Binding, author: Any) -> SuiteVersion:
+    """Where an open run on the suite of this name starts. Pass the run to `adopt_version`."""
+    name = storable(name).strip()
+    if not 0 < len(name) <= limits.NAME_CHARACTERS:
+        raise BadInput(
+            f"An open run needs a suite's name, of {limits.NAME_CHARACTERS} characters at most."
+        )
+    suite, _ = Suite.objects.select_for_update().get_or_create(name=name)
+    suite.refuse_if_archived()
+    if suite.current and not suite.current.is_growing:
+        return rebind(suite.current, binding, author)
+    if suite.current:
+        binding = binding.over(Binding.of(suite.current))
+    suite.current, suite.original = _empty_version(suite, binding, author), None
+    suite.save()
+    return suite.current
 
 
-def read_arrivals(records: Iterable[Mapping[str, Any]], sql: bool) -> list[Arrival]:
+def adopt_version(run: Run) -> None:
+    """If the run's version was made for it, let it grow that version."""
+    if run.suite_version.digest == GROWING:
+        run.suite_version.digest = _growing_digest(run)
+        run.suite_version.save(update_fields=["digest"])
+
+
+def read_sent(records: Iterable[Mapping[str, Any]], sql: bool) -> list[SentOutput]:
     """Records are named as a suite's are. One with no id is a new case, and is given one."""
-    arrivals = []
+    batch = []
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     for number, record in enumerate(records, 1):
         try:
             if (layout := layouts.get(columns := tuple(record))) is None:
                 layout = layouts[columns] = match_columns(record, {}, sql=sql)
-            arrivals.append(_arrival(record, layout, sql))
+            batch.append(_sent_output(record, layout, sql))
         except BadInput as error:
             raise BadInput(f"outputs, row {number}: {error}") from None
-    return arrivals
+    return batch
 
 
 @writing()
-def append(run: Run, arrivals: Sequence[Arrival]) -> list[Taken]:
+def append(run: Run, batch: Sequence[SentOutput]) -> list[StoredOutput]:
     """Store all of the outputs, to be scored at once, or none. A case takes one output."""
     _lock(run)
-    keys = {arrival.key for arrival in arrivals}
+    keys = {sent.key for sent in batch}
     held = _held(run, keys)
     outputs = {key: output for key, (_, output) in held.items()}
     asked = {
@@ -82,15 +103,15 @@ def append(run: Run, arrivals: Sequence[Arrival]) -> list[Taken]:
         for key, *fields in _cases(run, keys, *_ASKED)
     }
     known = set(asked)
-    fresh: dict[str, Arrival] = {}
-    for arrival in arrivals:
-        _check_case(arrival, asked)
-        if arrival.key not in outputs:
-            fresh[arrival.key], outputs[arrival.key] = arrival, arrival.output
-        elif outputs[arrival.key] != arrival.output:
-            raise Clash(f"Run {run.pk} already has another output for case {arrival.key!r}.")
+    fresh: dict[str, SentOutput] = {}
+    for sent in batch:
+        _check_case(sent, asked)
+        if sent.key not in outputs:
+            fresh[sent.key], outputs[sent.key] = sent, sent.output
+        elif outputs[sent.key] != sent.output:
+            raise Clash(f"Run {run.pk} already has another output for case {sent.key!r}.")
     results = {key: pk for key, (pk, _) in held.items()} | _store(run, fresh, known)
-    return [Taken(a.key, results[a.key], fresh.pop(a.key, None) is not None) for a in arrivals]
+    return [StoredOutput(a.key, results[a.key], fresh.pop(a.key, None) is not None) for a in batch]
 
 
 @writing()
@@ -114,7 +135,7 @@ def close(run: Run, *, only_answered: bool = False) -> None:
     run.refresh_from_db()
 
 
-def _arrival(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool) -> Arrival:
+def _sent_output(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool) -> SentOutput:
     fields = {name: record[column] for name, column in layout.items()}
     if fields.get("output") is None:
         raise BadInput("there is no output.")
@@ -122,10 +143,10 @@ def _arrival(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool) ->
     if "input" in fields:
         case = case_from(record, sql=sql)
         case.key, case.output = key or token_hex(8), None
-        return Arrival(case.key, output, case)
+        return SentOutput(case.key, output, case)
     if not key:
         raise BadInput("it needs the id of one of the suite's cases, or an input of its own.")
-    return Arrival(key, output, None)
+    return SentOutput(key, output, None)
 
 
 def _lock(run: Run) -> None:
@@ -146,22 +167,22 @@ def _cases(run: Run, keys: Iterable[str], *columns: str) -> Iterable[tuple[Any, 
     return run.suite_version.cases.filter(key__in=bulk.among(keys)).values_list("key", *columns)
 
 
-def _check_case(arrival: Arrival, asked: dict[str, Draft]) -> None:
+def _check_case(sent: SentOutput, asked: dict[str, Draft]) -> None:
     """An output is never judged against another question or answer than it was sent with."""
-    if arrival.case is None:
-        if arrival.key not in asked:
+    if sent.case is None:
+        if sent.key not in asked:
             raise BadInput(
-                f"The suite has no case with the id {arrival.key[:200]!r}. "
+                f"The suite has no case with the id {sent.key[:200]!r}. "
                 "To add it, send its input with the output."
             )
         return
-    known = asked.setdefault(arrival.key, arrival.case)
+    known = asked.setdefault(sent.key, sent.case)
     for field in _ASKED:
-        if (sent := getattr(arrival.case, field)) and sent != getattr(known, field):
-            raise Clash(f"There is already a case {arrival.key!r}, with another {field}.")
+        if (value := getattr(sent.case, field)) and value != getattr(known, field):
+            raise Clash(f"There is already a case {sent.key!r}, with another {field}.")
 
 
-def _store(run: Run, fresh: dict[str, Arrival], known: set[str]) -> dict[str, int]:
+def _store(run: Run, fresh: dict[str, SentOutput], known: set[str]) -> dict[str, int]:
     if not fresh:
         return {}
     if not run.open or run.state == State.CANCELLED:
@@ -170,9 +191,58 @@ def _store(run: Run, fresh: dict[str, Arrival], known: set[str]) -> dict[str, in
     if run.total + len(fresh) > limits.ROWS:
         raise Clash(f"A run takes at most {limits.ROWS:,} outputs. Close it and open another.")
     if new := [each.case for key, each in fresh.items() if each.case and key not in known]:
-        live_cases.add(run, new)
+        _add_cases(run, new)
     cases = dict(_cases(run, fresh, "pk"))
     entries = [Entry(cases[key], Output(each.output)) for key, each in fresh.items()]
     results = add_results(run, entries)
     send_after_commit()
     return dict(zip(fresh, results, strict=True))
+
+
+def _add_cases(run: Run, drafts: Sequence[Draft]) -> None:
+    """Give the run's version these new cases. The caller holds the run's lock."""
+    if run.suite_version.digest != _growing_digest(run):
+        _move_to_a_copy(run)
+    version = run.suite_version
+    with staged(drafts) as cases:
+        cases.insert(version)
+    added = version.cases.filter(key__in=bulk.among(draft.key for draft in drafts))
+    added.update(position=F("position") + version.size)
+    version.size += cases.size
+    fields = dict.fromkeys(version.metadata_fields) | cases.metadata_fields
+    version.metadata_fields = list(fields)[: limits.COLUMNS]
+    version.save(update_fields=["size", "metadata_fields"])
+
+
+def _growing_digest(run: Run) -> str:
+    return f"{GROWING}{run.pk}"
+
+
+def _empty_version(suite: Suite, binding: Binding, author: Any) -> SuiteVersion:
+    return suite.versions.create(
+        number=(suite.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
+        digest=GROWING,
+        author=author,
+        database=binding.database,
+        schema=binding.schema,
+        dialect=binding.dialect,
+        is_sql=binding.is_sql,
+    )
+
+
+def _move_to_a_copy(run: Run) -> None:
+    old = run.suite_version
+    suite = Suite.objects.select_for_update().get(pk=old.head_id)
+    copy = _empty_version(suite, Binding.of(old), run.author)
+    with staged(drafts_of(old)) as cases:
+        cases.insert(copy)
+    copy.digest, copy.size, copy.metadata_fields = (
+        _growing_digest(run),
+        old.size,
+        old.metadata_fields,
+    )
+    copy.has_outputs = old.has_outputs
+    copy.save()
+    run.results.update(case=Subquery(copy.cases.filter(key=OuterRef("key")).values("pk")))
+    run.suite_version = copy
+    run.save(update_fields=["suite_version"])

@@ -19,7 +19,7 @@ _MEASURED_CASES = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ModelCost:
     """`dollars` is None for a model with no known price."""
 
     model: str
@@ -29,32 +29,32 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Ceiling:
-    lines: list[Line]
+class MostCost:
+    models: list[ModelCost]
 
     @property
     def calls(self) -> int:
-        return sum(line.calls for line in self.lines)
+        return sum(each.calls for each in self.models)
 
     @property
     def dollars(self) -> float | None:
-        amounts = [line.dollars for line in self.lines if line.dollars is not None]
-        return sum(amounts) if len(amounts) == len(self.lines) else None
+        amounts = [each.dollars for each in self.models if each.dollars is not None]
+        return sum(amounts) if len(amounts) == len(self.models) else None
 
 
-def ceiling(version: SuiteVersion, solving: Counter[str], grading: Counter[str]) -> Ceiling:
+def most_cost(version: SuiteVersion, solving: Counter[str], grading: Counter[str]) -> MostCost:
     """The counters give the most calls to each model."""
     prompt = _case_tokens(version) + _INSTRUCTION_TOKENS + (_SCHEMA_TOKENS * version.is_sql)
-    solvers = [_line(model, "solver", calls, prompt) for model, calls in solving.items()]
+    solvers = [_cost(model, "solver", calls, prompt) for model, calls in solving.items()]
     # A grader also reads the output.
-    graders = [_line(model, "grader", n, prompt + REPLY_TOKENS) for model, n in grading.items()]
-    return Ceiling(solvers + graders)
+    graders = [_cost(model, "grader", n, prompt + REPLY_TOKENS) for model, n in grading.items()]
+    return MostCost(solvers + graders)
 
 
-def _line(model: str, role: str, calls: int, prompt_tokens: float) -> Line:
+def _cost(model: str, role: str, calls: int, prompt_tokens: float) -> ModelCost:
     price = prices(route(model))
     each = price and (prompt_tokens * price[0] + REPLY_TOKENS * price[1]) / MILLION
-    return Line(model, role, calls, None if each is None else calls * each)
+    return ModelCost(model, role, calls, None if each is None else calls * each)
 
 
 def _case_tokens(version: SuiteVersion) -> float:

@@ -1,0 +1,100 @@
+"""What to run. The page, the API, the command and Python all fill in a `RunRequest`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from judges.core.errors import BadInput
+from runs.accounts.models import User
+from runs.solvers.models import SolverVersion
+from runs.suites.binding import Place
+
+MOST_RUNS = 100
+MOST_TRIALS = 100
+MOST_CONCURRENCY = 1024
+MOST_JUDGES = 50
+
+
+@dataclass(frozen=True, slots=True)
+class OutputSource:
+    """Where one run's outputs come from. With neither of these, the cases' own `output` column.
+
+    `outputs` is a path, an upload, or values in memory. `solver` is a model, an endpoint, a stored
+    solver or a script's function. `scripted` marks ready-made outputs that no model wrote.
+    """
+
+    outputs: Any = None
+    solver: str | SolverVersion | Callable[..., Any] | None = None
+    name: str = ""
+    scripted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RunRequest:
+    """One run for each of the `sources`. Making a request checks all that needs no stored data.
+
+    `cases` is a stored version, a path or a stored suite's name, an upload, or records in memory;
+    with none, it is the stored suite named `suite`. A judge is a library name, a stored version, a
+    definition, a judge built in code or a file. No `author` means the local command or a script,
+    which alone may name paths. Other fields mean what the options of `evalsite run` mean.
+    """
+
+    cases: Any = None
+    sources: Sequence[OutputSource] = ()
+    _: KW_ONLY
+    author: User | None = None
+
+    suite: str = ""
+    origin: str = ""
+    columns: Mapping[str, str] | None = None
+    database: Place = None
+    schema: Place = None
+    dialect: str = ""
+
+    limit: int | None = None
+    sample: int | None = None
+    seed: int | None = None
+    trials: int = 1
+    open: bool = False
+
+    # Re-scoring reads only these, and keeps the old run's judges and grader where none are given.
+    name: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    judges: Sequence[Any] = ()
+    advisory: Sequence[Any] = ()
+    grader: str | None = None
+    concurrency: int | None = None
+    budget: float | None = None
+    cache: bool = True
+
+    def __post_init__(self) -> None:
+        for name, count in (("limit", self.limit), ("sample", self.sample)):
+            if count is not None and count < 1:
+                raise BadInput(f"The {name} must be at least 1.")
+        if not 1 <= self.trials <= MOST_TRIALS:
+            raise BadInput(f"Trials must be from 1 to {MOST_TRIALS}.")
+        if self.concurrency is not None and not 1 <= self.concurrency <= MOST_CONCURRENCY:
+            raise BadInput(f"Concurrency must be from 1 to {MOST_CONCURRENCY:,}.")
+        if self.budget is not None and not 0 <= self.budget < float("inf"):
+            raise BadInput("A budget must be a number of US dollars, 0 or more.")
+        if max(len(self.judges), 1) + len(self.advisory) > MOST_JUDGES:
+            raise BadInput(f"A run takes at most {MOST_JUDGES} judges.")
+        if self.author and len(self.sources) > MOST_RUNS:
+            raise BadInput(f"One request may start at most {MOST_RUNS} runs.")
+        if any(each.outputs is not None and each.solver is not None for each in self.sources):
+            raise BadInput("Give `solver` or `outputs`, not both.")
+        if self.open and (self.sources or self.limit or self.sample or self.trials != 1):
+            raise BadInput(
+                "An open run takes no outputs, solver, limit, sample or trials at first."
+            )
+
+
+def parse_tags(written: Sequence[str]) -> dict[str, str]:
+    """Tags that are written KEY=VALUE."""
+    tags = {}
+    for text in written:
+        key, equals, value = text.partition("=")
+        if not (key.strip() and equals):
+            raise BadInput(f"The tag {text!r} should be written KEY=VALUE.")
+        tags[key.strip()] = value.strip()
+    return tags

@@ -1,0 +1,176 @@
+"""Scoring a run's outputs again as a new run, on its version of the suite or the current one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from judges.core.outcome import Fault, abstain
+from runs.execution import planner
+from runs.execution.dispatch import announce
+from runs.execution.launch import grader_for, judge_uses, shared_fields
+from runs.execution.request import RunRequest
+from runs.results.create import Entry, JudgeUse, add_results, create_run
+from runs.results.models import Judgement, Run, RunJudge
+from runs.results.record import Scored, record
+from runs.solvers.output import Output
+from runs.suites import bulk
+from runs.suites.databases.opening import check_databases
+from runs.suites.identity import NOWHERE, pair_cases
+from runs.suites.models import SuiteVersion
+
+
+@dataclass(frozen=True, slots=True)
+class RescorePlan:
+    """The cases of a re-scoring, by their positions in `version`.
+
+    `sources` has, for each, the position of the old case whose outputs it takes, or `NOWHERE`.
+    The other fields count how the two versions differ in the run's cases.
+    """
+
+    version: SuiteVersion
+    sources: dict[int, int]
+    regraded: int
+    reworded: int
+    added: int
+    not_chosen: int
+    removed: int
+
+    @property
+    def changes(self) -> list[str]:
+        """What becomes of the edited, added and removed cases, in sentences."""
+        undecided = "no output, so counted as undecided"
+        lines = (
+            (self.regraded, "with an edited gold: the same output is judged against the new gold"),
+            (self.reworded, f"with an edited question: {undecided}"),
+            (self.added, f"added: {undecided}"),
+            (self.not_chosen, "added: left out, as the run took only part of the suite"),
+            (self.removed, "removed: left out"),
+        )
+        said = [f"{count:,} case{'s' * (count > 1)} {fate}." for count, fate in lines if count]
+        return said or ["None of the run's cases was added, edited or removed."]
+
+
+def plan(run: Run, version: SuiteVersion) -> RescorePlan:
+    """An open run is taken to be on every case of its suite, as it would be once closed."""
+    old = run.suite_version
+    is_whole = run.open or run.total == old.size * run.trials
+    covered = (
+        range(old.size) if is_whole else {*run.results.values_list("case__position", flat=True)}
+    )
+    pairs = pair_cases(old, version)
+    sources = {pairs.places[at]: NOWHERE if at in pairs.reworded else at for at in covered}
+    sources.pop(NOWHERE, None)
+    added = set(range(version.size)).difference(pairs.places)
+    return RescorePlan(
+        version,
+        sources | dict.fromkeys(added if is_whole else (), NOWHERE),
+        regraded=sum(at in covered for at in pairs.edited - pairs.reworded),
+        reworded=sum(at in covered for at in pairs.reworded),
+        added=len(added) if is_whole else 0,
+        not_chosen=0 if is_whole else len(added),
+        removed=len(covered) - len(sources),
+    )
+
+
+def without_output(run: Run) -> int:
+    """How many results the run still lacks an output for, as it is unfinished or open."""
+    unsent = max(run.suite_version.size - run.total, 0) if run.open else 0
+    return unsent + (run.results.filter(answer=None).count() if run.pending else 0)
+
+
+@transaction.atomic
+def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Run:
+    """A new run on this one's outputs. The solver is not called again.
+
+    A case with no output, as in a run that was paused, stays in the new run as undecided.
+    """
+    run.suite_version.head.refuse_if_archived()
+    version = (run.newer_version if current_suite else None) or run.suite_version
+    entries = list(_entries(run, plan(run, version)))
+    if all(isinstance(entry.answer, Output) for entry in entries):
+        raise BadInput(f"Run {run.pk} has no answers to score again on version {version.number}.")
+    check_databases(version, list({entry.case for entry in entries}))
+    grader = run.grader if request.grader is None else request.grader
+    request = replace(
+        request,
+        tags={**run.tags, **request.tags},
+        concurrency=request.concurrency or run.allowance.concurrency,
+    )
+    again = create_run(
+        request.name or run.name,
+        version,
+        _judges(run, request, version),
+        rescored_from=run,
+        solver_version=run.solver_version,
+        source=run.source,
+        scripted_outputs=run.scripted_outputs,
+        trials=run.trials,
+        **shared_fields(request, grader_for(grader, request.author, kept=run.grader)),
+    )
+    add_results(again, entries)
+    for judge in again.judges.filter(version=None):
+        _copy_imported_verdicts(run, again, judge)
+    announce(again)
+    planner.analyze()
+    return again
+
+
+def _entries(run: Run, planned: RescorePlan) -> Iterator[Entry]:
+    answers: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    answered = run.results.exclude(answer=None).values_list("case__position", "trial", "answer")
+    for position, trial, answer in answered.iterator():
+        answers[position][trial] = answer
+    absent = Output("", Fault.NO_OUTPUT, f"Run {run.pk} has no output for this question.")
+    for position, case in planned.version.ordered_cases().values_list("position", "pk"):
+        if position in planned.sources:
+            own = answers.get(planned.sources[position], {})
+            yield from (Entry(case, own.get(n, absent), n) for n in range(1, run.trials + 1))
+
+
+def _judges(run: Run, request: RunRequest, version: SuiteVersion) -> Sequence[JudgeUse]:
+    """The judges asked for, or else the versions that the run used.
+
+    Another tool's judge cannot be asked again, so its scores stay beside them as advisory ones.
+    """
+    used = list(run.judges.select_related("version__head"))
+    required = request.judges or [each.version for each in used if each.version and each.required]
+    advisory = request.advisory
+    if not (request.judges or advisory):
+        advisory = [each.version for each in used if each.version and not each.required]
+    uses = judge_uses(required or [version.default_judge], advisory, request.author)
+    names = {use.name for use in uses}
+    return uses + [
+        JudgeUse(_apart(each, names), each.spec, required=False)
+        for each in used
+        if each.is_imported
+    ]
+
+
+def _apart(judge: RunJudge, names: set[str]) -> str:
+    """An imported judge's name, with its tool's if one of Evalsite's judges has the same."""
+    return f"{judge.name[:150]} ({judge.spec['tool']})" if judge.name in names else judge.name
+
+
+def _copy_imported_verdicts(run: Run, again: Run, judge: RunJudge) -> None:
+    """Give the new run another tool's verdicts, where the case and the output are the same."""
+    said = Judgement.objects.filter(judge__run=run, judge__digest=judge.digest)
+    said = said.select_related("trail", "result__case")
+    unscored = replace(abstain("It did not score this case as it now is."), step=judge.name)
+    unscored = replace(unscored, trail=(unscored,))
+    for batch in bulk.batches(again.results.values_list("pk", "answer", "case__digest")):
+        answers = bulk.among(answer for _, answer, _ in batch)
+        found = {
+            (each.result.answer_id, each.result.case.digest): each
+            for each in said.filter(result__answer__in=answers)
+        }
+        scored = [
+            Scored(pk, judge, old.subject, old.trail.outcome, trail=old.trail_id)
+            if (old := found.get((answer, case)))
+            else Scored(pk, judge, digest(judge.pk, pk), unscored)
+            for pk, answer, case in batch
+        ]
+        record(scored, complete=False)
