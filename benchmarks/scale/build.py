@@ -17,8 +17,8 @@ from runs.results.record import Scored, record
 from runs.results.subjects import subject_of
 from runs.results.writing import writing
 from runs.review import audits, opinions, overrides
-from runs.review.models import Source
-from runs.review.submission import Form
+from runs.review.models import Origin
+from runs.review.submission import FormState
 from runs.solvers.output import Output
 from runs.suites import bulk, editing
 from runs.suites.models import SuiteVersion
@@ -124,7 +124,7 @@ def _review(run: Run, people: Sequence[User], audit: bool) -> None:
     for verdict, part in (("pass", pks[::2]), ("fail", pks[1::2])):
         overrides.override_many(part, verdict, author, reason="Checked against the source.")
     for pk in pks[:10]:
-        opinions.give(Result(pk=pk), "pass", second, form=Form())
+        opinions.give(Result(pk=pk), "pass", second, form=FormState())
     if audit:
         drawn = audits.sample(audits.draw(run, AUDITED, seed=1))
         for verdict in ("pass", "fail"):
@@ -133,4 +133,4 @@ def _review(run: Run, people: Sequence[User], audit: bool) -> None:
                 for n, each in enumerate(drawn)
                 if ((each.machine_verdict == "pass") != (n % 12 == 0)) == (verdict == "pass")
             ]
-            overrides.override_many(part, verdict, second, form=Form(Source.AUDIT))
+            overrides.override_many(part, verdict, second, form=FormState(Origin.AUDIT))

@@ -22,8 +22,8 @@ from runs.reports.matching import matching
 from runs.results.filters import METADATA, REVIEWED, STATES, ResultFilter
 from runs.results.models import Result, Run
 from runs.review import history, overrides
-from runs.review.models import Source
-from runs.review.submission import Form
+from runs.review.models import Origin
+from runs.review.submission import FormState
 from runs.suites.cases import case_key
 from runs.suites.writers import FORMATS
 
@@ -59,9 +59,9 @@ class Undoing(Body):
     judge: Name = Field("", description="Only this judge's verdict. Default: the case's.")
 
     @property
-    def form(self) -> Form:
+    def form(self) -> FormState:
         # The same decision on the same sight of a result is stored once, with or without a key.
-        return Form(Source.API, token=f"api {self.seen}", seen=self.seen)
+        return FormState(Origin.API, token=f"api {self.seen}", seen=self.seen)
 
 
 class Overriding(Undoing):

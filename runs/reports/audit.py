@@ -11,7 +11,7 @@ from runs.reports.rates import Rate, counted, percent, span
 from runs.reports.statistics import ppi
 from runs.reports.statistics.intervals import Interval
 from runs.results.models import Run
-from runs.review.audits import labels_in_order, marks
+from runs.review.audits import labels_in_order, sample_states
 
 # An unfinished audit says nothing before this many labels, which could be a lucky start.
 FEWEST_LABELS = 10
@@ -59,7 +59,7 @@ def audited(run: Run) -> Audited | None:
 
     That stretch is itself a random sample, whichever cases a reviewer chose to label first.
     """
-    state = marks(Run.objects.filter(pk=run.pk)).get(run.pk)
+    state = sample_states(Run.objects.filter(pk=run.pk)).get(run.pk)
     if state is None:
         return None
     return remembered(("audited", identity(run)), lambda: _estimate(run), state)

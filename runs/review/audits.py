@@ -20,11 +20,11 @@ from runs.accounts.models import User
 from runs.results.models import Judgement, Result, Run, State
 from runs.results.writing import writing
 from runs.review import history
-from runs.review.models import Action, Audit, Entry, Label, Source
+from runs.review.models import Action, Audit, Entry, Label, Origin
 from runs.suites import bulk
 
 MOST_CASES = 10_000
-_STRETCH = 1000
+_RECENT_ENTRIES = 1000
 WORKSHEET = dict.fromkeys(
     ("id", "trial", "input", "context", "expected", "output", "verdict", "reason"), str
 )
@@ -86,7 +86,7 @@ def each_drawn(audit: Audit, skip: Container[int] = ()) -> Iterator[Drawn]:
             yield Drawn(pk, machine.get(pk, ""), label, inherited, tuple(subjects[pk]))
 
 
-def marks(runs: QuerySet[Run]) -> dict[int, object]:
+def sample_states(runs: QuerySet[Run]) -> dict[int, object]:
     """For each of these runs with an audit, a value that changes whenever its `sample` could.
 
     Ordinary decisions leave it as it is, so what is worked out from an audit outlasts them.
@@ -95,14 +95,19 @@ def marks(runs: QuerySet[Run]) -> dict[int, object]:
     found = found.only("results", "run__state", "run__finished", "run__tally", "run__revision")
     if not (latest := {audit.run_id: audit for audit in found}):
         return {}
-    # Reading only the history's last stretch is enough, as the start of a new one also counts.
-    start = history.latest() // _STRETCH * _STRETCH
-    telling = Q(source__in=[each for each in Source if each.gives_labels]) | Q(action=Action.UNDO)
-    labels = (start, Entry.objects.filter(telling, pk__gte=start).count())
-    return {pk: (audit.pk, audit.size, labels, _scoring(audit.run)) for pk, audit in latest.items()}
+    # Only recent entries are counted. Whenever `start` moves on, that too changes the value.
+    start = history.latest() // _RECENT_ENTRIES * _RECENT_ENTRIES
+    relabelling = Q(source__in=[each for each in Origin if each.gives_labels]) | Q(
+        action=Action.UNDO
+    )
+    labels = (start, Entry.objects.filter(relabelling, pk__gte=start).count())
+    return {
+        pk: (audit.pk, audit.size, labels, _verdicts_state(audit.run))
+        for pk, audit in latest.items()
+    }
 
 
-def _scoring(run: Run) -> object:
+def _verdicts_state(run: Run) -> object:
     return (run.finished, run.machine_counts) if run.state == State.DONE else run.revision
 
 
@@ -179,6 +184,7 @@ def _shuffled(total: int, seed: int) -> Iterator[int]:
 
 
 def _through_last_new_label(drawn: Sequence[Drawn]) -> int:
+    """How many results there are up to the last one that was labelled after the draw."""
     return max((n for n, each in enumerate(drawn, 1) if not each.inherited), default=0)
 
 

@@ -15,8 +15,8 @@ from judges.library.models import Judge, JudgeVersion
 from runs.accounts.models import User
 from runs.results.models import Judgement, Result
 from runs.review import overrides
-from runs.review.models import Source
-from runs.review.submission import Form, clean_reason
+from runs.review.models import Origin
+from runs.review.submission import FormState, clean_reason
 from runs.suites import editing
 from runs.suites.identity import same_case
 from runs.suites.models import Case, Suite, SuiteVersion
@@ -93,7 +93,7 @@ def _record_gold(
     kept = all(answer.strip() in answers for answer in before)
     what = "Another right answer was added" if kept else "The gold was wrong, and is corrected"
     text = f"{what} in version {version.number} of {version.head.name}. {reason}"
-    form = Form(Source.PAGE)
+    form = FormState(Origin.PAGE)
     only_judge = result.run.judges.filter(required=True).count() == 1
     if only_judge and as_answer(result) in answers and result.verdict != Verdict.PASS:
         overrides.override(result, Verdict.PASS, author, reason=text, form=form)

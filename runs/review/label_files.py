@@ -28,7 +28,7 @@ WORDS = {
 }
 
 
-class Label(NamedTuple):
+class LabelRow(NamedTuple):
     """One row. With no verdict, it is a note."""
 
     line: int
@@ -39,7 +39,7 @@ class Label(NamedTuple):
     trial: int | None
 
 
-def read_labels(table: Table, version: SuiteVersion, mapping: Mapping[str, str]) -> list[Label]:
+def read_labels(table: Table, version: SuiteVersion, mapping: Mapping[str, str]) -> list[LabelRow]:
     """Each row as a label on one of the version's cases. `mapping` gives a field's header."""
     if unknown := mapping.keys() - {"id", *COLUMNS}:
         raise BadInput(f"{min(unknown)!r} is not a field. The fields are id, {', '.join(COLUMNS)}.")
@@ -90,7 +90,7 @@ def _fields(cells: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, s
     return fields
 
 
-def _label(line: int, fields: Mapping[str, str]) -> Label:
+def _label(line: int, fields: Mapping[str, str]) -> LabelRow:
     word, trial = fields["verdict"], fields.get("trial", "").removesuffix(".0")
     verdict = WORDS.get(unicodedata.normalize("NFKC", word).lower().removesuffix("."))
     if word and not verdict:
@@ -98,7 +98,7 @@ def _label(line: int, fields: Mapping[str, str]) -> Label:
     if trial and not (trial.isdecimal() and len(trial) < 6):
         raise BadInput(f"the trial must be a whole number from 1, not {trial[:40]!r}.")
     reason, judge = clean_reason(fields.get("reason", "")), fields.get("judge", "")
-    return Label(line, "", verdict, reason, judge, int(trial) if trial else None)
+    return LabelRow(line, "", verdict, reason, judge, int(trial) if trial else None)
 
 
 def _is_as_exported(cells: Mapping[str, Any]) -> bool:

@@ -58,7 +58,8 @@ def labelled_whole(uses: Collection[int]) -> set[str]:
 
 def keep_labelled(run: Run) -> None:
     """Copy what the judges' figures need from a run that is about to be deleted."""
-    uses = {use.pk: use for use in run.judges.exclude(version=None).defer("spec")}
+    judges = run.judges.exclude(version=None).values_list("pk", "version", "name")
+    uses = {pk: {"version_id": version, "judge": name} for pk, version, name in judges}
     random = labelled_whole(uses).union(audits.drawn_subjects(run))
     copied = ("subject", "step", "machine_verdict", "machine_basis", "machine_score", "explanation")
     for verdicts in (decided_verdicts(), implied_verdicts()):
@@ -68,8 +69,7 @@ def keep_labelled(run: Run) -> None:
             )
             KeptVerdict.objects.bulk_create(
                 KeptVerdict(
-                    version_id=uses[each.judge_id].version_id,
-                    judge=uses[each.judge_id].name,
+                    **uses[each.judge_id],
                     grader=run.grader,
                     scripted_grader=run.scripted_grader,
                     random=each.subject in random,

@@ -10,10 +10,10 @@ from judges.core.errors import BadInput
 from runs.accounts.models import User
 from runs.results.models import Run
 from runs.results.writing import writing
-from runs.review.label_files import Label, read_labels
-from runs.review.models import Action, Entry, Source
+from runs.review.label_files import LabelRow, read_labels
+from runs.review.models import Action, Entry, Origin
 from runs.review.standing import Change, changes_to, decide
-from runs.review.submission import Form, Submission
+from runs.review.submission import FormState, Submission
 from runs.review.targets import Target, named, noted_on, targets_of
 from runs.suites import bulk
 from runs.suites.readers import Table
@@ -55,7 +55,7 @@ def import_labels(
     labels = [label for label in rows if label.verdict or label.reason]
     if not labels:
         raise table.source.refusal("no row has a verdict.")
-    submission = Submission(author, Form(Source.FILE))
+    submission = Submission(author, FormState(Origin.FILE))
     with writing():
         placed = list(_placed(run, labels, table))
         entries = decide(_changes(placed, table), submission)
@@ -66,7 +66,7 @@ def import_labels(
     return Imported(verdicts, len(labels) - verdicts, len(rows) - len(labels), len(disputed))
 
 
-def _placed(run: Run, labels: Sequence[Label], table: Table) -> Iterator[tuple[Label, Case]]:
+def _placed(run: Run, labels: Sequence[LabelRow], table: Table) -> Iterator[tuple[LabelRow, Case]]:
     """Each label with the verdicts of the result that it is about."""
     for batch in bulk.batches(labels):
         trials: dict[str, dict[int, int]] = defaultdict(dict)
@@ -83,7 +83,7 @@ def _placed(run: Run, labels: Sequence[Label], table: Table) -> Iterator[tuple[L
             yield label, cases[0]
 
 
-def _results(label: Label, trials: dict[int, int], run: Run) -> list[int]:
+def _results(label: LabelRow, trials: dict[int, int], run: Run) -> list[int]:
     if not label.key:
         raise BadInput("the id is empty.")
     if not trials:
@@ -95,7 +95,7 @@ def _results(label: Label, trials: dict[int, int], run: Run) -> list[int]:
     return [trials[label.trial]]
 
 
-def _check_one_output(label: Label, cases: Sequence[Case]) -> None:
+def _check_one_output(label: LabelRow, cases: Sequence[Case]) -> None:
     if len({named(case, label.judge)[0].subject for case in cases}) > 1:
         raise BadInput(
             f"the trials of case {label.key} have different outputs. "
@@ -103,8 +103,8 @@ def _check_one_output(label: Label, cases: Sequence[Case]) -> None:
         )
 
 
-def _changes(placed: Sequence[tuple[Label, Case]], table: Table) -> Iterator[Change]:
-    earlier: dict[str, Label] = {}
+def _changes(placed: Sequence[tuple[LabelRow, Case]], table: Table) -> Iterator[Change]:
+    earlier: dict[str, LabelRow] = {}
     # A row that names a judge has the last word on that judge.
     for label, case in sorted(placed, key=lambda pair: bool(pair[0].judge)):
         if not label.verdict:
@@ -121,7 +121,7 @@ def _changes(placed: Sequence[tuple[Label, Case]], table: Table) -> Iterator[Cha
             yield change._replace(reason=label.reason or table.source.name)
 
 
-def _add_notes(placed: Sequence[tuple[Label, Case]], submission: Submission) -> None:
+def _add_notes(placed: Sequence[tuple[LabelRow, Case]], submission: Submission) -> None:
     noted = ((label, noted_on(case, label.judge)) for label, case in placed)
     for batch in bulk.batches(noted):
         notes = Entry.objects.filter(subject__in=[t.subject for _, t in batch], action=Action.NOTE)

@@ -11,6 +11,8 @@ COMMAND_LINE = "The command line"
 
 
 class Action(models.TextChoices):
+    """`SECOND` gives a second opinion, and `RETRACT` takes one back."""
+
     DECIDE = "decide"
     UNDO = "undo"
     NOTE = "note"
@@ -18,8 +20,8 @@ class Action(models.TextChoices):
     RETRACT = "retract"
 
 
-class Source(models.TextChoices):
-    """Where a person acted, which says what they could see."""
+class Origin(models.TextChoices):
+    """The page or interface through which a person acted. It says what they could see."""
 
     PAGE = "page", ""
     BULK = "bulk", "in bulk"
@@ -31,12 +33,12 @@ class Source(models.TextChoices):
     @property
     def shows_the_verdict(self) -> bool:
         """Whoever reverses a verdict here has seen it, and so must say why."""
-        return self in (Source.PAGE, Source.BULK, Source.DISPUTE)
+        return self in (Origin.PAGE, Origin.BULK, Origin.DISPUTE)
 
     @property
     def gives_labels(self) -> bool:
         """Whether an audit may count what is decided here."""
-        return self in (Source.AUDIT, Source.FILE)
+        return self in (Origin.AUDIT, Origin.FILE)
 
 
 class Entry(models.Model):
@@ -49,7 +51,7 @@ class Entry(models.Model):
 
     subject = models.CharField(max_length=32, db_index=True)
     action = models.CharField(max_length=8, choices=Action)
-    source = models.CharField(max_length=8, choices=Source)
+    source = models.CharField(max_length=8, choices=Origin)
     before = models.CharField(max_length=12)
     before_score = models.FloatField(null=True)
     verdict = models.CharField(max_length=12, blank=True)

@@ -13,9 +13,9 @@ from judges.core.outcome import Verdict
 from runs.accounts.models import User
 from runs.results.models import Judgement, Result
 from runs.results.writing import writing
-from runs.review.models import Action, Entry, Opinion, Source, Standing
-from runs.review.submission import Form, Submission, clean_reason
-from runs.review.targets import speaker, targets_of
+from runs.review.models import Action, Entry, Opinion, Origin, Standing
+from runs.review.submission import FormState, Submission, clean_reason
+from runs.review.targets import shown_verdict, targets_of
 from runs.suites import bulk
 
 DECIDED = (Verdict.PASS.value, Verdict.FAIL.value)
@@ -43,7 +43,7 @@ def unchecked(reviewer: User) -> QuerySet[Standing]:
 
 
 @writing()
-def give(result: Result, verdict: str, author: User, *, reason: str = "", form: Form) -> None:
+def give(result: Result, verdict: str, author: User, *, reason: str = "", form: FormState) -> None:
     """Store an opinion from second review, in place of any that its author gave there before."""
     if verdict not in DECIDED:
         raise BadInput("A second opinion is pass or fail.")
@@ -51,7 +51,7 @@ def give(result: Result, verdict: str, author: User, *, reason: str = "", form: 
     submission = Submission(author, form, [result.pk, Action.SECOND, verdict, reason])
     if submission.stored():
         return
-    target = speaker(targets_of([result.pk])[result.pk])
+    target = shown_verdict(targets_of([result.pk])[result.pk])
     submission.check_fresh([target])
     standing = _open_to(author).select_related("entry").filter(subject=target.subject).first()
     if standing is None:
@@ -85,7 +85,7 @@ def take_back(undone: Sequence[Entry]) -> None:
     if seconds := [entry for entry in undone if entry.action == Action.SECOND]:
         Opinion.objects.filter(second__in=seconds).delete()
         Opinion.objects.filter(replaced_by__in=seconds).update(replaced_by=None)
-    if settlements := [entry for entry in undone if entry.source == Source.DISPUTE]:
+    if settlements := [entry for entry in undone if entry.source == Origin.DISPUTE]:
         Opinion.objects.filter(settled_by__in=settlements).update(settled_by=None)
 
 
@@ -93,5 +93,5 @@ def _open_to(reviewer: User) -> QuerySet[Standing]:
     return (
         Standing.objects.filter(entry__verdict__in=DECIDED)
         .exclude(entry__author=reviewer)
-        .exclude(entry__source=Source.DISPUTE)
+        .exclude(entry__source=Origin.DISPUTE)
     )

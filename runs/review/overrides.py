@@ -14,12 +14,12 @@ from runs.accounts.models import User
 from runs.results.models import Result
 from runs.results.writing import writing
 from runs.review import history, opinions, standing
-from runs.review.models import Action, Entry, Opinion, Source
+from runs.review.models import Action, Entry, Opinion, Origin
 from runs.review.standing import Change, changes_to
-from runs.review.submission import Form, Submission, clean_reason
+from runs.review.submission import FormState, Submission, clean_reason
 from runs.review.targets import Target, named, noted_on, targets_of
 
-DIRECT = Form()
+DIRECT = FormState()
 SCORE_RANGE = "A score is a number from 0 to 1."
 
 
@@ -40,7 +40,7 @@ def override(
     judge: str = "",
     score: float | None = None,
     reason: str = "",
-    form: Form = DIRECT,
+    form: FormState = DIRECT,
 ) -> list[Entry]:
     return override_many(
         [result.pk], verdict, author, judge=judge, score=score, reason=reason, form=form
@@ -56,7 +56,7 @@ def override_many(
     judge: str = "",
     score: float | None = None,
     reason: str = "",
-    form: Form = DIRECT,
+    form: FormState = DIRECT,
 ) -> list[Entry]:
     said, reason = _checked(verdict, score), clean_reason(reason)
     submission = Submission(author, form, [results, said, judge, score, reason])
@@ -72,20 +72,20 @@ def override_many(
     # A label replaces nobody else's decision, so it cannot be out of date.
     if not blind:
         submission.check_fresh(concerned, said)
-    if form.source is Source.PAGE:
+    if form.source is Origin.PAGE:
         changes = _on_a_disagreement(changes, concerned, submission)
     if form.source.shows_the_verdict:
         _refuse_reversals(changes)
     if form.ask_first:
         _refuse_others(history.standing(each.target.subject for each in changes).values(), author)
     entries = standing.decide(changes, submission)
-    if submission.form.source is Source.DISPUTE:
+    if submission.form.source is Origin.DISPUTE:
         opinions.settle((target.subject for target in concerned), entries[0])
     return entries
 
 
 def undo(
-    result: Result, author: User | None, *, judge: str = "", form: Form = DIRECT
+    result: Result, author: User | None, *, judge: str = "", form: FormState = DIRECT
 ) -> list[Entry]:
     """Take back the latest decision, everywhere. The one before it stands again, if any."""
     return undo_many([result.pk], author, judge=judge, form=form)
@@ -93,7 +93,7 @@ def undo(
 
 @writing()
 def undo_many(
-    results: Sequence[int], author: User | None, *, judge: str = "", form: Form = DIRECT
+    results: Sequence[int], author: User | None, *, judge: str = "", form: FormState = DIRECT
 ) -> list[Entry]:
     submission = Submission(author, form, [results, Action.UNDO, judge])
     if stored := submission.stored():
@@ -119,7 +119,7 @@ def undo_many(
 
 @writing()
 def note(
-    result: Result, text: str, author: User | None, *, judge: str = "", form: Form = DIRECT
+    result: Result, text: str, author: User | None, *, judge: str = "", form: FormState = DIRECT
 ) -> list[Entry]:
     """Add a remark that changes no verdict."""
     if not (text := clean_reason(text)):
@@ -153,7 +153,7 @@ def _on_a_disagreement(
     disputed: list[Opinion] = list(opinions.disagreements(decided).select_related("first"))
     parties = [entry for each in disputed for entry in (each.first, each.second)]
     if parties and author and author.can_admin and not any(e.is_by(author) for e in parties):
-        submission.form = replace(submission.form, source=Source.DISPUTE)
+        submission.form = replace(submission.form, source=Origin.DISPUTE)
     agreed = {each.second.verdict: f"Agreed with {each.second.who}." for each in disputed}
     return [each._replace(reason=each.reason or agreed.get(each.verdict, "")) for each in changes]
 

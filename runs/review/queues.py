@@ -15,7 +15,7 @@ from runs.accounts.models import User
 from runs.results.filters import ResultFilter
 from runs.results.models import Attention, Judgement, Result, Run, RunJudge
 from runs.review import audits, opinions
-from runs.review.models import Audit, Source, Standing
+from runs.review.models import Audit, Origin
 from runs.suites import bulk
 from runs.suites.identity import pair_cases
 
@@ -24,11 +24,14 @@ PAGE = 50
 
 @dataclass(frozen=True)
 class Queue(ABC):
-    """`runs` are those that it draws from; none means all."""
+    """Results for people to decide, in order, from these `runs` or, with none, from all.
+
+    A `blind` queue shows nothing that a judge or a person said.
+    """
 
     runs: Sequence[Run]
 
-    source = Source.PAGE
+    source = Origin.PAGE
     blind = False
     quick_to_count = False
 
@@ -41,8 +44,8 @@ class Queue(ABC):
     def results(self, skip: set[int]) -> Iterator[int]:
         """What is left, in order, read only as far as it is iterated."""
 
-    @abstractmethod
-    def size(self) -> int: ...
+    def size(self) -> int:
+        return sum(1 for _ in self.results(set()))
 
     @abstractmethod
     def why(self, result: Result) -> str:
@@ -175,15 +178,12 @@ class Sampled(Queue):
 
     audit: Audit
 
-    source = Source.AUDIT
+    source = Origin.AUDIT
     blind = True
 
     def results(self, skip: set[int]) -> Iterator[int]:
         drawn = audits.each_drawn(self.audit, skip)
         return (each.result for each in drawn if each.label is None)
-
-    def size(self) -> int:
-        return sum(1 for _ in self.results(set()))
 
     def why(self, result: Result) -> str:
         return "Drawn at random"
@@ -198,29 +198,33 @@ class Unchecked(Queue):
     blind = True
 
     def results(self, skip: set[int]) -> Iterator[int]:
-        return _showing(opinions.unchecked(self.reviewer), self.runs, skip)
+        """For each decision, oldest first, the newest result that shows it."""
+        newest = self._verdicts().order_by("-result_id").values("result")[:1]
+        decisions = opinions.unchecked(self.reviewer).annotate(result=Subquery(newest))
+        return _paged(decisions.filter(result__isnull=False), "result", "pk", skip)
 
     def size(self) -> int:
-        return _count(opinions.unchecked(self.reviewer), self.runs)
+        return opinions.unchecked(self.reviewer).filter(Exists(self._verdicts())).count()
 
     def why(self, result: Result) -> str:
         return "Someone else decided this, and their decision is hidden"
+
+    def _verdicts(self) -> QuerySet[Judgement]:
+        """The verdicts under the outer query's decision that their cases show as their own."""
+        return _verdicts_in(self.runs).filter(judge=F("result__judge"), subject=OuterRef("subject"))
 
 
 class Disputed(Queue):
     """Decisions that a second reviewer disagreed with."""
 
-    source = Source.DISPUTE
+    source = Origin.DISPUTE
 
     def results(self, skip: set[int]) -> Iterator[int]:
-        verdicts = _in_runs(Judgement.objects.all(), self.runs)
+        verdicts = _verdicts_in(self.runs)
         newest = verdicts.filter(subject=OuterRef("second__subject")).order_by("-result_id")
         disputed = opinions.disagreements(opinions.current()).order_by("pk")
         shown = disputed.values_list(Subquery(newest.values("result")[:1]), flat=True)
         return (result for result in dict.fromkeys(shown) if result and result not in skip)
-
-    def size(self) -> int:
-        return sum(1 for _ in self.results(set()))
 
     def why(self, result: Result) -> str:
         return "Two reviewers disagree"
@@ -248,25 +252,10 @@ def _paged(rows: QuerySet[Any], column: str, order: str, skip: set[int]) -> Iter
         after, size = page[-1][1], size * 4
 
 
-def _speaking(runs: Sequence[Run]) -> QuerySet[Judgement]:
-    """The verdicts that speak for their cases, to be looked up by subject."""
-    return _in_runs(Judgement.objects.filter(judge=F("result__judge")), runs)
-
-
-def _in_runs(verdicts: QuerySet[Judgement], runs: Sequence[Run]) -> QuerySet[Judgement]:
+def _verdicts_in(runs: Sequence[Run]) -> QuerySet[Judgement]:
+    """The verdicts of these runs, or of all, to be looked up by subject."""
     if not runs:
-        return verdicts
+        return Judgement.objects.all()
     # Adding nothing keeps the planner from reading a whole run to find a few decisions.
-    seats = RunJudge.objects.filter(run__in=runs).values("pk")
-    return verdicts.alias(seat=F("judge") + 0).filter(seat__in=seats)
-
-
-def _count(decisions: QuerySet[Standing], runs: Sequence[Run]) -> int:
-    return decisions.filter(Exists(_speaking(runs).filter(subject=OuterRef("subject")))).count()
-
-
-def _showing(decisions: QuerySet[Standing], runs: Sequence[Run], skip: set[int]) -> Iterator[int]:
-    """For each decision, oldest first, the newest result that shows it."""
-    newest = _speaking(runs).filter(subject=OuterRef("subject")).order_by("-result_id")
-    shown = decisions.annotate(result=Subquery(newest.values("result")[:1]))
-    return _paged(shown.filter(result__isnull=False), "result", "pk", skip)
+    uses = RunJudge.objects.filter(run__in=runs).values("pk")
+    return Judgement.objects.alias(use=F("judge") + 0).filter(use__in=uses)

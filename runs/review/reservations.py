@@ -34,8 +34,8 @@ class Sitting:
         return Reservation.objects.filter(holder=self.reviewer, sitting=self.name)
 
     @property
-    def barred(self) -> QuerySet[Reservation]:
-        """What it may not take: other people's, and what it has. Its person's other pages yield."""
+    def unavailable(self) -> QuerySet[Reservation]:
+        """Other people's reservations and its own. It may take from its person's other pages."""
         live = Reservation.objects.filter(expires__gt=timezone.now())
         return live.filter(~Q(holder=self.reviewer) | Q(sitting=self.name))
 
@@ -54,10 +54,12 @@ def take(queue: Queue, sitting: Sitting, count: int, given: set[int], seen: int)
     `seen` is `history.latest()` from before the call. The search holds no lock, so whatever is
     decided or reserved while it runs is passed over.
     """
-    barred = dict(sitting.barred.values_list("subject", "result"))
+    unavailable = dict(sitting.unavailable.values_list("subject", "result"))
     taken: list[int] = []
-    for batch in bulk.batches(queue.results(given.union(barred.values())), count + 10):
-        free = [(result, subject) for result, subject in _subjects(batch) if subject not in barred]
+    for batch in bulk.batches(queue.results(given.union(unavailable.values())), count + 10):
+        free = [
+            (result, subject) for result, subject in _subjects(batch) if subject not in unavailable
+        ]
         if free:
             taken += _reserve(free, sitting, count - len(taken), seen)
         if len(taken) == count:
@@ -66,8 +68,8 @@ def take(queue: Queue, sitting: Sitting, count: int, given: set[int], seen: int)
 
 
 def _subjects(results: Sequence[int]) -> list[tuple[int, str]]:
-    speaking = Judgement.objects.filter(result__in=results, judge=F("result__judge"))
-    subjects = dict(speaking.values_list("result", "subject"))
+    shown = Judgement.objects.filter(result__in=results, judge=F("result__judge"))
+    subjects = dict(shown.values_list("result", "subject"))
     return [(result, subjects[result]) for result in results if result in subjects]
 
 
@@ -75,7 +77,7 @@ def _subjects(results: Sequence[int]) -> list[tuple[int, str]]:
 def _reserve(free: list[tuple[int, str]], sitting: Sitting, count: int, seen: int) -> list[int]:
     subjects = [subject for _, subject in free]
     acted_on = Entry.objects.filter(subject__in=subjects, pk__gt=seen).exclude(action=Action.NOTE)
-    held = sitting.barred.filter(subject__in=subjects)
+    held = sitting.unavailable.filter(subject__in=subjects)
     gone = set(held.values_list("subject", flat=True).union(acted_on.values_list("subject")))
     chosen: dict[str, int] = {}
     for result, subject in free:

@@ -8,7 +8,7 @@ from runs.results import record
 from runs.results.models import Decision
 from runs.results.writing import writing
 from runs.review import history, opinions
-from runs.review.models import Action, Entry, Implication, Label, Source, Standing
+from runs.review.models import Action, Entry, Implication, Label, Origin, Standing
 from runs.review.submission import Submission
 from runs.review.targets import Target, deciding, named
 from runs.suites import bulk
@@ -50,7 +50,7 @@ def decide(changes: Iterable[Change], submission: Submission) -> list[Entry]:
     before = history.standing([*by_subject, *implied])
     by_subject = _revised(by_subject.values(), before) | by_subject
     source = submission.form.source
-    labels = history.labels(by_subject if source is Source.FILE else ())
+    labels = history.labels(by_subject if source is Origin.FILE else ())
     entries = Entry.objects.bulk_create(
         entry
         for subject, change in by_subject.items()
@@ -85,7 +85,7 @@ def take_back(undone: Mapping[Entry, Target], submission: Submission) -> list[En
     if withdrawn := [entry.subject for entry in decisions if not entry.previous_id]:
         Standing.objects.filter(subject__in=bulk.among(withdrawn)).delete()
         record.withdraw(withdrawn)
-    labels = [entry.pk for entry in undone if Source(entry.source).gives_labels]
+    labels = [entry.pk for entry in undone if Origin(entry.source).gives_labels]
     Label.objects.filter(entry__in=bulk.among(labels)).delete()
     opinions.take_back(list(undone))
     return Entry.objects.bulk_create(entries)
@@ -115,9 +115,9 @@ def _entry(change: Change, previous: Entry | None, submission: Submission) -> En
     if not previous:
         return entry
     own = previous.is_by(submission.author)
-    if source.gives_labels and (not own or previous.source == Source.DISPUTE):
+    if source.gives_labels and (not own or previous.source == Origin.DISPUTE):
         entry.action = Action.SECOND
-    elif own and source is not Source.API and previous.verdict == entry.verdict:
+    elif own and source is not Origin.API and previous.verdict == entry.verdict:
         # Saying the same again with no words takes none away.
         entry.reason = entry.reason or previous.reason
         entry.score = previous.score if entry.score is None else entry.score
@@ -127,7 +127,7 @@ def _entry(change: Change, previous: Entry | None, submission: Submission) -> En
 def _repeats(entry: Entry, labels: Sequence[Entry], submission: Submission) -> bool:
     """Whether an entry says nothing new. In a queue each is stored, as each can be undone."""
     previous, form = entry.previous, submission.form
-    if form.source is Source.FILE:
+    if form.source is Origin.FILE:
         latest = {label.author_name: label for label in labels}.values()
         alike = [e for e in latest if (e.source, e.verdict) == (entry.source, entry.verdict)]
         # A new reason is worth storing only on a label that still stands.
@@ -135,7 +135,7 @@ def _repeats(entry: Entry, labels: Sequence[Entry], submission: Submission) -> b
             label.reason == entry.reason or (label.is_by(submission.author) and label != previous)
             for label in alike
         )
-    if form.sitting or form.source not in (Source.PAGE, Source.BULK, Source.API):
+    if form.sitting or form.source not in (Origin.PAGE, Origin.BULK, Origin.API):
         return False
     if not previous or not previous.is_by(submission.author):
         return False

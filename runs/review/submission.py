@@ -14,7 +14,7 @@ from judges.core.errors import BadInput
 from judges.core.outcome import verdict_word
 from judges.core.text import storable
 from runs.accounts.models import User
-from runs.review.models import Action, Entry, Source
+from runs.review.models import Action, Entry, Origin
 from runs.review.targets import Target
 from runs.suites import bulk
 
@@ -36,15 +36,16 @@ class Conflict(BadInput):
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
-    """How something was sent.
+class FormState:
+    """What a form carries besides the verdict, to be stored once and refused when out of date.
 
     The same content with the same `token` is stored once. `seen` is `history.latest()` from when
-    the person was shown the verdict; anything decided since, other than in the same `sitting` at
-    a queue, is a conflict. With `ask_first`, it is refused if it takes away others' decisions.
+    the person was shown the verdict, and a decision since then is a conflict. `sitting` names an
+    open Review page, whose own decisions are no conflict for it. With `ask_first`, the form is
+    refused if it would take away other people's decisions.
     """
 
-    source: Source = Source.API
+    source: Origin = Origin.API
     token: str = ""
     seen: int | None = None
     sitting: str = ""
@@ -53,10 +54,13 @@ class Form:
 
 @dataclass
 class Submission:
-    """Use it inside `writing()`. `content` is whatever tells it from the form's other uses."""
+    """One sending of a form, which makes the history's entries. Use it inside `writing()`.
+
+    `content` is what was sent: the same form with other content is another submission.
+    """
 
     author: User | None
-    form: Form
+    form: FormState
     content: object = None
     made: datetime = field(default_factory=timezone.now)
 

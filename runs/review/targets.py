@@ -1,4 +1,4 @@
-"""Which judges' verdicts a person's word on a case applies to."""
+"""Which of a case's verdicts, one for each judge, a decision or a note applies to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,15 +11,18 @@ from runs.suites import bulk
 
 
 class Target(NamedTuple):
-    """One judge's verdict on one result, as it stands."""
+    """One judge's verdict on one result, as it stands.
+
+    `use` is the id of its `RunJudge`, and `shown_use` that of the one that the case shows.
+    """
 
     result: int
     key: str
     run: int
     run_name: str
     case_verdict: str
-    speaker: int | None
-    seat: int
+    shown_use: int | None
+    use: int
     judge: str
     required: bool
     subject: str
@@ -31,9 +34,9 @@ class Target(NamedTuple):
     decision: int | None
 
     @property
-    def speaks(self) -> bool:
+    def is_shown(self) -> bool:
         """Whether this is the verdict that the case shows."""
-        return self.seat == self.speaker
+        return self.use == self.shown_use
 
 
 _COLUMNS = (
@@ -44,17 +47,18 @@ _COLUMNS = (
 
 
 def targets_of(results: Iterable[int]) -> dict[int, list[Target]]:
-    """Each result's verdicts, in the order of its judges. One that awaits any has none."""
+    """Each result's verdicts, in the order of its judges. One that is being scored has none."""
     found: dict[int, list[Target]] = defaultdict(list)
     rows = Judgement.objects.filter(result__in=bulk.among(results)).values_list(*_COLUMNS)
-    for target in sorted(map(Target._make, rows), key=lambda target: target.seat):
+    for target in sorted(map(Target._make, rows), key=lambda target: target.use):
         if target.case_verdict:
             found[target.result].append(target)
     return found
 
 
-def speaker(targets: Sequence[Target]) -> Target:
-    return next(target for target in _scored(targets) if target.speaks)
+def shown_verdict(targets: Sequence[Target]) -> Target:
+    """The one of a case's verdicts that lists and headings show as the case's own."""
+    return next(target for target in _scored(targets) if target.is_shown)
 
 
 def named(targets: Sequence[Target], judge: str) -> list[Target]:
@@ -68,7 +72,7 @@ def named(targets: Sequence[Target], judge: str) -> list[Target]:
 
 def noted_on(targets: Sequence[Target], judge: str) -> Target:
     """The verdict whose history takes a note about this judge or, with no name, the case."""
-    return named(targets, judge)[0] if judge else speaker(targets)
+    return named(targets, judge)[0] if judge else shown_verdict(targets)
 
 
 def deciding(targets: Sequence[Target], verdict: Verdict, *, blind: bool) -> list[Target]:
@@ -81,11 +85,11 @@ def deciding(targets: Sequence[Target], verdict: Verdict, *, blind: bool) -> lis
     required = [target for target in _scored(targets) if target.required]
     if verdict is Verdict.PASS:
         unsettled = [each for each in required if each.verdict != verdict or each.attention]
-        return required if blind else unsettled or [speaker(targets)]
+        return required if blind else unsettled or [shown_verdict(targets)]
     if verdict is Verdict.FAIL:
         return [min(required, key=_likeliest_cause)]
     return [
-        each for each in required if each.verdict == Verdict.FAIL or each.attention or each.speaks
+        each for each in required if each.verdict == Verdict.FAIL or each.attention or each.is_shown
     ]
 
 
@@ -94,7 +98,7 @@ def _likeliest_cause(target: Target) -> tuple[bool, ...]:
         target.verdict != Verdict.FAIL,
         target.verdict != Verdict.INCONCLUSIVE,
         not target.attention,
-        not target.speaks,
+        not target.is_shown,
     )
 
 

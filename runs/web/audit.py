@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from judges.core.errors import BadInput
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person, requires
-from runs.reports.agreement.kappa import Table
+from runs.reports.agreement.kappa import AgreementTable
 from runs.reports.audit import FEWEST_LABELS, Audited, audited
 from runs.reports.summary import run_rate
 from runs.results.models import Run
@@ -106,7 +106,7 @@ def _progress(run: Run, audit: Audit) -> dict[str, Any]:
     return context | {
         "machine_rate": run_rate(run, machine=True),
         "reviewed_rate": run_rate(run),
-        "table": Table.of((each.machine_verdict, each.label or "") for each in drawn),
+        "table": AgreementTable.of((each.machine_verdict, each.label or "") for each in drawn),
     }
 
 

@@ -1,7 +1,9 @@
-"""What the override bar and the bulk bar send."""
+"""The override bar and the bulk bar: what they show, and what they send."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from secrets import token_hex
 from typing import Annotated, Any, Literal, Self
 
 from django.contrib import messages
@@ -19,18 +21,97 @@ from runs.accounts.models import Role, User
 from runs.accounts.roles import person, requires
 from runs.reports.rates import counted
 from runs.results.models import Result, Run
-from runs.review import overrides
-from runs.review.models import Source
-from runs.review.submission import Conflict, Form
+from runs.review import history, opinions, overrides
+from runs.review.models import Action, Entry, Origin
+from runs.review.submission import Conflict, FormState
+from runs.review.targets import Target, targets_of
 from runs.web.parameters import whole_number
-from runs.web.review_bar import bars
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 UNREADABLE = "Not saved: the form could not be read. Reload the page and try again."
+MOST_HISTORY_ROWS = 50
 
 
-class Sent(BaseModel):
-    """One use of a bar. `reason` is also a note's text."""
+@dataclass(frozen=True, slots=True)
+class HistoryRow:
+    """An entry under the bar. It is `carried` if it was made on the same output elsewhere."""
+
+    entry: Entry
+    stands: bool
+    carried: bool
+
+
+@dataclass(frozen=True, slots=True)
+class OverrideBar:
+    """What review/bar.html shows beside a result: the controls that decide it, and its history.
+
+    A `blind` one holds nothing that a judge or a person said.
+    `dissent` holds the second opinions that differ and wait for an admin.
+    """
+
+    result: Result
+    blind: bool = False
+    targets: Sequence[Target] = ()
+    lines: Sequence[HistoryRow] = ()
+    dissent: Sequence[Entry] = ()
+    token: str = field(default_factory=lambda: token_hex(16))
+
+    @property
+    def seen(self) -> int:
+        return self.lines[0].entry.pk if self.lines else 0
+
+    @property
+    def decided(self) -> bool:
+        return any(line.stands for line in self.lines)
+
+    @property
+    def shown(self) -> list[HistoryRow]:
+        return [line for n, line in enumerate(self.lines) if n < MOST_HISTORY_ROWS or line.stands]
+
+
+def bars(results: Sequence[Result], blind: bool = False) -> list[OverrideBar]:
+    if blind:
+        return [OverrideBar(result, blind) for result in results]
+    targets = targets_of(result.pk for result in results)
+    entries = defaultdict(list)
+    for entry in history.of_subjects(t.subject for each in targets.values() for t in each):
+        entries[entry.subject].append(entry)
+    checked = [s for s, its in entries.items() if any(e.action == Action.SECOND for e in its)]
+    dissent = [each.second for each in opinions.disagreements(opinions.about(checked))]
+    return [
+        OverrideBar(result, blind, its, _lines(its, entries), _about(its, dissent))
+        for result in results
+        for its in [targets[result.pk]]
+    ]
+
+
+def _about(targets: Sequence[Target], entries: Sequence[Entry]) -> list[Entry]:
+    subjects = {target.subject for target in targets}
+    return [entry for entry in entries if entry.subject in subjects]
+
+
+def _lines(targets: Sequence[Target], entries: dict[str, list[Entry]]) -> list[HistoryRow]:
+    lines = []
+    for target in targets:
+        standing = _standing(entries[target.subject])
+        lines += [
+            HistoryRow(
+                each, each.pk == standing, (each.run_id, each.key) != (target.run, target.key)
+            )
+            for each in entries[target.subject]
+        ]
+    return sorted(lines, key=lambda line: -line.entry.pk)
+
+
+def _standing(newest_first: Sequence[Entry]) -> int | None:
+    for entry in newest_first:
+        if entry.action in (Action.DECIDE, Action.UNDO):
+            return entry.pk if entry.action == Action.DECIDE else entry.previous_id
+    return None
+
+
+class BarFields(BaseModel):
+    """What one press of a bar's button sends. `reason` is also a note's text."""
 
     act: Literal["pass", "fail", "inconclusive", "undo", "note"]
     token: str
@@ -46,10 +127,10 @@ class Sent(BaseModel):
         except ValidationError:
             raise BadInput(UNREADABLE) from None
 
-    def form(self, source: Source, sitting: str = "") -> Form:
-        return Form(source, self.token, self.seen, sitting)
+    def form(self, source: Origin, sitting: str = "") -> FormState:
+        return FormState(source, self.token, self.seen, sitting)
 
-    def apply(self, result: Result, author: User, form: Form) -> None:
+    def apply(self, result: Result, author: User, form: FormState) -> None:
         if self.act == "undo":
             overrides.undo(result, author, judge=self.judge, form=form)
         elif self.act == "note":
@@ -79,8 +160,8 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
     result = get_object_or_404(Result, pk=pk)
     inline = "HX-Request" in request.headers
     try:
-        sent = Sent.read(request.POST.dict())
-        sent.apply(result, person(request), sent.form(Source.PAGE))
+        sent = BarFields.read(request.POST.dict())
+        sent.apply(result, person(request), sent.form(Origin.PAGE))
     except BadInput as error:
         if inline:
             context = {"bar": bars([result])[0], "error": error, "typed": request.POST}
@@ -114,13 +195,13 @@ def decide_many(request: HttpRequest, pk: int) -> HttpResponse:
 def _apply_to_ticked(request: HttpRequest, run: Run) -> str:
     # The button that confirms an act sends it under its own name.
     confirmed = request.POST.get("confirmed")
-    sent = Sent.read(request.POST.dict() | ({"act": confirmed} if confirmed else {}))
+    sent = BarFields.read(request.POST.dict() | ({"act": confirmed} if confirmed else {}))
     ticked = {whole_number("result", pk) for pk in request.POST.getlist("result")}
     in_run = Result.objects.filter(pk__in=ticked).values_list("pk", "run")
     results = sorted(pk for pk, its_run in in_run if its_run == run.pk)
     if not results or len(results) < len(ticked):
         raise BadInput("Tick one or more cases of this run.")
-    author, form = person(request), replace(sent.form(Source.BULK), ask_first=not confirmed)
+    author, form = person(request), replace(sent.form(Origin.BULK), ask_first=not confirmed)
     if sent.act == "undo":
         undone = overrides.undo_many(results, author, judge=sent.judge, form=form)
         return f"Undid {counted(len(undone), 'decision')}."

@@ -21,7 +21,7 @@ from runs.accounts.roles import person, requires
 from runs.execution import jobs
 from runs.execution.launch import grader_for
 from runs.execution.models import Job
-from runs.reports.agreement.labelled import Labelled, unseen_by
+from runs.reports.agreement.gradings import Labelled, unseen_by
 from runs.reports.agreement.replay import Replay, Replayed
 from runs.results.models import Result, Run
 from runs.web.parameters import whole_number

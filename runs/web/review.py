@@ -26,9 +26,8 @@ from runs.results.models import Result, Run
 from runs.review import history, opinions, queues, reservations
 from runs.review.reservations import Sitting
 from runs.review.submission import Conflict
-from runs.web.decisions import UNREADABLE, Id, Sent
+from runs.web.decisions import UNREADABLE, BarFields, Id, bars
 from runs.web.result_body import RELATED, body, with_judgements
-from runs.web.review_bar import bars
 from runs.web.review_queue import SPECIAL, queue_of, tabs
 
 MOST_ERROR_RUNS = 3
@@ -37,7 +36,7 @@ HIDDEN_CONFLICT = "Not saved: someone decided this case meanwhile. Decide it aga
 SittingName = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 
 
-class Act(Sent):
+class Act(BarFields):
     """One use of a key or button, with the `queue` and `sitting` in which it was made.
 
     With `refresh`, the answer holds the case as it is afterwards.
@@ -93,8 +92,8 @@ def sync(request: HttpRequest) -> HttpResponse:
     if asked.person not in (None, user.pk):
         raise PermissionDenied("This page was opened by someone else.")
     here = {"queue": request.GET.get("queue", ""), "sitting": asked.sitting}
-    acts = [here | fields for fields in asked.acts]
-    refusals = [_refusal(fields, user) for fields in acts]
+    acts = [_readable(here | fields) for fields in asked.acts]
+    refusals = [_refusal(act, user) if act else UNREADABLE for act in acts]
     seen, sitting = history.latest(), Sitting(user, asked.sitting)
     reservations.keep(sitting, asked.holding)
     reply = {"answers": [{"refusal": refusal} for refusal in refusals], "seen": seen}
@@ -102,10 +101,9 @@ def sync(request: HttpRequest) -> HttpResponse:
         return JsonResponse(reply | {"cards": [], "again": [], "left": 0, "gone": True})
     taken = reservations.take(queue, sitting, asked.want, asked.given, seen) if asked.want else []
     stale = asked.again + [
-        fields["result"]
-        for fields, refusal in zip(acts, refusals, strict=True)
-        if refusal != UNREADABLE and fields["sitting"] == asked.sitting
-        if refusal or fields.get("refresh")
+        act.result
+        for act, refusal in zip(acts, refusals, strict=True)
+        if act and act.sitting == asked.sitting and (refusal or act.refresh)
     ]
     cards = _cards([*taken, *stale], queue, user)
     counting = asked.count or queue.quick_to_count or len(taken) < asked.want
@@ -124,12 +122,16 @@ def reviewers(request: HttpRequest) -> HttpResponse:
     return render(request, "review/reviewers.html", context)
 
 
-def _refusal(fields: dict[str, Any], user: User) -> str:
-    """Store an act, or say why it was not. One that is refused holds up no other."""
+def _readable(fields: dict[str, Any]) -> Act | None:
+    """None for an act that cannot be read, which must hold up no other."""
     try:
-        act = Act.read(fields)
+        return Act.read(fields)
     except BadInput:
-        return UNREADABLE
+        return None
+
+
+def _refusal(act: Act, user: User) -> str:
+    """Store an act, or say why it was not."""
     kind = SPECIAL.get(act.queue, queues.Awaiting)
     if kind is queues.Disputed and not user.can_admin:
         return "Not saved: only an admin can settle a disagreement."

@@ -9,7 +9,7 @@
   const $ = (id) => document.getElementById(id);
   const { sync: address, sitting, queue } = $("review").dataset;
 
-  const deck = []; // every case given so far: {id, key, seen, html, htmlSeen, element, decisions, watched}
+  const cards = []; // every case given so far: {id, key, seen, html, htmlSeen, element, decisions, watched}
   const decided = []; // what `u` takes back, from the end
   const typedAhead = []; // keys pressed while the next case was on its way
   const outdated = new Set(); // cases that may have been changed in another tab
@@ -23,18 +23,18 @@
   let lastActive = Date.now();
 
   const isOpen = (card) => !card.decisions.length;
-  const ahead = () => deck.slice(at).filter(isOpen);
-  const skipped = () => deck.slice(0, at).filter(isOpen);
+  const ahead = () => cards.slice(at).filter(isOpen);
+  const skipped = () => cards.slice(0, at).filter(isOpen);
   const ownActs = () => outbox.acts.filter((act) => act.sitting === sitting);
-  const currentForm = () => deck[at]?.element.querySelector(".decide");
+  const currentForm = () => cards[at]?.element.querySelector(".decide");
   const cases = (count) => `${count.toLocaleString("en")} ${count === 1 ? "case" : "cases"}`;
 
   // Showing
 
   function show(place) {
     at = place;
-    const card = deck[at];
-    if (card) dress(card);
+    const card = cards[at];
+    if (card) prepare(card);
     $("stage").replaceChildren(...(card ? [card.element] : []));
     $("stage").focus({ preventScroll: true });
     $("announce").textContent = card ? `Case ${card.key}` : "";
@@ -42,7 +42,7 @@
     report();
   }
 
-  function dress(card) {
+  function prepare(card) {
     if (card.html) {
       const template = document.createElement("template");
       template.innerHTML = card.html;
@@ -60,31 +60,31 @@
 
   // Replaces the case in view with its newer form, unless someone is using the one that is there.
   function redraw(card) {
-    const form = card === deck[at] && currentForm();
+    const form = card === cards[at] && currentForm();
     if (!form || form.contains(document.activeElement) && !document.activeElement.matches("a")) return;
     card.draft ||= form.elements.reason.value;
-    dress(card);
+    prepare(card);
     $("stage").replaceChildren(card.element);
   }
 
   function report() {
-    const done = deck.length - deck.filter(isOpen).length;
+    const done = cards.length - cards.filter(isOpen).length;
     const passedOver = skipped().length;
     const remaining = Math.max(left ?? 0, ahead().length + passedOver);
     Object.assign($("progress"), { max: done + remaining || 1, value: done });
     const waitingToSave = new Set(ownActs().map((act) => act.result));
-    const unsaved = deck.filter((card) => !isOpen(card) && waitingToSave.has(card.id)).length;
+    const unsaved = cards.filter((card) => !isOpen(card) && waitingToSave.has(card.id)).length;
     const counts = [[done - unsaved, "decided"], unsaved && [unsaved, "not saved yet"], [remaining, "left"]];
     $("tally").textContent = left === null ? "" : counts.filter(Boolean).map(([count, word]) => `${count.toLocaleString("en")} ${word}`).join(", ");
     const saving = outbox.acts.length ? "Saving…" : outbox.made ? "All saved" : "";
     $("saving").textContent = saving === "All saved" && document.querySelector(".problem") ? "" : saving;
-    const yours = deck[at]?.decisions.at(-1);
-    const badge = deck[at]?.element.querySelector(".yours") ?? {};
+    const yours = cards[at]?.decisions.at(-1);
+    const badge = cards[at]?.element.querySelector(".yours") ?? {};
     badge.hidden = !yours;
-    badge.textContent = `You said ${yours}${waitingToSave.has(deck[at]?.id) ? ", not saved yet" : ""}`;
-    $("loading").hidden = at < deck.length || exhausted;
+    badge.textContent = `You said ${yours}${waitingToSave.has(cards[at]?.id) ? ", not saved yet" : ""}`;
+    $("loading").hidden = at < cards.length || exhausted;
     $("typed").textContent = typedAhead.length ? `Typed ahead: ${typedAhead.join(" ")}. Esc drops these keys.` : "";
-    $("finished").hidden = at < deck.length || !exhausted;
+    $("finished").hidden = at < cards.length || !exhausted;
     $("again").hidden = !passedOver;
     $("remainder").textContent = [
       gone && "The run has been deleted.",
@@ -102,9 +102,9 @@
   // Acting
 
   function advance() {
-    const next = deck.findIndex((card, place) => place > at && isOpen(card));
-    show(next < 0 ? deck.length : next);
-    // Others may have left cases, or a run may have scored more, since the queue ran dry.
+    const next = cards.findIndex((card, place) => place > at && isOpen(card));
+    show(next < 0 ? cards.length : next);
+    // Others may have left cases, or a run may have scored more, since the queue was last empty.
     if (next < 0 && left > skipped().length) exhausted = false;
     sync();
   }
@@ -116,7 +116,7 @@
   }
 
   function submit(form, act) {
-    const card = deck[at];
+    const card = cards[at];
     const fields = { ...Object.fromEntries(new FormData(form)), act };
     // A note leaves the case in view, and so does a word on a judge that the queue is not about.
     const stays = act === "note" || Boolean(fields.judge && !form.elements.judge.selectedOptions[0].defaultSelected);
@@ -139,7 +139,7 @@
       if (!stays) card.decisions.pop();
       send(card, { act: "undo", refresh: true }, !stays && isOpen(card) ? 1 : 0);
     }
-    show(deck.indexOf(card));
+    show(cards.indexOf(card));
     sync();
   }
 
@@ -149,18 +149,18 @@
     f: click("fail"),
     n: () => currentForm()?.elements.reason.focus(),
     s: advance,
-    j: () => { show(Math.min(at + 1, deck.length)); sync(); },
+    j: () => { show(Math.min(at + 1, cards.length)); sync(); },
   };
   const KEYS = {
     ...ON_A_CASE,
     u: undo,
     k: () => show(Math.max(at - 1, 0)),
-    r: () => skipped().length && show(deck.indexOf(skipped()[0])),
+    r: () => skipped().length && show(cards.indexOf(skipped()[0])),
     e: () => document.querySelector(".problem button")?.click(),
     "?": () => $("keys").showModal(),
   };
 
-  const waiting = () => at === deck.length && !exhausted && !failures;
+  const waiting = () => at === cards.length && !exhausted && !failures;
   const commandOf = (key) => (key.length === 1 ? KEYS[key.toLowerCase()] : null);
 
   function press(key) {
@@ -190,7 +190,7 @@
     const backlog = outbox.acts.slice(outbox.MOST_AT_ONCE).some((act) => act.sitting !== sitting);
     if (exhausted || backlog || held > AHEAD / 2) return 0;
     // The first case comes with few others, so that it comes soon.
-    return deck.length ? AHEAD - held : 2;
+    return cards.length ? AHEAD - held : 2;
   }
 
   async function sync(regardless = false) {
@@ -204,7 +204,7 @@
     const slow = setTimeout(() => outbox.acts.length && warn("The server is slow to answer."), SLOW_AFTER);
     for (const id of again) outdated.delete(id);
     try {
-      receive(await outbox.exchange(address, { sitting, want, holding, again, given: deck.map((card) => card.id), count: left === null }), want);
+      receive(await outbox.exchange(address, { sitting, want, holding, again, given: cards.map((card) => card.id), count: left === null }), want);
     } catch (error) {
       for (const id of again) outdated.add(id);
       fail(error);
@@ -221,11 +221,11 @@
     $("unsaved").hidden = true;
     for (const act of reply.sent) if (act.refusal) putBack(act);
     for (const { id, html } of reply.again) {
-      const card = deck.find((each) => each.id === id);
+      const card = cards.find((each) => each.id === id);
       redraw(Object.assign(card, { html, htmlSeen: reply.seen }));
     }
-    const arrived = at === deck.length && reply.cards.length;
-    deck.push(...reply.cards.map((card) => ({ ...card, htmlSeen: reply.seen, decisions: [] })));
+    const arrived = at === cards.length && reply.cards.length;
+    cards.push(...reply.cards.map((card) => ({ ...card, htmlSeen: reply.seen, decisions: [] })));
     if (reply.cards.length < want) exhausted = true;
     if (reply.left !== null) left = ownActs().reduce((sum, act) => sum + act.change, reply.left);
     if (arrived) show(at);
@@ -233,8 +233,8 @@
 
   // Opens the case of a refused act again, with what was typed.
   function putBack(act) {
-    const card = act.sitting === sitting && deck.find(({ id }) => id === act.result);
-    outbox.showRefusal(act, card && (() => show(deck.indexOf(card))));
+    const card = act.sitting === sitting && cards.find(({ id }) => id === act.result);
+    outbox.showRefusal(act, card && (() => show(cards.indexOf(card))));
     if (!card) return;
     card.draft = act.reason;
     if (act.act === "note") return;
@@ -250,7 +250,7 @@
   }
 
   function lookAgain() {
-    for (const card of deck) if (card.watched && isOpen(card)) outdated.add(card.id);
+    for (const card of cards) if (card.watched && isOpen(card)) outdated.add(card.id);
     sync();
   }
 
@@ -271,7 +271,7 @@
   }, true);
   // A link opens another tab, in which the case may be decided or its gold corrected.
   for (const name of ["click", "auxclick", "contextmenu"]) {
-    $("stage").addEventListener(name, ({ target }) => { if (target.closest("a")) deck[at].watched = true; });
+    $("stage").addEventListener(name, ({ target }) => { if (target.closest("a")) cards[at].watched = true; });
   }
   addEventListener("focus", lookAgain);
   new BroadcastChannel("evalsite pages").addEventListener("message", lookAgain);
@@ -290,7 +290,7 @@
   addEventListener("pagehide", () => outbox.post(address, { sitting, acts: outbox.acts.slice(0, outbox.MOST_AT_ONCE) }, { keepalive: true }).catch(() => {}));
   setInterval(() => {
     if (Date.now() - lastActive > IDLE_AFTER) return;
-    if (at === deck.length && !document.hidden) exhausted = false;
+    if (at === cards.length && !document.hidden) exhausted = false;
     sync(true);
   }, RENEW_EVERY);
 

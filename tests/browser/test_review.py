@@ -10,7 +10,7 @@ from runs.results.models import Result
 from runs.review import opinions
 from runs.review.models import Entry, Opinion, Reservation
 from runs.review.overrides import override, override_many
-from runs.review.submission import Form
+from runs.review.submission import FormState
 from tests.support.browser import button, sign_in
 from tests.support.installation import eventually
 from tests.support.review import ids, result_of, verdicts
@@ -218,7 +218,7 @@ def test_back_after_an_override_shows_the_new_verdict_and_rate(page, visit):
 def test_a_disagreement_is_ended_by_agreeing_and_not_by_insisting(page, visit, reviewer, editor):
     result = result_of(make_run("i"))
     override(result, "pass", reviewer)
-    opinions.give(result, "fail", editor, form=Form())
+    opinions.give(result, "fail", editor, form=FormState())
     visit(result.get_absolute_url())
     with page.expect_event("load"):
         page.keyboard.press("p")

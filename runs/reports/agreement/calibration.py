@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from judges.core.outcome import Basis, Verdict
 from judges.library import definitions
-from runs.reports.agreement.kappa import Table
-from runs.reports.agreement.labelled import Labelled, graded_parts
+from runs.reports.agreement.gradings import Labelled, graded_parts
+from runs.reports.agreement.kappa import AgreementTable
 from runs.results.tally import BINS
 
 
@@ -52,8 +52,8 @@ class Calibration:
         return Counter(map(attrgetter("machine", "human", "basis", "score"), self.cases))
 
     @cached_property
-    def table(self) -> Table:
-        return Table.of(self.confusion)
+    def table(self) -> AgreementTable:
+        return AgreementTable.of(self.confusion)
 
     @property
     def undecided(self) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from runs.reports.statistics.intervals import Interval, Z, wilson
 
 
-class Table(NamedTuple):
+class AgreementTable(NamedTuple):
     """How many cases both passed, only the first, only the second, and neither."""
 
     both: float
@@ -52,7 +52,7 @@ class Table(NamedTuple):
         That alone is a single point when the raters always agree, so each cell is first given
         half a case, and the result is stretched to hold the estimate.
         """
-        padded = Table(*(cell + 0.5 for cell in self))
+        padded = AgreementTable(*(cell + 0.5 for cell in self))
         if self.kappa is None or padded.kappa is None:
             return None
         half = Z * sqrt(padded.variance(padded.kappa))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from judges.core.outcome import Outcome
-from runs.reports.agreement.kappa import Table
+from runs.reports.agreement.kappa import AgreementTable
 
 
 class Replayed(NamedTuple):
@@ -55,9 +55,9 @@ class Replay:
         return [c for c in self.answered if c.human not in (c.before, c.after.verdict)]
 
     @property
-    def before(self) -> Table:
-        return Table.of((case.before, case.human) for case in self.answered)
+    def before(self) -> AgreementTable:
+        return AgreementTable.of((case.before, case.human) for case in self.answered)
 
     @property
-    def after(self) -> Table:
-        return Table.of((case.after.verdict, case.human) for case in self.answered)
+    def after(self) -> AgreementTable:
+        return AgreementTable.of((case.after.verdict, case.human) for case in self.answered)

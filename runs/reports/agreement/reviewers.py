@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from runs.reports.agreement.kappa import Table
+from runs.reports.agreement.kappa import AgreementTable
 from runs.review import opinions
 from runs.review.models import COMMAND_LINE
 
@@ -11,11 +11,11 @@ from runs.review.models import COMMAND_LINE
 class Pair(NamedTuple):
     one: str
     other: str
-    table: Table
+    table: AgreementTable
 
 
 class BetweenReviewers(NamedTuple):
-    overall: Table
+    overall: AgreementTable
     pairs: list[Pair]
 
 
@@ -32,5 +32,7 @@ def between_reviewers() -> BetweenReviewers:
     for row in rows:
         (one, said), (other, answered) = sorted([row[:2], row[2:]])
         by_pair[one or COMMAND_LINE, other].append((said, answered))
-    pairs = [Pair(*names, Table.of(verdicts)) for names, verdicts in sorted(by_pair.items())]
-    return BetweenReviewers(Table.of((row[1], row[3]) for row in rows), pairs)
+    pairs = [
+        Pair(*names, AgreementTable.of(verdicts)) for names, verdicts in sorted(by_pair.items())
+    ]
+    return BetweenReviewers(AgreementTable.of((row[1], row[3]) for row in rows), pairs)

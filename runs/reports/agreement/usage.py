@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from judges.core.digest import digest
 from judges.library import definitions
 from judges.library.models import JudgeVersion
-from runs.reports.agreement.labelled import steps_of
+from runs.reports.agreement.gradings import steps_of
 from runs.results.models import Decision, RunJudge
 from runs.review.labelled import decided_verdicts, implied_subjects, implied_verdicts
 from runs.review.models import KeptVerdict

@@ -9,15 +9,15 @@ from judges.core.errors import BadInput
 from runs.reports.audit import audited
 from runs.results.models import Result, Run, State
 from runs.review import audits
-from runs.review.models import Source
+from runs.review.models import Origin
 from runs.review.overrides import override, override_many, undo
-from runs.review.submission import Form
+from runs.review.submission import FormState
 from tests.support.review import ids, label
 from tests.support.runs import make_run
 
 pytestmark = pytest.mark.django_db
 
-BLIND = Form(Source.AUDIT)
+BLIND = FormState(Origin.AUDIT)
 
 
 def labels(run):
@@ -56,7 +56,7 @@ def test_only_a_finished_run_can_be_audited():
 def test_only_blind_labels_on_drawn_cases_enter_the_estimate(reviewer):
     run = make_run("pf" * 20)
     audit = audits.draw(run, 12)
-    override_many(ids(run), "pass", reviewer, reason="Fine.", form=Form(Source.BULK))
+    override_many(ids(run), "pass", reviewer, reason="Fine.", form=FormState(Origin.BULK))
     assert (labels(run), audited(run)) == ("-" * 12, None)
 
     label(run, dict(zip(keys(audit), "pf" * 6, strict=True)))

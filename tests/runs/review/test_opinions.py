@@ -7,16 +7,16 @@ from django.apps import apps
 
 from runs.execution import control
 from runs.review import audits, opinions
-from runs.review.models import Implication, Label, Source
+from runs.review.models import Implication, Label, Origin
 from runs.review.overrides import override, undo
 from runs.review.queues import Disputed
-from runs.review.submission import Form
+from runs.review.submission import FormState
 from tests.support.review import Desk, label, result_of, verdicts
 from tests.support.runs import make_run
 
 pytestmark = pytest.mark.django_db
 
-ON_THE_PAGE = Form(Source.PAGE)
+ON_THE_PAGE = FormState(Origin.PAGE)
 
 
 def waiting():
@@ -32,7 +32,7 @@ def disputed(reviewer, editor):
     """A result that the reviewer passed and the editor would fail."""
     result = result_of(make_run("i"))
     override(result, "pass", reviewer)
-    opinions.give(result, "fail", editor, form=Form())
+    opinions.give(result, "fail", editor, form=FormState())
     return result
 
 
@@ -54,11 +54,11 @@ def test_an_audit_label_on_a_colleagues_decision_is_a_second_opinion(client_of, 
 
 
 def test_a_label_file_leaves_a_settlement_and_says_so(disputed, admin):
-    override(disputed, "fail", admin, reason="Settled.", form=Form(Source.DISPUTE))
+    override(disputed, "fail", admin, reason="Settled.", form=FormState(Origin.DISPUTE))
     audits.draw(disputed.run, 1)
     assert "1 differs from another person's decision" in label(disputed.run, "p").sentence
     assert (verdicts(disputed.run), audit_labels(disputed.run), waiting()) == ("f", ["pass"], 1)
-    override(disputed, "fail", admin, form=Form(Source.DISPUTE))
+    override(disputed, "fail", admin, form=FormState(Origin.DISPUTE))
     label(disputed.run, "p")
     assert (verdicts(disputed.run), waiting()) == ("f", 0)
 
@@ -81,7 +81,7 @@ def test_an_admin_settles_on_the_page_unless_it_is_their_own(disputed, admin, ed
     assert waiting() == 0
     own = result_of(make_run("i", name="other"))
     override(own, "pass", admin)
-    opinions.give(own, "fail", editor, form=Form())
+    opinions.give(own, "fail", editor, form=FormState())
     override(own, "pass", admin, reason="I am sure.", form=ON_THE_PAGE)
     assert waiting() == 1
 

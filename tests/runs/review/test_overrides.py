@@ -7,9 +7,9 @@ from judges.core.outcome import Basis, Fault, decide, faulted
 from runs.execution import control
 from runs.results.record import Scored, record, reopen_errors
 from runs.review import history
-from runs.review.models import Entry, Source
+from runs.review.models import Entry, Origin
 from runs.review.overrides import note, override, override_many, undo, undo_many
-from runs.review.submission import REASON_CHARACTERS, Conflict, Form
+from runs.review.submission import REASON_CHARACTERS, Conflict, FormState
 from tests.support.review import history_of, ids, result_of, verdicts
 from tests.support.runs import make_run, make_suite, outcome_of
 
@@ -57,7 +57,7 @@ def test_undo_steps_back_through_earlier_decisions(reviewer, editor):
 
 def test_a_note_changes_no_verdict_and_makes_no_form_stale(reviewer, editor):
     run = make_run("p")
-    form = Form(seen=history.latest())
+    form = FormState(seen=history.latest())
     note(result_of(run), "Check the year.\0", editor)
     assert (result_of(run).verdict, result_of(run).basis) == ("pass", "observed")
     assert history_of(result_of(run))[0].reason == "Check the year.\ufffd"
@@ -66,10 +66,10 @@ def test_a_note_changes_no_verdict_and_makes_no_form_stale(reviewer, editor):
 
 def test_the_same_form_sent_again_is_stored_once_even_after_an_undo(reviewer):
     run = make_run("i")
-    result, form = result_of(run), Form(token="one", seen=0)
+    result, form = result_of(run), FormState(token="one", seen=0)
     first = override(result, "pass", reviewer, form=form)
     assert override(result, "pass", reviewer, form=form) == first
-    again = Form(token="two", seen=history.latest())
+    again = FormState(token="two", seen=history.latest())
     assert undo(result, reviewer, form=again) == undo(result, reviewer, form=again)
     override(result, "pass", reviewer, form=form)
     assert (verdicts(run), Entry.objects.count()) == ("i", 2)
@@ -77,7 +77,7 @@ def test_the_same_form_sent_again_is_stored_once_even_after_an_undo(reviewer):
 
 def test_a_stale_form_is_refused_with_the_other_persons_decision(reviewer, editor):
     run = make_run("i")
-    form = Form(token="mine", seen=history.latest())
+    form = FormState(token="mine", seen=history.latest())
     override(result_of(run), "fail", editor, reason="Off by one.")
     with pytest.raises(Conflict, match=r"editor decided case 1 as fail \(“Off by one.”\)"):
         override(result_of(run), "pass", reviewer, form=form)
@@ -89,16 +89,16 @@ def test_a_stale_form_is_refused_with_the_other_persons_decision(reviewer, edito
 @pytest.mark.parametrize(
     ("machine", "said", "source", "needed"),
     [
-        ("p", "fail", Source.PAGE, True),
-        ("f", "inconclusive", Source.BULK, True),
-        ("p", "pass", Source.PAGE, False),
-        ("i", "fail", Source.PAGE, False),
-        ("p", "fail", Source.AUDIT, False),
-        ("p", "fail", Source.API, False),
+        ("p", "fail", Origin.PAGE, True),
+        ("f", "inconclusive", Origin.BULK, True),
+        ("p", "pass", Origin.PAGE, False),
+        ("i", "fail", Origin.PAGE, False),
+        ("p", "fail", Origin.AUDIT, False),
+        ("p", "fail", Origin.API, False),
     ],
 )
 def test_reversing_a_verdict_in_view_needs_a_reason(reviewer, machine, said, source, needed):
-    result, form = result_of(make_run(machine)), Form(source)
+    result, form = result_of(make_run(machine)), FormState(source)
     if needed:
         with pytest.raises(BadInput, match="Give a reason"):
             override(result, said, reviewer, reason=" \n", form=form)
@@ -197,8 +197,8 @@ def test_any_one_judge_can_be_overridden_and_undone(reviewer):
 def test_a_bulk_decision_is_all_or_nothing(reviewer, editor):
     run = make_run("iipi")
     with pytest.raises(BadInput, match="reverses the pass on case 3"):
-        override_many(ids(run), "fail", reviewer, form=Form(Source.BULK))
-    form = Form(Source.BULK, seen=history.latest())
+        override_many(ids(run), "fail", reviewer, form=FormState(Origin.BULK))
+    form = FormState(Origin.BULK, seen=history.latest())
     override(result_of(run, 3), "pass", editor)
     with pytest.raises(Conflict):
         override_many(ids(run), "pass", reviewer, form=form)

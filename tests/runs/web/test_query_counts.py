@@ -8,9 +8,9 @@ from django.test.utils import CaptureQueriesContext
 from judges.library import catalog
 from runs.accounts import tokens
 from runs.review import audits, opinions
-from runs.review.models import Source
+from runs.review.models import Origin
 from runs.review.overrides import override_many
-from runs.review.submission import Form
+from runs.review.submission import FormState
 from tests.support.runs import make_run, make_suite
 
 # With an empty cache, and from then on.
@@ -77,8 +77,8 @@ def reviewed_runs(name, size, first, second):
         verdicts = {judge: [*scores, 0.8, 0.2, "i"] * size, "tone": "pfppp" * size}
         run = make_run(verdicts, name=f"{name} {n}", suite=suite, advisory=["tone"])
         decided = list(run.results.order_by("position"))[2::10]
-        override_many([each.pk for each in decided], "fail", first, form=Form(Source.FILE))
-        opinions.give(decided[0], "pass", second, form=Form())
+        override_many([each.pk for each in decided], "fail", first, form=FormState(Origin.FILE))
+        opinions.give(decided[0], "pass", second, form=FormState())
         runs.append(run)
     ids = dict(zip(("run", "other", "third"), (run.pk for run in runs), strict=True))
     return runs, ids | {"suite": suite.head_id, "judge": judge.head_id, "result": decided[0].pk}

@@ -145,7 +145,7 @@ def _uses(roles: dict[int, tuple[str, int]]) -> dict[int, _Use]:
     rows = RunJudge.objects.filter(version__in=roles).values_list(
         "pk", "version", "name", "run__grader", "run__scripted_grader"
     )
-    return {row[0]: _Use(*roles[row[1]], *row[2:]) for row in rows}
+    return {pk: _Use._make((*roles[version], *rest)) for pk, version, *rest in rows}
 
 
 def steps_of(spec: Spec) -> Iterator[Spec]:
@@ -228,8 +228,8 @@ def _random(uses: dict[int, _Use], names: set[str]) -> set[str]:
     subjects = labelled_whole(uses)
     kept = KeptVerdict.objects.filter(judge__in=names, random=True)
     subjects.update(kept.values_list("subject", flat=True))
-    marks = audits.marks(Run.objects.filter(judges__name__in=names))
-    for run in Run.objects.filter(pk__in=marks).only("created"):
+    states = audits.sample_states(Run.objects.filter(judges__name__in=names))
+    for run in Run.objects.filter(pk__in=states).only("created"):
         drawn = partial(audits.drawn_subjects, run)
-        subjects.update(remembered(("drawn subjects", identity(run)), drawn, marks[run.pk]))
+        subjects.update(remembered(("drawn subjects", identity(run)), drawn, states[run.pk]))
     return subjects
