@@ -17,7 +17,11 @@ class Bin:
 
 @dataclass(frozen=True, slots=True)
 class JudgeReport:
-    """`mean` is over the results that have a score. `graded`: not all are simply 0 or 1."""
+    """One judge's figures in a run.
+
+    `mean` is over the results that have a score. It is `graded` unless each score is just a pass's
+    1 or a fail's 0.
+    """
 
     name: str
     required: bool

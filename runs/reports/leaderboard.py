@@ -174,7 +174,7 @@ class SuiteRuns:
 
 
 def suite_runs(suite: Suite, judges: str = "", most: int | None = MOST_RUNS) -> SuiteRuns:
-    """By default, under the judges of the baseline, or else of the latest run.
+    """The runs for a suite's page, by default under the baseline's or the latest run's judges.
 
     Each name is shown by its latest run that can be ranked, and by any later one that cannot.
     Past `most` of either kind, the lowest rates and the oldest are left out.

@@ -32,7 +32,7 @@ def is_flaky(trials: Rate) -> bool:
 
 
 def trial_report(run: Run) -> TrialReport | None:
-    """None for a run of one trial. Cases with fewer than k trials stay out of pass@k."""
+    """pass@k over the cases with k or more trials, and flaky cases. None without trials."""
     if run.trials == 1:
         return None
     cases = sheet(run).counted()

@@ -14,7 +14,7 @@ CHECKPOINT_MS = 500
 
 
 def remove(run: Run) -> None:
-    """Answers and trails that another run shares are kept."""
+    """Delete a run, but for the answers and trails that another run shares."""
     while _remove_some(run):
         pass
     with writing():

@@ -69,21 +69,23 @@ _CERTAINTY = {"human": 0, "judged": 1, "observed": 2, "proven": 3, "": 4}
 
 
 def combine(judged: Sequence[Judged]) -> tuple[int, Ruling]:
-    """The case's ruling, and the judge that speaks for it.
+    """The case's ruling, and the judge whose verdict it takes.
 
     A case fails if a required judge fails it and passes if all do. Among judges that agree, the
-    least certain speaks: a case is proven only when each of its verdicts is.
+    least certain is taken: a case is proven only when each of its verdicts is.
     """
     if len(judged) == 1:
         return judged[0].judge, judged[0].ruling
     required = [each for each in judged if each.required]
-    speaker = min(required, key=lambda j: (_SEVERITY[j.ruling.verdict], _CERTAINTY[j.ruling.basis]))
+    deciding = min(
+        required, key=lambda j: (_SEVERITY[j.ruling.verdict], _CERTAINTY[j.ruling.basis])
+    )
     rulings = [each.ruling for each in required]
     machine = min(
         rulings, key=lambda r: (_SEVERITY[r.machine_verdict], _CERTAINTY[r.machine_basis])
     )
     settled = any(r.verdict == Verdict.FAIL and not r.attention for r in rulings)
-    return speaker.judge, speaker.ruling._replace(
+    return deciding.judge, deciding.ruling._replace(
         machine_verdict=machine.machine_verdict,
         machine_basis=machine.machine_basis,
         machine_score=machine.machine_score,
