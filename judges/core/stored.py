@@ -11,6 +11,7 @@ _OPTIONAL = (
     "basis", "score", "category", "flags", "doubted", "fault", "reusable", "evidence", "call",
     "step", "seconds",
 )  # fmt: skip
+_DEFAULTS = [(name, getattr(_BLANK, name)) for name in _OPTIONAL]
 
 
 def dump_outcome(outcome: Outcome) -> str:
@@ -29,8 +30,8 @@ def load_outcome(data: str) -> Outcome:
 
 def _fields(outcome: Outcome) -> dict[str, Any]:
     fields: dict[str, Any] = {"verdict": outcome.verdict, "explanation": outcome.explanation}
-    for name in _OPTIONAL:
-        if (value := getattr(outcome, name)) != getattr(_BLANK, name):
+    for name, default in _DEFAULTS:
+        if (value := getattr(outcome, name)) != default:
             fields[name] = value
     return fields
 

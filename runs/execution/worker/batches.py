@@ -4,6 +4,8 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
@@ -27,6 +29,13 @@ STORE_SECONDS = 0.25
 AT_RISK_SECONDS = 0.75
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Batch:
+    lease: int
+    unfinished: set[int]
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class RunScorer:
@@ -67,56 +76,63 @@ class RunScorer:
         CLIENT.set(f"allowance {self._run.allowance_id}")
         self._writes[lease.pk] = PendingWrites()
         self._shared.unfinished += len(lease.results)
+        batch = _Batch(lease.pk, set(lease.results))
         tasks = []
         try:
             items = await self._resources.database(self._settings.items, lease.results)
-            tasks = [asyncio.create_task(self._score(item, lease.pk)) for item in items]
-            await self._wait_for(tasks, lease.pk)
-            if any(task.cancelled() for task in tasks):
-                raise Halt("A judge's own code cancelled the scoring of a case.")
+            self._finish(batch, batch.unfinished - {item.pk for item in items})
+            tasks = [asyncio.create_task(self._score(item, batch)) for item in items]
+            await self._wait_for(batch)
         except (OperationalError, InterfaceError):
             raise
         except Exception as error:
             self._pause(error)
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            self._count_finished(len(lease.results) - len(tasks))
+            batch.ended.set()
+            left = [task for task in tasks if task.cancel()]
+            await asyncio.gather(*left, return_exceptions=True)
+            self._finish(batch, set(batch.unfinished))
             await self._end(lease.pk)
 
-    async def _wait_for(self, tasks: list[asyncio.Task[None]], lease: int) -> None:
+    async def _wait_for(self, batch: _Batch) -> None:
         """Calls in flight are paid for, so a halted run awaits them, unless the worker must go."""
-        for task in tasks:
-            task.add_done_callback(lambda _: self._count_finished(1))
-        while tasks and (await asyncio.wait(tasks, timeout=STORE_SECONDS))[1]:
-            if self._resources.stopping.is_set() or lease in self._lost:
-                return
-            if self._host.halt and not self._host.in_flight:
+        while not (self._resources.stopping.is_set() or batch.lease in self._lost):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(batch.ended.wait(), STORE_SECONDS)
+            if batch.ended.is_set() or (self._host.halt and not self._host.in_flight):
                 return
             if time.monotonic() - self._stored_at >= STORE_SECONDS * 0.9:
                 await self._store()
 
-    async def _score(self, item: Item, lease: int) -> None:
+    async def _score(self, item: Item, batch: _Batch) -> None:
         try:
             output = item.output
             if output is None:
                 output = await self._solving.answer(item)
-                self._writes[lease].answers[item.pk] = output
+                self._writes[batch.lease].answers[item.pk] = output
             verdicts = [
                 await score(item, output, run_judge, judge, self._services, self._shared)
                 for run_judge, judge in self._settings.judges
                 if run_judge.pk not in item.judged
             ]
-            self._writes[lease].verdicts[item.pk] = verdicts
+            self._writes[batch.lease].verdicts[item.pk] = verdicts
+        except asyncio.CancelledError:
+            if not batch.ended.is_set():
+                self._pause(Halt("A judge's own code cancelled the scoring of a case."))
+            raise
         except Exception as error:
             self._pause(error)
+        finally:
+            self._finish(batch, {item.pk})
 
-    def _count_finished(self, count: int) -> None:
+    def _finish(self, batch: _Batch, results: set[int]) -> None:
         before = self._shared.unfinished
-        self._shared.unfinished -= count
+        self._shared.unfinished -= len(results)
         if self._shared.unfinished < self._run.batch_size <= before:
             self._resources.has_room.set()
+        batch.unfinished -= results
+        if not batch.unfinished:
+            batch.ended.set()
 
     def _pause(self, error: Exception) -> None:
         """Start no more calls. The run is paused once those in flight have ended."""
