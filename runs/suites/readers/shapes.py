@@ -83,7 +83,8 @@ def _rows(items: Iterable[Item], source: Source, headers: Headers) -> Iterator[R
 
 def _unwrapped(items: Iterable[Item], headers: Headers) -> Iterator[Item]:
     for item in items:
-        if isinstance(item.value, Mapping) and (inner := _wrapped(item.value, headers)):
+        may_wrap = isinstance(item.value, dict) and not item.value.keys().isdisjoint(_WRAPPERS)
+        if may_wrap and (inner := _wrapped(item.value, headers)):
             yield from (item._replace(value=record) for record in inner)
         else:
             yield item

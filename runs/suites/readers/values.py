@@ -45,6 +45,8 @@ def as_text(value: Any) -> str:
     """A cell as text. Nothing is empty text, and a list or a mapping is JSON."""
     if isinstance(value, str):
         return _bounded(value)
+    if value is None:
+        return ""
     if isinstance(value, Number):
         return value.spelling
     value = as_plain(value)

@@ -41,7 +41,7 @@ class RunForm(JudgeChoiceForm):
     own_outputs = forms.BooleanField(label="The suite's own output column", required=False)
     outputs = FilesField(
         label="Files of outputs",
-        accept=SUFFIXES + LINE_SUFFIXES,
+        accept=(*SUFFIXES, *LINE_SUFFIXES, ".gz"),
         help_text="A table of id and output, a .txt or .sql file with one output a line, or "
         "BIRD's prediction JSON.",
     )

@@ -35,7 +35,7 @@ SHOWN_ROWS = 5
 class SuiteForm(forms.Form):
     file = forms.FileField(
         label="File of cases",
-        widget=forms.FileInput({"accept": ",".join((*SUFFIXES, ARCHIVE_SUFFIX))}),
+        widget=forms.FileInput({"accept": ",".join((*SUFFIXES, ARCHIVE_SUFFIX, ".gz"))}),
         help_text="CSV, TSV, JSON, JSON Lines, YAML, xlsx or Parquet; or results from Inspect or "
         "promptfoo.",
     )
