@@ -45,7 +45,7 @@ def missing_endpoints(versions: Iterable[JudgeVersion]) -> list[str]:
                 users.setdefault(model, []).append(version.head.name)
     warnings = []
     for model, judges in users.items():
-        provider = listed_provider(model)
+        provider = None if route(model).deleted else listed_provider(model)
         until = f"its calls go to {provider}" if provider else "its calls are likely to fail"
         warnings.append(
             f"There is no endpoint named '{model}', the model of {', '.join(judges)}. "

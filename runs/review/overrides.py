@@ -135,7 +135,7 @@ def _checked(verdict: str, score: float | None) -> Verdict:
     if verdict not in list(Verdict):
         raise BadInput("A verdict is pass, fail or inconclusive.")
     if score is not None and verdict == Verdict.INCONCLUSIVE:
-        raise BadInput("An inconclusive verdict has no score.")
+        raise BadInput("An undecided verdict has no score.")
     if score is not None and not 0 <= score <= 1:
         raise BadInput(SCORE_RANGE)
     return Verdict(verdict)

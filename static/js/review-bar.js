@@ -10,7 +10,7 @@
     const now = (judge?.value ? judge.selectedOptions[0] : form).dataset.verdict;
     const reverses = (now === "pass" || now === "fail") && act !== now && act !== "undo";
     if (form.dataset.dissent?.split(" ").includes(act)) return "";
-    return reverses ? `This reverses a ${now}, so say why. Enter saves it as ${act} and Esc cancels.` : "";
+    return reverses ? `This reverses a ${now}, so say why. Enter saves it as ${verdictWord(act)} and Esc cancels.` : "";
   }
 
   function intend(form, button, hint = "") {

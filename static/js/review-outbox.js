@@ -92,7 +92,7 @@ const outbox = (() => {
       button.textContent = reveal ? "Show the case (e)" : "Dismiss";
       const blind = ["audit", "second"].includes(act.queue);
       const name = Object.assign(document.createElement(reveal || blind ? "b" : "a"), { href: `/results/${act.result}/`, textContent: `Case ${act.key}` });
-      const yours = reveal ? "" : ` You had sent: ${[act.act, act.reason && `“${act.reason}”`].filter(Boolean).join(", ")}.`;
+      const yours = reveal ? "" : ` You had sent: ${[verdictWord(act.act), act.reason && `“${act.reason}”`].filter(Boolean).join(", ")}.`;
       const text = document.createElement("span");
       text.append(name, `: ${act.refusal}${yours}`);
       const shown = notice("error row problem", text, button);

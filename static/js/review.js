@@ -81,7 +81,7 @@
     const yours = cards[at]?.decisions.at(-1);
     const badge = cards[at]?.element.querySelector(".yours") ?? {};
     badge.hidden = !yours;
-    badge.textContent = `You said ${yours}${waitingToSave.has(cards[at]?.id) ? ", not saved yet" : ""}`;
+    badge.textContent = `You said ${verdictWord(yours)}${waitingToSave.has(cards[at]?.id) ? ", not saved yet" : ""}`;
     $("loading").hidden = at < cards.length || exhausted;
     $("typed").textContent = typedAhead.length ? `Typed ahead: ${typedAhead.join(" ")}. Esc drops these keys.` : "";
     $("finished").hidden = at < cards.length || !exhausted;

@@ -5,6 +5,11 @@ function say(text) {
   document.getElementById("toast").textContent = text;
 }
 
+// What pages call a verdict, as `verdict_word` does on the server.
+function verdictWord(verdict) {
+  return verdict === "inconclusive" ? "undecided" : verdict;
+}
+
 (() => {
   // A refusal that comes as plain text is written for people; anything else gets its status.
   function reason(xhr) {
