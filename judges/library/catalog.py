@@ -18,17 +18,17 @@ from judges.core.scorers.function import as_judge
 from judges.library import definitions
 from judges.library.definitions import Definition
 from judges.library.endpoints import admit
-from judges.library.files import members_first, parse_definitions, read_judge_file
+from judges.library.files import members_first, parse_definitions
 from judges.library.models import Judge, JudgeVersion
 from judges.library.versioned import publish
-
-__all__ = ["Resolved", "install_builtins", "read_judge_file", "resolve", "save", "save_all"]
 
 BUILT_IN = Path(__file__).with_name("builtin")
 
 
 @dataclass(frozen=True, slots=True)
 class Resolved:
+    """A judge as a run takes it: its stored version, the name it goes by, and its spec."""
+
     version: JudgeVersion
     name: str
     spec: Definition
@@ -46,7 +46,7 @@ class SavedMeanwhile(BadInput):
 def resolve(
     judge: str | Definition | core.Judge | Callable[..., Any] | JudgeVersion, author: Any = None
 ) -> Resolved:
-    """What a run needs of a judge. Text is a name in the library, never a path.
+    """Find or save the judge that a run is given. Text is a name in the library, never a path.
 
     A judge given by its definition is saved, but never over one that is built in or an admin's.
     """
@@ -62,6 +62,7 @@ def resolve(
 
 
 def find(name: str) -> Judge:
+    """The judge of this name, archived or not. Raises BadInput that suggests a close name."""
     if name.isprintable() and (head := Judge.objects.select_related("current").filter(name=name)):
         return head[0]
     names = list(Judge.objects.filter(archived=False).values_list("name", flat=True))
@@ -71,7 +72,7 @@ def find(name: str) -> Judge:
 
 
 def spec_for(definition: Definition) -> Definition:
-    """The definition with the library's judges as they now are in place of their names."""
+    """The definition with each member's name replaced by that judge's current definition."""
     return definitions.inlined(definition, lambda name: find(name).latest.definition)
 
 
@@ -182,6 +183,7 @@ def containing(name: str) -> list[Judge]:
 
 @transaction.atomic
 def _save_ad_hoc(definition: Definition, author: Any) -> JudgeVersion:
+    """Save a judge that came with a run, under another name if its own is a library judge's."""
     if file := definition.get("from_file"):
         return _save_from_file(checked(definition, author), digest(str(file)), author)
     nameless = not definition.get("name")
@@ -222,6 +224,7 @@ def _save_from_file(definition: Definition, file: str, author: Any) -> JudgeVers
 
 
 def _publish(head: Judge, definition: Definition, author: Any) -> None:
+    """Make this the judge's current version, and give each judge that contains it a new one."""
     spec = spec_for(definition)
     registry.check_size(spec)
     changed = publish(

@@ -17,6 +17,7 @@ MAX_NAME = 100
 
 
 def members(definition: Definition) -> list[Any]:
+    """A cascade's or panel's members, each a name or a definition. Other kinds have none."""
     listed = definition.get("judges") if definition.get("kind") in ("cascade", "panel") else None
     return list(listed) if isinstance(listed, list | tuple) else []
 
@@ -40,7 +41,7 @@ def without_file(definition: Definition) -> Definition:
 
 
 def named(definition: Definition) -> list[str]:
-    """The library's judges that it names."""
+    """The names of the library's judges that it lists as members, inline ones' included."""
     return [m for part in parts(definition) for m in members(part) if isinstance(m, str)]
 
 
@@ -82,6 +83,7 @@ def canonical(definition: Definition, judge: Judge) -> Definition:
 
 
 def check_storable(definition: Definition) -> None:
+    """Raise BadInput for a name or a value that a database or a page could not hold."""
     name = definition.get("name", "")
     # Emoji and some scripts need the joiners, which Python counts as unprintable.
     printable = name.replace("\u200c", "").replace("\u200d", "").isprintable()

@@ -5,7 +5,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from judges.core.errors import BadInput
-from judges.library.catalog import read_judge_file, resolve
+from judges.library.catalog import resolve
+from judges.library.files import read_judge_file
 from runs.suites.store import suite_named
 from tests.support.runs import make_run
 

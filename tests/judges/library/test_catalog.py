@@ -135,7 +135,7 @@ def test_text_in_a_file_stays_text(tmp_path, encoding):
     fields = "output_type: categorical\nchain_of_thought: Yes\nthreshold: 0.50\ntemperature:\n"
     categories = "categories: [no, 007, 1.50, 2024-01-01, true, 3, Łódź]"
     path.write_text(f'prompt: "{{output}}"\n{fields}{categories}', encoding)
-    assert catalog.resolve(catalog.read_judge_file(path)).spec == {
+    assert catalog.resolve(files.read_judge_file(path)).spec == {
         "name": "verdicts",
         "kind": "template",
         "prompt": "{output}",
@@ -149,7 +149,7 @@ def test_text_in_a_file_stays_text(tmp_path, encoding):
 def test_a_file_can_define_the_members_of_its_judge(tmp_path):
     path = tmp_path / "all.yaml"
     path.write_text(files.export_yaml([BRIEF, cascade("outer", "brief", "exact")]))
-    assert catalog.read_judge_file(path) == cascade("outer", BRIEF, "exact")
+    assert files.read_judge_file(path) == cascade("outer", BRIEF, "exact")
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_a_file_can_define_the_members_of_its_judge(tmp_path):
 def test_a_faulty_file_is_refused_by_name(tmp_path, content, cause):
     (tmp_path / "j.yaml").write_text(content)
     with pytest.raises(BadInput, match=re.escape(cause)):
-        catalog.resolve(catalog.read_judge_file(tmp_path / "j.yaml"))
+        catalog.resolve(files.read_judge_file(tmp_path / "j.yaml"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

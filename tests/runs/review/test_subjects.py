@@ -7,6 +7,7 @@ from django.apps import apps
 
 from judges.core.outcome import Basis, Fault, abstain, decide, faulted
 from judges.library import catalog
+from judges.library.files import read_judge_file
 from runs.execution.launch import launch
 from runs.execution.request import RunRequest
 from runs.results import record
@@ -94,7 +95,7 @@ def judged_by(worker, tmp_path):
         path = tmp_path / file
         path.parent.mkdir(exist_ok=True)
         path.write_text(content)
-        return worker.work(start(1, judges=[catalog.read_judge_file(path)], grader=""))
+        return worker.work(start(1, judges=[read_judge_file(path)], grader=""))
 
     return scored
 
