@@ -10,12 +10,13 @@ from django.db.models import TextField, Value
 from django.db.models.functions import Concat
 
 from judges.core.errors import BadInput
-from runs.reports.fetch import cases_of, columns, identity, remembered
+from runs.reports.fetch import cases_of, identity, remembered
 from runs.reports.masks import Mask, mask_if, picked
 from runs.reports.rates import Rate
 from runs.reports.sheets import pooled, sheet, summed
 from runs.results.expressions import DATABASE, case_field
 from runs.results.models import Run
+from runs.suites.bulk import columns
 from runs.suites.models import SuiteVersion
 
 MOST_SLICES = 50

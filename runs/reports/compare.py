@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
-from runs.reports.alignment import NOWHERE, align, layout
+from runs.reports.alignment import align, layout
 from runs.reports.breakdown import Field, field_of, largest
-from runs.reports.fetch import columns, identity, remembered
+from runs.reports.fetch import identity, remembered
 from runs.reports.judges import is_graded
 from runs.reports.masks import Mask, mask_of
 from runs.reports.pairing import Pairing
@@ -18,6 +18,8 @@ from runs.reports.sheets import Sheet, sheet
 from runs.reports.statistics.intervals import ALPHA, Groups, unrelated
 from runs.reports.statistics.paired import Difference, difference
 from runs.results.models import Run
+from runs.suites.bulk import columns
+from runs.suites.identity import NOWHERE
 from runs.suites.models import SuiteVersion
 
 

@@ -1,4 +1,4 @@
-"""Reading whole columns quickly, and not reading them twice."""
+"""What reports read of runs and cases, and the cache that keeps them from reading it twice."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -8,7 +8,6 @@ from django.db.models import Prefetch, QuerySet
 
 from judges.core.digest import digest
 from runs.results.models import Run, RunJudge
-from runs.suites.bulk import columns as columns
 from runs.suites.models import Case, SuiteVersion
 
 T = TypeVar("T")

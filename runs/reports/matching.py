@@ -14,13 +14,13 @@ from django.db.models.functions import Cast
 from judges.core.outcome import Basis, Verdict
 from runs.reports import search
 from runs.reports.breakdown import fields
-from runs.reports.fetch import columns
 from runs.reports.masks import Mask, mask_of, positions
 from runs.results import tally
 from runs.results.filters import ResultFilter
 from runs.results.models import Block, Result, Run
 from runs.results.tally import Tally
 from runs.suites import bulk
+from runs.suites.bulk import columns
 
 
 def matching(run: Run, chosen: ResultFilter) -> QuerySet[Result]:

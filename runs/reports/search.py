@@ -13,12 +13,13 @@ from typing import TypeVar
 
 from runs.reports.alignment import layout
 from runs.reports.breakdown import field_of
-from runs.reports.fetch import cases_of, columns, identity, remembered
+from runs.reports.fetch import cases_of, identity, remembered
 from runs.reports.masks import Mask, mask_if, mask_of, positions
 from runs.results.expressions import Contains, case_contains
 from runs.results.filters import ResultFilter
 from runs.results.models import Answer, Run, State
 from runs.suites import bulk
+from runs.suites.bulk import columns
 
 # Results read to tell whether a text is common, and how many of them in a row may lack it.
 SAMPLE = 500

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from runs.reports.alignment import NOWHERE, layout
+from runs.reports.alignment import layout
 from runs.reports.fetch import identity, remembered
 from runs.reports.masks import Mask, mask_of, mask_where, picked, union
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import Groups, Interval, grouped_wilson
 from runs.results import strips
 from runs.results.models import Run
+from runs.suites.identity import NOWHERE
 from runs.suites.models import SuiteVersion
 
 

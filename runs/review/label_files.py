@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
 from runs.review.submission import clean_reason
-from runs.suites.columns import missing_column, rival_columns
+from runs.suites.columns import headers_of, missing_column, rival_columns
 from runs.suites.keys import ID_HEADERS, KEY_HEADERS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import Headers, Row, Table
@@ -54,7 +54,9 @@ def read_labels(table: Table, version: SuiteVersion, mapping: Mapping[str, str])
         with source.errors_at(line):
             labels.append(_label(line, _fields(cells, mapping)))
         only_machine = only_machine and _is_as_exported(cells)
-        rows.append(Row(line, {"id": cells[chosen["id"]]} if "id" in chosen else key_cells(cells)))
+        keys = {"id": cells[chosen["id"]]} if "id" in chosen else key_cells(cells)
+        question = next((cells[name] for name in headers_of("input") if name in cells), None)
+        rows.append(Row(line, keys | {"input": question}))
     if only_machine:
         raise source.refusal(
             "this is an export of results, and its verdict column holds the judges' verdicts. "

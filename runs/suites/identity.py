@@ -65,6 +65,36 @@ def same_case(case: Case, version: SuiteVersion) -> Case | None:
     return version.cases.filter(position=place).first()
 
 
+def ids_by_question(
+    version: SuiteVersion, ids: Sequence[str], questions: Sequence[object]
+) -> list[str | None]:
+    """The ids in this version for rows of outputs or labels that give an id and a question.
+
+    A row that was written for another version of the suite follows its case. It gets None if its
+    question is known to be another than that of its id. Text that the suite never had as a
+    question, such as a whole prompt, says nothing.
+    """
+    rows = [(k, q if isinstance(q, str) else None) for k, q in zip(ids, questions, strict=True)]
+    if not any(question for _, question in rows):
+        return list(ids)
+    asked = dict(version.cases.values_list("key", "input"))
+    doubtful = {
+        (key, question)
+        for key, question in rows
+        if question and question.split() != asked.get(key, "").split()
+    }
+    known = Case.objects.filter(
+        version__head=version.head_id, input__in=bulk.among({question for _, question in doubtful})
+    )
+    found = list(known.order_by("version").values_list("version", "position", "key", "input"))
+    others = SuiteVersion.objects.in_bulk({other for other, *_ in found})
+    pairs = {pk: pair_cases(other, version) for pk, other in others.items()}
+    keys = dict(version.cases.values_list("position", "key")) if found else {}
+    moved = {(key, text): keys.get(pairs[pk].place_of_output(at)) for pk, at, key, text in found}
+    inputs = {text for *_, text in found}
+    return [moved.get(row) if row in doubtful and row[1] in inputs else row[0] for row in rows]
+
+
 def compact(places: list[int]) -> Sequence[int]:
     """The same positions, in a form that is small and quick to read from the cache."""
     in_order = range(len(places))
@@ -113,11 +143,12 @@ def _pair(version: SuiteVersion, other: SuiteVersion) -> CasePairs:
     pair(ours.digests, theirs.digests)
     edited, reworded = [], []
     if left and free and version.head_id == other.head_id:
-        asked, golds = _parts(version, left)
-        asked_there, golds_there = _parts(other, free)
+        asked, inputs, golds = _parts(version, left)
+        asked_there, inputs_there, golds_there = _parts(other, free)
         edited = pair(_with_ids(asked, ours), _with_ids(asked_there, theirs))
         edited += pair(asked, asked_there)
-        reworded = pair(_with_ids(golds, ours), _with_ids(golds_there, theirs))
+        reworded = pair(_with_ids(inputs, ours), _with_ids(inputs_there, theirs))
+        reworded += pair(_with_ids(golds, ours), _with_ids(golds_there, theirs))
         named = {at: ours.keys[at] for at in left if ours.keys[at] != str(at + 1)}
         reworded += pair(named, theirs.keys)
     renumbered = sorted(at for at, key in ours.keys.items() if theirs.keys.get(places[at]) != key)
@@ -130,14 +161,10 @@ def _with_ids(values: Mapping[int, str], cases: _Left) -> dict[int, str]:
     return {position: value + cases.keys[position] for position, value in values.items()}
 
 
-def _parts(
-    version: SuiteVersion, positions: Iterable[int]
-) -> tuple[dict[int, str], dict[int, str]]:
-    """Digests of these cases' questions, and of their expected answers."""
+def _parts(version: SuiteVersion, positions: Iterable[int]) -> list[dict[int, str]]:
+    """Digests of these cases' whole questions, of their inputs, and of their expected answers."""
     cases = version.cases.filter(position__in=bulk.among(positions))
-    questions, golds = {}, {}
-    for position, gold, *question in cases.values_list(
-        "position", "expected", *QUESTION_FIELDS
-    ).iterator():
-        questions[position], golds[position] = digest(question), digest(gold)
-    return questions, golds
+    questions, inputs, golds = {}, {}, {}
+    for at, gold, *asked in cases.values_list("position", "expected", *QUESTION_FIELDS).iterator():
+        questions[at], inputs[at], golds[at] = digest(asked), digest(asked[0]), digest(gold)
+    return [questions, inputs, golds]

@@ -5,6 +5,7 @@ from typing import Any
 
 from runs.suites.cases import case_key
 from runs.suites.columns import ALIASES
+from runs.suites.identity import ids_by_question
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import INDEX, Row, Source
 from runs.suites.readers.values import column_key
@@ -41,8 +42,20 @@ class CaseKeys:
 
         The ids of an `id` column are given even if the suite lacks them. Another key that fits no
         case is refused, unless the caller has another way to check the order. Unless `by_position`,
-        an index is never taken for positions.
+        an index is never taken for positions. A row with an "input" goes to the case that asks it.
         """
+        if (ids := self._given(rows, by_position, order_is_checked)) is None:
+            return None
+        found = ids_by_question(self._version, ids, [row.cells.get("input") for row in rows])
+        if None in found:
+            place = found.index(None)
+            cause = f"this row's question is not that of the suite's case {ids[place][:200]!r}."
+            raise self._source.refusal(f"{cause} The suite has changed since.", rows[place].line)
+        return [key or "" for key in found]
+
+    def _given(
+        self, rows: Sequence[Row], by_position: bool, order_is_checked: bool
+    ) -> list[str] | None:
         columns = rows[0].cells
         named = [name for name in (*ID_HEADERS, *KEY_HEADERS) if name in columns]
         others = [n for n in columns if n.endswith("_id") and n not in (*named, "db_id")]

@@ -71,7 +71,7 @@ def one_case(request: HttpRequest, pk: int) -> HttpResponse:
     if posted or not key:
         check_role(person(request), Role.EDITOR)
     opened = editing.case_as_seen(version, key, request.POST.get("seen")) if key else None
-    case = opened and editing.draft_of(opened)
+    case = editing.draft_of(opened) if opened else None
     form = CaseForm(version, case, request.POST if posted else None)
     context: dict[str, Any] = {"version": version, "case": case, "form": form}
     if "remove" in request.POST or form.is_valid():
@@ -92,9 +92,12 @@ def one_case(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _now(opened: Case, version: SuiteVersion) -> Draft | None:
-    place = pair_cases(opened.version, version).places[opened.position]
-    case = version.cases.filter(position=place).first()
-    return case and editing.draft_of(case)
+    """The opened case as this version has it, however much it was rewritten."""
+    places = pair_cases(opened.version, version).places
+    case = version.cases.filter(position=places[opened.position]).first()
+    if not case and (namesake := version.cases.filter(key=opened.key).first()):
+        case = None if namesake.position in places else namesake
+    return editing.draft_of(case) if case else None
 
 
 def _differences(before: Draft, after: Draft) -> dict[str, str]:

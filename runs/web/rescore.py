@@ -96,20 +96,20 @@ class RescoreForm(JudgeChoiceForm):
 
 @requires(Role.EDITOR)
 def rescore(request: HttpRequest, pk: int) -> HttpResponse:
-    run = get_object_or_404(Run, pk=pk)
+    run = get_object_or_404(Run.objects.select_related("suite_version__head"), pk=pk)
     form = RescoreForm(run, request.POST or None)
     if form.is_valid():
         try:
             return redirect(form.start(person(request)))
         except BadInput as error:
             form.add_error(None, str(error))
+    chosen = (request.POST or request.GET).get("suite")
     context = {
         "run": run,
         "form": form,
         "newer": run.newer_version and rescoring.plan(run, run.newer_version),
         "lacking": rescoring.without_output(run),
-        "on_newer": (request.POST or request.GET).get("suite")
-        not in (None, str(run.suite_version.number)),
+        "on_newer": chosen not in (None, str(run.suite_version.number)),
     }
     return render(request, "runs/rescore.html", context)
 

@@ -89,7 +89,7 @@ def test_the_command_makes_lists_and_revokes_tokens(transactional_db, editor, ca
         ({"suite": "no\0such"}, "no suite named"),
         ({"suite": "\ud800"}, "suite"),
         ({"\ud800": 1}, "unicode"),
-        ({"suite": "a", "solver": "m", "outputs": []}, "only one of"),
+        ({"suite": "a", "solver": "m", "outputs": []}, "not both"),
         ({"cases": [{"input": "?", "output": ""}], "judges": ["exakt"]}, "Did you mean 'exact'"),
         ({"cases": [{"input": "?", "output": ""}], "trials": 10**30}, "Trials must be"),
         ({"cases": [{"input": "?", "output": ""}], "budget": float("nan")}, "A budget must be"),

@@ -2,9 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judges.core.errors import BadInput
+from runs.review.labels import import_labels
 from runs.suites.identity import NOWHERE, pair_cases, same_case
+from runs.suites.outputs import read_outputs
+from runs.suites.readers import table_of
 from runs.suites.store import store_cases
-from tests.support.review import Desk, result_of
+from tests.support.review import Desk, result_of, verdicts
 from tests.support.runs import make_run
 
 pytestmark = pytest.mark.django_db
@@ -67,3 +71,18 @@ def test_the_queue_and_a_results_page_follow_a_case_whose_row_moved(client_of, r
     pages = [client.get(result_of(other, n).get_absolute_url()).text for n in (0, 1)]
     link = f'href="{result_of(base).get_absolute_url()}"'
     assert [link in page for page in pages] == [False, True]
+
+
+def test_outputs_and_labels_of_an_older_version_follow_their_questions(reviewer):
+    _, new = versions([SPAIN, FRANCE], [JAPAN, SPAIN])
+    spain = {"id": "1", "input": SPAIN["input"]}
+    cases = dict(new.cases.values_list("input", "pk"))
+    assert list(read_outputs([spain | {"output": "Madrid"}], new)) == [cases[SPAIN["input"]]]
+    prompted = {"id": "1", "input": "Answer briefly: Capital of Japan?", "output": "Tokyo"}
+    assert list(read_outputs([prompted], new)) == [cases[JAPAN["input"]]]
+    with pytest.raises(BadInput, match="not that of the suite's case '2'"):
+        read_outputs([{"id": "2", "input": FRANCE["input"], "output": "Paris"}], new)
+
+    run = make_run("ff", suite=new)
+    import_labels(run, table_of([spain | {"label": "pass"}], "labels"), reviewer)
+    assert verdicts(run) == "fp"

@@ -17,7 +17,7 @@ from tests.support.runs import make_run, make_suite
 PINNED = {
     "/": (4, 4),
     "/runs/new/": (4, 4),
-    "/runs/new/?suite={suite}": (9, 9),
+    "/runs/new/?suite={suite}": (10, 10),
     "/runs/{run}/": (17, 11),
     "/runs/{run}/?verdict=fail": (17, 11),
     "/runs/{run}/?q=output&judge=true&verdict=pass&meta.level=0": (19, 12),
