@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from evalsite.worker import PrivateWorker
 
 FIRST_POLL, LAST_POLL = 0.02, 0.2
-CHECK_SECONDS = 0.25
+CHECK_SECONDS = 0.5
 STALL_NOTICE_SECONDS, STALL_LIMIT_SECONDS = 5, 300
 
 
@@ -46,7 +46,7 @@ def wait_for(
             if now - moved > STALL_NOTICE_SECONDS and cause != said:
                 print(f"Waiting. {cause}", file=sys.stderr)
                 said = cause
-            time.sleep(min(FIRST_POLL + (now - began) * slowest / 40, slowest))
+            time.sleep(min(FIRST_POLL + (now - began) * slowest / 20, slowest))
 
 
 class Waiter:

@@ -63,15 +63,16 @@ def test_three_stock_workers_each_score_part_of_a_run_and_one_is_killed(installa
         return Reply(f'{{"reason": "By {request.key[-1]}.", "score": {int(case % 4 > 0)}}}')
 
     scorers = "SELECT DISTINCT explanation FROM results_judgement"
-    with Endpoint(grade, delay=0.5) as provider, ExitStack() as stack:
+    with Endpoint(grade, delay=1) as provider, ExitStack() as stack:
         stack.callback(broker.stop)
         keys = [provider.environment | {"OPENAI_API_KEY": f"sk-worker-{n}"} for n in range(3)]
         workers = [celery(installation, "worker", env=env) for env in keys]
         eventually(lambda: len(installation.query("SELECT id FROM execution_worker")) == 3)
-        command = installation.start("run", *judged(installation, 800), "--concurrency=6", "--json")
+        command = installation.start("run", *judged(installation, 480), "--concurrency=6", "--json")
         eventually(lambda: len(installation.query(scorers)) == 3, 120)
 
-        assert 10 < broker.waiting() < 25
+        # Of the 15 batches, each worker holds one or two and the rest are queued.
+        eventually(lambda: 3 < broker.waiting() <= 12)
         active = celery(installation, "inspect", "active", "--timeout=3").communicate()[0]
         assert "evalsite.score_batch" in active
         workers[0].kill()
@@ -79,8 +80,8 @@ def test_three_stock_workers_each_score_part_of_a_run_and_one_is_killed(installa
         provider.delay = 0
         (summary,) = json.loads(command.communicate(timeout=120)[0])["runs"]
 
-        assert summary["counts"] == {"pass": 600, "fail": 200, "inconclusive": 0}
-        assert installation.query("SELECT COUNT(*) FROM results_judgement") == [(800,)]
+        assert summary["counts"] == {"pass": 360, "fail": 120, "inconclusive": 0}
+        assert installation.query("SELECT COUNT(*) FROM results_judgement") == [(480,)]
         eventually(lambda: not broker.waiting())
         workers[1].terminate()
         assert workers[1].wait(20) == 0

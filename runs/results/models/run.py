@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.dispatch import receiver
 
+from judges.core.errors import BadInput
 from judges.core.llm.scripted import shown
 from judges.core.outcome import Verdict
 from judges.library.definitions import models_named
@@ -168,6 +169,8 @@ class Run(models.Model):
         """Why its errors cannot be tried again, if they cannot. `in_script`: by its own script."""
         if any(judge.required and judge.version_id is None for judge in self.judges.all()):
             return "These scores came from another tool. Re-score the run instead."
+        if not in_script and not all(judge.can_be_built for judge in self.judges.all()):
+            return "Only the run's script has its judge. Call run.resume(retry_errors=True) there."
         if in_script or not self.solver_version or self.solver_version.spec["kind"] != "function":
             return ""
         if self.results.filter(retryable=True).exclude(answer__fault="").exists():
@@ -199,6 +202,16 @@ class RunJudge(models.Model):
     @property
     def is_imported(self) -> bool:
         return bool(self.spec.get("kind") == "imported")
+
+    @property
+    def can_be_built(self) -> bool:
+        """Whether this process has its kind of judge. A script's own is only in the script."""
+        from judges.core.registry import build
+
+        try:
+            return self.is_imported or bool(build(self.spec))
+        except BadInput:
+            return False
 
 
 class Block(models.Model):

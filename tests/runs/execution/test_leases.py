@@ -119,6 +119,11 @@ def test_a_judge_that_breaks_costs_one_case(worker):
     assert run.counts == {"pass": 2, "fail": 0, "inconclusive": 1}
     assert "ZeroDivisionError" in Judgement.objects.get(fault="crash").explanation
 
+    assert run.retry_obstacle() == ""
+    run.judges.update(spec={"kind": "known-only-to-its-script"})
+    with pytest.raises(BadInput, match="Only the run's script has its judge"):
+        control.retry_errors(run)
+
 
 def test_a_case_with_no_output_is_inconclusive_and_an_empty_one_fails(worker):
     version = store_cases("", text_cases(2))
