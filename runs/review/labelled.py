@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, QuerySet
 
 from runs.results.models import Judgement, Run, RunJudge
 from runs.review import audits, history
@@ -48,11 +48,17 @@ def rulings(subjects: Collection[str]) -> dict[str, Entry]:
 
 def labelled_whole(uses: Collection[int]) -> set[str]:
     """The subjects of those `RunJudge`s whose runs people have labelled all or nearly all of."""
-    labelled = decided_verdicts().filter(use__in=uses).values_list("use").annotate(Count("pk"))
-    implied = implied_verdicts().filter(use__in=uses).values_list("use").annotate(Count("pk"))
-    counts = Counter(dict(labelled)) + Counter(dict(implied))
-    totals = RunJudge.objects.filter(pk__in=counts).values_list("pk", "run__total")
-    whole = [use for use, total in totals if counts[use] >= NEARLY_ALL * total]
+    others = RunJudge.objects.filter(run=OuterRef("run"), required=True).exclude(pk=OuterRef("pk"))
+    rows = RunJudge.objects.filter(pk__in=uses).values_list(
+        "pk", "run__total", "run__tally__bases__human", Exists(others)
+    )
+    # A run's tally already has the count for its only required judge.
+    counts = Counter({use: human or 0 for use, _, human, has_others in rows if not has_others})
+    if uncounted := [use for use, *_ in rows if use not in counts]:
+        for verdicts in (decided_verdicts(), implied_verdicts()):
+            counted = verdicts.filter(use__in=uncounted).values_list("use").annotate(Count("pk"))
+            counts.update(dict(counted))
+    whole = [use for use, total, *_ in rows if counts[use] >= NEARLY_ALL * total]
     return set(*bulk.columns(Judgement.objects.filter(judge__in=whole), "subject"))
 
 
