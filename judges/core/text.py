@@ -8,7 +8,7 @@ UNKNOWN_ENCODING = "its text is in an unknown encoding. Save it as UTF-8."
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _FENCED = re.compile(r"```\w* *(\r?\n.*\n)```\s*", re.DOTALL)
-_SAMPLE_BYTES = 10_000_000
+_SAMPLE_BYTES = 4_000_000
 # The codecs that leave a byte-order mark out of the text.
 _CODECS = {"utf-8": "utf-8-sig", "utf-16le": "utf-16", "utf-16be": "utf-16", "utf-32le": "utf-32"}
 

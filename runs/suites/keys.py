@@ -134,7 +134,9 @@ class CaseKeys:
                 return keys
             cause = "its keys could be ids or positions from 0."
         elif as_places and is_rising and keys[0] == "0":
-            return as_places if by_position and not order_is_checked else None
+            # An index that only counts is no key: a row may have been lost anywhere above.
+            only_counts = as_places == self.ids[: len(keys)]
+            return as_places if by_position and not (order_is_checked or only_counts) else None
         elif as_places:
             cause = "its keys are not the suite's ids, nor positions in order from 0."
         else:
