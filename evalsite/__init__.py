@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from judges.core.outcome import Outcome as Outcome
     from judges.core.outcome import abstain as abstain
     from judges.core.outcome import decide as decide
+    from judges.core.output import Output as Output
     from judges.core.scorers.cascade import Cascade as Cascade
     from judges.core.scorers.check import Check as Check
     from judges.core.scorers.criteria import Criteria as Criteria
@@ -32,6 +33,7 @@ _MODULES = {
     "judges.core.errors": ["BadInput"],
     "judges.core.judge": ["Judge", "Services"],
     "judges.core.outcome": ["Basis", "Outcome", "abstain", "decide"],
+    "judges.core.output": ["Output"],
     "judges.core.scorers.cascade": ["Cascade"],
     "judges.core.scorers.check": ["Check"],
     "judges.core.scorers.criteria": ["Criteria"],

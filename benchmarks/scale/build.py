@@ -8,6 +8,7 @@ from django.db import connection
 
 from benchmarks.scale import material
 from benchmarks.scale.traffic import REVIEWERS
+from judges.core.output import Output
 from judges.library import catalog
 from runs.accounts.models import Role, User
 from runs.execution import planner
@@ -19,7 +20,7 @@ from runs.results.writing import writing
 from runs.review import audits, opinions, overrides
 from runs.review.models import Origin
 from runs.review.submission import FormState
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk, editing
 from runs.suites.models import SuiteVersion
 from runs.suites.store import store_cases
@@ -98,7 +99,10 @@ def _score(
 ) -> None:
     sql = run.suite_version.is_sql
     texts = [material.output(chance, sql) for _ in cases]
-    outputs = [Output(text, cost=len(text) / 1e6, seconds=chance.random()) for text in texts]
+    outputs = [
+        NewAnswer(Output.stored(text), cost=len(text) / 1e6, seconds=chance.random())
+        for text in texts
+    ]
     entries = [Entry(case[0], output) for case, output in zip(cases, outputs, strict=True)]
     scored = []
     for result, (_, digest, asked), text in zip(
@@ -111,7 +115,7 @@ def _score(
                 outcome = material.outcome(chance, sql, right, asked + text)
             else:
                 outcome = material.graded(chance, right, asked + text, judge.name)
-            subject = subject_of(digest, "", judge.name, text)
+            subject = subject_of(digest, "", judge.name, Output.stored(text))
             scored.append(Scored(result, judge, subject, outcome, subject[::-1]))
     record(scored)
 

@@ -1,4 +1,4 @@
-"""The one shape that everything which scores has."""
+"""The base class of every judge, and the services that judges are given."""
 
 import time
 from abc import abstractmethod

@@ -46,7 +46,17 @@ class Suite(BaseModel):
     notes: list[str] = Field([], description="Choices that were made in reading a file")
 
 
-class Case(BaseModel):
+class OutputDetails(BaseModel):
+    output_sql: str | None = Field(None, description="The query, where the output is prose")
+    contexts: list[str] | None = Field(None, description="The passages that were retrieved")
+    tool_calls: list[dict[str, Any]] | None = None
+    messages: list[dict[str, Any]] | None = Field(None, description="The whole conversation")
+    cost: float | None = Field(None, description="US dollars, as the application measured them")
+    tokens: float | dict[str, Any] | None = None
+    latency: float | None = Field(None, description="Seconds, as the application measured them")
+
+
+class Case(OutputDetails):
     id: str
     input: str | list[dict[str, str]]
     expected: Any
@@ -132,7 +142,7 @@ class Judgement(BaseModel):
     override: dict[str, Any] | None = None
 
 
-class Result(BaseModel):
+class Result(OutputDetails):
     result: int = Field(description="Its number, for /results/{result}")
     seen: int = Field(description="Send this back with an override or undo")
     url: str = Field(description="Its page")

@@ -13,6 +13,7 @@ from django.db import transaction
 from judges.core.errors import BadInput
 from judges.core.llm.scripted import is_scripted, shown
 from judges.core.outcome import Fault
+from judges.core.output import Output
 from judges.library import catalog
 from judges.library.endpoints import admit, route
 from judges.library.files import judge_named
@@ -26,8 +27,8 @@ from runs.results.models import Allowance, Run
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.results.tally import recount
 from runs.solvers import catalog as solvers
+from runs.solvers.answer import NewAnswer
 from runs.solvers.models import SolverVersion
-from runs.solvers.output import Output
 from runs.suites import bulk
 from runs.suites.binding import Binding
 from runs.suites.corrections import match_corrected
@@ -169,19 +170,19 @@ def _solver(source: OutputSource, author: User | None) -> SolverVersion | None:
 
 def _outputs(
     source: OutputSource, request: RunRequest, run: Run, cases: Sequence[int]
-) -> Iterable[Output]:
+) -> Iterable[NewAnswer]:
     """Each case's ready-made output, or a stand-in that says that it has none."""
     version, given = run.suite_version, source.outputs
     if given is None:
-        texts = _own_outputs(version, cases)
+        outputs = _own_outputs(version, cases)
     else:
         with on_disk([given] if isinstance(given, UploadedFile) else []) as paths:
             given = next(iter(paths.values()), [*given] if isinstance(given, Iterator) else given)
             read = partial(_read_records if request.author and not paths else read_outputs, given)
             found = match_corrected(version, read, with_file=_gives_cases(request, version))
-        texts = map(found.get, cases)
-    absent = Output("", Fault.NO_OUTPUT, f"{run.name} has no output for this case.")
-    return (absent if text is None else Output(text) for text in texts)
+        outputs = map(found.get, cases)
+    absent = NewAnswer.failed(Fault.NO_OUTPUT, f"{run.name} has no output for this case.")
+    return (NewAnswer(output) if output else absent for output in outputs)
 
 
 def _read_records(records: Any, version: SuiteVersion) -> dict[int, Any]:
@@ -196,7 +197,7 @@ def _gives_cases(request: RunRequest, version: SuiteVersion) -> bool:
     return not isinstance(request.cases, SuiteVersion | None)
 
 
-def _own_outputs(version: SuiteVersion, cases: Sequence[int]) -> Iterator[str | None]:
+def _own_outputs(version: SuiteVersion, cases: Sequence[int]) -> Iterator[Output | None]:
     """The cases' `output` column, read a few at a time."""
     if cases and not version.cases.exclude(output=None).exists():
         raise BadInput(
@@ -204,5 +205,6 @@ def _own_outputs(version: SuiteVersion, cases: Sequence[int]) -> Iterator[str | 
             "Give a file of outputs, or a solver to write them."
         )
     for batch in bulk.batches(cases, 200):
-        own = Case.objects.filter(pk__in=bulk.among(batch)).values_list("pk", "output")
-        yield from map(dict(own).get, batch)
+        own = Case.objects.filter(pk__in=bulk.among(batch)).exclude(output=None)
+        rows = own.values_list("pk", "output", "output_details")
+        yield from map({pk: Output.stored(text or "", rest) for pk, text, rest in rows}.get, batch)

@@ -13,19 +13,20 @@ from django.db.models import F, Max, OuterRef, Subquery
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault
+from judges.core.output import Output
 from judges.core.text import storable
 from runs.execution.dispatch import send_after_commit
 from runs.results.create import Entry, add_results
 from runs.results.models import Run, State
+from runs.results.models.result import stored_output
 from runs.results.tally import recount
 from runs.results.writing import writing
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk, limits
 from runs.suites.binding import Binding
-from runs.suites.cases import Draft, case_from, case_key
+from runs.suites.cases import Draft, case_from, case_key, input_of, output_of
 from runs.suites.columns import match_columns
 from runs.suites.models import GROWING, Suite, SuiteVersion
-from runs.suites.readers.values import as_text
 from runs.suites.staging import staged
 from runs.suites.store import drafts_of, rebind
 
@@ -37,11 +38,12 @@ class Clash(BadInput):
 
 
 class SentOutput(NamedTuple):
-    """An output, with the case that it brings, if it does."""
+    """An output, with any case that it brings, whose `checked` fields must be the stored case's."""
 
     key: str
-    output: str
+    output: Output
     case: Draft | None
+    checked: Sequence[str] = ()
 
 
 class StoredOutput(NamedTuple):
@@ -126,7 +128,9 @@ def close(run: Run, *, only_answered: bool = False) -> None:
         return
     if not only_answered:
         answered = set(run.results.values_list("key", flat=True))
-        absent = Output("", Fault.NO_OUTPUT, "The run was closed with no output for this case.")
+        absent = NewAnswer.failed(
+            Fault.NO_OUTPUT, "The run was closed with no output for this case."
+        )
         cases = run.suite_version.ordered_cases().values_list("pk", "key")
         add_results(run, [Entry(pk, absent) for pk, key in cases if key not in answered])
     Run.objects.filter(pk=run.pk).update(open=False)
@@ -137,13 +141,15 @@ def close(run: Run, *, only_answered: bool = False) -> None:
 
 def _sent_output(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool) -> SentOutput:
     fields = {name: record[column] for name, column in layout.items()}
-    if fields.get("output") is None:
+    if (output := output_of(fields)) is None:
         raise BadInput("there is no output.")
-    key, output = case_key(fields.get("id")), as_text(fields["output"])
-    if "input" in fields:
+    key = case_key(fields.get("id"))
+    if "input" in fields or input_of(fields):
         case = case_from(record, sql=sql)
-        case.key, case.output = key or token_hex(8), None
-        return SentOutput(case.key, output, case)
+        case.key, case.output, case.output_details = key or token_hex(8), None, None
+        # In a conversation, the application may have put its own prompt around the question.
+        checked = _ASKED if "input" in fields else _ASKED[1:]
+        return SentOutput(case.key, output, case, checked)
     if not key:
         raise BadInput("it needs the id of one of the suite's cases, or an input of its own.")
     return SentOutput(key, output, None)
@@ -158,9 +164,10 @@ def _lock(run: Run) -> None:
         raise Clash(f"Run {run.pk} has been deleted.") from None
 
 
-def _held(run: Run, keys: set[str]) -> dict[str, tuple[int, str]]:
+def _held(run: Run, keys: set[str]) -> dict[str, tuple[int, Output]]:
     held = run.results.filter(key__in=bulk.among(keys), answer__fault="")
-    return {key: (pk, text) for key, pk, text in held.values_list("key", "pk", "answer__text")}
+    rows = held.values_list("key", "pk", "answer__text", "answer__details")
+    return {key: (pk, stored_output(text, details)) for key, pk, text, details in rows}
 
 
 def _cases(run: Run, keys: Iterable[str], *columns: str) -> Iterable[tuple[Any, ...]]:
@@ -177,7 +184,7 @@ def _check_case(sent: SentOutput, asked: dict[str, Draft]) -> None:
             )
         return
     known = asked.setdefault(sent.key, sent.case)
-    for field in _ASKED:
+    for field in sent.checked:
         if (value := getattr(sent.case, field)) and value != getattr(known, field):
             raise Clash(f"There is already a case {sent.key!r}, with another {field}.")
 
@@ -193,7 +200,7 @@ def _store(run: Run, fresh: dict[str, SentOutput], known: set[str]) -> dict[str,
     if new := [each.case for key, each in fresh.items() if each.case and key not in known]:
         _add_cases(run, new)
     cases = dict(_cases(run, fresh, "pk"))
-    entries = [Entry(cases[key], Output(each.output)) for key, each in fresh.items()]
+    entries = [Entry(cases[key], NewAnswer(each.output)) for key, each in fresh.items()]
     results = add_results(run, entries)
     send_after_commit()
     return dict(zip(fresh, results, strict=True))

@@ -16,7 +16,7 @@ from runs.execution.request import RunRequest
 from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.models import Judgement, Run, RunJudge
 from runs.results.record import Scored, record
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.databases.opening import check_databases
 from runs.suites.identity import NOWHERE, pair_cases
@@ -91,7 +91,7 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
     run.suite_version.head.refuse_if_archived()
     version = (run.newer_version if current_suite else None) or run.suite_version
     entries = list(_entries(run, plan(run, version)))
-    if all(isinstance(entry.answer, Output) for entry in entries):
+    if all(isinstance(entry.answer, NewAnswer) for entry in entries):
         raise BadInput(f"Run {run.pk} has no answers to score again on version {version.number}.")
     check_databases(version, list({entry.case for entry in entries}))
     grader = run.grader if request.grader is None else request.grader
@@ -124,7 +124,7 @@ def _entries(run: Run, planned: RescorePlan) -> Iterator[Entry]:
     answered = run.results.exclude(answer=None).values_list("case__position", "trial", "answer")
     for position, trial, answer in answered.iterator():
         answers[position][trial] = answer
-    absent = Output("", Fault.NO_OUTPUT, f"Run {run.pk} has no output for this question.")
+    absent = NewAnswer.failed(Fault.NO_OUTPUT, f"Run {run.pk} has no output for this question.")
     for position, case in planned.version.ordered_cases().values_list("position", "pk"):
         if position in planned.sources:
             own = answers.get(planned.sources[position], {})

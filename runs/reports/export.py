@@ -9,6 +9,7 @@ import orjson
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
+from judges.core.output import DETAILS
 from runs.results.models import Judgement, Result, Run
 from runs.suites import bulk, writers
 
@@ -33,12 +34,16 @@ COLUMNS: dict[str, type] = {
     "metadata": str,
     "judges": str,
     "counterexample": str,
+    **dict.fromkeys(DETAILS, str),
+    "cost": float,
+    "latency": float,
 }
 
+_NO_DETAILS = dict.fromkeys(DETAILS)
 _RESULT = (
     "pk", "judge", "key", "trial", "case__input", "expected_json", "answer__text", "answer__fault",
     "verdict", "machine_verdict", "basis", "score", "flags", "case__database", "case__context",
-    "metadata_json",
+    "metadata_json", "answer__details",
 )  # fmt: skip
 _JUDGEMENT = (
     "result", "judge", "verdict", "machine_verdict", "basis", "score", "machine_score", "category",
@@ -124,6 +129,8 @@ def _record(
         "metadata": orjson.loads(result.metadata_json),
         "judges": judges,
         "counterexample": counterexample,
+        **_NO_DETAILS,
+        **orjson.loads(result.answer__details or "{}"),
         **({"judge": judge, "case_verdict": result.verdict or None} if judge else {}),
     }
 

@@ -9,16 +9,16 @@ from judges.core.digest import digest
 from judges.core.text import storable
 from judges.library.models import JudgeVersion
 from runs.results.models import Allowance, Answer, Result, Run, RunJudge
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.models import Case, SuiteVersion
 
 
 class Entry(NamedTuple):
-    """A result to be. `answer` is an output, a stored answer's id, or None for the solver."""
+    """A result to be. `answer` is a new answer, a stored answer's id, or None for the solver."""
 
     case: int
-    answer: Output | int | None = None
+    answer: NewAnswer | int | None = None
     trial: int = 1
 
 
@@ -58,8 +58,8 @@ def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
             cases[entry.case][1] == position // run.trials
             for position, entry in enumerate(batch, run.total)
         )
-        new = iter(store_answers(e.answer for e in batch if isinstance(e.answer, Output)))
-        answers = [next(new) if isinstance(e.answer, Output) else e.answer for e in batch]
+        new = iter(store_answers(e.answer for e in batch if isinstance(e.answer, NewAnswer)))
+        answers = [next(new) if isinstance(e.answer, NewAnswer) else e.answer for e in batch]
         rows = [
             (run.pk, position, entry.case, cases[entry.case][0], entry.trial, answer)
             for position, (entry, answer) in enumerate(zip(batch, answers, strict=True), run.total)
@@ -73,19 +73,22 @@ def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
 
 
 def _length(entry: Entry) -> int:
-    return len(entry.answer.text) if isinstance(entry.answer, Output) else 0
+    return len(entry.answer.output.text) if isinstance(entry.answer, NewAnswer) else 0
 
 
-def store_answers(outputs: Iterable[Output]) -> list[int]:
+def store_answers(answers: Iterable[NewAnswer]) -> list[int]:
+    """The application's own cost and time are kept in place of those that Evalsite measured."""
     rows = (
         (
             storable(output.text),
-            str(output.fault or ""),
-            storable(output.error),
-            output.cost,
-            output.seconds,
-            output.call and bulk.as_json(output.call),
+            bulk.as_json(output.details) if output.details else None,
+            str(fault or ""),
+            storable(error),
+            output.details.get("cost", cost),
+            output.details.get("latency", seconds),
+            call and bulk.as_json(call),
         )
-        for output in outputs
+        for output, fault, error, cost, seconds, call in answers
     )
-    return bulk.insert(Answer, ("text", "fault", "error", "cost", "seconds", "call"), rows)
+    columns = ("text", "details", "fault", "error", "cost", "seconds", "call")
+    return bulk.insert(Answer, columns, rows)

@@ -5,11 +5,12 @@ from typing import Any
 
 from judges.core.digest import digest
 from judges.core.outcome import Outcome
+from judges.core.output import Output
 
 
-def subject_of(case_digest: str, database: str, judge: str, output: str) -> str:
+def subject_of(case_digest: str, database: str, judge: str, output: Output) -> str:
     """`database` is the fingerprint of the case's, if it has one; `judge`, the judge's identity."""
-    return digest(case_digest, database, judge, output)
+    return digest(case_digest, database, judge, output.identity)
 
 
 def on_rows(subject: str, outcome: Outcome) -> str:

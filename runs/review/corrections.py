@@ -9,6 +9,7 @@ from django.db import transaction
 from judges.core import expected
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
+from judges.core.output import Output
 from judges.core.sql.answer import extract_sql
 from judges.library import catalog, definitions
 from judges.library.models import Judge, JudgeVersion
@@ -32,8 +33,9 @@ class Learner(NamedTuple):
 
 def as_answer(result: Result) -> str:
     """The result's output in the form that an accepted answer has."""
-    text = result.answer.text if result.answer else ""
-    return extract_sql(text) if result.run.suite_version.is_sql else text.strip()
+    output = result.answer.output if result.answer else Output()
+    is_sql = result.run.suite_version.is_sql
+    return extract_sql(output.output_sql or output.text) if is_sql else output.text.strip()
 
 
 def current_case(result: Result) -> Case:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict
 
 from judges.core.llm.client import ModelClient
-from judges.core.llm.host import Host
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 
 if TYPE_CHECKING:
     import httpx
@@ -39,11 +38,10 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
-class Means:
+class SolverServices:
     """What solvers work with. `function` is present only in the script that launched the run."""
 
     models: ModelClient
-    host: Host
     web: Callable[[], "httpx.AsyncClient"]
     function: Callable[..., Any] | None = None
 
@@ -52,5 +50,5 @@ class BaseSolver(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @abstractmethod
-    async def solve(self, question: Question, means: Means) -> Output:
-        """Answer. A failure is returned as an output with a fault; only `Halt` is raised."""
+    async def solve(self, question: Question, services: SolverServices) -> NewAnswer:
+        """Answer. A failure is returned as an answer with a fault; only `Halt` is raised."""

@@ -13,8 +13,10 @@ from judges.core.errors import Halt
 from judges.core.llm.host import Route
 from judges.core.llm.secrets import Secrets, checked_url, checked_variable
 from judges.core.outcome import Fault
-from runs.solvers.base import BaseSolver, Means, Question
-from runs.solvers.output import Output
+from judges.core.output import DETAIL_NAMED, Output
+from judges.core.text import storable
+from runs.solvers.answer import NewAnswer
+from runs.solvers.base import BaseSolver, Question, SolverServices
 
 MAX_REPLY = 4 * 2**20
 _HOPELESS = (301, 302, 307, 308, 401, 403, 404, 405)
@@ -56,7 +58,7 @@ class HttpSolver(BaseSolver):
             raise ValueError(f"Name the variable that holds the URL's {_KEY}.")
         return variable and checked_variable(variable)
 
-    async def solve(self, question: Question, means: Means) -> Output:
+    async def solve(self, question: Question, services: SolverServices) -> NewAnswer:
         import httpx
 
         route = Route("The solver's application", key_variable=self.key_variable)
@@ -65,20 +67,28 @@ class HttpSolver(BaseSolver):
         url = self.url.replace(_KEY, quote(key, safe=""))
         headers = {"Authorization": f"Bearer {key}"} if key and _KEY not in self.url else {}
         try:
-            async with means.host.turn(route), asyncio.timeout(self.timeout):
+            async with services.models.host.turn(route), asyncio.timeout(self.timeout):
                 started = time.perf_counter()
-                text = await self._post(url, question, headers, means)
+                reply = await self._post(url, question, headers, services, secrets)
+                seconds = time.perf_counter() - started
+            output = self._output(reply)
         except TimeoutError:
-            return Output("", Fault.OUTAGE, f"The application took over {self.timeout:g} s.")
+            return NewAnswer.failed(Fault.OUTAGE, f"The application took over {self.timeout:g} s.")
         except (httpx.HTTPError, ValueError) as error:
             cause = secrets.hidden_in_error(str(error) or type(error).__name__)
-            return Output("", Fault.OUTAGE, f"The call to the application failed: {cause}")
-        return Output(secrets.hidden_in_reply(text), seconds=time.perf_counter() - started)
+            return NewAnswer.failed(Fault.OUTAGE, f"The call to the application failed: {cause}")
+        return NewAnswer(output, seconds=seconds).ended_by(self._finish_reason(reply))
 
     async def _post(
-        self, url: str, question: Question, headers: dict[str, str], means: Means
-    ) -> str:
-        request = means.web().stream("POST", url, json=question.as_json(), headers=headers)
+        self,
+        url: str,
+        question: Question,
+        headers: dict[str, str],
+        services: SolverServices,
+        secrets: Secrets,
+    ) -> Any:
+        """The reply's text, or its value if it is JSON."""
+        request = services.web().stream("POST", url, json=question.as_json(), headers=headers)
         async with request as response:
             status = f"{response.status_code} {response.reason_phrase}"
             if response.status_code in _HOPELESS:
@@ -90,17 +100,33 @@ class HttpSolver(BaseSolver):
                 body += chunk
                 if len(body) > MAX_REPLY:
                     raise ValueError(f"its reply is over {MAX_REPLY // 2**20} MB.")
-        if "json" in response.headers.get("content-type", ""):
-            return self._pick(orjson.loads(body))
-        return body.decode(response.encoding or "utf-8", "replace")
+        if "json" not in response.headers.get("content-type", ""):
+            return secrets.hidden_in_reply(body.decode(response.encoding or "utf-8", "replace"))
+        # Written afresh, so that no needless escape disguises a key.
+        return orjson.loads(secrets.hidden_in_reply(orjson.dumps(orjson.loads(body)).decode()))
 
-    def _pick(self, value: Any) -> str:
-        path = [] if isinstance(value, str) else filter(None, self.output_field.split("."))
-        try:
-            for part in path:
-                value = value[int(part)] if isinstance(value, list) else value[part]
-        except (LookupError, TypeError, ValueError):
-            value = None
-        if value is None:
+    def _output(self, reply: Any) -> Output:
+        """The text at the output field, with the details that stand at the top of the reply."""
+        path = [] if isinstance(reply, str) else [*filter(None, self.output_field.split("."))]
+        if not ((text := _at(reply, path)) is None or isinstance(text, str)):
+            text = orjson.dumps(text).decode()
+        names = DETAIL_NAMED.keys() & reply.keys() if path and isinstance(reply, dict) else set()
+        details = {DETAIL_NAMED[name]: reply[name] for name in sorted(names) if [name] != path}
+        if (output := Output.found(text and storable(text), details)) is None:
             raise ValueError(f"its reply has no `{self.output_field}`.")
-        return value if isinstance(value, str) else orjson.dumps(value).decode()
+        return output
+
+    def _finish_reason(self, reply: Any) -> str:
+        """Why the reply ended, if the application answers in OpenAI's form."""
+        path = self.output_field.split(".")[:2]
+        return str(_at(reply, [*path, "finish_reason"])) if path[0] == "choices" else ""
+
+
+def _at(value: Any, path: list[str]) -> Any:
+    """What is at these keys and places, or None."""
+    try:
+        for part in path:
+            value = value[int(part)] if isinstance(value, list) else value[part]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return value

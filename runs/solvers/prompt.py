@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from judges.core.llm.errors import CUT_SHORT, ModelError
-from runs.solvers.base import BaseSolver, Means, Question
-from runs.solvers.output import Output
+from judges.core.llm.errors import ModelError
+from judges.core.output import Output
+from runs.solvers.answer import NewAnswer
+from runs.solvers.base import BaseSolver, Question, SolverServices
 
 SQL_PROMPT = """\
 Write one {dialect} query that answers the question. Reply with the query and nothing else.
@@ -62,9 +63,9 @@ class PromptSolver(BaseSolver):
         prompt = self.sql_prompt if question.is_sql else self.text_prompt
         return [*earlier, {"role": "user", "content": _filled(prompt, values)}]
 
-    async def solve(self, question: Question, means: Means) -> Output:
+    async def solve(self, question: Question, services: SolverServices) -> NewAnswer:
         try:
-            call = await means.models.complete(
+            call = await services.models.complete(
                 self.model,
                 self.messages(question),
                 temperature=self.temperature,
@@ -73,11 +74,10 @@ class PromptSolver(BaseSolver):
                 scope=f"run {question.run}",
             )
         except ModelError as error:
-            return Output("", error.fault, str(error), call=error.call)
-        output = Output(call.reply or "", cost=call.cost, seconds=call.seconds, call=call)
-        if cut := CUT_SHORT.get(call.finish_reason):
-            return output._replace(fault=cut[1], error=f"The reply was {cut[0]}.")
-        return output
+            return NewAnswer.failed(error.fault, str(error), error.call)
+        output = Output(call.reply)
+        answer = NewAnswer(output, cost=call.cost, seconds=call.seconds, call=call)
+        return answer.ended_by(call.finish_reason)
 
 
 def _filled(prompt: str, values: dict[str, str]) -> str:

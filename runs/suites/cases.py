@@ -12,8 +12,10 @@ from typing import Any, TypeVar
 
 import orjson
 
+from judges.core.conversation import asking
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.output import DETAILS, Output, conversation_in
 from runs.suites import limits
 from runs.suites.alternatives import accepted_queries, looks_like_query
 from runs.suites.columns import GOLD_SQL, HEADERS, headers_of, match_columns, missing_column
@@ -34,7 +36,7 @@ _RESULTS_KEYS = ({"testCase", "success"}, {"evalId", "results"}, {"eval", "sampl
 
 @dataclass(slots=True)
 class Draft:
-    """A case before it is stored. `output` is None where the file gives none."""
+    """A case before it is stored. `output` is its text, or None where the file gives none."""
 
     key: str
     input: str
@@ -44,6 +46,7 @@ class Draft:
     context: str = ""
     messages: list[dict[str, str]] | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    output_details: dict[str, Any] | None = None
 
     @property
     def stamp(self) -> str:
@@ -60,6 +63,7 @@ class Draft:
             "database": self.database,
             "context": self.context,
             "metadata": self.metadata,
+            **((self.output is not None and self.output_details) or {}),
         }
 
 
@@ -134,20 +138,33 @@ def case_key(value: Any) -> str:
     return unicodedata.normalize("NFC", as_text(value).strip())
 
 
-def output_of(cell: Any) -> str | None:
-    """The output that a cell gives, if any. Every suite, file and request takes outputs here."""
-    if isinstance(cell, Mapping) and cell.keys() >= {"status_code", "body"}:
+def output_of(fields: Mapping[str, Any]) -> Output | None:
+    """The output in a row's cells, by field. Every suite, file and request takes outputs here."""
+    cell = fields.get("output")
+    details = {name: as_plain(fields[name]) for name in DETAILS if name in fields}
+    if isinstance(cell, Output):
+        cell, details = cell.text, details | as_plain(cell.details)
+    elif isinstance(cell, Mapping) and cell.keys() >= {"status_code", "body"}:
         # A line of OpenAI's batch output holds the whole HTTP response.
         try:
             cell = cell["body"]["choices"][0]["message"]["content"]
         except (LookupError, TypeError):
             cell = cell if cell["status_code"] == 200 else None
-    return None if as_plain(cell) is None else as_text(cell)
+    text = None if as_plain(cell) is None else as_text(cell)
+    return Output.found(text, _sized(details) if details else details)
+
+
+def input_of(fields: Mapping[str, Any]) -> Any:
+    """A row's own input or, if it has none, the turns of its conversation that ask."""
+    own = fields.get("input")
+    if "messages" in fields and is_blank(own):
+        return asking(conversation_in(as_plain(fields["messages"]))) or own
+    return own
 
 
 def _headers(mapping: Mapping[str, str]) -> Headers:
     chosen = {field: column_key(header) for field, header in mapping.items() if header}
-    main = (chosen["input"],) if "input" in chosen else (*headers_of("input"), "query")
+    main = (chosen["input"],) if "input" in chosen else (*headers_of("input"), "query", "messages")
     return Headers(HEADERS.union(chosen.values()), main)
 
 
@@ -169,7 +186,7 @@ def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> 
             "these are another tool's results, not cases. `evalsite import` makes runs of them."
         )
     layout = match_columns(cells, mapping, sql=sql)
-    if "input" not in layout:
+    if "input" not in layout and ("messages" not in layout or mapping.get("input")):
         advice = (
             "Name the column of questions input, or choose it "
             "(in a command, with --column input=HEADER)."
@@ -179,9 +196,16 @@ def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> 
 
 
 def _draft(number: int, cells: dict[str, Any], layout: Mapping[str, str], sql: bool) -> Draft:
-    given = {name: cells.pop(column) for name, column in layout.items()}
-    messages = _messages(given["input"])
-    text = transcript(messages) if messages else as_text(given["input"])
+    given = {name: cells[column] for name, column in layout.items()}
+    output, asked = output_of(given), input_of(given)
+    # Beside no output, or with another kind of value, the name of a detail is metadata.
+    used = output.details if output and as_plain(given.get("output")) is not None else {}
+    for name, column in layout.items():
+        is_input = name == "messages" and asked is not given.get("input")
+        if name not in DETAILS or name in used or is_input or as_text(given[name]) == "[]":
+            del cells[column]
+    messages = _messages(asked)
+    text = transcript(messages) if messages else as_text(asked)
     if (instruction := as_text(given.get("instruction"))).strip() and not messages:
         text = as_text(f"{instruction}\n\n{text}") if text.strip() else instruction
     elif instruction:
@@ -193,11 +217,12 @@ def _draft(number: int, cells: dict[str, Any], layout: Mapping[str, str], sql: b
         key=_short(case_key(given.get("id")), "id") or str(number),
         input=text,
         expected=_expected(given.get("expected"), queries),
-        output=output_of(given.get("output")),
+        output=output.text if output else None,
         database=_database_name(given.get("database")),
         context=_context(given.get("context")),
         messages=messages,
         metadata=_metadata(cells),
+        output_details=(output and output.details) or None,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from judges.core.errors import BadInput
+from judges.core.output import DETAILS
 from runs.suites.alternatives import looks_like_query
 from runs.suites.readers.values import as_text, column_key
 
@@ -49,6 +50,7 @@ FALLBACKS = {
 LAST_FALLBACKS = {"expected": ("target",)}
 _TIERS = (ALIASES, FALLBACKS, LAST_FALLBACKS)
 HEADERS = frozenset(ALIASES).union(*(names for tier in _TIERS for names in tier.values()))
+DETAIL_HEADERS = frozenset(DETAILS).union(*DETAILS.values())
 GOLD_SQL = ("expected_sql", "gold_sql", "gold_query")
 # Each of these is the expected answer, unless a column on the right is: it is then the model's.
 _OUTPUT_BESIDE = {
@@ -96,8 +98,9 @@ def match_columns(
 
     "instruction" is a column that goes before the input. `hint` says how to choose between two.
     """
-    if unknown := mapping.keys() - ALIASES.keys():
-        raise BadInput(f"{min(unknown)!r} is not a field. The fields are {', '.join(ALIASES)}.")
+    if unknown := mapping.keys() - {*ALIASES, *DETAILS}:
+        fields = ", ".join([*ALIASES, *DETAILS])
+        raise BadInput(f"{min(unknown)!r} is not a field. The fields are {fields}.")
     columns: dict[str, str] = {}
     for column in cells:
         key = column_key(str(column))
@@ -117,6 +120,9 @@ def match_columns(
             raise rival_columns(field, found[0], found[1], hint)
         if found:
             matched[field] = found[0]
+    for field in DETAILS.keys() - mapping.keys():
+        if named := [free[name] for name in (field, *DETAILS[field]) if name in free]:
+            matched[field] = named[0]
     if "instruction" in free and "input" in free and "input" not in mapping:
         matched["instruction"] = free["instruction"]
     return matched

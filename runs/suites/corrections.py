@@ -63,7 +63,8 @@ def _carry_change(correction: Correction, old: Case, new: Case) -> None:
     """Where the file has changed the output or the metadata, the file's value wins."""
     if (changes := correction.changes) is not None:
         changes = {f: value for f, value in changes.items() if getattr(old, f) == getattr(new, f)}
-        if old.output != new.output and changes.keys() & QUESTION_FIELDS:
+        has_new_output = (old.output, old.output_details) != (new.output, new.output_details)
+        if has_new_output and changes.keys() & QUESTION_FIELDS:
             # The file's new output answers the file's question, not the corrected one.
             changes["output"] = None
     if changes == {}:

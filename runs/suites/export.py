@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from judges.core.output import DETAILS
 from runs.suites import writers
 from runs.suites.cases import Draft
-from runs.suites.columns import HEADERS
+from runs.suites.columns import DETAIL_HEADERS, HEADERS
 from runs.suites.models import SuiteVersion
 from runs.suites.readers.flat import JSON_CELLS
 from runs.suites.store import drafts_of
 
-_RESERVED = HEADERS | {"metadata", JSON_CELLS}
+_RESERVED = HEADERS | DETAIL_HEADERS | {"metadata", JSON_CELLS}
 _OPTIONAL = {"expected": None, "output": None, "database": "", "context": ""}
 
 
@@ -22,6 +23,9 @@ def write_suite(version: SuiteVersion, path: str | Path) -> None:
 def stream_suite(version: SuiteVersion, format: str) -> Iterator[bytes]:
     """Each metadata field has its own column if its name can be one; the rest share `metadata`."""
     used = [name for name, blank in _OPTIONAL.items() if _is_used(version, name, blank)]
+    detailed = version.cases.filter(output_details__isnull=False)
+    if detailed.exists():
+        used += [name for name in DETAILS if detailed.filter(output_details__has_key=name).exists()]
     own = [name for name in version.metadata_fields if _can_be_header(name)][:200]
     shared = ["metadata"] if len(own) < len(version.metadata_fields) else []
     records = (_record(draft, used, own) for draft in drafts_of(version))
@@ -41,6 +45,6 @@ def _can_be_header(name: str) -> bool:
 
 def _record(draft: Draft, used: list[str], own: list[str]) -> dict[str, Any]:
     whole = draft.as_record()
-    record = {name: whole[name] for name in ("id", "input", *used)}
+    record = {name: whole.get(name) for name in ("id", "input", *used)}
     record |= {name: draft.metadata.pop(name) for name in own if name in draft.metadata}
     return record | {"metadata": draft.metadata} if draft.metadata else record

@@ -88,6 +88,7 @@ class Case(models.Model):
 
     `digest` stands for what is asked: the input, expected answer, context and database name.
     Where the input is a chat, `messages` holds it and `input` is its transcript.
+    `output` and `output_details` are the text and the rest of the case's own output.
     """
 
     version = models.ForeignKey(SuiteVersion, models.CASCADE, related_name="cases", db_index=False)
@@ -101,6 +102,7 @@ class Case(models.Model):
     expected = models.JSONField(null=True)
     context = models.TextField(blank=True)
     output = models.TextField(null=True)  # noqa: DJ001 - an empty output is an output
+    output_details = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "key"], name="case_key_once")]

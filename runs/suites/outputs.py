@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from judges.core.output import DETAILS, Output
 from runs.suites.alternatives import split_statements
 from runs.suites.cases import case_key, output_of
 from runs.suites.columns import HEADERS, headers_of, match_columns, missing_column
 from runs.suites.keys import KEY_HEADERS, USE_IDS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import INDEX, SUFFIXES, Headers, Row, Source, Table, read_table, table_of
-from runs.suites.readers.values import column_key
+from runs.suites.readers.values import as_text, column_key
 from runs.suites.store import drafts_of
 
 LINE_SUFFIXES = (".txt", ".sql")
@@ -20,7 +21,9 @@ _BIRD_MARK = "\t----- bird -----\t"
 # Where no column is named as an output, these can mean nothing else in a file of outputs.
 _LAST_RESORTS = ("answer", "completion", "sql", "query")
 _HEADERS = Headers(
-    HEADERS.union(_LAST_RESORTS, KEY_HEADERS), (*headers_of("output"), *_LAST_RESORTS), by_id=True
+    HEADERS.union(_LAST_RESORTS, KEY_HEADERS),
+    (*headers_of("output"), *_LAST_RESORTS, "messages", "output_sql"),
+    by_id=True,
 )
 _INSIDE_A_QUERY = re.compile(
     r"\s+(?!\s|select\b|with\b)|\s*(?:\)|--|(?:from|where|join|left|inner|on|and|or|group|order"
@@ -29,7 +32,7 @@ _INSIDE_A_QUERY = re.compile(
 )
 
 # Each output, by the primary key of its case.
-Outputs = dict[int, str]
+Outputs = dict[int, Output]
 
 
 def read_outputs(given: Any, version: SuiteVersion) -> Outputs:
@@ -49,7 +52,7 @@ def match_outputs(table: Table, version: SuiteVersion) -> Outputs:
     """A table's outputs. One that has keys may leave cases out."""
     source, keys = table.source, CaseKeys(version, table.source)
     rows = list(_with_fields(table.expecting(_HEADERS)))
-    if INDEX in rows[0].cells and any(_BIRD_MARK in (row.cells["output"] or "") for row in rows):
+    if INDEX in rows[0].cells and any(_BIRD_MARK in str(row.cells["output"]) for row in rows):
         ids = _bird_ids(rows, source, version)
     else:
         is_asked = isinstance(rows[0].cells.get("input"), str)
@@ -87,14 +90,14 @@ def _as_records(given: Any) -> Any:
 
 
 def _with_fields(table: Table) -> Iterator[Row]:
-    """Each row with only its keys, its "output" and any "input"."""
+    """Each row with only its keys, its whole "output" and any "input"."""
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in table:
         with table.source.errors_at(line):
             if (layout := layouts.get(columns := tuple(cells))) is None:
                 layout = layouts[columns] = _layout(cells)
             fields = {name: cells[column] for name, column in layout.items()}
-            fields["output"] = output_of(fields["output"])
+            fields["output"] = output_of(fields)
         yield Row(line, fields)
 
 
@@ -110,10 +113,13 @@ def _layout(cells: Mapping[str, Any]) -> dict[str, str]:
     # pandas calls the column of a Series with no name 0.
     resorts += ["0"] if list(rest) == ["0"] else []
     unneeded = dict.fromkeys(("input", "expected"), "")
-    output = match_columns(rest, unneeded, hint="Name one of them output.").get("output")
-    if not (output := output or next(iter(resorts), None)):
+    matched = match_columns(rest, unneeded, hint="Name one of them output.")
+    if resorts:
+        matched.setdefault("output", resorts[0])
+    if not matched.keys() & {"output", "output_sql", "tool_calls", "messages"}:
         raise missing_column("output", cells)
-    return layout | {"output": columns[output]}
+    fields = matched.keys() & {"output", *DETAILS}
+    return layout | {field: columns[matched[field]] for field in fields}
 
 
 def _in_order(
@@ -149,7 +155,8 @@ def _bird_ids(rows: Sequence[Row], source: Source, version: SuiteVersion) -> lis
             raise source.refusal(f"the key {key!r} is not among the suite's, {first} to {last}.")
         case, expected = named[key]
         if cells["output"]:
-            cells["output"], _, database = cells["output"].partition(_BIRD_MARK)
+            query, _, database = cells["output"].text.partition(_BIRD_MARK)
+            cells["output"] = Output.stored(query)
             if expected and database.strip() not in ("", expected):
                 raise source.refusal(
                     f"the output under {key!r} is for the database {database.strip()}, but that "
@@ -185,7 +192,7 @@ def _from_text(source: Source, version: SuiteVersion) -> Outputs:
         # Spider's own files put a tab and the database's name after each query.
         line = line.removesuffix(f"\t{database}") if database else line
         with source.errors_at(number):
-            outputs[pk] = output_of(line.strip()) or ""
+            outputs[pk] = Output.stored(as_text(line.strip()))
     return outputs
 
 

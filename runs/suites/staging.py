@@ -20,7 +20,7 @@ from runs.suites.models import Case, SuiteVersion
 
 _COLUMNS = (
     "version_id", "position", "key", "digest", "database", "input", "context", "output",
-    "metadata", "expected", "messages",
+    "metadata", "expected", "messages", "output_details",
 )  # fmt: skip
 
 
@@ -38,14 +38,14 @@ class Staged:
     def drafts(self) -> Iterator[Draft]:
         self.spool.seek(0)
         for line in self.spool:
-            key, _, database, text, context, output, *values = orjson.loads(line)
-            metadata, expected, messages = (orjson.loads(value or "null") for value in values)
-            yield Draft(key, text, expected, output, database, context, messages, metadata)
+            key, _, database, text, context, output, *values = _values(line)
+            metadata, expected, messages, rest = (orjson.loads(each or "null") for each in values)
+            yield Draft(key, text, expected, output, database, context, messages, metadata, rest)
 
     def insert(self, version: SuiteVersion) -> None:
         self.spool.seek(0)
         for batch in bulk.light_batches(enumerate(self.spool), lambda each: len(each[1])):
-            bulk.insert(Case, _COLUMNS, ((version.pk, n, *orjson.loads(line)) for n, line in batch))
+            bulk.insert(Case, _COLUMNS, ((version.pk, n, *_values(line)) for n, line in batch))
 
 
 @contextmanager
@@ -72,8 +72,14 @@ def staged(drafts: Iterable[Draft]) -> Iterator[Staged]:
 
 
 def _row(draft: Draft, asked: str) -> list[Any]:
-    values = (draft.metadata, draft.expected, draft.messages)
+    """Details are left out if there are none, so that such cases hash as they always have."""
+    values = [draft.metadata, draft.expected, draft.messages, *filter(None, [draft.output_details])]
     return [draft.key, asked, draft.database, draft.input, draft.context, draft.output] + [
         None if value is None else orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
         for value in values
     ]
+
+
+def _values(line: bytes) -> list[Any]:
+    """A spooled row, with a value for each column after the version and the position."""
+    return [*orjson.loads(line), None][: len(_COLUMNS) - 2]

@@ -2,11 +2,12 @@
 
 from judges.core.digest import digest
 from judges.core.outcome import Basis, Outcome, abstain, decide
+from judges.core.output import Output
 from judges.library.versioned import publish
 from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.record import Scored, record
 from runs.results.subjects import subject_of
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites.models import Case, Suite
 
 
@@ -58,11 +59,20 @@ def make_run(verdicts, *, name="run", suite=None, outputs=None, advisory=(), tri
     ]
     run = create_run(name, suite, uses, trials=trials, **fields)
     results = add_results(
-        run, [Entry(case.pk, Output(outputs[n]), n % trials + 1) for n, case in enumerate(cases)]
+        run,
+        [
+            Entry(case.pk, NewAnswer(Output(outputs[n])), n % trials + 1)
+            for n, case in enumerate(cases)
+        ],
     )
     record(
         [
-            Scored(result, judge, subject_of(case.digest, "", judge.name, output), outcome_of(said))
+            Scored(
+                result,
+                judge,
+                subject_of(case.digest, "", judge.name, Output(output)),
+                outcome_of(said),
+            )
             for judge, column in zip(run.judges.all(), by_judge.values(), strict=True)
             for result, case, output, said in zip(results, cases, outputs, column, strict=True)
         ]

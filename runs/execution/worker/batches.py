@@ -22,7 +22,7 @@ from runs.execution.worker.items import Item, RunSettings
 from runs.execution.worker.leases import PendingWrites, RunStatus
 from runs.execution.worker.resources import Resources
 from runs.execution.worker.scoring import Solving, score
-from runs.solvers.base import Means
+from runs.solvers.base import SolverServices
 
 STORE_SECONDS = 0.25
 # Calls wait once storing is this far behind, which bounds what a crash makes us pay for twice.
@@ -55,8 +55,8 @@ class RunScorer:
         self._host = WorkerHost(resources, settings.endpoints, slots, self._shared)
         models = ModelClient(self._host, cache=self._run.use_cache)
         self._services = Services(resources.sandbox, models, self._run.grader)
-        means = Means(models, self._host, resources.web, function)
-        self._solving = Solving(settings, means, resources.sandbox)
+        solver_services = SolverServices(models, resources.web, function)
+        self._solving = Solving(settings, solver_services, resources.sandbox)
         self._writes: dict[int, PendingWrites] = {}
         self._lost: set[int] = set()
         self._stored_at = time.monotonic()
@@ -106,12 +106,12 @@ class RunScorer:
 
     async def _score(self, item: Item, batch: _Batch) -> None:
         try:
-            output = item.output
-            if output is None:
-                output = await self._solving.answer(item)
-                self._writes[batch.lease].answers[item.pk] = output
+            answer = item.answer
+            if answer is None:
+                answer = await self._solving.answer(item)
+                self._writes[batch.lease].answers[item.pk] = answer
             verdicts = [
-                await score(item, output, run_judge, judge, self._services, self._shared)
+                await score(item, answer, run_judge, judge, self._services, self._shared)
                 for run_judge, judge in self._settings.judges
                 if run_judge.pk not in item.judged
             ]

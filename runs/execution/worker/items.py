@@ -10,13 +10,15 @@ from judges.core.attempt import Attempt, Target
 from judges.core.digest import digest
 from judges.core.judge import Judge
 from judges.core.outcome import Fault
+from judges.core.output import Output
 from judges.core.registry import build
 from runs.execution.worker.calls import Endpoints, read_endpoints
 from runs.execution.worker.leases import RunStatus, status_of
 from runs.results.models import Judgement, Result, Run, RunJudge, Trail
+from runs.results.models.result import stored_output
 from runs.results.subjects import subject_of
 from runs.solvers import spec
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.databases.addresses import is_url
 from runs.suites.targets import Targets
@@ -36,26 +38,25 @@ class Item:
     metadata: dict[str, Any]
     messages: list[dict[str, str]] | None
     target: Target | None
-    output: Output | None
+    answer: NewAnswer | None
     judged: set[int] = field(default_factory=set)
     done: dict[str, Trail] = field(default_factory=dict)
 
-    def attempt(self, text: str) -> Attempt:
-        return Attempt(
-            self.input, text, self.expected, self.context, self.metadata, self.target, self.trial
-        )
+    def attempt(self, output: Output) -> Attempt:
+        case = self.expected, self.context, self.metadata, self.target, self.trial
+        return Attempt(self.input, output.text, *case, answer=output)
 
-    def work_key(self, judge: RunJudge, text: str) -> str:
+    def work_key(self, judge: RunJudge, output: Output) -> str:
         """Everything that could change a verdict which no model had a part in."""
         place = self.target and (self.target.fingerprint, self.target.dialect, self.target.missing)
-        return digest(__version__, judge.digest, self.digest, self.metadata, place, text)
+        return digest(__version__, judge.digest, self.digest, self.metadata, place, output.identity)
 
-    def subject(self, judge: RunJudge, output: Output) -> str:
+    def subject(self, judge: RunJudge, answer: NewAnswer) -> str:
         # A missing output is nobody else's: a decision on it stays with this result.
-        text = f"\0{self.pk}" if output.fault else output.text
+        output = Output.stored(f"\0{self.pk}") if answer.fault else answer.output
         database = self.target.fingerprint if self.target else ""
         identity = judge.version.head.identity if judge.version else ""
-        return subject_of(self.digest, database, identity or judge.name, text)
+        return subject_of(self.digest, database, identity or judge.name, output)
 
     @property
     def is_live(self) -> bool:
@@ -105,12 +106,14 @@ def load_items(results: Sequence[int], targets: Targets) -> list[Item]:
         judged[pk].add(judge)
     rows = Result.objects.filter(pk__in=chosen).order_by("pk").values_list(
         "pk", "trial", *(f"case__{name}" for name in _CASE),
-        "case__database", "answer__text", "answer__fault", "answer__error",
+        "case__database", "answer__text", "answer__details", "answer__fault", "answer__error",
     )  # fmt: skip
     items = []
-    for *columns, database, text, fault, error in rows:
-        output = None if text is None else Output(text, Fault(fault) if fault else None, error)
-        columns += targets.of(database), output, judged[columns[0]]
+    for *columns, database, text, details, fault, error in rows:
+        answer = None
+        if text is not None:
+            answer = NewAnswer(stored_output(text, details), Fault(fault) if fault else None, error)
+        columns += targets.of(database), answer, judged[columns[0]]
         items.append(Item(*columns))
     return items
 
@@ -119,9 +122,9 @@ def _find_done(items: Sequence[Item], judges: Sequence[RunJudge]) -> None:
     """Give each item the newest stored trails of the same work."""
     wanted: defaultdict[str, list[Item]] = defaultdict(list)
     for item in items:
-        if item.output and not item.is_live:
+        if item.answer and not item.is_live:
             for judge in judges:
-                wanted[item.work_key(judge, item.output.text)].append(item)
+                wanted[item.work_key(judge, item.answer.output)].append(item)
     trails = Trail.objects.filter(work_key__gt="", work_key__in=bulk.among(wanted))
     for trail in sorted(trails, key=lambda trail: trail.pk):
         for item in wanted[trail.work_key]:

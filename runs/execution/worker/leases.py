@@ -14,7 +14,7 @@ from runs.results.create import store_answers
 from runs.results.models import Result, Run, State
 from runs.results.record import Scored, record
 from runs.results.writing import writing
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 
 
@@ -22,7 +22,7 @@ from runs.suites import bulk
 class PendingWrites:
     """One lease's answers and whole sets of verdicts that are not yet stored, by result."""
 
-    answers: dict[int, Output] = field(default_factory=dict)
+    answers: dict[int, NewAnswer] = field(default_factory=dict)
     verdicts: dict[int, list[Scored]] = field(default_factory=dict)
 
 
@@ -65,7 +65,7 @@ def store(
         return RunStatus(running=False), set()
     calls.store(run_id)
     leases = Lease.objects.in_bulk(writes)
-    answers: dict[int, Output] = {}
+    answers: dict[int, NewAnswer] = {}
     verdicts: dict[int, list[Scored]] = {}
     for pk, lease in leases.items():
         held, done = lease.results, writes[pk]
@@ -96,7 +96,7 @@ def _may_score(run: Run, worker: int) -> bool:
     return run.state == State.RUNNING and run.reserved_for in (None, worker)
 
 
-def _write(run_id: int, answers: dict[int, Output], verdicts: dict[int, list[Scored]]) -> None:
+def _write(run_id: int, answers: dict[int, NewAnswer], verdicts: dict[int, list[Scored]]) -> None:
     # The run may be half deleted.
     kept = Result.objects.filter(pk__in=bulk.among({*answers, *verdicts}))
     results = list(kept.values_list("pk", flat=True))

@@ -98,5 +98,5 @@ def _stored_attempts(results: list[int]) -> Iterator[tuple[int, Attempt]]:
     for version in SuiteVersion.objects.filter(pk__in=set(versions.values())):
         own = [pk for pk in versions if versions[pk] == version.pk]
         for item in load_items(own, Targets(version)):
-            if item.output and not item.output.fault:
-                yield item.pk, item.attempt(item.output.text)
+            if item.answer and not item.answer.fault:
+                yield item.pk, item.attempt(item.answer.output)

@@ -11,13 +11,12 @@ from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.jobs import Description
 from judges.core.sql.sandbox.pool import Sandbox
 from judges.core.stored import dump_outcome
-from judges.core.text import storable
 from runs.execution.worker.items import Item, RunSettings
 from runs.execution.worker.resources import AllowanceState
 from runs.results.models import RunJudge
 from runs.results.record import Scored
-from runs.solvers.base import Means, Question
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
+from runs.solvers.base import Question, SolverServices
 
 logger = logging.getLogger(__name__)
 
@@ -25,17 +24,19 @@ logger = logging.getLogger(__name__)
 class Solving:
     """Asks a run's solver, having had each database described once."""
 
-    def __init__(self, settings: RunSettings, means: Means, sandbox: Sandbox) -> None:
-        self._settings, self._means, self._sandbox = settings, means, sandbox
+    def __init__(
+        self, settings: RunSettings, solver_services: SolverServices, sandbox: Sandbox
+    ) -> None:
+        self._settings, self._solver_services, self._sandbox = settings, solver_services, sandbox
         self._described: dict[Target, asyncio.Task[Description]] = {}
 
-    async def answer(self, item: Item) -> Output:
+    async def answer(self, item: Item) -> NewAnswer:
         if self._settings.solver is None:
-            return Output("", Fault.NO_OUTPUT, "No output was given for this case.")
+            return NewAnswer.failed(Fault.NO_OUTPUT, "No output was given for this case.")
         try:
             dialect, schema = await self._describe(item.target)
         except BadDatabase as error:
-            return Output("", error.fault, str(error))
+            return NewAnswer.failed(error.fault, str(error))
         question = Question(
             item.input,
             id=item.key,
@@ -48,8 +49,7 @@ class Solving:
             trial=item.trial,
             run=self._settings.run.pk,
         )
-        output = await self._settings.solver.solve(question, self._means)
-        return output._replace(text=storable(output.text))
+        return await self._settings.solver.solve(question, self._solver_services)
 
     async def _describe(self, target: Target | None) -> tuple[str, str]:
         if target is None:
@@ -62,17 +62,17 @@ class Solving:
 
 async def score(
     item: Item,
-    output: Output,
+    answer: NewAnswer,
     run_judge: RunJudge,
     judge: Judge,
     services: Services,
     shared: AllowanceState,
 ) -> Scored:
     """Identical work is reused, whether it is stored or still under way."""
-    subject = item.subject(run_judge, output)
-    if output.fault:
-        return Scored(item.pk, run_judge, subject, unanswered(output.fault, output.error))
-    key = item.work_key(run_judge, output.text)
+    subject = item.subject(run_judge, answer)
+    if answer.fault:
+        return Scored(item.pk, run_judge, subject, unanswered(answer.fault, answer.error))
+    key = item.work_key(run_judge, answer.output)
     if trail := item.done.get(key):
         return Scored(item.pk, run_judge, subject, trail.outcome, trail=trail.pk)
     if (first := shared.outcomes.get(key)) and (outcome := await asyncio.shield(first)):
@@ -80,7 +80,7 @@ async def score(
     mine = shared.outcomes.keep(key, asyncio.get_running_loop().create_future())
     reusable = None
     try:
-        outcome, data = await assess(judge, item.attempt(output.text), services)
+        outcome, data = await assess(judge, item.attempt(answer.output), services)
         # A model's part is reused through the reply cache, whose key knows the endpoint.
         if outcome.reusable and not any(step.call for step in outcome.trail):
             reusable = outcome

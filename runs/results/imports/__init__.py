@@ -7,6 +7,7 @@ from typing import Any
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, Outcome, abstain
+from judges.core.output import Output
 from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.imports import inspect_ai, promptfoo
 from runs.results.imports.log import Answer, Log, LoggedRun
@@ -14,7 +15,7 @@ from runs.results.models import Run
 from runs.results.record import Scored, record
 from runs.results.subjects import subject_of
 from runs.results.writing import writing
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.databases.files import file_hash
 from runs.suites.models import SuiteVersion
@@ -111,17 +112,21 @@ def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[st
             case = cases[answer.case]
             database = target.fingerprint if (target := targets.of(case.database)) else ""
             for name, judge in judges:
-                subject = subject_of(case.digest, database, judge.name, answer.output or "")
+                subject = subject_of(
+                    case.digest, database, judge.name, Output.stored(answer.output or "")
+                )
                 scored.append(Scored(result, judge, subject, _outcome(answer, name, tool)))
         record(scored)
     run.refresh_from_db()
     return run
 
 
-def _output(answer: Answer) -> Output:
+def _output(answer: Answer) -> NewAnswer:
     if answer.output is None:
-        return Output("", Fault.NO_OUTPUT, answer.error or "The log holds no output for this case.")
-    return Output(answer.output, cost=answer.cost, seconds=answer.seconds)
+        return NewAnswer.failed(
+            Fault.NO_OUTPUT, answer.error or "The log holds no output for this case."
+        )
+    return NewAnswer(Output.stored(answer.output), cost=answer.cost, seconds=answer.seconds)
 
 
 def _outcome(answer: Answer, judge: str, tool: str) -> Outcome:

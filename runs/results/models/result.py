@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+import orjson
 from django.conf import settings
 from django.db import models
 
 from judges.core.outcome import Outcome
+from judges.core.output import Output
 from judges.core.stored import load_outcome
 from runs.results.models.run import Run, RunJudge
 from runs.suites.models import Case
@@ -37,6 +39,8 @@ class Answer(models.Model):
     """An output, shared by a run and its re-scorings. With a `fault`, `error` says why not.
 
     `cost` and `seconds` are what writing it took, even if this copy came from the cache.
+    `details` is the rest of the output. It is JSON as text, which no database rewrites, so that
+    its hash stays the same.
     """
 
     fault = models.CharField(max_length=20, db_default="")
@@ -44,7 +48,17 @@ class Answer(models.Model):
     seconds = models.FloatField(null=True)
     error = models.TextField(db_default="")
     text = models.TextField()
+    details = models.TextField(null=True)  # noqa: DJ001 - added without rewriting the table
     call = models.JSONField(null=True)
+
+    @property
+    def output(self) -> Output:
+        return stored_output(self.text, self.details)
+
+
+def stored_output(text: str, details: str | None) -> Output:
+    """An output from the columns of an answer."""
+    return Output.stored(text, orjson.loads(details) if details else None)
 
 
 class Trail(models.Model):

@@ -4,9 +4,10 @@ import pytest
 from django.conf import settings
 from django.db import connection, transaction
 
+from judges.core.output import Output
 from runs.execution import planner
 from runs.results.create import store_answers
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -26,7 +27,7 @@ def analyze_elsewhere():
 
 def test_a_table_is_sampled_only_by_those_who_can_see_that_it_has_grown():
     with transaction.atomic(), ThreadPoolExecutor(1) as other:
-        store_answers([Output("An answer. " * 100)] * 2000)
+        store_answers([NewAnswer(Output("An answer. " * 100))] * 2000)
         if not settings.TEAM_TESTS:
             assert planner.analyze() == []
             return

@@ -5,12 +5,13 @@ import pytest
 from django.http import QueryDict
 
 from judges.core.outcome import Basis, Fault, abstain, decide, faulted
+from judges.core.output import Output
 from runs.reports import matching, search
 from runs.results import record, strips, tally
 from runs.results.create import Entry, add_results
 from runs.results.filters import ResultFilter
 from runs.review.overrides import override
-from runs.solvers.output import Output
+from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from tests.support.runs import make_run, make_suite
 
@@ -67,7 +68,7 @@ def test_text_is_found_in_a_few_cases_of_a_suite_among_other_runs_answers():
     run = make_run("p", suite=suite, outputs=["Needle"])
     make_run("ppppppppp", name="other", suite=suite, outputs=["needle"] * 9)
     cases = suite.cases.filter(position__in=[3, 6]).order_by("position")
-    add_results(run, [Entry(case.pk, Output(f"needle {case.key}")) for case in cases])
+    add_results(run, [Entry(case.pk, NewAnswer(Output(f"needle {case.key}"))) for case in cases])
     found = {
         text: search.with_text(run, text) for text in ("needle", "needle 4", "7", "Question 2")
     }

@@ -65,7 +65,7 @@ class Reviewing(RuleBasedStateMachine):
     def finish_retries(self, outcome):
         for result in Result.objects.filter(verdict=""):
             missing = result.run.judges.exclude(judgements__result=result)
-            subject = lambda name: subject_of(result.case.digest, "", name, result.answer.text)  # noqa: B023, E731
+            subject = lambda name: subject_of(result.case.digest, "", name, result.answer.output)  # noqa: B023, E731
             record([Scored(result.pk, j, subject(j.name), outcome_of(outcome)) for j in missing])
 
     @rule(pick=PICK, verdict=st.sampled_from(WORST_FIRST), whole=st.booleans())

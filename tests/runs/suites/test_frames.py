@@ -28,7 +28,7 @@ def cases_of(given, mapping=None):
 
 def outputs_of(given, version):
     outputs = read_outputs(given, version)
-    return [outputs.get(case.pk) for case in version.ordered_cases()]
+    return [(found := outputs.get(case.pk)) and found.text for case in version.ordered_cases()]
 
 
 def suite(*ids, **columns):

@@ -23,7 +23,7 @@ def read(write):
 
     def read(name, content):
         outputs = read_outputs(write(name, content), version)
-        return [outputs.get(case.pk) for case in version.ordered_cases()]
+        return [(found := outputs.get(case.pk)) and found.text for case in version.ordered_cases()]
 
     return read
 
@@ -113,4 +113,4 @@ def test_public_predictions_read_as_they_are(shared_data, suite, folder, files):
     version = import_suite(shared_data / suite)
     read = [read_outputs(path, version) for path in (shared_data / folder).iterdir()]
     assert [len(outputs) for outputs in read] == [version.size] * files
-    assert not any(BIRD in output for outputs in read for output in outputs.values())
+    assert not any(BIRD in output.text for outputs in read for output in outputs.values())

@@ -12,7 +12,7 @@ from judges.core.errors import Halt
 from judges.core.llm.client import ModelClient, ModelError
 from judges.core.llm.host import Route
 from judges.core.outcome import Fault
-from runs.solvers.base import Means, Question
+from runs.solvers.base import Question, SolverServices
 from runs.solvers.prompt import PromptSolver
 from tests.support.endpoint import Reply
 from tests.support.models import MemoryHost, alone
@@ -152,8 +152,8 @@ def test_each_way_of_naming_a_wait_is_obeyed(endpoint, monkeypatch, model, scrip
 )
 def test_a_solvers_reply_that_was_cut_short_is_no_answer(endpoint, model, reply, fault):
     endpoint.script, host = reply, host_of(endpoint, model)
-    means = Means(ModelClient(host), host, None)
-    output = alone(PromptSolver(model="it").solve(Question("Capital?"), means))
+    services = SolverServices(ModelClient(host), None)
+    output = alone(PromptSolver(model="it").solve(Question("Capital?"), services))
     assert (output.fault, bool(host.replies)) == (fault, fault is None)
 
 
