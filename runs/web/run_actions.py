@@ -31,12 +31,11 @@ def _resume(request: HttpRequest, run: Run) -> str:
     except forms.ValidationError:
         raise BadInput("A budget must be a number of US dollars, 0 or more.") from None
     lifted = "budget" in request.POST and budget is None
+    # A field that was left alone must not undo a colleague's correction.
     grader = request.POST.get("grader")
-    if grader and len(grader) > 1000:
-        raise BadInput("A grader's name may have 1,000 characters.")
-    control.resume(
-        run, float("inf") if lifted else budget, grader and storable(grader), person(request)
-    )
+    is_typed = grader is not None and grader != request.POST.get("grader-shown")
+    typed = storable(grader or "")[:1000] if is_typed else None
+    control.resume(run, float("inf") if lifted else budget, typed, person(request))
     return ""
 
 
