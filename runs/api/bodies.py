@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from judges.core.errors import BadInput
 from runs.accounts.models import User
-from runs.api.wire import Body, Id, Name, Text
+from runs.api.http import Body, Id, Name, Text
 from runs.execution.request import MOST_JUDGES, MOST_RUNS, RunRequest
 from runs.suites import limits
 from runs.suites.databases import addresses, catalog

@@ -10,7 +10,7 @@ from judges import __version__
 from judges.library.models import Judge
 from runs.accounts.roles import person
 from runs.api import shapes
-from runs.api.wire import Paging, page, reply
+from runs.api.http import Paging, page, reply
 
 router = Router()
 

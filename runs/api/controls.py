@@ -13,9 +13,9 @@ from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
 from runs.api.bodies import Records, Rescoring
-from runs.api.receipts import once, retriable
+from runs.api.http import Body, Text, reply
+from runs.api.idempotency import once, retriable
 from runs.api.runs import run_numbered, summary
-from runs.api.wire import Body, Text, reply
 from runs.execution import control, open_runs, rescoring
 from runs.results.models import Run
 from runs.results.writing import writing

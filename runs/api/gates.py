@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from runs.accounts.roles import person
 from runs.api import shapes
-from runs.api.wire import Name, absolute, refuse_unknown, reply
+from runs.api.http import Name, absolute, refuse_unknown, reply
 from runs.execution.request import MOST_RUNS
 from runs.reports import gate, wording
 from runs.reports.baselines import baseline_for

@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 
 
-class Receipt(models.Model):
+class IdempotencyKey(models.Model):
     """The answer that a request with an idempotency key got. `request` is a hash of it."""
 
     user = models.ForeignKey(

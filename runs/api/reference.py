@@ -10,13 +10,13 @@ from django.shortcuts import render
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from runs.api.http import PREFIX, absolute
 from runs.api.site import openapi
-from runs.api.wire import PREFIX, absolute
 
 Schema = dict[str, Any]
 
 
-class Line(NamedTuple):
+class FieldRow(NamedTuple):
     name: str
     type: str
     required: bool
@@ -35,7 +35,7 @@ def show(request: HttpRequest) -> HttpResponse:
 
 def _operation(method: str, path: str, operation: Schema) -> dict[str, Any]:
     parameters = [
-        _line(each["name"], {**each["schema"], **each}, each["required"])
+        _field_row(each["name"], {**each["schema"], **each}, each["required"])
         for each in operation["parameters"]
         if each["in"] != "path"
     ]
@@ -52,7 +52,7 @@ def _operation(method: str, path: str, operation: Schema) -> dict[str, Any]:
         "summary": operation["summary"].capitalize(),
         "description": _prose(operation.get("description", "")),
         "role": operation["x-role"],
-        "tables": [(title, lines) for title, lines in tables if lines],
+        "tables": [(title, rows) for title, rows in tables if rows],
     }
 
 
@@ -63,27 +63,27 @@ def _resolved(schema: Schema) -> Schema:
     return found
 
 
-def _fields(schema: Schema, prefix: str = "", answer: bool = False) -> list[Line]:
+def _fields(schema: Schema, prefix: str = "", answer: bool = False) -> list[FieldRow]:
     """An object's fields, each followed by those that it holds."""
     schema = _resolved(schema)
-    lines = []
+    rows = []
     for name, field in schema.get("properties", {}).items():
         required = not answer and name in schema.get("required", ())
-        lines.append(_line(prefix + name, field, required))
+        rows.append(_field_row(prefix + name, field, required))
         for inner, step in (
             (field, "."),
             (field.get("items"), "[]."),
             (field.get("additionalProperties"), ".NAME."),
         ):
             if isinstance(inner, dict):
-                lines += _fields(inner, f"{prefix}{name}{step}", answer)
-    return lines
+                rows += _fields(inner, f"{prefix}{name}{step}", answer)
+    return rows
 
 
-def _line(name: str, field: Schema, required: bool) -> Line:
+def _field_row(name: str, field: Schema, required: bool) -> FieldRow:
     default = field.get("default")
     shown = orjson.dumps(default).decode() if isinstance(default, int | str) and default else ""
-    return Line(name, _type(field), required, shown, _prose(field.get("description", "")))
+    return FieldRow(name, _type(field), required, shown, _prose(field.get("description", "")))
 
 
 def _prose(text: str) -> SafeString:

@@ -13,9 +13,9 @@ from runs.accounts.models import Role
 from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
-from runs.api.receipts import retriable
+from runs.api.http import Body, Id, Name, Paging, absolute, find, page, refuse_unknown, reply
+from runs.api.idempotency import retriable
 from runs.api.runs import run_numbered
-from runs.api.wire import Body, Id, Name, Paging, absolute, find, page, refuse_unknown, reply
 from runs.execution.request import MOST_RUNS
 from runs.reports import export
 from runs.reports.matching import matching

@@ -12,8 +12,7 @@ from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
 from runs.api.bodies import FileOrSolver, NewRun, SchemaFiles, UploadedRuns
-from runs.api.receipts import once
-from runs.api.wire import (
+from runs.api.http import (
     LARGEST_PAGE,
     Id,
     Name,
@@ -25,6 +24,7 @@ from runs.api.wire import (
     refuse_unknown,
     reply,
 )
+from runs.api.idempotency import once
 from runs.execution import control
 from runs.execution.launch import launch
 from runs.execution.request import OutputSource

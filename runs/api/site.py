@@ -18,8 +18,8 @@ from judges import __version__
 from judges.core.errors import BadInput
 from runs.api import catalogue, controls, gates, results, runs, suites
 from runs.api.access import VIEWER, Bearer
+from runs.api.http import PREFIX, Reader, reply
 from runs.api.shapes import Problem
-from runs.api.wire import PREFIX, Reader, reply
 from runs.execution import outages
 from runs.execution.open_runs import Clash
 from runs.review.submission import Conflict

@@ -15,8 +15,8 @@ from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
 from runs.api.bodies import Reading, Records, SchemaFiles
-from runs.api.receipts import once_by_content
-from runs.api.wire import Id, Name, Paging, absolute, check_parts, find, page, refuse_unknown, reply
+from runs.api.http import Id, Name, Paging, absolute, check_parts, find, page, refuse_unknown, reply
+from runs.api.idempotency import once_by_content
 from runs.suites import corrections, editing
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, Suite, SuiteVersion

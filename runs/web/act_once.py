@@ -17,15 +17,15 @@ from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from django.utils.deprecation import MiddlewareMixin
 
 from judges.core.digest import digest
-from runs.api.models import Receipt
-from runs.api.receipts import fingerprint, forget_old
+from runs.api.idempotency import fingerprint, forget_old
+from runs.api.models import IdempotencyKey
 from runs.web.refusals import explain, is_for_api
 
 WAIT_SECONDS = 60
 STILL_WORKING = "This was sent before and has not finished. Check before you send it again."
 # A view that has acted sends the browser elsewhere. Any other answer shows the form again.
 REDIRECTS = ("Location", "HX-Redirect", "HX-Location", "HX-Refresh")
-_CLAIM = "evalsite.receipt"
+_CLAIM = "evalsite.idempotency-key"
 
 
 class ActOnceMiddleware(MiddlewareMixin):
@@ -42,42 +42,46 @@ class ActOnceMiddleware(MiddlewareMixin):
             return None
         key, deadline = fingerprint(request), time.monotonic() + WAIT_SECONDS
         while time.monotonic() < deadline:
-            receipt, new = Receipt.objects.get_or_create(
+            stored, new = IdempotencyKey.objects.get_or_create(
                 user=request.user, key=key, defaults={"request": digest(token)}
             )
             if new:
-                request.META[_CLAIM] = receipt
+                request.META[_CLAIM] = stored
                 return None
-            if receipt.status:
-                return _replay(receipt)
+            if stored.status:
+                return _replay(stored)
             time.sleep(0.05)
         return explain(request, STILL_WORKING, 409)
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
-        if receipt := request.META.pop(_CLAIM, None):
-            _record(receipt, response)
+        if stored := request.META.pop(_CLAIM, None):
+            _record(stored, response)
         return response
 
 
-def _record(receipt: Receipt, response: HttpResponse) -> None:
+def _record(stored: IdempotencyKey, response: HttpResponse) -> None:
     headers = {name: response[name] for name in REDIRECTS if name in response}
     if not headers:
-        receipt.delete()
+        stored.delete()
         return
     messages = response.cookies.get(CookieStorage.cookie_name)
     answer = orjson.dumps([headers, messages.OutputString() if messages else ""]).decode()
     with transaction.atomic():
         # Only a page's latest action can be repeated: Pause, Resume, Pause is three actions.
-        Receipt.objects.filter(user=receipt.user_id, request=receipt.request, status__gt=0).delete()
-        Receipt.objects.filter(pk=receipt.pk).update(status=response.status_code, answer=answer)
+        IdempotencyKey.objects.filter(
+            user=stored.user_id, request=stored.request, status__gt=0
+        ).delete()
+        IdempotencyKey.objects.filter(pk=stored.pk).update(
+            status=response.status_code, answer=answer
+        )
         forget_old()
 
 
-def _replay(receipt: Receipt) -> HttpResponse:
-    headers, messages = orjson.loads(receipt.answer)
+def _replay(stored: IdempotencyKey) -> HttpResponse:
+    headers, messages = orjson.loads(stored.answer)
     if address := headers.get("Location"):
-        response: HttpResponse = HttpResponseRedirect(address, status=receipt.status)
+        response: HttpResponse = HttpResponseRedirect(address, status=stored.status)
     else:
-        response = HttpResponse(status=receipt.status, headers=headers)
+        response = HttpResponse(status=stored.status, headers=headers)
     response.cookies.load(messages)
     return response

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.utils import timezone
 
-from runs.api.models import Receipt
+from runs.api.models import IdempotencyKey
 from runs.reports import export
 from runs.reports.summary import summarize
 from runs.results.models import Run
@@ -62,9 +62,9 @@ def test_concurrent_retries_start_one_run(transactional_db, api, api_of, admin):
         assert set(pool.map(send, range(4))) == {Run.objects.get().pk}
     assert "another request" in api.refusal("runs", ORDER | {"name": "other"}, 409, key="k")
     api_of(admin).post("runs", ORDER, 201, key="k")
-    Receipt.objects.update(created=timezone.now() - timedelta(days=8))
+    IdempotencyKey.objects.update(created=timezone.now() - timedelta(days=8))
     api.post("runs", ORDER, 201, key="k")
-    assert (Run.objects.count(), Receipt.objects.count()) == (3, 1)
+    assert (Run.objects.count(), IdempotencyKey.objects.count()) == (3, 1)
 
 
 def test_a_key_covers_an_uploads_files_and_outlives_no_refusal(api):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from runs.accounts.models import Token
-from runs.api.models import Receipt
+from runs.api.models import IdempotencyKey
 from runs.results.models import Run, State
 from runs.web import act_once
 from tests.support.runs import make_run
@@ -32,7 +32,7 @@ def test_a_repeat_shows_the_same_secret_which_is_not_stored_or_shown_elsewhere(
     first, second = (send("/tokens/", name="CI") for _ in range(2))
     [secret] = re.findall(r"evs_[\w-]+", first.text)
     assert (secret in second.text, Token.objects.count()) == (True, 1)
-    assert secret[4:] not in str(Receipt.objects.values().get())
+    assert secret[4:] not in str(IdempotencyKey.objects.values().get())
     assert "evs_" not in client_of(admin).get(first.redirect_chain[0][0]).text
 
 
@@ -45,11 +45,11 @@ def test_an_action_can_follow_its_opposite(send):
 
 def test_a_refused_form_leaves_no_record(send):
     assert "is required" in send("/tokens/", name="").text
-    assert not Receipt.objects.exists()
+    assert not IdempotencyKey.objects.exists()
 
 
 def test_a_repeat_of_a_request_that_never_ended_is_not_carried_out(send, monkeypatch):
     send("/tokens/", name="CI")
-    Receipt.objects.update(status=0)
+    IdempotencyKey.objects.update(status=0)
     monkeypatch.setattr(act_once, "WAIT_SECONDS", 0.1)
     assert (send("/tokens/", name="CI").status_code, Token.objects.count()) == (409, 1)

@@ -13,8 +13,8 @@ from django.utils import timezone
 from judges.core.errors import BadInput
 from judges.core.text import storable
 from runs.accounts.roles import person
-from runs.api.models import Receipt
-from runs.api.wire import FORM, JSON
+from runs.api.http import FORM, JSON
+from runs.api.models import IdempotencyKey
 from runs.execution.open_runs import Clash
 
 KEPT_FOR = timedelta(days=7)
@@ -35,9 +35,9 @@ def retriable(view: View) -> View:
 
 
 def once(request: HttpRequest, work: Work) -> HttpResponse:
-    """Do the work in one transaction with its receipt, or give the answer that it got before.
+    """Do the work and record its key in one transaction, or give the answer that it got before.
 
-    A retry that arrives meanwhile waits on the receipt's row. A refusal leaves no receipt.
+    A retry that arrives meanwhile waits on that record. A refusal leaves none.
     """
     if not (key := _key(request)):
         with transaction.atomic():
@@ -45,23 +45,23 @@ def once(request: HttpRequest, work: Work) -> HttpResponse:
     asked = fingerprint(request)
     with transaction.atomic():
         forget_old()
-        receipt, new = Receipt.objects.get_or_create(
+        stored, new = IdempotencyKey.objects.get_or_create(
             user=person(request), key=key, defaults={"request": asked}
         )
         if new:
             response = work()
-            receipt.status, receipt.answer = response.status_code, response.content.decode()
-            receipt.save(update_fields=["status", "answer"])
+            stored.status, stored.answer = response.status_code, response.content.decode()
+            stored.save(update_fields=["status", "answer"])
             return response
-    if receipt.request != asked:
+    if stored.request != asked:
         raise Clash(f"The Idempotency-Key {key!r} was used for another request. Send a new one.")
-    return HttpResponse(receipt.answer, JSON, receipt.status, headers={"Idempotent-Replay": "true"})
+    return HttpResponse(stored.answer, JSON, stored.status, headers={"Idempotent-Replay": "true"})
 
 
 def once_by_content(request: HttpRequest, work: Work) -> HttpResponse:
     """As `once`, for work that is harmless to repeat and too long to keep other writers waiting."""
     key = _key(request)
-    if key and Receipt.objects.filter(user=person(request), key=key).exists():
+    if key and IdempotencyKey.objects.filter(user=person(request), key=key).exists():
         return once(request, work)
     response = work()
     return once(request, lambda: response)
@@ -76,10 +76,10 @@ def _key(request: HttpRequest) -> str:
 
 def forget_old() -> None:
     """Delete some of the expired records. Call it inside a transaction."""
-    old = Receipt.objects.filter(created__lt=timezone.now() - KEPT_FOR)
+    old = IdempotencyKey.objects.filter(created__lt=timezone.now() - KEPT_FOR)
     # Rows that another request is deleting are left to it, so neither waits for the other.
     if expired := list(old.select_for_update(skip_locked=True).values_list("pk", flat=True)[:500]):
-        Receipt.objects.filter(pk__in=expired).delete()
+        IdempotencyKey.objects.filter(pk__in=expired).delete()
 
 
 def fingerprint(request: HttpRequest) -> str:
