@@ -49,7 +49,7 @@ def record(scored: Sequence[Scored], *, complete: bool = True) -> None:
         rows.append((*ruling, decision and decision.pk, machine.attention, trail, *_said(each)))
     bulk.insert(Judgement, _JUDGEMENT_COLUMNS, rows)
     if complete:
-        _settle(judged)
+        _settle(judged, judged)
 
 
 @writing()
@@ -165,7 +165,7 @@ def _apply(subjects: Iterable[str]) -> None:
         bulk.update(Judgement, (*Ruling._fields, "decision_id"), rows)
     # A result whose errors are being retried is settled when its last verdict returns.
     waiting = Result.objects.filter(pk__in=bulk.among(results), verdict="")
-    _settle(_judged(results.difference(waiting.values_list("pk", flat=True))))
+    _settle(_judged(results.difference(waiting.values_list("pk", flat=True))), results)
 
 
 def _judged(results: Iterable[int]) -> defaultdict[int, list[Judged]]:
@@ -179,12 +179,12 @@ def _judged(results: Iterable[int]) -> defaultdict[int, list[Judged]]:
     return judged
 
 
-def _settle(judged: Mapping[int, list[Judged]]) -> None:
-    """Derive results' rows from all of their judges' verdicts, then recount their runs."""
+def _settle(judged: Mapping[int, list[Judged]], recounted: Iterable[int]) -> None:
+    """Derive results' rows from all of their judges' verdicts, then recount the `recounted`."""
     combined = ((result, *combine(sorted(verdicts))) for result, verdicts in judged.items())
     rows = ((*ruling, judge, result) for result, judge, ruling in combined)
     bulk.update(Result, (*Ruling._fields, "judge_id"), rows)
-    changed = Result.objects.filter(pk__in=bulk.among(judged))
+    changed = Result.objects.filter(pk__in=bulk.among(recounted))
     touched: defaultdict[int, list[int]] = defaultdict(list)
     block_start = F("position") / tally.BLOCK * tally.BLOCK
     for run, position in changed.values_list("run", block_start).distinct():

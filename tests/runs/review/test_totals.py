@@ -141,3 +141,12 @@ def check_run(run, judgements):
 def test_every_stored_total_equals_a_recount(monkeypatch):
     monkeypatch.setattr(tally, "BLOCK", 2)
     run_state_machine_as_test(Reviewing, settings=settings(max_examples=15, stateful_step_count=25))
+
+
+@pytest.mark.django_db
+def test_a_decision_is_counted_in_a_result_whose_other_judge_is_being_retried():
+    retried = make_run({"first": [0.9], "second": [faulted(Fault.OUTAGE, "503")]}, outputs=["a"])
+    reopen_errors(retried)
+    override(make_run({"first": [0.9]}, outputs=["a"]).results.get(), "fail", None)
+    retried.refresh_from_db()
+    assert retried.tally["judges"]["first"]["counts"] == {"fail": 1}
