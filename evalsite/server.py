@@ -153,7 +153,7 @@ class _WorkerProcess:
 
 def _stop_after(parent: int) -> None:
     while os.getppid() == parent:
-        time.sleep(0.2)
+        time.sleep(0.1)
     os.kill(os.getpid(), signal.SIGTERM)
 
 

@@ -88,10 +88,12 @@ def _runtime_of(process: int) -> Runtime:
 
 def run_shared_worker() -> None:
     """Work until told to stop. It is Celery's worker, with Evalsite's own log."""
+    runtime = shared_runtime()
 
     def stop(*_: object) -> None:
         # The alarm ends a worker that cannot stop, and its sandboxes end with it.
         signal.alarm(STOP_SECONDS)
+        runtime.stopping.set()
         state.should_stop = 0  # type: ignore[assignment]
 
     signal.signal(signal.SIGINT, stop)
@@ -99,7 +101,7 @@ def run_shared_worker() -> None:
     # `nohup` starts a command with this signal ignored.
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, stop)
-    _controller(app, f"worker-{shared_runtime().worker}").start()
+    _controller(app, f"worker-{runtime.worker}").start()
 
 
 class PrivateWorker:
