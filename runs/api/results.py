@@ -18,8 +18,8 @@ from runs.api.idempotency import retriable
 from runs.api.runs import run_numbered
 from runs.execution.request import MOST_RUNS
 from runs.reports import export
-from runs.reports.matching import matching
-from runs.results.filters import METADATA, REVIEWED, STATES, ResultFilter
+from runs.results.index.filters import METADATA, REVIEWED, STATES, ResultFilter
+from runs.results.index.search import matching
 from runs.results.models import Result, Run
 from runs.review import history, overrides
 from runs.review.models import Origin

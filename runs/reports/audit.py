@@ -6,10 +6,10 @@ from itertools import takewhile
 from typing import Any
 
 from judges.core.outcome import Verdict
-from runs.reports.fetch import identity, remembered
 from runs.reports.rates import Rate, counted, percent, span
 from runs.reports.statistics import ppi
 from runs.reports.statistics.intervals import Interval
+from runs.results.index.cache import cached, identity
 from runs.results.models import Run
 from runs.review.audits import labels_in_order, sample_states
 
@@ -62,7 +62,7 @@ def audited(run: Run) -> Audited | None:
     state = sample_states(Run.objects.filter(pk=run.pk)).get(run.pk)
     if state is None:
         return None
-    return remembered(("audited", identity(run)), lambda: _estimate(run), state)
+    return cached(("audited", identity(run)), lambda: _estimate(run), state)
 
 
 def _estimate(run: Run) -> Audited | None:

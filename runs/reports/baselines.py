@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from judges.core.errors import BadInput
-from runs.reports.alignment import align
-from runs.reports.fetch import runs_to_report
 from runs.reports.findings import scored_unlike
-from runs.reports.masks import Mask, mask_of
 from runs.reports.rates import Rate, counted
 from runs.reports.sheets import sheet
-from runs.results.lookup import run_named
+from runs.results.index.masks import Mask, mask_of
+from runs.results.lookup import run_named, runs_to_report
 from runs.results.models import Run, State
+from runs.suites.identity import pair_cases
 
 PINNED = "pinned"
 
@@ -117,7 +116,7 @@ def _defect(candidate: Run, runs: Sequence[Run]) -> str:
     excused = 0
     if lacking and candidate.suite_version.head_id == run.suite_version.head_id:
         # It could not have run the cases that were added to the suite since.
-        places = align(candidate.suite_version, run.suite_version).places
+        places = pair_cases(candidate.suite_version, run.suite_version).places
         excused = ~mask_of(place for place in places if place >= 0)
     if lacking & ~excused or (due and lacking == due):
         has = (due & ~lacking).bit_count()

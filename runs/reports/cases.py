@@ -9,10 +9,10 @@ from typing import Any
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from judges.core.outcome import Verdict
-from runs.reports.alignment import layout
 from runs.reports.compare import Comparison
-from runs.reports.masks import Mask, positions
 from runs.reports.rates import Rate
+from runs.results.index.cases import case_positions
+from runs.results.index.masks import Mask, positions
 from runs.results.models import Judgement, Result, Run
 from runs.suites import bulk
 from runs.suites.models import SuiteVersion
@@ -54,7 +54,7 @@ def results_at(
     place_of: dict[tuple[int, int], int] = {}
     alike: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
     for run in runs:
-        laid = layout(run, frame)
+        laid = case_positions(run, frame)
         if isinstance(laid, range):
             found = {place: place for place in places if place in laid}
         else:

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
-from runs.reports.alignment import align, layout
-from runs.reports.breakdown import Field, field_of, largest
-from runs.reports.fetch import identity, remembered
+from runs.reports.breakdown import largest
 from runs.reports.judges import is_graded
-from runs.reports.masks import Mask, mask_of
 from runs.reports.pairing import Pairing
 from runs.reports.scores import ScoreDifference, score_differences
 from runs.reports.sheets import Sheet, sheet
 from runs.reports.statistics.intervals import ALPHA, Groups, unrelated
 from runs.reports.statistics.paired import Difference, difference
+from runs.results.index.cache import cached, identity
+from runs.results.index.cases import Field, case_positions, edited_cases, field_of
+from runs.results.index.masks import Mask, mask_of
 from runs.results.models import Run
 from runs.suites.bulk import columns
 from runs.suites.identity import NOWHERE
@@ -90,7 +90,7 @@ class Comparison:
     @cached_property
     def edited(self) -> Mask:
         """Cases whose content is not the same in the two runs."""
-        return align(self.other.suite_version, self.base.suite_version).edited & self.pairing.cases
+        return edited_cases(self.other.suite_version, self.base.suite_version) & self.pairing.cases
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -119,7 +119,7 @@ class Comparison:
     @cached_property
     def scores(self) -> list[ScoreDifference]:
         runs = (self.base, self.other)
-        return remembered(
+        return cached(
             ("scores", *map(identity, runs), self.cluster and self.cluster.name),
             lambda: score_differences(*runs, self.cluster),
             [(run.revision, run.total, run.suite_version.size) for run in runs],
@@ -185,7 +185,7 @@ def _open_subjects(run: Run, frame: SuiteVersion) -> dict[int, int]:
     """For each case with an inconclusive result, a number that stands for what was judged."""
 
     def read() -> dict[int, int]:
-        places = layout(run, frame)
+        places = case_positions(run, frame)
         results = run.results.filter(
             verdict=Verdict.INCONCLUSIVE,
             position__lt=len(places),
@@ -199,4 +199,4 @@ def _open_subjects(run: Run, frame: SuiteVersion) -> dict[int, int]:
         del sums[NOWHERE]
         return dict(sums)
 
-    return remembered(("open", identity(run), identity(frame)), read, run.revision)
+    return cached(("open", identity(run), identity(frame)), read, run.revision)

@@ -6,7 +6,6 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
-from runs.reports.alignment import align
 from runs.reports.baselines import baseline_for, cases_due
 from runs.reports.compare import Comparison, compare
 from runs.reports.findings import change, scored_unlike
@@ -14,6 +13,7 @@ from runs.reports.rates import Rate, counted, percent
 from runs.reports.sheets import sheet
 from runs.reports.statistics.paired import FEWEST_UNITS, Difference
 from runs.results.baseline import note_gates
+from runs.results.index.cases import edited_cases
 from runs.results.models import Judgement, Run, State
 
 FAIL_UNDER, BASELINE, FINISHED = "fail-under", "baseline", "finished"
@@ -180,7 +180,7 @@ def _regression(run: Run, baseline: Run, comparison: Comparison | None) -> GateC
     # This comparison is the other way round, so that it is over the cases of the gated run.
     own, theirs = sheet(run), sheet(baseline, run.suite_version)
     lead = Comparison(run, baseline, own.with_undecided(due & ~own.cases), theirs)
-    changed = due & (~theirs.cases | align(baseline.suite_version, run.suite_version).edited)
+    changed = due & (~theirs.cases | edited_cases(baseline.suite_version, run.suite_version))
     greatest_lead = replace(lead, other_sheet=theirs.with_undecided(changed))
 
     if _is_lead(lead.extremes[0]):

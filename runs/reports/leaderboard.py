@@ -8,9 +8,7 @@ from typing import Any
 from django.db.models import Max, Q
 
 from runs.reports.baselines import base_for
-from runs.reports.breakdown import Field
 from runs.reports.compare import Comparison, compare
-from runs.reports.fetch import runs_to_report
 from runs.reports.findings import judged_by, names
 from runs.reports.pairing import Pairing
 from runs.reports.rates import Rate
@@ -19,7 +17,8 @@ from runs.reports.statistics.intervals import ALPHA
 from runs.reports.statistics.paired import Difference, difference, holm, holm_against_best
 from runs.reports.summary import rate_within
 from runs.reports.usage import Usage, usage
-from runs.results.lookup import run_named
+from runs.results.index.cases import Field
+from runs.results.lookup import run_named, runs_to_report
 from runs.results.models import Run, State
 from runs.suites.models import Suite, SuiteVersion
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from runs.reports import findings
-from runs.reports.breakdown import field_of
 from runs.reports.cases import Side, changes, window
 from runs.reports.compare import Comparison
 from runs.reports.gate import Gate, Status
 from runs.reports.leaderboard import Entry
-from runs.reports.masks import Mask
 from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import rate_within, summary_lines
 from runs.reports.usage import usage
+from runs.results.index.cases import field_of
+from runs.results.index.masks import Mask
 from runs.results.models import Run
 
 MOST_CASES = 10

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from runs.reports.breakdown import Field
-from runs.reports.masks import Mask, picked, union
 from runs.reports.rates import Rate
 from runs.reports.sheets import Sheet
 from runs.reports.statistics.intervals import Groups, clustered, unrelated
+from runs.results.index.cases import Field
+from runs.results.index.masks import Mask, picked, union
 
 
 class Pair(NamedTuple):

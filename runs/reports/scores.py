@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runs.reports.alignment import layout
-from runs.reports.breakdown import Field
 from runs.reports.statistics.intervals import Interval, clustered, unrelated
 from runs.reports.statistics.paired import bounded_difference
-from runs.results import strips
+from runs.results.index import verdicts
+from runs.results.index.cases import Field, case_positions
 from runs.results.models import Run
 from runs.suites.identity import NOWHERE
 from runs.suites.models import SuiteVersion
@@ -67,7 +66,7 @@ def _paired(
 
 def _scores(run: Run, frame: SuiteVersion) -> dict[str, Sequence[float | None]]:
     """By judge, its score for each of the frame's cases."""
-    places, scores = layout(run, frame), strips.scores(run)
+    places, scores = case_positions(run, frame), verdicts.scores(run)
     return {
         judge.name: _by_case(scores[judge.pk], places, frame.size) for judge in run.judges.all()
     }

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from runs.reports.alignment import layout
-from runs.reports.fetch import identity, remembered
-from runs.reports.masks import Mask, mask_of, mask_where, picked, union
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import Groups, Interval, grouped_wilson
-from runs.results import strips
+from runs.results.index import verdicts
+from runs.results.index.cache import cached, identity
+from runs.results.index.cases import case_positions
+from runs.results.index.masks import Mask, mask_of, mask_where, picked, union
 from runs.results.models import Run
 from runs.suites.identity import NOWHERE
 from runs.suites.models import SuiteVersion
@@ -63,9 +63,9 @@ def summed(units: Iterable[tuple[Rate, int]]) -> Rate:
 def sheet(run: Run, frame: SuiteVersion | None = None, *, machine: bool = False) -> Sheet:
     """The run's verdicts on the cases of the frame, by default its own suite version."""
     version = frame or run.suite_version
-    return remembered(
+    return cached(
         ("sheet", identity(run), identity(version), machine),
-        lambda: _read(strips.verdicts(run, machine=machine), layout(run, version)),
+        lambda: _read(verdicts.letters(run, machine=machine), case_positions(run, version)),
         (run.revision, run.total),
     )
 
@@ -75,8 +75,8 @@ def _read(letters: str, places: Sequence[int]) -> Sheet:
         results = mask_where(letters, wanted)
         return {1: results} if isinstance(places, range) else _by_frequency(picked(places, results))
 
-    everything = cases_with("p", "f", "i", strips.UNSCORED)
-    failed, undecided = cases_with("f"), cases_with("i", strips.UNSCORED)
+    everything = cases_with("p", "f", "i", verdicts.UNSCORED)
+    failed, undecided = cases_with("f"), cases_with("i", verdicts.UNSCORED)
     groups: dict[Rate, Mask] = defaultdict(int)
     for total, cases in everything.items():
         for failures, failing in _split(cases, failed):

@@ -3,11 +3,12 @@
 from typing import Any
 
 from runs.reports.audit import audited
-from runs.reports.breakdown import Field, clustered_rate, fields
+from runs.reports.breakdown import clustered_rate
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate, counted, percent, span
 from runs.reports.sheets import pooled, sheet
 from runs.reports.trials import trial_report
+from runs.results.index.cases import Field, fields
 from runs.results.models import Run
 
 

@@ -11,11 +11,11 @@ from judges.core.digest import digest
 from judges.core.evidence import Grid
 from judges.core.sql.rows import SHOWN_CHARACTERS, SHOWN_COLUMNS
 from judges.core.stored import load_outcome
-from runs.reports.alignment import align
 from runs.reports.cases import results_at, speaking
-from runs.reports.fetch import identity, recalled, remembered
 from runs.reports.leaderboard import Entry
-from runs.reports.masks import Mask, mask_of, positions
+from runs.results.index.cache import cached, identity, last_cached
+from runs.results.index.cases import edited_cases
+from runs.results.index.masks import Mask, mask_of, positions
 from runs.results.models import Result, Run
 from runs.suites.models import SuiteVersion
 
@@ -62,7 +62,7 @@ def failures(board: Sequence[Entry], frame: SuiteVersion) -> dict[Run, Mask]:
     failed = {}
     once = twice = cleared = 0
     for entry in board:
-        current = ~align(entry.run.suite_version, frame).edited
+        current = ~edited_cases(entry.run.suite_version, frame)
         failed[entry.run] = current & entry.sheet.where(lambda t: t.failed == t.total)
         twice |= once & failed[entry.run]
         once |= failed[entry.run]
@@ -82,7 +82,7 @@ def suspects(
 
     def read() -> dict[tuple[int, ...], Suspect]:
         # Review changes a few of a page's cases at a time, and the rest need not be read again.
-        known: dict[tuple[int, ...], Suspect] = recalled(key) or {}
+        known: dict[tuple[int, ...], Suspect] = last_cached(key) or {}
         results = Result.objects.annotate(
             output=Left(F("answer__text"), LONGEST_OUTPUT), outcome=speaking("trail__data")
         ).values_list("pk", "run_id", "position", "output", "outcome", named=True)
@@ -92,7 +92,7 @@ def suspects(
             for at, *pks in wanted
         }
 
-    return sorted(remembered(key, read, wanted).values(), key=lambda suspect: -suspect.agreeing)
+    return sorted(cached(key, read, wanted).values(), key=lambda suspect: -suspect.agreeing)
 
 
 def _suspect(place: int, rows: list[Any]) -> Suspect:

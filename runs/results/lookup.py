@@ -1,8 +1,10 @@
-"""Finding a run by what a user typed."""
+"""Finding runs."""
+
+from django.db.models import Prefetch, QuerySet
 
 from judges.core.errors import BadInput
 from judges.core.text import whole_number_in
-from runs.results.models import Run
+from runs.results.models import Run, RunJudge
 
 
 def run_named(reference: str) -> Run:
@@ -13,3 +15,9 @@ def run_named(reference: str) -> Run:
     if run := run or runs.filter(name=reference).first():
         return run
     raise BadInput(f"No run has the number or name {reference!r}.")
+
+
+def runs_to_report() -> QuerySet[Run]:
+    """Runs with all that a comparison reads of them."""
+    judges = Prefetch("judges", RunJudge.objects.defer("spec"))
+    return Run.objects.select_related("suite_version__head").prefetch_related(judges)

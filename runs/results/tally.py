@@ -22,7 +22,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from runs.results import strips
+from runs.results.index import verdicts
 from runs.results.models import Block, Run, RunJudge, State
 
 BLOCK = 512
@@ -54,7 +54,7 @@ def recount(run_id: int, positions: Iterable[int]) -> None:
             run_id=run_id,
             number=number,
             tally=_count(run_id, number, names),
-            **strips.cut(run_id, number * BLOCK, BLOCK),
+            **verdicts.block_columns(run_id, number * BLOCK, BLOCK),
         )
         for number in {position // BLOCK for position in positions}
     ]
@@ -62,7 +62,7 @@ def recount(run_id: int, positions: Iterable[int]) -> None:
         blocks,
         update_conflicts=True,
         unique_fields=["run", "number"],
-        update_fields=["tally", *strips.COLUMNS],
+        update_fields=["tally", *verdicts.COLUMNS],
     )
     tally: Tally = {}
     with connection.cursor() as cursor:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -12,7 +12,8 @@ from django.db.models.expressions import RawSQL
 
 from judges.core.outcome import Basis
 from runs.accounts.models import User
-from runs.results.filters import ResultFilter
+from runs.results.index.filters import ResultFilter
+from runs.results.index.search import matching
 from runs.results.models import Attention, Judgement, Result, Run, RunJudge
 from runs.review import audits, opinions
 from runs.review.models import Audit, Origin
@@ -140,12 +141,11 @@ class Filtered(Queue):
     """Results that a filter lets through.
 
     Those that a person has decided, and errors that a retry could mend, are left out unless the
-    filter asks for them. `find` applies the filter to a run.
+    filter asks for them.
     """
 
     filter: ResultFilter
     pairing: Pairing
-    find: Callable[[Run, ResultFilter], QuerySet[Result]]
 
     @property
     def judge(self) -> str:
@@ -164,7 +164,7 @@ class Filtered(Queue):
 
     def _of(self, run: Run) -> QuerySet[Result]:
         chosen = self.filter
-        results = self.find(run, chosen).exclude(verdict="")
+        results = matching(run, chosen).exclude(verdict="")
         if not (chosen.reviewed or chosen.basis):
             results = results.exclude(_decided(chosen.judge))
         if not chosen.state:

@@ -15,7 +15,7 @@ from judges.core.expected import accepted, display
 from judges.core.text import storable
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person
-from runs.results.expressions import case_contains
+from runs.results.index.expressions import case_contains
 from runs.suites import corrections, editing
 from runs.suites.cases import Draft
 from runs.suites.identity import pair_cases

@@ -7,9 +7,9 @@ from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from judges.core.errors import BadInput
-from runs.reports.fetch import runs_to_report
 from runs.reports.leaderboard import MOST_RUNS, contest
 from runs.reports.markdown import comparison_markdown
+from runs.results.lookup import runs_to_report
 from runs.results.models import Run
 from runs.web import compare_many, compare_two
 from runs.web.parameters import whole_number

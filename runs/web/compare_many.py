@@ -10,16 +10,17 @@ from django.db.models.functions import Left
 from django.http import QueryDict
 
 from judges.core.errors import BadInput
-from runs.reports.breakdown import MOST_SLICES, Field, field_of, fields, largest
+from runs.reports.breakdown import MOST_SLICES, largest
 from runs.reports.cases import rate_of, results_at, window
 from runs.reports.compare import compare
 from runs.reports.findings import mismatches, related
 from runs.reports.leaderboard import Entry, leaderboard
-from runs.reports.masks import Mask, union
 from runs.reports.rates import Rate
 from runs.reports.sheets import summed
 from runs.reports.trials import is_flaky
-from runs.results.filters import METADATA
+from runs.results.index.cases import Field, field_of, fields
+from runs.results.index.filters import METADATA
+from runs.results.index.masks import Mask, union
 from runs.results.models import Result, Run
 from runs.suites.models import SuiteVersion, question_of
 from runs.web.charts import Scale

@@ -12,16 +12,17 @@ from judges.core.outcome import Basis, Verdict
 from judges.core.sql.answer import extract_sql
 from runs.reports import findings
 from runs.reports.audit import Audited, audited
-from runs.reports.breakdown import MOST_SLICES, field_of, fields
+from runs.reports.breakdown import MOST_SLICES
 from runs.reports.cases import Change, changes, window
 from runs.reports.compare import Comparison, compare
-from runs.reports.masks import Mask
 from runs.reports.rates import Rate
 from runs.reports.sheets import sheet
 from runs.reports.statistics.paired import Difference
 from runs.reports.summary import rate_within
 from runs.reports.usage import Usage, usage
-from runs.results.filters import METADATA
+from runs.results.index.cases import field_of, fields
+from runs.results.index.filters import METADATA
+from runs.results.index.masks import Mask
 from runs.results.models import Run
 from runs.web import highlight
 from runs.web.charts import Scale

@@ -11,8 +11,8 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from runs.reports import export
-from runs.reports.matching import matching
-from runs.results.filters import ResultFilter
+from runs.results.index.filters import ResultFilter
+from runs.results.index.search import matching
 from runs.results.models import Run
 from runs.suites.export import stream_suite
 from runs.suites.models import SuiteVersion

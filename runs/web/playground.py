@@ -21,7 +21,7 @@ from runs.accounts.roles import person, requires
 from runs.execution import jobs
 from runs.execution.launch import grader_for
 from runs.execution.models import Job
-from runs.results.filters import ResultFilter
+from runs.results.index.filters import ResultFilter
 from runs.results.models import Judgement, Result, Run
 
 RECENT_RUNS = 100

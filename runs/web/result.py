@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 
-from runs.reports.matching import matching
-from runs.results.filters import ResultFilter
+from runs.results.index.filters import ResultFilter
+from runs.results.index.search import matching
 from runs.results.models import Answer, Result, Run
 from runs.suites.identity import same_case
 from runs.suites.models import SuiteVersion

@@ -12,9 +12,9 @@ from django.utils.safestring import SafeString
 from judges.core import expected as expected_parts
 from judges.core.outcome import Verdict
 from judges.core.sql.answer import extract_sql
-from runs.reports.matching import matching, tallied
-from runs.results import filters
-from runs.results.filters import ResultFilter
+from runs.results.index import filters
+from runs.results.index.filters import ResultFilter
+from runs.results.index.search import matching, tallied
 from runs.results.models import Judgement, Result, Run, State
 from runs.suites.models import question_of
 from runs.web import highlight
@@ -71,7 +71,7 @@ def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
             {name: f"{name}: {FLAGS.get(name, CUSTOM_FLAG)}" for name in sorted(flags)},
         ),
         "judge": ("Judge", {name: name for name in judges} if len(judges) > 1 else {}),
-        "reviewed": ("Review", {name: words for name, (words, _) in filters.REVIEWED.items()}),
+        "reviewed": ("Review", {name: each.words for name, each in filters.REVIEWED.items()}),
     }
     given = chosen.parameters()
     given.pop("verdict", None)
@@ -85,7 +85,9 @@ def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
     return {
         "verdicts": list(Verdict),
         "menus": menus,
-        "chips": [(name, value, filters.wording(name, value)) for name, value in given.items()],
+        "chips": [
+            (name, value, filters.condition(name, value).words) for name, value in given.items()
+        ],
     }
 
 

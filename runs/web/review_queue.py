@@ -19,8 +19,7 @@ from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person
-from runs.reports.matching import matching
-from runs.results.filters import ResultFilter
+from runs.results.index.filters import ResultFilter
 from runs.results.models import Run
 from runs.review import audits, queues
 from runs.web.parameters import whole_number
@@ -55,7 +54,7 @@ def queue_of(request: HttpRequest) -> queues.Queue:
         return queues.Awaiting(runs)
     if not runs:
         raise BadInput("Say which run to filter, as in /review/?run=1&verdict=fail.")
-    return queues.Filtered(runs, chosen, pairing, matching)
+    return queues.Filtered(runs, chosen, pairing)
 
 
 def tabs(request: HttpRequest, queue: queues.Queue) -> list[dict[str, Any]]:

@@ -10,13 +10,14 @@ from django.views.decorators.vary import vary_on_headers
 
 from judges.core.outcome import Verdict
 from runs.health.stalls import stall
-from runs.reports import breakdown, matching
+from runs.reports import breakdown
 from runs.reports.audit import audited
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate
 from runs.reports.summary import run_rate
 from runs.reports.trials import trial_report
-from runs.results.filters import ResultFilter
+from runs.results.index import cases, search
+from runs.results.index.filters import ResultFilter
 from runs.results.models import Run, RunJudge, State
 from runs.web.downloads import LABELS
 from runs.web.result_list import controls, listing
@@ -40,7 +41,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
 def count(request: HttpRequest, pk: int) -> HttpResponse:
     """Counting can read the whole run, so the first rows do not wait for it."""
     run = get_object_or_404(Run.objects.select_related("suite_version"), pk=pk)
-    found = matching.count(run, ResultFilter.parse(request.GET))
+    found = search.count(run, ResultFilter.parse(request.GET))
     return render(request, "runs/count.html", {"count": found})
 
 
@@ -70,7 +71,7 @@ def _run(pk: int) -> Run:
 
 
 def _fields(request: HttpRequest, run: Run) -> dict[str, Any]:
-    fields, asked = breakdown.fields(run), request.GET.get("by")
+    fields, asked = cases.fields(run), request.GET.get("by")
     return {"fields": fields, "by": asked if asked in fields else next(iter(fields), "")}
 
 

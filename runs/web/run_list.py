@@ -7,7 +7,7 @@ from django.urls import path
 from django.views.decorators.vary import vary_on_headers
 
 from runs.reports.rates import Rate
-from runs.results.filters import ResultFilter
+from runs.results.index.filters import ResultFilter
 from runs.results.models import Run, RunJudge, State
 from runs.web.paging import page_of
 from runs.web.run import before_review, trouble

@@ -19,9 +19,9 @@ from runs.reports import suspects
 from runs.reports.cases import window
 from runs.reports.findings import scored_unlike
 from runs.reports.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
-from runs.reports.masks import union
 from runs.reports.summary import run_rate
 from runs.results.baseline import pin
+from runs.results.index.masks import union
 from runs.results.models import Run, State
 from runs.suites.models import Suite, SuiteVersion
 from runs.web import highlight

@@ -15,7 +15,7 @@ from django.db.models import Max, Q
 from judges.core.digest import digest
 from judges.library import definitions
 from judges.library.models import Judge, JudgeVersion
-from runs.reports.fetch import identity, remembered
+from runs.results.index.cache import cached, identity
 from runs.results.models import Judgement, Run, RunJudge
 from runs.review import audits
 from runs.review.labelled import decided_verdicts, implied_verdicts, labelled_whole, rulings
@@ -231,5 +231,5 @@ def _random(uses: dict[int, _Use], names: set[str]) -> set[str]:
     states = audits.sample_states(Run.objects.filter(judges__name__in=names))
     for run in Run.objects.filter(pk__in=states).only("created"):
         drawn = partial(audits.drawn_subjects, run)
-        subjects.update(remembered(("drawn subjects", identity(run)), drawn, states[run.pk]))
+        subjects.update(cached(("drawn subjects", identity(run)), drawn, states[run.pk]))
     return subjects

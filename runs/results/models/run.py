@@ -215,7 +215,7 @@ class RunJudge(models.Model):
 
 
 class Block(models.Model):
-    """One stretch of a run's results: their tally, and what `runs.results.strips` describes."""
+    """One stretch of a run's results: their tally, and the columns of `index.verdicts`."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()

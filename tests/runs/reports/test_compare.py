@@ -13,7 +13,7 @@ from runs.reports import findings, wording
 from runs.reports.cases import changes, window
 from runs.reports.compare import compare
 from runs.reports.leaderboard import Standing, contest, leaderboard
-from runs.reports.masks import mask_of, positions
+from runs.results.index.masks import mask_of, positions
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
 

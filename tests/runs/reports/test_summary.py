@@ -6,13 +6,14 @@ from statsmodels.stats.proportion import proportion_confint
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, decide
-from runs.reports.breakdown import breakdown, clustered_rate, fields
+from runs.reports.breakdown import breakdown, clustered_rate
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import wilson
 from runs.reports.summary import run_rate, summarize, summary_lines
 from runs.reports.trials import trial_report
 from runs.results.create import Entry, Output, add_results
+from runs.results.index.cases import fields
 from runs.review.overrides import override
 from tests.support.launching import JUDGE, start
 from tests.support.runs import make_run, make_suite

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, decide, faulted
-from runs.reports.breakdown import breakdown, fields
-from runs.results.filters import ResultFilter
+from runs.reports.breakdown import breakdown
+from runs.results.index.cases import fields
+from runs.results.index.filters import ResultFilter
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
 

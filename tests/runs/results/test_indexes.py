@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from runs.reports.matching import matching
-from runs.results.filters import ResultFilter
+from runs.results.index.filters import ResultFilter
+from runs.results.index.search import matching
 from runs.review.queues import Awaiting
 from tests.support.runs import make_run
 

@@ -6,10 +6,10 @@ from django.http import QueryDict
 
 from judges.core.outcome import Basis, Fault, abstain, decide, faulted
 from judges.core.output import Output
-from runs.reports import matching, search
-from runs.results import record, strips, tally
+from runs.results import record, tally
 from runs.results.create import Entry, add_results
-from runs.results.filters import ResultFilter
+from runs.results.index import search, verdicts
+from runs.results.index.filters import ResultFilter
 from runs.review.overrides import override
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
@@ -59,8 +59,8 @@ def test_short_cuts_find_and_count_what_the_filter_does(run, monkeypatch):
         monkeypatch.setattr(search, "LONGEST_GAP", 9 if n % 3 else 0)
         chosen = ResultFilter.parse(QueryDict("&".join(parts)))
         wanted = set(chosen.apply(run.results.values_list("pk", flat=True)))
-        assert set(matching.matching(run, chosen).values_list("pk", flat=True)) == wanted, parts
-        assert matching.count(run, chosen) == len(wanted), parts
+        assert set(search.matching(run, chosen).values_list("pk", flat=True)) == wanted, parts
+        assert search.count(run, chosen) == len(wanted), parts
 
 
 def test_text_is_found_in_a_few_cases_of_a_suite_among_other_runs_answers():
@@ -75,10 +75,10 @@ def test_text_is_found_in_a_few_cases_of_a_suite_among_other_runs_answers():
     assert found == {"needle": 0b111, "needle 4": 0b010, "7": 0b100, "Question 2": 0}
 
 
-def test_strips_say_what_the_rows_do(run):
+def test_the_verdict_columns_say_what_the_rows_do(run):
     results = list(run.results.order_by("position").prefetch_related("judgements"))
-    assert strips.verdicts(run) == "".join(each.verdict[:1] or "-" for each in results)
+    assert verdicts.letters(run) == "".join(each.verdict[:1] or "-" for each in results)
     machine = "".join(each.machine_verdict[:1] or "-" for each in results)
-    assert strips.verdicts(run, machine=True) == machine
+    assert verdicts.letters(run, machine=True) == machine
     scores = [{j.judge_id: j.score for j in each.judgements.all()} for each in results]
-    assert strips.scores(run) == {j.pk: [s.get(j.pk) for s in scores] for j in run.judges.all()}
+    assert verdicts.scores(run) == {j.pk: [s.get(j.pk) for s in scores] for j in run.judges.all()}

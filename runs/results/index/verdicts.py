@@ -1,4 +1,4 @@
-"""A run's verdicts and scores in order, kept in its blocks.
+"""A run's verdicts and scores in order, as short text columns of its blocks.
 
 Comparing runs needs every result's verdict, and review changes some every second. Read from the
 blocks, 100,000 of them are two hundred short rows.
@@ -23,8 +23,8 @@ _ROWS = """
 """
 
 
-def cut(run_id: int, start: int, size: int) -> dict[str, Any]:
-    """A block's strips as its results now stand, by column. Each has the block's full size."""
+def block_columns(run_id: int, start: int, size: int) -> dict[str, Any]:
+    """The `COLUMNS` of a block, from its results as they now stand. Each has its full size."""
     with connection.cursor() as cursor:
         cursor.execute(_ROWS, [run_id, start, start + size])
         rows = cursor.fetchall()
@@ -41,24 +41,24 @@ def cut(run_id: int, start: int, size: int) -> dict[str, Any]:
     }
 
 
-def verdicts(run: Run, *, machine: bool = False) -> str:
+def letters(run: Run, *, machine: bool = False) -> str:
     """For each result, its verdict's first letter or `UNSCORED`."""
-    letters = ""
-    for number, strip in _strips(run, "machine_verdicts" if machine else "verdicts"):
-        letters = letters.ljust(number * len(strip), UNSCORED) + strip
-    return letters.ljust(run.total, UNSCORED)[: run.total]
+    found = ""
+    for number, part in _read(run, "machine_verdicts" if machine else "verdicts"):
+        found = found.ljust(number * len(part), UNSCORED) + part
+    return found.ljust(run.total, UNSCORED)[: run.total]
 
 
 def scores(run: Run) -> dict[int, list[float | None]]:
     """By the id of each of the run's judges, its score for each result after review."""
     found: dict[int, list[float | None]] = defaultdict(lambda: [None] * run.total)
-    for number, text in _strips(run, "scores"):
-        for judge, strip in orjson.loads(text).items():
-            start = number * len(strip)
+    for number, text in _read(run, "scores"):
+        for judge, part in orjson.loads(text).items():
+            start = number * len(part)
             if start < run.total:
-                found[int(judge)][start : start + len(strip)] = strip[: run.total - start]
+                found[int(judge)][start : start + len(part)] = part[: run.total - start]
     return found
 
 
-def _strips(run: Run, column: str) -> Iterable[tuple[int, str]]:
+def _read(run: Run, column: str) -> Iterable[tuple[int, str]]:
     return Block.objects.filter(run=run).order_by("number").values_list("number", column)
