@@ -61,6 +61,7 @@ class RunScorer:
         self._lost: set[int] = set()
         self._stored_at = time.monotonic()
         self._pause_reason = ""
+        self._host.hold_at = self._stored_at + AT_RISK_SECONDS
         self._follow(settings.status)
 
     @property
@@ -154,21 +155,19 @@ class RunScorer:
 
     async def _store(self, release: int | None = None) -> None:
         writes, self._writes = self._writes, {lease: PendingWrites() for lease in self._writes}
-        self._stored_at = time.monotonic()
+        began = self._stored_at = time.monotonic()
         worker, calls = self._resources.worker, self._host.take_pending()
         status, held = await self._resources.database(
             leases.store, self._run.pk, worker, writes, calls, release
         )
         self._lost |= writes.keys() - held
+        self._host.hold_at = max(began + AT_RISK_SECONDS, time.monotonic() + STORE_SECONDS)
         self._follow(status)
 
     def _follow(self, status: RunStatus) -> None:
         """Act on what the database says: another process may have paused the run, or spent."""
         budget = self._shared.budget
         budget.limit, budget.spent = status.budget, max(budget.spent, status.spent)
-        self._host.hold_at = max(
-            self._stored_at + AT_RISK_SECONDS, time.monotonic() + STORE_SECONDS
-        )
         if not status.running or status.grader != self._run.grader:
             self._host.halt, self._pause_reason = "The run has stopped.", ""
 
