@@ -93,13 +93,14 @@ def retry_errors(request: HttpRequest, run: int) -> HttpResponse:
     return _act(request, run, control.retry_errors)
 
 
-@router.post("runs/{int:run}/rescore", response={201: shapes.Summary}, **needs(Role.EDITOR))
+@router.post("runs/{int:run}/rescore", response={201: shapes.StartedRun}, **needs(Role.EDITOR))
 @retriable
 def rescore_run(request: HttpRequest, run: int, body: Rescoring = Rescoring()) -> HttpResponse:  # noqa: B008
     """Start a new run on this one's outputs. The solver is not called again."""
-    asked = body.run_request(author=person(request))
-    again = rescoring.rescore(run_numbered(run), asked, current_suite=body.current_suite)
-    return reply(summary(request, again), 201)
+    old, asked = run_numbered(run), body.run_request(author=person(request))
+    again = rescoring.rescore(old, asked, current_suite=body.current_suite)
+    notes = rescoring.remarks(old, current_suite=body.current_suite)
+    return reply(summary(request, again) | {"notes": notes}, 201)
 
 
 def _act(request: HttpRequest, pk: int, action: Callable[[Run], object]) -> HttpResponse:

@@ -65,15 +65,19 @@ def list_runs(request: HttpRequest, wanted: Query[RunFilter]) -> HttpResponse:
     )
 
 
-@router.post("runs", response={201: shapes.Summary}, **needs(Role.EDITOR))
+@router.post("runs", response={201: shapes.StartedRun}, **needs(Role.EDITOR))
 def create_run(request: HttpRequest, body: NewRun) -> HttpResponse:
     """Start a run. It answers at once, and workers score it."""
     author = person(request)
     given = body.outputs is not None or body.solver
     sources = [OutputSource(body.outputs, body.solver or None)] if given else []
-    with collected_notes(), body.places(author) as places:
-        asked = body.run_request(sources=sources, author=author, **places)
-        return once(request, lambda: reply(summary(request, launch(asked)[0]), 201))
+
+    def work() -> HttpResponse:
+        [run] = launch(body.run_request(sources=sources, author=author, **places))
+        return reply(summary(request, run) | {"notes": notes}, 201)
+
+    with collected_notes() as notes, body.places(author) as places:
+        return once(request, work)
 
 
 @router.post("runs/upload", response={201: shapes.Started}, **needs(Role.EDITOR))

@@ -109,13 +109,17 @@ class Summary(RunEntry):
     reused_replies: int = Field(description="Graders' replies that came from the cache")
 
 
+class StartedRun(Summary):
+    notes: list[str] = Field(description="Choices that were made about its cases and outputs")
+
+
 class Started(BaseModel):
     runs: list[Summary]
     baseline: int | None = Field(description="The number of the run that `baseline` named")
     notes: list[str] = Field(description="Choices that were made in reading the files")
 
 
-class Receipt(BaseModel):
+class StoredOutput(BaseModel):
     id: str = Field(description="The case's id")
     result: int
     new: bool = Field(description="False if the run already had this output")
@@ -123,7 +127,7 @@ class Receipt(BaseModel):
 
 class Appended(BaseModel):
     total: int = Field(description="The run's results so far")
-    outputs: list[Receipt] = Field(description="In the order sent")
+    outputs: list[StoredOutput] = Field(description="In the order sent")
 
 
 class Step(BaseModel):

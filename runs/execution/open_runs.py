@@ -26,7 +26,7 @@ from runs.suites import bulk, limits
 from runs.suites.binding import Binding
 from runs.suites.cases import Draft, case_from, case_key, input_of, output_of
 from runs.suites.columns import match_columns
-from runs.suites.models import GROWING, Suite, SuiteVersion
+from runs.suites.models import GROWING, Correction, Suite, SuiteVersion
 from runs.suites.staging import staged
 from runs.suites.store import drafts_of, rebind
 
@@ -106,7 +106,14 @@ def append(run: Run, batch: Sequence[SentOutput]) -> list[StoredOutput]:
     }
     known = set(asked)
     fresh: dict[str, SentOutput] = {}
+    corrected = Correction.objects.filter(suite=run.suite_version.head_id, case__isnull=False)
+    old_golds = dict(
+        corrected.filter(key__in=bulk.among(known)).values_list("key", "case__expected")
+    )
     for sent in batch:
+        # The application's copy of a case lacks what was corrected in the dashboard.
+        if sent.case and sent.key in old_golds and sent.case.expected == old_golds[sent.key]:
+            sent.case.expected = asked[sent.key].expected
         _check_case(sent, asked)
         if sent.key not in outputs:
             fresh[sent.key], outputs[sent.key] = sent, sent.output

@@ -82,6 +82,19 @@ def without_output(run: Run) -> int:
     return unsent + (run.results.filter(answer=None).count() if run.pending else 0)
 
 
+def remarks(run: Run, *, current_suite: bool) -> list[str]:
+    """What the command and the API say of a re-scoring's missing outputs and changed cases."""
+    said = []
+    if lacking := without_output(run):
+        said.append(f"Run {run.pk} has no output yet for {lacking:,} results, which are undecided.")
+    if newer := run.newer_version:
+        fate = (
+            "this run is on it" if current_suite else "re-scoring on the current suite would mean"
+        )
+        said += [f"The suite is now at version {newer.number}; {fate}:", *plan(run, newer).changes]
+    return said
+
+
 @transaction.atomic
 def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Run:
     """A new run on this one's outputs. The solver is not called again.

@@ -7,9 +7,11 @@ from judges.core.text import storable
 from runs.suites import limits
 
 
-def unused_name(model: Any, *wishes: str) -> str:
-    """The first wish that no row of the model has as its name, or else the first, numbered."""
-    names = [storable(wish).strip()[: limits.NAME_CHARACTERS - 10] or "unnamed" for wish in wishes]
+def unused_name(model: Any, *candidates: str) -> str:
+    """The first candidate that no row of the model has as its name, or else the first, numbered."""
+    names = [
+        storable(text).strip()[: limits.NAME_CHARACTERS - 10] or "unnamed" for text in candidates
+    ]
     taken = set(model.objects.filter(name__in=names).values_list("name", flat=True))
     if free := [name for name in names if name not in taken]:
         return free[0]

@@ -7,9 +7,8 @@ from evalsite.command import EvalsiteCommand, add_run_argument
 from evalsite.reporting import Report, add_report_arguments
 from evalsite.run_options import add_scoring_arguments, request_from
 from evalsite.waiting import Waiter
-from runs.execution.rescoring import plan, rescore, without_output
+from runs.execution.rescoring import remarks, rescore
 from runs.results.lookup import run_named
-from runs.results.models import Run
 
 
 class Command(EvalsiteCommand):
@@ -31,16 +30,7 @@ class Command(EvalsiteCommand):
             runs = [rescore(old, request_from(options), current_suite=options["current_suite"])]
             report.settle(runs)
             waiter.adopt(runs)
-        self._explain(old, options["current_suite"])
+        for remark in remarks(old, current_suite=options["current_suite"]):
+            self.tell(remark)
         waiter.wait()
         return report.deliver(self, runs)
-
-    def _explain(self, old: Run, on_current: bool) -> None:
-        if lacking := without_output(old):
-            self.tell(
-                f"Run {old.pk} has no output yet for {lacking:,} results, so they are undecided."
-            )
-        if newer := old.newer_version:
-            how = "On it" if on_current else "With --current-suite"
-            changes = " ".join(plan(old, newer).changes)
-            self.tell(f"The suite is now at version {newer.number}. {how}: {changes}")

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from runs.results.models import Run
+from runs.suites.editing import edit_case
 from runs.suites.models import Case, Suite
 
 CASES = [{"id": key, "input": f"{key}?", "expected": key} for key in "abc"]
@@ -151,3 +152,18 @@ def test_the_pages_show_an_open_run_at_each_stage(worker, api, client_of, editor
     browser.post(f"/{path}/close/")
     assert ">Open<" not in pages()
     assert api.get(path)["state"] == "done"
+
+
+def test_an_output_sent_with_the_files_gold_is_judged_against_the_corrected_one(worker, api):
+    api.post("suites", {"name": "quiz", "cases": CASES}, 201)
+    edit_case(Suite.objects.get(), "a", {"expected": "A"})
+    path = opened(api, suite="quiz", cases=CASES)
+    assert "another expected" in send(api, path, answer("a", expected="x"), status=409)["error"]
+    send(api, path, answer("a", "A"))
+    worker.drain()
+    assert api.get(path)["counts"]["pass"] == 1
+
+    edit_case(Suite.objects.get(), "a", {"expected": "B"})
+    again = api.post(f"{path}/rescore", {"current_suite": True}, 201)
+    assert (again["total"], again["suite_version"], list(again["judges"])) == (3, 3, ["exact"])
+    assert again["notes"][-1].startswith("1 case with an edited gold")

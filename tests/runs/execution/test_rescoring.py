@@ -105,7 +105,7 @@ def test_the_command_keeps_the_judges_and_says_that_the_suite_has_changed(instal
     installation.run("run", "capitals.jsonl", "--judge", "exact")
     installation.run("import", installation.write("capitals.jsonl", [JAPAN, SPAIN, FRANCE]))
     done = installation.run("rescore", 1, "--current-suite", "--json")
-    assert "now at version 2. On it: 1 case added" in done.stderr
+    assert "now at version 2; this run is on it:\n1 case added" in done.stderr
     summary = json.loads(done.stdout)
     assert list(summary["judges"]) == ["exact"]
     assert summary["counts"] == {"pass": 2, "fail": 0, "inconclusive": 1}
