@@ -108,10 +108,6 @@ def check_queries(version: SuiteVersion, old: Draft | None, changes: Mapping[str
             raise BadInput(f"Nothing was saved, as “{shorten(query, 80)}” does not run. {problem}")
 
 
-def find_case(version: SuiteVersion, key: str) -> Draft:
-    return draft_of(case_as_seen(version, key))
-
-
 def case_as_seen(version: SuiteVersion, key: str, seen: str | None = None) -> Case:
     """The case of this id and `Draft.stamp`, from any version of the suite; else this version's."""
     namesakes = Case.objects.filter(version__head=version.head_id, key=storable(key))
@@ -134,7 +130,7 @@ def _locked(suite: Suite) -> SuiteVersion:
 
 
 def _as_seen(version: SuiteVersion, key: str, seen: str | None) -> Draft:
-    case = find_case(version, key)
+    case = draft_of(case_as_seen(version, key))
     if seen not in (None, case.stamp):
         raise CaseChanged(key)
     return case

@@ -77,7 +77,7 @@ def ids_by_question(
     rows = [(k, q if isinstance(q, str) else None) for k, q in zip(ids, questions, strict=True)]
     if not any(question for _, question in rows):
         return list(ids)
-    asked = dict(version.cases.values_list("key", "input"))
+    asked = dict(version.cases.filter(key__in=bulk.among(ids)).values_list("key", "input"))
     doubtful = {
         (key, question)
         for key, question in rows
@@ -139,7 +139,9 @@ def _pair(version: SuiteVersion, other: SuiteVersion) -> CasePairs:
         free.difference_update(places[position] for position in paired)
         return paired
 
-    pair(_with_ids(ours.digests, ours), _with_ids(theirs.digests, theirs))
+    # Ids can only help to choose among cases that repeat.
+    if any(len(set(each.digests.values())) < len(each.digests) for each in (ours, theirs)):
+        pair(_with_ids(ours.digests, ours), _with_ids(theirs.digests, theirs))
     pair(ours.digests, theirs.digests)
     edited, reworded = [], []
     if left and free and version.head_id == other.head_id:

@@ -109,7 +109,7 @@ def test_edits_make_versions_and_leave_the_old_ones(write):
 
 def test_an_edit_of_a_case_that_changed_meanwhile_is_refused(write):
     version = import_suite(write("quiz.csv", TWO))
-    seen = {key: editing.find_case(version, key).stamp for key in "ab"}
+    seen = {key: editing.draft_of(version.cases.get(key=key)).stamp for key in "ab"}
     editing.edit_case(version.head, "a", {"expected": "one"}, seen=seen["a"])
     last = editing.edit_case(version.head, "b", {"expected": "two"}, seen=seen["b"])
     assert fields(last, "expected") == ["one", "two"]
