@@ -19,7 +19,7 @@ from runs.suites import limits
 from runs.suites.databases.addresses import is_url
 from runs.suites.databases.catalog import checked_path
 from runs.suites.databases.layout import Layout, list_files
-from runs.suites.readers import SUFFIXES, Source
+from runs.suites.readers import SUFFIXES, InputFile
 
 Part = tuple[str, tuple[str | None, IO[bytes] | bytes]]
 
@@ -84,12 +84,12 @@ class _Files:
         path = typed_path(reference)
         if not (path.is_file() or path.suffix.lower() in SUFFIXES):
             return {"suite": reference}
-        self._add("cases", path.name, Source.at(reference).path)
+        self._add("cases", path.name, InputFile.at(reference).path)
         return {"origin": str(path.resolve())}
 
     def outputs(self, name: str) -> dict[str, int]:
         place = sum(part == "outputs" for part, _ in self.parts)
-        source = Source.at(name)
+        source = InputFile.at(name)
         self._add("outputs", source.name, source.path)
         return {"file": place}
 

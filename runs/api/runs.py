@@ -33,7 +33,7 @@ from runs.reports import gate
 from runs.reports.rates import Rate
 from runs.reports.summary import summarize
 from runs.results.models import Run
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers.input_file import collected_notes
 
 router = Router()
 

@@ -20,7 +20,7 @@ from runs.api.idempotency import once_by_content
 from runs.suites import corrections, editing
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, Suite, SuiteVersion
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers.input_file import collected_notes
 from runs.suites.store import open_suite
 
 router = Router(by_alias=True)

@@ -18,7 +18,7 @@ from runs.suites import bulk
 from runs.suites.cases import Draft
 from runs.suites.identity import NOWHERE, QUESTION_FIELDS, pair_cases, same_case
 from runs.suites.models import Case, Correction, Suite, SuiteVersion
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers.input_file import collected_notes
 
 T = TypeVar("T")
 

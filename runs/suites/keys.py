@@ -7,7 +7,7 @@ from runs.suites.cases import case_key
 from runs.suites.columns import ALIASES
 from runs.suites.identity import ids_by_question
 from runs.suites.models import SuiteVersion
-from runs.suites.readers import INDEX, Row, Source
+from runs.suites.readers import INDEX, InputFile, Row
 from runs.suites.readers.values import column_key
 
 ID_HEADERS = ("id", *ALIASES["id"])
@@ -29,7 +29,7 @@ def key_cells(cells: Mapping[str, Any]) -> dict[str, Any]:
 class CaseKeys:
     """The ids of a version's cases, in order, and the ways in which a table can name them."""
 
-    def __init__(self, version: SuiteVersion, source: Source) -> None:
+    def __init__(self, version: SuiteVersion, source: InputFile) -> None:
         self._version = version
         self._source = source
         self.ids: list[str] = list(version.ordered_cases().values_list("key", flat=True))

@@ -11,7 +11,16 @@ from runs.suites.cases import case_key, output_of
 from runs.suites.columns import HEADERS, headers_of, match_columns, missing_column
 from runs.suites.keys import KEY_HEADERS, USE_IDS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
-from runs.suites.readers import INDEX, SUFFIXES, Headers, Row, Source, Table, read_table, table_of
+from runs.suites.readers import (
+    INDEX,
+    SUFFIXES,
+    Headers,
+    InputFile,
+    Row,
+    Table,
+    read_table,
+    table_of,
+)
 from runs.suites.readers.values import as_text, column_key
 from runs.suites.store import drafts_of
 
@@ -39,7 +48,7 @@ def read_outputs(given: Any, version: SuiteVersion) -> Outputs:
     """The outputs in a file, a list, a dict by id, a Series or a data frame."""
     if not isinstance(given, str | Path):
         return match_outputs(table_of(_as_records(given), "outputs"), version)
-    source = Source.at(given)
+    source = InputFile.at(given)
     if source.suffix in LINE_SUFFIXES:
         return _from_text(source, version)
     if source.suffix not in SUFFIXES:
@@ -123,7 +132,7 @@ def _layout(cells: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _in_order(
-    rows: Sequence[Row], source: Source, version: SuiteVersion, keys: CaseKeys
+    rows: Sequence[Row], source: InputFile, version: SuiteVersion, keys: CaseKeys
 ) -> list[str]:
     """Rows with no key are in the suite's order, which their questions must bear out."""
     if any("input" in row.cells for row in rows):
@@ -142,7 +151,7 @@ def _in_order(
     return keys.ids
 
 
-def _bird_ids(rows: Sequence[Row], source: Source, version: SuiteVersion) -> list[str]:
+def _bird_ids(rows: Sequence[Row], source: InputFile, version: SuiteVersion) -> list[str]:
     """BIRD keys its predictions by position, and follows each with its database, which is cut."""
     cases = list(version.ordered_cases().values_list("key", "database"))
     named = {str(place): case for place, case in enumerate(cases)}
@@ -166,7 +175,7 @@ def _bird_ids(rows: Sequence[Row], source: Source, version: SuiteVersion) -> lis
     return ids
 
 
-def _from_text(source: Source, version: SuiteVersion) -> Outputs:
+def _from_text(source: InputFile, version: SuiteVersion) -> Outputs:
     """One output to a line or, in a .sql file, to a query that ends in a semicolon."""
     cases = list(version.ordered_cases().values_list("pk", "database"))
     with source.open_text(keep_lines=False) as file:
@@ -196,7 +205,7 @@ def _from_text(source: Source, version: SuiteVersion) -> Outputs:
     return outputs
 
 
-def _miscount(source: Source, held: str, cases: int, hint: str = "") -> Exception:
+def _miscount(source: InputFile, held: str, cases: int, hint: str = "") -> Exception:
     return source.refusal(
         f"it has {held} but the suite has {cases:,} cases, so they cannot be matched by position. "
         f"{hint}{USE_IDS}"

@@ -20,7 +20,7 @@ from runs.results.models import Run
 from runs.review import audits, labels
 from runs.review.models import Audit
 from runs.suites.readers import read_table
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers.input_file import collected_notes
 from runs.suites.uploads import on_disk
 from runs.suites.writers import FORMATS, stream
 

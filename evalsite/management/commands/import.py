@@ -16,8 +16,8 @@ from runs.results.imports import import_log, read_log
 from runs.results.imports.log import Log
 from runs.suites.columns import HEADERS, headers_of, parse_mapping
 from runs.suites.databases.opening import check_databases
-from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, Source, documents
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, InputFile, documents
+from runs.suites.readers.input_file import collected_notes
 from runs.suites.readers.values import column_key
 from runs.suites.store import import_suite
 
@@ -33,7 +33,7 @@ class Command(EvalsiteCommand):
         add_suite_arguments(parser)
 
     def perform(self, **options: Any) -> None:
-        source = Source.at(options["file"])
+        source = InputFile.at(options["file"])
         if log := read_log(source.path):
             self._runs(log, source.path, options)
         elif not options["column"] and _holds_judges(source):
@@ -72,7 +72,7 @@ class Command(EvalsiteCommand):
         )
 
 
-def _holds_judges(source: Source) -> bool:
+def _holds_judges(source: InputFile) -> bool:
     """A case may have a column `kind` too, but a judge has no question."""
     if source.suffix not in JSON_SUFFIXES + YAML_SUFFIXES:
         return False

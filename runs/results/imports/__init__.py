@@ -10,7 +10,7 @@ from judges.core.outcome import Fault, Outcome, abstain
 from judges.core.output import Output
 from runs.results.create import Entry, JudgeUse, add_results, create_run
 from runs.results.imports import inspect_ai, promptfoo
-from runs.results.imports.log import Answer, Log, LoggedRun
+from runs.results.imports.log import Log, LoggedAnswer, LoggedRun
 from runs.results.models import Run
 from runs.results.record import Scored, record
 from runs.results.subjects import subject_of
@@ -19,8 +19,8 @@ from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.databases.files import file_hash
 from runs.suites.models import SuiteVersion
-from runs.suites.readers import JSON_SUFFIXES, Source, documents, file_stem
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers import JSON_SUFFIXES, InputFile, documents, file_stem
+from runs.suites.readers.input_file import collected_notes
 from runs.suites.store import store_cases
 from runs.suites.targets import Targets
 
@@ -29,7 +29,7 @@ ARCHIVE_SUFFIX = ".eval"
 
 def read_log(path: str | Path) -> Log | None:
     """The results in an Inspect log or promptfoo's output; None if the file is neither."""
-    source = Source.at(path)
+    source = InputFile.at(path)
     try:
         # If the file is not a log, its own reader says how it was read.
         with collected_notes():
@@ -51,7 +51,7 @@ def import_log(
 
     The same file again gives the same runs, and stores only those that have been deleted.
     """
-    source = Source.at(path)
+    source = InputFile.at(path)
     tags = {"imported": log.tool, "log": file_hash(source.path)[:16]}
     with writing():
         version = store_cases(name, log.cases, fallback_name=log.suite, author=author, **binding)
@@ -76,7 +76,7 @@ def _is_from(run: Run, logged: LoggedRun, number: int) -> bool:
     return tag == str(number) if tag else run.name == logged.name[:200]
 
 
-def _read(source: Source) -> Log | None:
+def _read(source: InputFile) -> Log | None:
     if source.suffix == ARCHIVE_SUFFIX:
         return inspect_ai.read_archive(source)
     if source.suffix not in JSON_SUFFIXES:
@@ -121,7 +121,7 @@ def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[st
     return run
 
 
-def _output(answer: Answer) -> NewAnswer:
+def _output(answer: LoggedAnswer) -> NewAnswer:
     if answer.output is None:
         return NewAnswer.failed(
             Fault.NO_OUTPUT, answer.error or "The log holds no output for this case."
@@ -129,7 +129,7 @@ def _output(answer: Answer) -> NewAnswer:
     return NewAnswer(Output.stored(answer.output), cost=answer.cost, seconds=answer.seconds)
 
 
-def _outcome(answer: Answer, judge: str, tool: str) -> Outcome:
+def _outcome(answer: LoggedAnswer, judge: str, tool: str) -> Outcome:
     outcome = answer.outcomes.get(judge) or abstain(
         f"{tool} reported an error: {answer.error}" if answer.error else f"{tool} gave no score."
     )

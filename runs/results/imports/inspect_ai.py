@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from judges.core.outcome import Basis, Outcome, abstain, decide
-from runs.results.imports.log import Answer, Log, LoggedRun, grader_error
+from runs.results.imports.log import Log, LoggedAnswer, LoggedRun, grader_error
 from runs.suites import limits
 from runs.suites.cases import case_key, message_text
-from runs.suites.readers import Source
+from runs.suites.readers import InputFile
 from runs.suites.readers.json_text import DECODER
 from runs.suites.readers.values import as_text
 
@@ -32,7 +32,7 @@ def read_document(document: dict[str, Any]) -> Log:
     return _log(document, document.get("samples") or [])
 
 
-def read_archive(source: Source) -> Log:
+def read_archive(source: InputFile) -> Log:
     with source.open_archive(limits.EXPANDED_BYTES) as archive:
         names = dict.fromkeys(archive.namelist())
         # A log whose task is unfinished has only its journal.
@@ -49,7 +49,7 @@ def read_archive(source: Source) -> Log:
         return _log(_member(archive, header, source), samples)
 
 
-def _member(archive: zipfile.ZipFile, name: str, source: Source) -> Any:
+def _member(archive: zipfile.ZipFile, name: str, source: InputFile) -> Any:
     member = archive.getinfo(name)
     if member.file_size > limits.TABLE_BYTES:
         raise source.refusal(f"{name} is over {limits.megabytes(limits.TABLE_BYTES)}.")
@@ -77,7 +77,7 @@ def _unpack_zstandard(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> byte
 def _log(header: dict[str, Any], samples: Iterable[dict[str, Any]]) -> Log:
     task = header["eval"]
     cases: dict[str, dict[str, Any]] = {}
-    latest: dict[tuple[str, int], Answer] = {}
+    latest: dict[tuple[str, int], LoggedAnswer] = {}
     for sample in samples:
         answer = _answer(sample)
         # A sample that was logged again replaces its earlier self.
@@ -110,14 +110,14 @@ def _case(sample: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _answer(sample: dict[str, Any]) -> Answer:
+def _answer(sample: dict[str, Any]) -> LoggedAnswer:
     output = sample.get("output") or {}
     choices = output.get("choices") or []
     content = choices[0]["message"]["content"] if choices else output.get("completion") or None
     if isinstance(content, list):
         content = [part for part in content if part.get("type") == "text"]
     usage = output.get("usage") or {}
-    return Answer(
+    return LoggedAnswer(
         case=case_key(sample["id"]),
         trial=int(sample.get("epoch", 1)),
         output=None if content is None else _text(content, sample),

@@ -1,4 +1,4 @@
-"""Another tool's results, in terms that belong to no tool."""
+"""The form to which each tool's importer brings its results, before they are stored as runs."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +7,7 @@ from judges.core.outcome import Outcome, abstain
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class LoggedAnswer:
     """One output with each judge's outcome. `output` is None if the model gave none."""
 
     case: str
@@ -25,12 +25,12 @@ class LoggedRun:
 
     name: str
     judges: list[str]
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[LoggedAnswer] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
 class Log:
-    """`cases` are rows of a suite."""
+    """One file's results. `cases` are records with a suite's columns, and `suite` names them."""
 
     tool: str
     suite: str
@@ -39,5 +39,6 @@ class Log:
 
 
 def grader_error(cause: str, step: str = "") -> Outcome:
-    """Not a `Fault`: no retry here could mend it, so it goes to a person."""
+    """The outcome where the other tool's grader failed. It is not a `Fault`, since Evalsite cannot
+    retry that grader, so it goes to review."""
     return abstain(f"The grader failed: {cause}", flags=("grader-error",), step=step)

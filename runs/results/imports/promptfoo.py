@@ -9,7 +9,7 @@ from typing import Any
 
 from judges.core.digest import digest
 from judges.core.outcome import Basis, Outcome, Verdict, abstain, decide
-from runs.results.imports.log import Answer, Log, LoggedRun, grader_error
+from runs.results.imports.log import Log, LoggedAnswer, LoggedRun, grader_error
 from runs.suites.columns import ALIASES
 from runs.suites.readers.values import as_plain, as_text, column_key, is_blank
 
@@ -135,7 +135,7 @@ def _take(variables: dict[str, Any], field: str, *aliases: str) -> Any:
     return next((variables.pop(names[key]) for key in wanted if key in names), None)
 
 
-def _answer(row: dict[str, Any], place: int) -> Answer:
+def _answer(row: dict[str, Any], place: int) -> LoggedAnswer:
     """The row's answer, with the test's place for its case until repeats are merged."""
     response = row.get("response") or {}
     output = response.get("output")
@@ -143,7 +143,7 @@ def _answer(row: dict[str, Any], place: int) -> Answer:
         row.get("error") and not row.get("gradingResult")
     )
     error = as_text(row.get("error") or response.get("error") or "An error.") if broke else ""
-    return Answer(
+    return LoggedAnswer(
         case=str(place),
         output=None if output is None else as_text(output),
         error=error,

@@ -20,7 +20,7 @@ from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import TABLE_SUFFIXES, Layout, is_journal, list_files
 from runs.suites.models import Database
 from runs.suites.naming import unused_name
-from runs.suites.readers import Source
+from runs.suites.readers import InputFile
 
 _FORMS = "a SQLite or DuckDB file, a .sql script, or CSV or Parquet tables"
 
@@ -72,7 +72,7 @@ def uploaded_database(uploads: Mapping[str, Path], *, schema: bool = False) -> D
     first = names[0]
     if len(names) == 1 and first.lower().endswith(".zip"):
         with tempfile.TemporaryDirectory() as folder:
-            unpacked = _unpack(Source(uploads[first], first), Path(folder))
+            unpacked = _unpack(InputFile(uploads[first], first), Path(folder))
             return _stored(first[: -len(".zip")], unpacked, schema)
     if len(names) == 1 and not first.lower().endswith(TABLE_SUFFIXES):
         return _saved(first, files=_hashes(uploads), main=first)
@@ -126,7 +126,7 @@ def _saved(name: str, **fields: Any) -> Database:
     return database
 
 
-def _unpack(source: Source, folder: Path) -> dict[str, Path]:
+def _unpack(source: InputFile, folder: Path) -> dict[str, Path]:
     """Members are written under numbers, so no name in the archive decides where a file goes."""
     unpacked = {}
     with source.open_archive(limits.EXPANDED_BYTES) as archive:

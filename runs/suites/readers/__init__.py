@@ -10,12 +10,20 @@ from typing import Any
 from judges.core.errors import BadInput
 from runs.suites import limits
 from runs.suites.readers import flat, grid, json_text, shapes
-from runs.suites.readers.source import INDEX, Headers, Item, Row, Source, file_stem
+from runs.suites.readers.input_file import INDEX, Headers, InputFile, Item, Row, file_stem
 from runs.suites.readers.values import is_blank
 
 __all__ = [
-    "INDEX", "SUFFIXES", "Headers", "Row", "Source", "Table", "documents", "file_stem",
-    "read_table", "table_of",
+    "INDEX",
+    "SUFFIXES",
+    "Headers",
+    "InputFile",
+    "Row",
+    "Table",
+    "documents",
+    "file_stem",
+    "read_table",
+    "table_of",
 ]  # fmt: skip
 
 CSV_SUFFIXES = (".csv", ".tsv")
@@ -35,7 +43,7 @@ class Table:
     `values.as_plain`, which enforce the limits.
     """
 
-    source: Source
+    source: InputFile
     read: Callable[[Headers], Iterable[Row]]
     headers: Headers = _ANY
 
@@ -93,7 +101,7 @@ class Table:
 
 def read_table(path: str | Path, headers: Headers = _ANY) -> Table:
     """A file in any of the formats."""
-    source = Source.at(path)
+    source = InputFile.at(path)
     source.check_size()
     if source.suffix in CSV_SUFFIXES:
         return Table(source, partial(grid.delimited_rows, source), headers)
@@ -113,17 +121,17 @@ def read_table(path: str | Path, headers: Headers = _ANY) -> Table:
 
 def table_of(value: Any, name: str) -> Table:
     """A list of records or of values, a dict of columns or by id, a data frame or a Series."""
-    source = Source(Path(), name, "row")
+    source = InputFile(Path(), name, "row")
     value = list(value) if isinstance(value, Iterator) else value
     return Table(source, partial(shapes.python_rows, value, source))
 
 
-def documents(source: Source) -> Iterator[tuple[int, Any]]:
+def documents(source: InputFile) -> Iterator[tuple[int, Any]]:
     """The values of a JSON or YAML file, each with its line; a top-level list gives its items."""
     return ((line, value) for line, value, _ in _items(source))
 
 
-def _items(source: Source) -> Iterator[Item]:
+def _items(source: InputFile) -> Iterator[Item]:
     if source.suffix in YAML_SUFFIXES:
         from runs.suites.readers import yaml_text
 

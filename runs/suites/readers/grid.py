@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from judges.core.grid import BadRow, Grid, IsKnown, split_text, width
 from runs.suites import limits
 from runs.suites.readers import flat
-from runs.suites.readers.source import INDEX, Headers, Row, Source
+from runs.suites.readers.input_file import INDEX, Headers, InputFile, Row
 from runs.suites.readers.values import column_key
 
 
@@ -14,7 +14,7 @@ def among(known: frozenset[str]) -> IsKnown:
     return lambda cell: column_key(cell) in known
 
 
-def delimited_rows(source: Source, headers: Headers) -> Iterator[Row]:
+def delimited_rows(source: InputFile, headers: Headers) -> Iterator[Row]:
     known = headers.known
     usual = "\t" if source.suffix == ".tsv" else ","
     try:
@@ -28,7 +28,7 @@ def delimited_rows(source: Source, headers: Headers) -> Iterator[Row]:
         raise source.refusal(str(error), error.line) from None
 
 
-def records(grid: Grid, source: Source, known: frozenset[str], *, ragged: bool) -> Iterator[Row]:
+def records(grid: Grid, source: InputFile, known: frozenset[str], *, ragged: bool) -> Iterator[Row]:
     """The rows by column. Unless `ragged`, each must reach the last known column."""
     if grid.has_title:
         source.note(f"the header is on {source.unit} {grid.line}; what is above it was skipped.")
@@ -42,7 +42,7 @@ def records(grid: Grid, source: Source, known: frozenset[str], *, ragged: bool) 
             yield Row(line, dict(zip(columns, cells, strict=True)))
 
 
-def _columns(header: list[str], source: Source, line: int) -> list[str]:
+def _columns(header: list[str], source: InputFile, line: int) -> list[str]:
     columns = [column_key(cell) for cell in header]
     # pandas gives its index no header, and then reads it back under this one.
     if columns[:1] in ([""], ["unnamed:_0"]) and len(columns) > 1 and columns[1]:

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from judges.core.errors import BadInput
 from runs.suites import limits
-from runs.suites.readers.source import Item, Source
+from runs.suites.readers.input_file import InputFile, Item
 from runs.suites.readers.values import TOO_DEEP, Number
 
 _CHUNK = 1 << 20
@@ -28,7 +28,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(parse_float=Number, object_pairs_hook=_without_repeats, strict=True)
 
 
-def items(source: Source) -> Iterator[Item]:
+def items(source: InputFile) -> Iterator[Item]:
     """Each top-level value, or each item of a top-level array, with its first line."""
     with source.open_text() as file:
         stream = _Stream(file, source)
@@ -41,7 +41,7 @@ def items(source: Source) -> Iterator[Item]:
                 yield Item(stream.line, stream.value())
 
 
-def _list_items(stream: "_Stream", source: Source, number: int) -> Iterator[Item]:
+def _list_items(stream: "_Stream", source: InputFile, number: int) -> Iterator[Item]:
     stream.take("[")
     while not stream.take("]"):
         if stream.peek():
@@ -53,9 +53,9 @@ def _list_items(stream: "_Stream", source: Source, number: int) -> Iterator[Item
 
 
 class _Stream:
-    """A window on the text, which grows only while one value does not fit in it."""
+    """Decodes values from a buffer of the file's text, which is refilled as it is used up."""
 
-    def __init__(self, file: TextIO, source: Source) -> None:
+    def __init__(self, file: TextIO, source: InputFile) -> None:
         self._file = file
         self._source = source
         self._text = ""

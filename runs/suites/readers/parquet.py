@@ -8,12 +8,12 @@ import pyarrow.parquet
 
 from judges.core.errors import BadInput
 from runs.suites import limits
-from runs.suites.readers.source import INDEX, Row, Source
+from runs.suites.readers.input_file import INDEX, InputFile, Row
 
 _DAMAGE = (pyarrow.ArrowException, OSError, ValueError, OverflowError, LookupError, TypeError)
 
 
-def rows(source: Source) -> Iterator[Row]:
+def rows(source: InputFile) -> Iterator[Row]:
     try:
         with source.open_bytes(whole=True) as raw, pyarrow.parquet.ParquetFile(raw) as file:
             _check_expansion(source, _stated_size(file.metadata))
@@ -50,7 +50,7 @@ def _stated_size(metadata: Any) -> int:
     return sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
 
 
-def _check_expansion(source: Source, size: int) -> None:
+def _check_expansion(source: InputFile, size: int) -> None:
     if size > limits.EXPANDED_TABLE_BYTES:
         most = limits.megabytes(limits.EXPANDED_TABLE_BYTES)
         raise source.refusal(f"it expands to more than {most}.")

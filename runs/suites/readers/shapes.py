@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from judges.core.errors import BadInput
-from runs.suites.readers.source import INDEX, Headers, Item, Row, Source
+from runs.suites.readers.input_file import INDEX, Headers, InputFile, Item, Row
 from runs.suites.readers.values import column_key, is_blank
 
 _WRAPPERS = ("cases", "data", "Data", "rows", "examples", "questions", "items", "records")
@@ -24,7 +24,7 @@ class _SharedLine(int):
         return f"{int(self)} (record {self.record})"
 
 
-def document_rows(items: Iterable[Item], source: Source, headers: Headers) -> Iterator[Row]:
+def document_rows(items: Iterable[Item], source: InputFile, headers: Headers) -> Iterator[Row]:
     """The rows of a JSON or YAML file, from its top-level values."""
     items = iter(items)
     head = list(islice(items, 2))
@@ -35,7 +35,7 @@ def document_rows(items: Iterable[Item], source: Source, headers: Headers) -> It
     return _rows(_unwrapped(chain(head, items), headers), source, headers)
 
 
-def python_rows(value: Any, source: Source, headers: Headers) -> Iterator[Row]:
+def python_rows(value: Any, source: InputFile, headers: Headers) -> Iterator[Row]:
     """The rows of a Python value. pandas, polars and pyarrow are recognised without an import."""
     if _is_pandas(value):
         value = _from_pandas(value, headers)
@@ -52,7 +52,7 @@ def python_rows(value: Any, source: Source, headers: Headers) -> Iterator[Row]:
     return _rows((Item(number, item, 1) for number, item in enumerate(value, 1)), source, headers)
 
 
-def _rows(items: Iterable[Item], source: Source, headers: Headers) -> Iterator[Row]:
+def _rows(items: Iterable[Item], source: InputFile, headers: Headers) -> Iterator[Row]:
     """The items are all records, all lists of cells, or all bare values, as the first one is."""
     items = iter(items)
     head = []
@@ -111,7 +111,7 @@ def _squad_questions(item: Any) -> Iterator[Any]:
         yield from (shared | each for each in questions) if _are_records(questions) else [questions]
 
 
-def _reshaped(document: Mapping[Any, Any], source: Source, headers: Headers) -> Iterable[Any]:
+def _reshaped(document: Mapping[Any, Any], source: InputFile, headers: Headers) -> Iterable[Any]:
     """The records that one mapping stands for, which may be only itself."""
     try:
         if isinstance(document.get("data"), list):

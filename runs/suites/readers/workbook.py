@@ -20,7 +20,7 @@ from judges.core.errors import BadInput
 from judges.core.grid import HEAD_ROWS, GridRow, count_known, find_grid
 from runs.suites import limits
 from runs.suites.readers import grid
-from runs.suites.readers.source import Headers, Row, Source
+from runs.suites.readers.input_file import Headers, InputFile, Row
 
 _DAMAGE = (
     ParseError, LookupError, ValueError, TypeError, AttributeError, OverflowError, RuntimeError,
@@ -39,7 +39,7 @@ _MOST_CELLS = 100 * limits.ROWS
 class Workbook:
     """A file that is opened once, however often its rows are read."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
 
     def rows(self, headers: Headers) -> Iterator[Row]:

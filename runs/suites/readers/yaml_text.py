@@ -8,7 +8,7 @@ import yaml
 
 from judges.core.yaml_text import hint
 from runs.suites import limits
-from runs.suites.readers.source import Item, Source
+from runs.suites.readers.input_file import InputFile, Item
 from runs.suites.readers.values import TOO_DEEP, Number
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -18,7 +18,7 @@ _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+|(\.[0-9]+)?e[+-]?[0-9]{1,3})"
 _MOST_REPEATED = 10 * limits.CELL_CHARACTERS
 
 
-def items(source: Source) -> Iterator[Item]:
+def items(source: InputFile) -> Iterator[Item]:
     """Each document, or each item of a document that is a list, with its first line."""
     with source.open_text() as file:
         try:
@@ -35,7 +35,7 @@ def items(source: Source) -> Iterator[Item]:
 class _Builder:
     """Builds values from the parser's events, counting what aliases would expand to."""
 
-    def __init__(self, events: Iterator[Any], source: Source) -> None:
+    def __init__(self, events: Iterator[Any], source: InputFile) -> None:
         self._events = events
         self._source = source
         self._anchors: dict[str, tuple[Any, int]] = {}

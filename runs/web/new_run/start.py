@@ -12,7 +12,7 @@ from runs.accounts.models import Role
 from runs.accounts.roles import person, requires
 from runs.suites.corrections import standing
 from runs.suites.models import Suite, SuiteVersion
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers.input_file import collected_notes
 from runs.web.cases import summarised
 from runs.web.new_run.cost import REPLY_TOKENS
 from runs.web.new_run.forms import go_to, show

@@ -23,7 +23,7 @@ from runs.suites.columns import ALIASES, match_columns
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Database, Suite
 from runs.suites.readers import SUFFIXES
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers.input_file import collected_notes
 from runs.suites.readers.values import as_text
 from runs.suites.store import import_suite
 from runs.suites.uploads import on_disk, uploaded_place

@@ -9,7 +9,7 @@ from django.core.management import call_command
 from judges.core.errors import BadInput
 from runs.suites import corrections, editing
 from runs.suites.models import Correction, Suite
-from runs.suites.readers.source import collected_notes
+from runs.suites.readers.input_file import collected_notes
 from runs.suites.store import import_suite, open_suite
 
 pytestmark = pytest.mark.django_db

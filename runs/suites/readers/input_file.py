@@ -1,4 +1,5 @@
-"""A file that is being read: its name in messages, its text, and its rows."""
+"""A file that is being read: its bytes or text, the errors and notes that name it, and the types
+that the readers of each format share."""
 
 import gzip
 import io
@@ -68,8 +69,9 @@ class Headers(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    """`name` stands for the file in messages, which never show where an upload is kept."""
+class InputFile:
+    """A file, or a table in memory. Messages show `name`, never where an upload is kept, and call a
+    place in it a `unit`: a line or a row."""
 
     path: Path
     name: str
@@ -77,7 +79,7 @@ class Source:
     _noted: set[str] = field(default_factory=set, compare=False)
 
     @classmethod
-    def at(cls, location: str | Path) -> "Source":
+    def at(cls, location: str | Path) -> "InputFile":
         """The file at this path. Refuses one that is absent or empty."""
         path = typed_path(location)
         if not path.is_file():
@@ -96,6 +98,7 @@ class Source:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
     def refusal(self, cause: str, line: int | None = None) -> BadInput:
+        """The error to raise for this cause, with the file's name and the line."""
         place = f"{self.name}, {self.unit} {line}" if line else self.name
         return BadInput(f"{place}: {cause}")
 
