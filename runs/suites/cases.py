@@ -93,7 +93,7 @@ def read_cases(
     table = table.expecting(_headers(mapping))
     index_is_id = cache(lambda: _index_is_id(table))
     for line, cells in table:
-        index = cells.pop(INDEX, None)
+        index = None if INDEX in mapping.values() else cells.pop(INDEX, None)
         if index is not None and all(map(is_blank, cells.values())):
             continue
         try:

@@ -126,6 +126,8 @@ def test_a_series_is_matched_by_its_index(write):
         files = [write(f"{n}.json", series.to_json(orient=n)) for n in ("index", "split", "table")]
         for given in (series, write("o.csv", series.to_csv()), *files):
             assert outputs_of(given, version) == ["a", "b", "c"]
+    with pytest.raises(BadInput, match="it has 2 rows and no id column"):
+        read_outputs(pd.Series(["a", "c"]), version)
 
 
 @pytest.mark.django_db
