@@ -84,7 +84,7 @@ def migrate(wanted: Container[tuple[str, str]] | None = None) -> "ProjectState":
     """Apply the wanted migrations, or all that remain, and return the models as they then are."""
     from django.db.migrations.executor import MigrationExecutor
 
-    executor = MigrationExecutor(connection)
+    executor = MigrationExecutor(connection, _run_deferred_checks)
     loader = executor.loader
     if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
         raise BadInput(
@@ -98,6 +98,15 @@ def migrate(wanted: Container[tuple[str, str]] | None = None) -> "ProjectState":
         if wanted is None or (migration.app_label, migration.name) in wanted
     ]
     return executor.migrate(latest, plan)
+
+
+def _run_deferred_checks(*progress: object) -> None:
+    """Called between migrations, which a restore applies in one transaction.
+
+    PostgreSQL will not alter a table while checks of rows that an earlier one wrote are pending.
+    """
+    if connection.vendor == "postgresql" and connection.in_atomic_block:
+        connection.check_constraints()
 
 
 def _install() -> None:
