@@ -10,8 +10,9 @@ from evalsite.address import dashboard_url
 from evalsite.command import EvalsiteCommand
 from judges.core.errors import BadInput
 from judges.core.paths import typed_path
-from runs.reports import gate, wording
-from runs.reports.baselines import baseline_for
+from runs.reports import gate
+from runs.reports.compare.baselines import baseline_for
+from runs.reports.formats.text import gate_json
 from runs.results.models import Run
 from runs.suites.writers import format_of
 
@@ -70,7 +71,7 @@ class Report:
         return gate.exit_status(gates)
 
     def _write_files(self, gates: list[gate.Gate]) -> None:
-        from runs.reports import export, junit, markdown
+        from runs.reports.formats import export, junit, markdown
 
         if path := self.files.get("export"):
             export.write([each.run for each in gates], path)
@@ -96,7 +97,7 @@ def in_words(run: Run, reasons: Iterable[str] = ()) -> str:
 
 def _described(checked: gate.Gate) -> dict[str, Any]:
     url, resume = dashboard_url(checked.run.get_absolute_url()), f"evalsite resume {checked.run.pk}"
-    return wording.gate_json(checked, url, resume, f"{resume} --retry-errors")
+    return gate_json(checked, url, resume, f"{resume} --retry-errors")
 
 
 def _inputs(options: dict[str, Any]) -> Iterable[str]:

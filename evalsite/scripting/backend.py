@@ -14,7 +14,8 @@ from judges.core.expected import display
 from judges.core.llm.prompts import evidence_text
 from runs.execution.launch import launch
 from runs.execution.request import RunRequest
-from runs.reports import export, gate
+from runs.reports import gate
+from runs.reports.formats import export
 from runs.reports.summary import summarize
 from runs.results.models import Judgement, Result, Run, State
 

@@ -11,11 +11,12 @@ from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.http import Name, absolute, refuse_unknown, reply
 from runs.execution.request import MOST_RUNS
-from runs.reports import gate, wording
-from runs.reports.baselines import baseline_for
-from runs.reports.junit import junit_xml
-from runs.reports.leaderboard import contest_named
-from runs.reports.markdown import comparison_markdown, gate_markdown
+from runs.reports import gate
+from runs.reports.compare.baselines import baseline_for
+from runs.reports.compare.leaderboard import compare_named
+from runs.reports.formats.junit import junit_xml
+from runs.reports.formats.markdown import comparison_markdown, gate_markdown
+from runs.reports.formats.text import comparison_json, comparison_text, gate_json
 from runs.results.lookup import run_named
 
 MARKDOWN = "text/markdown; charset=utf-8"
@@ -48,13 +49,13 @@ class Gating(BaseModel):
 def compare_runs(request: HttpRequest, asked: Query[Comparing]) -> HttpResponse:
     """Each other run against the base, on the cases that they share."""
     refuse_unknown(request, Comparing)
-    comparisons, board = contest_named(asked.base, asked.other, asked.cluster)
+    comparisons, board = compare_named(asked.base, asked.other, asked.cluster)
     if asked.format == "markdown":
         return HttpResponse(comparison_markdown(comparisons, board, asked.by), MARKDOWN)
     if asked.format == "text":
-        text = wording.comparison_text(comparisons, board, asked.by)
+        text = comparison_text(comparisons, board, asked.by)
         return HttpResponse(text, "text/plain; charset=utf-8")
-    return reply(wording.comparison_json(comparisons, board, asked.by))
+    return reply(comparison_json(comparisons, board, asked.by))
 
 
 @router.get("gate", response=shapes.Gates)
@@ -80,7 +81,6 @@ def check_gate(request: HttpRequest, asked: Query[Gating]) -> HttpResponseBase:
         return HttpResponse(gate_markdown(gates), MARKDOWN)
     buttons = ("choose Resume on its page", "choose Retry on its page")
     described = [
-        wording.gate_json(each, absolute(request, each.run.get_absolute_url()), *buttons)
-        for each in gates
+        gate_json(each, absolute(request, each.run.get_absolute_url()), *buttons) for each in gates
     ]
     return reply({"exit_status": gate.exit_status(gates), "gates": described})

@@ -17,7 +17,7 @@ from runs.api.http import Body, Id, Name, Paging, absolute, find, page, refuse_u
 from runs.api.idempotency import retriable
 from runs.api.runs import run_numbered
 from runs.execution.request import MOST_RUNS
-from runs.reports import export
+from runs.reports.formats import export
 from runs.results.index.filters import METADATA, REVIEWED, STATES, ResultFilter
 from runs.results.index.search import matching
 from runs.results.models import Result, Run

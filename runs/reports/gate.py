@@ -6,11 +6,11 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
-from runs.reports.baselines import baseline_for, cases_due
-from runs.reports.compare import Comparison, compare
-from runs.reports.findings import change, scored_unlike
+from runs.reports.case_verdicts import case_verdicts
+from runs.reports.compare.baselines import baseline_for, cases_due
+from runs.reports.compare.comparison import Comparison, compare
+from runs.reports.compare.findings import change, scored_unlike
 from runs.reports.rates import Rate, counted, percent
-from runs.reports.sheets import sheet
 from runs.reports.statistics.paired import FEWEST_UNITS, Difference
 from runs.results.baseline import note_gates
 from runs.results.index.cases import edited_cases
@@ -178,10 +178,10 @@ def _regression(run: Run, baseline: Run, comparison: Comparison | None) -> GateC
     unlike = " ".join(scored_unlike(baseline, run))
 
     # This comparison is the other way round, so that it is over the cases of the gated run.
-    own, theirs = sheet(run), sheet(baseline, run.suite_version)
+    own, theirs = case_verdicts(run), case_verdicts(baseline, run.suite_version)
     lead = Comparison(run, baseline, own.with_undecided(due & ~own.cases), theirs)
     changed = due & (~theirs.cases | edited_cases(baseline.suite_version, run.suite_version))
-    greatest_lead = replace(lead, other_sheet=theirs.with_undecided(changed))
+    greatest_lead = replace(lead, other_verdicts=theirs.with_undecided(changed))
 
     if _is_lead(lead.extremes[0]):
         status, reason = Status.FAILED, f"significantly worse than {base} {seen}. {unlike}"

@@ -1,13 +1,13 @@
-"""A run's headline figures, as commands and the API report them."""
+"""A run's headline figures: its rate, what its trials show, and what its outputs took to write."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from runs.reports.audit import audited
-from runs.reports.breakdown import clustered_rate
+from runs.reports.case_verdicts import case_verdicts, clustered_rate, pooled
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate, counted, percent, span
-from runs.reports.sheets import pooled, sheet
-from runs.reports.trials import trial_report
+from runs.reports.statistics.intervals import pass_at
 from runs.results.index.cases import Field, fields
 from runs.results.models import Run
 
@@ -22,7 +22,7 @@ def rate_within(run: Run, cluster: Field | None) -> Rate:
 def run_rate(run: Run, *, machine: bool = False) -> Rate:
     """The pass rate after review, or the machine's own. Trials of a case count as one unit."""
     if run.trials > 1:
-        return pooled(sheet(run, machine=machine).counted())
+        return pooled(case_verdicts(run, machine=machine).counted())
     return Rate.of(run.machine_counts if machine else run.counts, run.total)
 
 
@@ -70,3 +70,60 @@ def summary_lines(run: Run) -> list[str]:
         what = "outputs" if run.scripted_outputs else "grader's replies"
         lines.append(f"The {what} came from a script, not from a model")
     return lines
+
+
+@dataclass(frozen=True, slots=True)
+class TrialReport:
+    """`pass_at` counts an undecided trial as no pass, and `pass_at_most` as a pass."""
+
+    trials: int
+    pass_at: dict[int, float]
+    pass_at_most: dict[int, float]
+    flaky: int
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "count": self.trials,
+            "pass_at": {str(k): share for k, share in self.pass_at.items()},
+            "pass_at_max": {str(k): share for k, share in self.pass_at_most.items()},
+            "flaky": self.flaky,
+        }
+
+
+def is_flaky(trials: Rate) -> bool:
+    return bool(trials.passed and trials.failed)
+
+
+def trial_report(run: Run) -> TrialReport | None:
+    """pass@k over the cases with k or more trials, and flaky cases. None without trials."""
+    if run.trials == 1:
+        return None
+    cases = case_verdicts(run).counted()
+    least, most = {}, {}
+    for k in sorted({1, 2, 3, 5, 10, run.trials}):
+        if able := [(case, times) for case, times in cases.items() if case.total >= k]:
+            size = sum(times for _, times in able)
+            least[k] = sum(pass_at(k, c.passed, c.total) * n for c, n in able) / size
+            most[k] = sum(pass_at(k, c.total - c.failed, c.total) * n for c, n in able) / size
+    flaky = sum(times for case, times in cases.items() if is_flaky(case))
+    return TrialReport(run.trials, least, most, flaky)
+
+
+class Usage(NamedTuple):
+    """The mean US dollars and seconds for one output. None is unknown, which is never zero."""
+
+    cost: float | None
+    seconds: float | None
+
+    @property
+    def cost_per_thousand(self) -> float | None:
+        return None if self.cost is None else self.cost * 1000
+
+
+def usage(run: Run) -> Usage:
+    solver = run.tally.get("solver", {})
+    timed, priced = solver.get("calls", 0), solver.get("priced", 0)
+    return Usage(
+        cost=solver.get("cost", 0) / priced if priced else None,
+        seconds=solver.get("seconds", 0) / timed if timed else None,
+    )

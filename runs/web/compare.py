@@ -7,8 +7,8 @@ from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from judges.core.errors import BadInput
-from runs.reports.leaderboard import MOST_RUNS, contest
-from runs.reports.markdown import comparison_markdown
+from runs.reports.compare.leaderboard import MOST_RUNS, compare_all
+from runs.reports.formats.markdown import comparison_markdown
 from runs.results.lookup import runs_to_report
 from runs.results.models import Run
 from runs.web import compare_many, compare_two
@@ -34,7 +34,7 @@ def markdown(request: HttpRequest) -> HttpResponse:
     runs, query = _runs(request), request.GET
     if len(runs) < 2:
         raise BadInput("A comparison needs two runs or more.")
-    comparisons, board = contest(runs[0], runs[1:], query.get("cluster", ""))
+    comparisons, board = compare_all(runs[0], runs[1:], query.get("cluster", ""))
     text = comparison_markdown(comparisons, board, query.get("by"), query.get("value"))
     if request.get_preferred_type(["text/plain", "text/html"]) == "text/html":
         return render(request, "compare/markdown.html", {"text": text})

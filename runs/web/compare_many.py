@@ -10,14 +10,13 @@ from django.db.models.functions import Left
 from django.http import QueryDict
 
 from judges.core.errors import BadInput
-from runs.reports.breakdown import MOST_SLICES, largest
-from runs.reports.cases import rate_of, results_at, window
-from runs.reports.compare import compare
-from runs.reports.findings import mismatches, related
-from runs.reports.leaderboard import Entry, leaderboard
+from runs.reports.case_verdicts import MOST_SLICES, largest, summed
+from runs.reports.compare.cases import case_page, rate_of, results_at
+from runs.reports.compare.comparison import compare
+from runs.reports.compare.findings import mismatches, related
+from runs.reports.compare.leaderboard import Entry, leaderboard
 from runs.reports.rates import Rate
-from runs.reports.sheets import summed
-from runs.reports.trials import is_flaky
+from runs.reports.summary import is_flaky
 from runs.results.index.cases import Field, field_of, fields
 from runs.results.index.filters import METADATA
 from runs.results.index.masks import Mask, union
@@ -55,7 +54,7 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
     if show not in selections:
         raise BadInput(f"show must be one of {', '.join(selections)}.")
     size = min(PAGE, CELLS_A_PAGE // len(runs))
-    page = window(selections[show], whole_number("start", query.get("start", "0")), size)
+    page = case_page(selections[show], whole_number("start", query.get("start", "0")), size)
     return {
         "baseline": base,
         "suite": frame.head,
@@ -91,8 +90,8 @@ def _rivals(run: Run) -> list[tuple[Run, Rate]]:
 
 def _slices(board: Sequence[Entry], field: Field) -> list[tuple[str, list[Rate]]]:
     """For each of the field's commonest values, every run's rate on the cases that have it."""
-    parts = [field.split(entry.sheet.groups) for entry in board]
-    cases = union(entry.sheet.cases for entry in board)
+    parts = [field.split(entry.verdicts.groups) for entry in board]
+    cases = union(entry.verdicts.cases for entry in board)
     return [
         (value, [summed(part[value].items()) for part in parts])
         for value, _ in largest(field.split({"all": cases}))
@@ -100,16 +99,18 @@ def _slices(board: Sequence[Entry], field: Field) -> list[tuple[str, list[Rate]]
 
 
 def _selections(board: Sequence[Entry]) -> dict[str, Mask]:
-    sheets = [entry.sheet for entry in board]
-    passing = [sheet.where(lambda trials: trials.passed) for sheet in sheets]
-    failing = [sheet.where(lambda trials: trials.failed) for sheet in sheets]
-    always_failing = [sheet.where(lambda trials: trials.failed == trials.total) for sheet in sheets]
+    by_run = [entry.verdicts for entry in board]
+    passing = [verdicts.where(lambda trials: trials.passed) for verdicts in by_run]
+    failing = [verdicts.where(lambda trials: trials.failed) for verdicts in by_run]
+    always_failing = [
+        verdicts.where(lambda trials: trials.failed == trials.total) for verdicts in by_run
+    ]
     return {
-        "disagree": union(passing) & union(failing) if len(sheets) > 1 else 0,
-        "flaky": union(sheet.where(is_flaky) for sheet in sheets),
-        "all-fail": reduce(and_, always_failing) if len(sheets) > 1 else 0,
-        "undecided": union(sheet.where(lambda trials: trials.undecided) for sheet in sheets),
-        "all": union(sheet.cases for sheet in sheets),
+        "disagree": union(passing) & union(failing) if len(by_run) > 1 else 0,
+        "flaky": union(verdicts.where(is_flaky) for verdicts in by_run),
+        "all-fail": reduce(and_, always_failing) if len(by_run) > 1 else 0,
+        "undecided": union(verdicts.where(lambda trials: trials.undecided) for verdicts in by_run),
+        "all": union(verdicts.cases for verdicts in by_run),
     }
 
 

@@ -10,16 +10,14 @@ from judges.core.errors import BadInput
 from judges.core.expected import alternatives
 from judges.core.outcome import Basis, Verdict
 from judges.core.sql.answer import extract_sql
-from runs.reports import findings
 from runs.reports.audit import Audited, audited
-from runs.reports.breakdown import MOST_SLICES
-from runs.reports.cases import Change, changes, window
-from runs.reports.compare import Comparison, compare
+from runs.reports.case_verdicts import MOST_SLICES, case_verdicts
+from runs.reports.compare import findings
+from runs.reports.compare.cases import Change, case_page, changes
+from runs.reports.compare.comparison import Comparison, compare
 from runs.reports.rates import Rate
-from runs.reports.sheets import sheet
 from runs.reports.statistics.paired import Difference
-from runs.reports.summary import rate_within
-from runs.reports.usage import Usage, usage
+from runs.reports.summary import Usage, rate_within, usage
 from runs.results.index.cases import field_of, fields
 from runs.results.index.filters import METADATA
 from runs.results.index.masks import Mask
@@ -95,8 +93,8 @@ def _before_review(comparison: Comparison) -> Difference | None:
         for run in runs
     ):
         return None
-    ours, theirs = (sheet(run, comparison.base.suite_version, machine=True) for run in runs)
-    before = replace(comparison, base_sheet=ours, other_sheet=theirs).difference
+    ours, theirs = (case_verdicts(run, comparison.base.suite_version, machine=True) for run in runs)
+    before = replace(comparison, base_verdicts=ours, other_verdicts=theirs).difference
     return before if before.size and before != comparison.difference else None
 
 
@@ -123,7 +121,7 @@ def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
     show = query.get("show") or ("changed" if selections["changed"] else "all")
     if show not in selections:
         raise BadInput(f"show must be one of {', '.join(selections)}.")
-    page = window(selections[show], whole_number("start", query.get("start", "0")), PAGE)
+    page = case_page(selections[show], whole_number("start", query.get("start", "0")), PAGE)
     counts = {name: mask.bit_count() for name, mask in selections.items()}
     sql = comparison.base.suite_version.is_sql
     return {

@@ -10,7 +10,7 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from runs.reports import export
+from runs.reports.formats import export
 from runs.results.index.filters import ResultFilter
 from runs.results.index.search import matching
 from runs.results.models import Run

@@ -10,12 +10,11 @@ from django.views.decorators.vary import vary_on_headers
 
 from judges.core.outcome import Verdict
 from runs.health.stalls import stall
-from runs.reports import breakdown
 from runs.reports.audit import audited
+from runs.reports.case_verdicts import MOST_SLICES, breakdown
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate
-from runs.reports.summary import run_rate
-from runs.reports.trials import trial_report
+from runs.reports.summary import run_rate, trial_report
 from runs.results.index import cases, search
 from runs.results.index.filters import ResultFilter
 from runs.results.models import Run, RunJudge, State
@@ -49,8 +48,8 @@ def slices(request: HttpRequest, pk: int) -> HttpResponse:
     run = _run(pk)
     context = {"run": run, **_fields(request, run)}
     if context["by"]:
-        context["slices"] = breakdown.breakdown(run, context["by"])
-        context["cut"] = len(context["slices"]) == breakdown.MOST_SLICES
+        context["slices"] = breakdown(run, context["by"])
+        context["cut"] = len(context["slices"]) == MOST_SLICES
     return render(request, "runs/breakdown.html", context)
 
 

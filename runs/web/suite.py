@@ -15,10 +15,10 @@ from django.views.decorators.http import require_POST, require_safe
 from judges.core.expected import alternatives
 from runs.accounts.models import Role
 from runs.accounts.roles import requires
-from runs.reports import suspects
-from runs.reports.cases import window
-from runs.reports.findings import scored_unlike
-from runs.reports.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
+from runs.reports.compare import suspects
+from runs.reports.compare.cases import case_page
+from runs.reports.compare.findings import scored_unlike
+from runs.reports.compare.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
 from runs.reports.summary import run_rate
 from runs.results.baseline import pin
 from runs.results.index.masks import union
@@ -148,7 +148,7 @@ def _suspects(
 ) -> dict[str, Any]:
     failed = suspects.failures(board, frame)
     size = min(SUSPECTS_A_PAGE, suspects.OUTPUTS_A_PAGE // max(len(board), 1) or 1)
-    page = window(union(failed.values()), start, size)
+    page = case_page(union(failed.values()), start, size)
     found = suspects.suspects(failed, frame, page.places)[:shown]
     cases = {c.position: c for c in frame.cases.filter(position__in=[s.place for s in found])}
     rows = [

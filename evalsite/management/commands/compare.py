@@ -4,9 +4,9 @@ from typing import Any
 from evalsite.command import EvalsiteCommand, add_run_argument
 from evalsite.remote import add_server_argument, is_remote
 from judges.core.errors import BadInput
-from runs.reports import wording
-from runs.reports.leaderboard import contest_named
-from runs.reports.markdown import comparison_markdown
+from runs.reports.compare.leaderboard import compare_named
+from runs.reports.formats.markdown import comparison_markdown
+from runs.reports.formats.text import comparison_json, comparison_text
 
 
 class Command(EvalsiteCommand):
@@ -33,9 +33,9 @@ class Command(EvalsiteCommand):
 
             reporting.compare(self, options)
             return
-        comparisons, board = contest_named(options["base"], options["other"], options["cluster"])
+        comparisons, board = compare_named(options["base"], options["other"], options["cluster"])
         if options["markdown"]:
             self.stdout.write(comparison_markdown(comparisons, board, options["by"]))
             return
-        value = wording.comparison_json(comparisons, board, options["by"])
-        self.answer(value, wording.comparison_text(comparisons, board, options["by"]))
+        value = comparison_json(comparisons, board, options["by"])
+        self.answer(value, comparison_text(comparisons, board, options["by"]))

@@ -3,7 +3,7 @@ from typing import Any
 
 from evalsite.command import EvalsiteCommand, add_run_argument
 from judges.core.errors import BadInput
-from runs.reports import export
+from runs.reports.formats import export
 from runs.results.lookup import run_named
 from runs.suites.export import write_suite
 from runs.suites.store import suite_named

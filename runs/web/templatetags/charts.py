@@ -7,7 +7,8 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from runs.reports import findings, rates
+from runs.reports import rates
+from runs.reports.compare import findings
 from runs.reports.rates import Rate
 from runs.reports.statistics.paired import Difference
 from runs.web.charts import Scale

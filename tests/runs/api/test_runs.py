@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from runs.api.models import IdempotencyKey
-from runs.reports import export
+from runs.reports.formats import export
 from runs.reports.summary import summarize
 from runs.results.models import Run
 from runs.review.models import Entry

@@ -10,8 +10,8 @@ from judges.core.output import Output
 from runs.execution import open_runs
 from runs.execution.launch import launch
 from runs.execution.request import RunRequest
-from runs.reports import export
-from runs.reports.usage import usage
+from runs.reports.formats import export
+from runs.reports.summary import usage
 from runs.results import record
 from runs.results.models import Decision, Judgement, Trail
 from runs.solvers import catalog

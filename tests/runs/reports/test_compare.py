@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from judges.core.errors import BadInput
-from runs.reports import findings, wording
-from runs.reports.cases import changes, window
-from runs.reports.compare import compare
-from runs.reports.leaderboard import Standing, contest, leaderboard
+from runs.reports.compare import findings
+from runs.reports.compare.cases import case_page, changes
+from runs.reports.compare.comparison import compare
+from runs.reports.compare.leaderboard import Standing, compare_all, leaderboard
+from runs.reports.formats.text import comparison_text
 from runs.results.index.masks import mask_of, positions
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
@@ -193,29 +194,29 @@ def test_runs_are_in_order_of_rate_and_each_is_set_against_the_leader():
 def test_partial_and_mostly_undecided_runs_are_not_ranked():
     suite = make_suite(20)
     runs = [make_run(v, name=v[:2], suite=suite) for v in ("i" * 20, "ppppp", "pf" * 10)]
-    comparisons, board = contest(runs[0], runs[1:])
+    comparisons, board = compare_all(runs[0], runs[1:])
     assert [(entry.name, entry.rank, entry.standing) for entry in board] == [
         ("pf", 1, Standing.LEADER),
         ("pp", None, Standing.PARTIAL),
         ("ii", None, Standing.UNDECIDED),
     ]
-    assert " 0.0% pass" not in wording.comparison_text(comparisons, board, None)
+    assert " 0.0% pass" not in comparison_text(comparisons, board, None)
     samples = [make_run(v, suite=suite) for v in ("ppppp", "pppff")]
     assert [entry.rank for entry in leaderboard(samples, suite)] == [1, 2]
 
 
 def test_a_narrow_win_is_not_claimed_among_several_comparisons():
     base, better, same = make_run("f" * 6), make_run("p" * 6), make_run("f" * 6)
-    assert "is better by" in findings.sentence(contest(base, [better])[0][0])
-    assert "cannot tell" in findings.sentence(contest(base, [better, same])[0][0])
+    assert "is better by" in findings.sentence(compare_all(base, [better])[0][0])
+    assert "cannot tell" in findings.sentence(compare_all(base, [better, same])[0][0])
 
 
 @given(st.sets(st.integers(0, 200)), st.integers(1, 9))
 def test_windows_step_through_a_set_of_cases_both_ways(places, size):
-    pages = [window(mask_of(places), 0, size)]
+    pages = [case_page(mask_of(places), 0, size)]
     while pages[-1].next is not None:
-        pages.append(window(mask_of(places), pages[-1].next, size))
-        assert window(mask_of(places), pages[-1].previous, size).places == pages[-2].places
+        pages.append(case_page(mask_of(places), pages[-1].next, size))
+        assert case_page(mask_of(places), pages[-1].previous, size).places == pages[-2].places
     assert [place for page in pages for place in page.places] == sorted(places)
     assert pages[-1].last == len(places)
 

@@ -7,7 +7,7 @@ import pytest
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Outcome, Verdict, abstain, decide
-from runs.reports import export
+from runs.reports.formats import export
 from runs.results.create import Entry, add_results
 from runs.results.models import Decision
 from runs.results.record import stand

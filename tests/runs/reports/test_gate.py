@@ -5,10 +5,10 @@ import pytest
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, decide, faulted
 from runs.reports import gate
-from runs.reports.baselines import baseline_for
-from runs.reports.compare import compare
-from runs.reports.junit import junit_xml
-from runs.reports.markdown import comparison_markdown, gate_markdown
+from runs.reports.compare.baselines import baseline_for
+from runs.reports.compare.comparison import compare
+from runs.reports.formats.junit import junit_xml
+from runs.reports.formats.markdown import comparison_markdown, gate_markdown
 from runs.results.baseline import pin
 from runs.results.models import Answer, Run, State
 from runs.review.overrides import override

@@ -6,15 +6,16 @@ from statsmodels.stats.proportion import proportion_confint
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, decide
-from runs.reports.breakdown import breakdown, clustered_rate
+from judges.core.output import Output
+from runs.reports.case_verdicts import breakdown, clustered_rate
 from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import wilson
-from runs.reports.summary import run_rate, summarize, summary_lines
-from runs.reports.trials import trial_report
-from runs.results.create import Entry, Output, add_results
+from runs.reports.summary import run_rate, summarize, summary_lines, trial_report
+from runs.results.create import Entry, add_results
 from runs.results.index.cases import fields
 from runs.review.overrides import override
+from runs.solvers.answer import NewAnswer
 from tests.support.launching import JUDGE, start
 from tests.support.runs import make_run, make_suite
 
@@ -45,7 +46,9 @@ def test_the_summary_keeps_undecided_cases_in_the_denominator():
 def test_results_not_yet_scored_are_undecided():
     suite = make_suite(4)
     run = make_run("pf", suite=suite, open=True)
-    add_results(run, [Entry(case.pk, Output("x")) for case in suite.cases.filter(position__gt=1)])
+    add_results(
+        run, [Entry(case.pk, NewAnswer(Output("x"))) for case in suite.cases.filter(position__gt=1)]
+    )
     assert run_rate(run) == Rate(1, 1, 2)
     assert "2 results not scored: the run is running" in summary_lines(run)
 
@@ -117,7 +120,7 @@ def test_repeating_cases_does_not_narrow_the_interval_by_itself():
 def test_reports_load_no_numerical_library():
     program = (
         "import django, sys; django.setup();"
-        "import runs.reports.gate, runs.reports.markdown, runs.reports.summary;"
+        "import runs.reports.gate, runs.reports.formats.markdown, runs.reports.summary;"
         "assert not {'numpy', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

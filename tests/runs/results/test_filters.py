@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, decide, faulted
-from runs.reports.breakdown import breakdown
+from runs.reports.case_verdicts import breakdown
 from runs.results.index.cases import fields
 from runs.results.index.filters import ResultFilter
 from runs.review.overrides import override

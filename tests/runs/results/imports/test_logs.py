@@ -7,7 +7,7 @@ import pytest
 
 from judges.core.errors import BadInput
 from runs.execution import control
-from runs.reports.export import records
+from runs.reports.formats.export import records
 from runs.results.imports import import_log, read_log
 from runs.results.models import Run
 from runs.suites.store import import_suite

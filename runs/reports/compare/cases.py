@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from judges.core.outcome import Verdict
-from runs.reports.compare import Comparison
+from runs.reports.compare.comparison import Comparison
 from runs.reports.rates import Rate
 from runs.results.index.cases import case_positions
 from runs.results.index.masks import Mask, positions
@@ -19,7 +19,7 @@ from runs.suites.models import SuiteVersion
 
 
 @dataclass(frozen=True, slots=True)
-class Window:
+class CasePage:
     """A page of a set of cases, and the positions at which the pages beside it start."""
 
     places: list[int]
@@ -33,11 +33,11 @@ class Window:
         return self.first + len(self.places) - 1
 
 
-def window(mask: Mask, start: int, size: int) -> Window:
+def case_page(mask: Mask, start: int, size: int) -> CasePage:
     start = min(start, max(mask.bit_length() - 1, 0))
     found = list(islice(positions(mask, start), size + 1))
     before = list(positions(mask & ((1 << start) - 1)))
-    return Window(
+    return CasePage(
         places=found[:size],
         previous=before[-size:][0] if before else None,
         next=found[size] if len(found) > size else None,
@@ -69,8 +69,8 @@ def results_at(
     return trials
 
 
-def speaking(column: str) -> Subquery:
-    """A column of the judgement that speaks for a result."""
+def of_deciding_judgement(column: str) -> Subquery:
+    """A column of the judgement whose verdict is the result's own."""
     judgement = Judgement.objects.filter(result=OuterRef("pk"), judge=OuterRef("judge"))
     return Subquery(judgement.values(column))
 
@@ -81,7 +81,7 @@ def rate_of(trials: Sequence[Result]) -> Rate:
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class CaseInRun:
     """A case in one run. `result` stands for its trials; `reason` is a reviewer's, if any."""
 
     trials: Rate
@@ -102,8 +102,8 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    base: Side
-    other: Side
+    base: CaseInRun
+    other: CaseInRun
     edited: bool
 
 
@@ -113,7 +113,10 @@ def changes(comparison: Comparison, places: Sequence[int]) -> list[Change]:
     results = (
         Result.objects.select_related("case", "answer")
         .defer("answer__call")
-        .annotate(rationale=speaking("explanation"), reason=speaking("decision__reason"))
+        .annotate(
+            rationale=of_deciding_judgement("explanation"),
+            reason=of_deciding_judgement("decision__reason"),
+        )
     )
     trials = results_at(runs, comparison.base.suite_version, places, results)
     found = []
@@ -124,8 +127,8 @@ def changes(comparison: Comparison, places: Sequence[int]) -> list[Change]:
     return found
 
 
-def _side(trials: Sequence[Any], rival: Sequence[Result]) -> Side:
+def _side(trials: Sequence[Any], rival: Sequence[Result]) -> CaseInRun:
     rate, against = rate_of(trials), rate_of(rival)
-    telling = Verdict.PASS if rate.value > against.value else Verdict.FAIL
-    shown = next((trial for trial in trials if trial.verdict == telling), trials[0])
-    return Side(rate, shown, shown.rationale or "", shown.reason)
+    wanted = Verdict.PASS if rate.value > against.value else Verdict.FAIL
+    shown = next((trial for trial in trials if trial.verdict == wanted), trials[0])
+    return CaseInRun(rate, shown, shown.rationale or "", shown.reason)

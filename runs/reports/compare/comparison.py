@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Verdict
-from runs.reports.breakdown import largest
+from runs.reports.case_verdicts import CaseVerdicts, case_verdicts, largest
+from runs.reports.compare.pairing import Pairing
+from runs.reports.compare.scores import ScoreDifference, score_differences
 from runs.reports.judges import is_graded
-from runs.reports.pairing import Pairing
-from runs.reports.scores import ScoreDifference, score_differences
-from runs.reports.sheets import Sheet, sheet
 from runs.reports.statistics.intervals import ALPHA, Groups, unrelated
 from runs.reports.statistics.paired import Difference, difference
 from runs.results.index.cache import cached, identity
@@ -50,8 +49,8 @@ class Comparison:
 
     base: Run
     other: Run
-    base_sheet: Sheet
-    other_sheet: Sheet
+    base_verdicts: CaseVerdicts
+    other_verdicts: CaseVerdicts
     cluster: Field | None = None
     # Where several runs are compared with the base at once: the p-value that allows for it.
     adjusted_p_value: float | None = None
@@ -60,7 +59,7 @@ class Comparison:
 
     @cached_property
     def pairing(self) -> Pairing:
-        return Pairing.of(self.base_sheet, self.other_sheet)
+        return Pairing.of(self.base_verdicts, self.other_verdicts)
 
     @cached_property
     def gains(self) -> Groups:
@@ -96,16 +95,16 @@ class Comparison:
     def sizes(self) -> tuple[int, int]:
         """How many cases each run has, shared or not."""
         same = self.base.suite_version_id == self.other.suite_version_id
-        whole = self.other_sheet if same else sheet(self.other)
-        return self.base_sheet.cases.bit_count(), whole.cases.bit_count()
+        whole = self.other_verdicts if same else case_verdicts(self.other)
+        return self.base_verdicts.cases.bit_count(), whole.cases.bit_count()
 
     @cached_property
     def extremes(self) -> tuple[Difference, Difference]:
         """Over all shared cases, if every undecided one went the base's way, or the other's."""
-        twins = self._twins()
+        same_outputs = self._same_outputs()
         return (
-            difference(self.pairing.extreme(favour_other=False, twins=twins)),
-            difference(self.pairing.extreme(favour_other=True, twins=twins)),
+            difference(self.pairing.extreme(favour_other=False, same_outputs=same_outputs)),
+            difference(self.pairing.extreme(favour_other=True, same_outputs=same_outputs)),
         )
 
     @property
@@ -126,7 +125,7 @@ class Comparison:
         )
 
     @property
-    def telling_scores(self) -> list[ScoreDifference]:
+    def graded_scores(self) -> list[ScoreDifference]:
         """The scores, unless they are one judge's passes and fails over again."""
         tallies = [
             t for run in (self.base, self.other) for t in run.tally.get("judges", {}).values()
@@ -158,7 +157,7 @@ class Comparison:
             "judges": {score.judge: score.as_json() for score in self.scores},
         }
 
-    def _twins(self) -> Mask:
+    def _same_outputs(self) -> Mask:
         """Cases whose undecided outputs are the same in both runs."""
         if not self.pairing.where(lambda pair: pair.base.undecided and pair.other.undecided):
             return 0
@@ -173,7 +172,7 @@ def compare(base: Run, other: Run, cluster: str = "") -> Comparison:
     """`cluster` names a field whose cases may go right or wrong together, such as `database`."""
     frame = base.suite_version
     clusters = field_of(base, cluster) if cluster else None
-    comparison = Comparison(base, other, sheet(base), sheet(other, frame), clusters)
+    comparison = Comparison(base, other, case_verdicts(base), case_verdicts(other, frame), clusters)
     if not comparison.pairing.cells:
         raise BadInput(
             f"Run {base.pk} ({base.name}) and run {other.pk} ({other.name}) have no case in common."

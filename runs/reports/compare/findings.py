@@ -6,7 +6,7 @@ from typing import Any
 
 from judges.core.llm.scripted import shown
 from judges.core.outcome import Basis
-from runs.reports.compare import Comparison
+from runs.reports.compare.comparison import Comparison
 from runs.reports.rates import counted
 from runs.reports.statistics.intervals import Interval
 from runs.reports.statistics.paired import FEWEST_UNITS, Difference
@@ -136,7 +136,7 @@ def details(comparison: Comparison) -> list[str]:
     lines += [
         f"Mean score from {score.judge}: {score.base:.3f} to {score.other:.3f} "
         f"({score.value:+z.3f}, {score.interval.low:+z.3f} to {score.interval.high:+z.3f})."
-        for score in comparison.telling_scores
+        for score in comparison.graded_scores
     ]
     return [line for line in (*lines, reversal(comparison), *notes(comparison)) if line]
 

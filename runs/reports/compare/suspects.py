@@ -11,8 +11,8 @@ from judges.core.digest import digest
 from judges.core.evidence import Grid
 from judges.core.sql.rows import SHOWN_CHARACTERS, SHOWN_COLUMNS
 from judges.core.stored import load_outcome
-from runs.reports.cases import results_at, speaking
-from runs.reports.leaderboard import Entry
+from runs.reports.compare.cases import of_deciding_judgement, results_at
+from runs.reports.compare.leaderboard import Entry
 from runs.results.index.cache import cached, identity, last_cached
 from runs.results.index.cases import edited_cases
 from runs.results.index.masks import Mask, mask_of, positions
@@ -63,10 +63,10 @@ def failures(board: Sequence[Entry], frame: SuiteVersion) -> dict[Run, Mask]:
     once = twice = cleared = 0
     for entry in board:
         current = ~edited_cases(entry.run.suite_version, frame)
-        failed[entry.run] = current & entry.sheet.where(lambda t: t.failed == t.total)
+        failed[entry.run] = current & entry.verdicts.where(lambda t: t.failed == t.total)
         twice |= once & failed[entry.run]
         once |= failed[entry.run]
-        clearing = entry.sheet.cases if entry.rank else entry.sheet.where(lambda t: t.passed)
+        clearing = entry.verdicts.cases if entry.rank else entry.verdicts.where(lambda t: t.passed)
         cleared |= current & clearing & ~failed[entry.run]
     return {run: mask & twice & ~cleared for run, mask in failed.items()}
 
@@ -84,7 +84,8 @@ def suspects(
         # Review changes a few of a page's cases at a time, and the rest need not be read again.
         known: dict[tuple[int, ...], Suspect] = last_cached(key) or {}
         results = Result.objects.annotate(
-            output=Left(F("answer__text"), LONGEST_OUTPUT), outcome=speaking("trail__data")
+            output=Left(F("answer__text"), LONGEST_OUTPUT),
+            outcome=of_deciding_judgement("trail__data"),
         ).values_list("pk", "run_id", "position", "output", "outcome", named=True)
         trials = results_at(runs, frame, [each[0] for each in wanted if each not in known], results)
         return {

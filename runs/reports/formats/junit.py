@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 from django.db.models.functions import Left
 
 from judges.core.outcome import Verdict
-from runs.reports.cases import speaking
+from runs.reports.compare.cases import of_deciding_judgement
 from runs.reports.gate import Gate, Status
 from runs.results.models import Run
 
@@ -37,7 +37,7 @@ def _results(run: Run) -> Iterator[str]:
         "retryable",
         Left("case__input", LONGEST_TEXT),
         Left("answer__text", LONGEST_TEXT),
-        Left(speaking("explanation"), LONGEST_TEXT),
+        Left(of_deciding_judgement("explanation"), LONGEST_TEXT),
     )
     counts = run.counts
     errors = run.results.filter(retryable=True, verdict=Verdict.INCONCLUSIVE).count()

@@ -5,10 +5,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from runs.reports import findings
-from runs.reports.compare import Comparison
+from runs.reports.compare import findings
+from runs.reports.compare.comparison import Comparison
+from runs.reports.compare.leaderboard import Entry
 from runs.reports.gate import Gate
-from runs.reports.leaderboard import Entry
 from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import run_rate, summarize, summary_lines
 from runs.results.models import Judgement, Result, Run, State

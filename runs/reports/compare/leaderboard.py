@@ -7,16 +7,15 @@ from typing import Any
 
 from django.db.models import Max, Q
 
-from runs.reports.baselines import base_for
-from runs.reports.compare import Comparison, compare
-from runs.reports.findings import judged_by, names
-from runs.reports.pairing import Pairing
+from runs.reports.case_verdicts import CaseVerdicts, case_verdicts
+from runs.reports.compare.baselines import base_for
+from runs.reports.compare.comparison import Comparison, compare
+from runs.reports.compare.findings import judged_by, names
+from runs.reports.compare.pairing import Pairing
 from runs.reports.rates import Rate
-from runs.reports.sheets import Sheet, sheet
 from runs.reports.statistics.intervals import ALPHA
 from runs.reports.statistics.paired import Difference, difference, holm, holm_against_best
-from runs.reports.summary import rate_within
-from runs.reports.usage import Usage, usage
+from runs.reports.summary import Usage, rate_within, usage
 from runs.results.index.cases import Field
 from runs.results.lookup import run_named, runs_to_report
 from runs.results.models import Run, State
@@ -51,7 +50,7 @@ class Entry:
     name: str
     rate: Rate
     usage: Usage
-    sheet: Sheet
+    verdicts: CaseVerdicts
     versus: Difference | None
     standing: Standing
     rank: int | None = None
@@ -80,11 +79,11 @@ def leaderboard(
     cluster: Field | None = None,
 ) -> list[Entry]:
     """The ranked runs from best to worst, then those set apart. Tests use the frame's cases."""
-    sheets = {run: sheet(run, frame) for run in runs}
-    apart = _set_apart({run: own.cases.bit_count() for run, own in sheets.items()}, frame)
+    by_run = {run: case_verdicts(run, frame) for run in runs}
+    apart = _set_apart({run: own.cases.bit_count() for run, own in by_run.items()}, frame)
 
     def gain(base: Run, run: Run) -> Difference:
-        return difference(Pairing.of(sheets[base], sheets[run]).gains(cluster))
+        return difference(Pairing.of(by_run[base], by_run[run]).gains(cluster))
 
     entries = [
         Entry(
@@ -92,7 +91,7 @@ def leaderboard(
             name=name,
             rate=rate_within(run, cluster),
             usage=usage(run),
-            sheet=sheets[run],
+            verdicts=by_run[run],
             versus=gain(baseline, run) if baseline and run != baseline else None,
             standing=apart.get(run, Standing.LEADER),
         )
@@ -129,7 +128,7 @@ def _set_apart(cases: dict[Run, int], frame: SuiteVersion) -> dict[Run, Standing
     return apart
 
 
-def contest(
+def compare_all(
     base: Run, others: Sequence[Run], cluster: str = ""
 ) -> tuple[list[Comparison], list[Entry]]:
     """Each of the others against the base, and a leaderboard if that makes more than two runs."""
@@ -145,13 +144,13 @@ def contest(
     return comparisons, leaderboard(runs, base.suite_version, cluster=comparisons[0].cluster)
 
 
-def contest_named(
+def compare_named(
     base: str, others: Sequence[str], cluster: str = ""
 ) -> tuple[list[Comparison], list[Entry]]:
     """The same for runs as a user names them."""
     runs = [run_named(reference) for reference in others]
     chosen, note = base_for(base, runs)
-    comparisons, board = contest(chosen, runs, cluster)
+    comparisons, board = compare_all(chosen, runs, cluster)
     return [replace(each, base_note=note) for each in comparisons], board
 
 

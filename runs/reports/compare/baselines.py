@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from judges.core.errors import BadInput
-from runs.reports.findings import scored_unlike
+from runs.reports.case_verdicts import case_verdicts
+from runs.reports.compare.findings import scored_unlike
 from runs.reports.rates import Rate, counted
-from runs.reports.sheets import sheet
 from runs.results.index.masks import Mask, mask_of
 from runs.results.lookup import run_named, runs_to_report
 from runs.results.models import Run, State
@@ -53,7 +53,7 @@ def base_for(reference: str, others: Sequence[Run]) -> tuple[Run, str]:
 
 def cases_due(run: Run) -> Mask:
     """The cases of its own suite version that a run has or, if it is open, still expects."""
-    return (1 << run.suite_version.size) - 1 if run.open else sheet(run).cases
+    return (1 << run.suite_version.size) - 1 if run.open else case_verdicts(run).cases
 
 
 def _is_name(reference: str, found: Run) -> bool:
@@ -125,4 +125,4 @@ def _defect(candidate: Run, runs: Sequence[Run]) -> str:
 
 
 def _lacking(candidate: Run, run: Run) -> Mask:
-    return cases_due(run) & ~sheet(candidate, run.suite_version).cases
+    return cases_due(run) & ~case_verdicts(candidate, run.suite_version).cases

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from runs.reports import findings
-from runs.reports.cases import Side, changes, window
-from runs.reports.compare import Comparison
+from runs.reports.compare import findings
+from runs.reports.compare.cases import CaseInRun, case_page, changes
+from runs.reports.compare.comparison import Comparison
+from runs.reports.compare.leaderboard import Entry
 from runs.reports.gate import Gate, Status
-from runs.reports.leaderboard import Entry
 from runs.reports.rates import Rate, counted, span
-from runs.reports.summary import rate_within, summary_lines
-from runs.reports.usage import usage
+from runs.reports.summary import rate_within, summary_lines, usage
 from runs.results.index.cases import field_of
 from runs.results.index.masks import Mask
 from runs.results.models import Run
@@ -95,7 +94,7 @@ def _rate(rate: Rate) -> list[str]:
 
 
 def _cases(comparison: Comparison, labels: list[str], noun: str, mask: Mask) -> list[str]:
-    page = window(mask, 0, MOST_CASES)
+    page = case_page(mask, 0, MOST_CASES)
     cut = f" (the first {MOST_CASES})" if page.next is not None else ""
     blocks = [f"<details><summary>{counted(page.total, noun)}{cut}</summary>"]
     for change in changes(comparison, page.places):
@@ -106,7 +105,7 @@ def _cases(comparison: Comparison, labels: list[str], noun: str, mask: Mask) -> 
     return [*blocks, "</details>"]
 
 
-def _side(label: str, side: Side) -> list[str]:
+def _side(label: str, side: CaseInRun) -> list[str]:
     output = _cut(side.output)
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", output))])
     said = f"{label}: {side.result.verdict}. {_cut(side.explanation)}"

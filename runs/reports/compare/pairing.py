@@ -1,12 +1,12 @@
-"""Two sheets laid over each other."""
+"""Two runs' verdicts, paired case by case."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from runs.reports.case_verdicts import CaseVerdicts
 from runs.reports.rates import Rate
-from runs.reports.sheets import Sheet
 from runs.reports.statistics.intervals import Groups, clustered, unrelated
 from runs.results.index.cases import Field
 from runs.results.index.masks import Mask, picked, union
@@ -41,7 +41,7 @@ class Pairing:
     cells: dict[Pair, Mask]
 
     @classmethod
-    def of(cls, base: Sheet, other: Sheet) -> Self:
+    def of(cls, base: CaseVerdicts, other: CaseVerdicts) -> Self:
         return cls(
             {
                 Pair(ours, theirs): shared
@@ -85,14 +85,14 @@ class Pairing:
             found[field.values[code]].update(clustered([gains]))
         return found
 
-    def extreme(self, *, favour_other: bool, twins: Mask) -> Groups:
+    def extreme(self, *, favour_other: bool, same_outputs: Mask) -> Groups:
         """The gain of every case if all that is undecided went one run's way.
 
-        The undecided outputs of `twins` are the same in both runs, so they would go alike.
+        In `same_outputs` both runs have the same undecided output, which would go alike.
         """
         groups: Groups = Counter()
         for (base, other), mask in self.cells.items():
             gain = other.most - base.value if favour_other else other.value - base.most
-            groups[gain, 1] += (mask & ~twins).bit_count()
-            groups[other.value - base.value, 1] += (mask & twins).bit_count()
+            groups[gain, 1] += (mask & ~same_outputs).bit_count()
+            groups[other.value - base.value, 1] += (mask & same_outputs).bit_count()
         return +groups

@@ -1,0 +1,1 @@
+"""Runs set against each other on the cases that they share."""
