@@ -17,16 +17,17 @@ def elsewhere(code):
     command = [sys.executable, "-c", f"import duckdb, sqlite3; {{code}}"]
     return subprocess.run(command, capture_output=True).returncode
 
-def rate(database):
+def rate(database, judge="sql-execute"):
     try:
-        return evalsite.evaluate([{CASE}], judges="sql-execute", database=database).pass_rate
+        return evalsite.evaluate([{CASE}], judges=judge, database=database).pass_rate
     except evalsite.BadInput as error:
         return str(error)
 
 said = {{}}
 lite = sqlite3.connect("t.sqlite", isolation_level=None)
 lite.executescript("PRAGMA journal_mode = WAL;" + {FOUR_ROWS!r})
-said["sqlite"] = rate("t.sqlite")
+# No sandbox has the file open under this judge, so only the script's own lock guards the log.
+rate("t.sqlite", "exact")
 insert = "c = sqlite3.connect('t.sqlite'); c.execute('INSERT INTO t (n) VALUES (9)'); c.commit()"
 for _ in range(2):
     elsewhere(insert + "; c.close()")
@@ -59,7 +60,7 @@ def test_a_script_keeps_its_locks_and_its_rows(installation):
     # On PostgreSQL the run reads a copy of the file and its log.
     held = said.pop("held")
     assert held == 1 if installation.team else "open for writing" in held
-    assert said == {"sqlite": 1, "rows": 8, "still locked": True, "closed": 1}
+    assert said == {"rows": 8, "still locked": True, "closed": 1}
 
 
 def test_a_servers_worker_lets_go_of_a_duckdb_file_when_the_run_ends(installation):

@@ -12,6 +12,7 @@ from judges.core.judge import Judge
 from judges.core.outcome import Fault
 from judges.core.output import Output
 from judges.core.registry import build
+from judges.core.sql.engines.sources import rows_can_change
 from runs.execution.worker.calls import Endpoints, read_endpoints
 from runs.execution.worker.leases import RunStatus, status_of
 from runs.results.models import Judgement, Result, Run, RunJudge, Trail
@@ -20,7 +21,6 @@ from runs.results.subjects import subject_of
 from runs.solvers import spec
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
-from runs.suites.databases.addresses import is_url
 from runs.suites.targets import Targets
 
 
@@ -60,8 +60,8 @@ class Item:
 
     @property
     def is_live(self) -> bool:
-        """Whether its database is a server, whose rows may have changed since any earlier run."""
-        return bool(self.target and is_url(self.target.database))
+        """Whether its database's rows may have changed since any earlier run."""
+        return bool(self.target and rows_can_change(self.target.database))
 
 
 @dataclass(frozen=True, slots=True)
