@@ -18,6 +18,7 @@ from runs.results.writing import writing
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.databases.files import file_hash
+from runs.suites.databases.opening import check_databases
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import JSON_SUFFIXES, InputFile, documents, file_stem
 from runs.suites.readers.input_file import collected_notes
@@ -55,6 +56,8 @@ def import_log(
     tags = {"imported": log.tool, "log": file_hash(source.path)[:16]}
     with writing():
         version = store_cases(name, log.cases, fallback_name=log.suite, author=author, **binding)
+        if any(binding.get(place) for place in ("database", "schema")):
+            check_databases(version)
         # The other tool scored the log's own cases, not the dashboard's corrections to them.
         version = version.head.original or version
         known = list(version.runs.filter(tags__log=tags["log"], rescored_from=None).order_by("pk"))

@@ -3,6 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from judges.core.attempt import Target
 from judges.core.errors import BadInput
+from runs.results.imports import import_log, read_log
 from runs.suites.databases.opening import check_databases, problem_with_query
 from runs.suites.models import Database, Suite
 from runs.suites.store import store_cases
@@ -52,6 +53,13 @@ def test_the_page_refuses_an_upload_that_cannot_be_opened(client_of, editor):
         "database_files": SimpleUploadedFile("t.sqlite", b"not a database"),
     }
     assert "t.sqlite cannot be opened" in client_of(editor).post("/runs/new/", files).text
+    assert not (Database.objects.exists() or Suite.objects.exists())
+
+
+def test_a_log_is_not_imported_onto_a_database_that_cannot_be_opened(shared_data, write):
+    path = shared_data / "formats/inspect/popularity.json"
+    with pytest.raises(BadInput, match="cannot be opened"):
+        import_log(read_log(path), path, database=write("t.db", "text"))
     assert not (Database.objects.exists() or Suite.objects.exists())
 
 
