@@ -58,15 +58,6 @@ def once(request: HttpRequest, work: Work) -> HttpResponse:
     return HttpResponse(stored.answer, JSON, stored.status, headers={"Idempotent-Replay": "true"})
 
 
-def once_by_content(request: HttpRequest, work: Work) -> HttpResponse:
-    """As `once`, for work that is harmless to repeat and too long to keep other writers waiting."""
-    key = _key(request)
-    if key and IdempotencyKey.objects.filter(user=person(request), key=key).exists():
-        return once(request, work)
-    response = work()
-    return once(request, lambda: response)
-
-
 def _key(request: HttpRequest) -> str:
     key = storable(request.headers.get("Idempotency-Key", "")).strip()
     if len(key) > KEY_CHARACTERS:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from ninja import Body, File, Query, Router, UploadedFile
@@ -16,7 +15,7 @@ from runs.api import shapes
 from runs.api.access import needs
 from runs.api.bodies import Reading, Records, SchemaFiles
 from runs.api.http import Id, Name, Paging, absolute, check_parts, find, page, refuse_unknown, reply
-from runs.api.idempotency import once_by_content
+from runs.api.idempotency import once
 from runs.suites import corrections, editing
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, Suite, SuiteVersion
@@ -113,7 +112,6 @@ def _store(
     database: list[UploadedFile],
     schema: list[UploadedFile],
 ) -> HttpResponse:
-    @transaction.atomic
     def work() -> HttpResponse:
         reading = {"origin": settings.origin, "mapping": settings.columns, **places}
         version = open_suite(cases, name=settings.name, author=person(request), **reading)
@@ -121,7 +119,7 @@ def _store(
         return reply(_described(request, version) | {"notes": notes}, 201)
 
     with collected_notes() as notes, settings.places(person(request), database, schema) as places:
-        return once_by_content(request, work)
+        return once(request, work)
 
 
 def _version(pk: int, number: int | None) -> SuiteVersion:
