@@ -29,9 +29,9 @@ class Command(EvalsiteCommand):
         if options["markdown"] and self.as_json:
             raise BadInput("Choose either --json or --markdown.")
         if is_remote(options):
-            from evalsite.remote import reporting
+            from evalsite.remote import commands
 
-            reporting.compare(self, options)
+            commands.compare(self, options)
             return
         comparisons, board = compare_named(options["base"], options["other"], options["cluster"])
         if options["markdown"]:

@@ -17,7 +17,7 @@ class Command(EvalsiteCommand):
 
     def perform(self, **options: Any) -> int:
         if is_remote(options):
-            from evalsite.remote import reporting
+            from evalsite.remote import commands
 
-            return reporting.report(self, options)
+            return commands.report(self, options)
         return Report(options).deliver(self, [run_named(options["run"])], waited=False)

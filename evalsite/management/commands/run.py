@@ -21,9 +21,9 @@ class Command(EvalsiteCommand):
 
     def perform(self, **options: Any) -> int:
         if is_remote(options):
-            from evalsite.remote import running
+            from evalsite.remote import commands
 
-            return running.run(self, options)
+            return commands.run(self, options)
         report = Report(options)
         waiter = Waiter()
         with transaction.atomic():

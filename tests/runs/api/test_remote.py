@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from django.core.management import CommandError, call_command
 
-from evalsite.remote import client, running
+from evalsite.remote import client, commands
 from runs.accounts import tokens
 from runs.execution import control
 from runs.execution.models import Worker
@@ -27,8 +27,10 @@ def evalsite(live_server, worker, editor, tmp_path, monkeypatch, capsys, setting
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EVALSITE_TOKEN", tokens.create(editor, "ci")[1])
     monkeypatch.setattr("evalsite.command.prepare", lambda: None)
-    refresh = running._refresh
-    monkeypatch.setattr(running, "_refresh", lambda *args: (command.meanwhile(), refresh(*args))[1])
+    refresh = commands._refresh
+    monkeypatch.setattr(
+        commands, "_refresh", lambda *args: (command.meanwhile(), refresh(*args))[1]
+    )
     for name, text in {"c.csv": CASES, "good.txt": "a\n" * 12, "bad.txt": "b\n" * 12}.items():
         (tmp_path / name).write_text(text)
 

@@ -1,4 +1,4 @@
-"""`evalsite run --server`: upload, wait and report."""
+"""`run`, `report` and `compare` with `--server`: the server works, and they print as usual."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,14 +6,14 @@ from typing import Any
 
 from evalsite.command import EvalsiteCommand
 from evalsite.remote.client import Server, Unavailable, connected
-from evalsite.remote.reporting import deliver
 from evalsite.remote.upload import upload_form
-from evalsite.reporting import Report
+from evalsite.reporting import Report, print_gates
 from evalsite.run_options import request_from
 from evalsite.waiting import wait_for
 from judges.core.errors import BadInput
 from runs.execution.outages import Stalled
 from runs.results.models import Run, State
+from runs.suites.writers import format_of
 
 SLOWEST_POLL = 2.0
 
@@ -40,7 +40,46 @@ def run(command: EvalsiteCommand, options: dict[str, Any]) -> int:
             pages = " ".join(each["url"] for each in started["runs"])
             raise Unavailable(f"{error} What was started is kept: {pages}") from None
         numbers = [each.pk for each in runs]
-        return deliver(command, server, asked, numbers, started["baseline"], waited=True)
+        return _deliver(command, server, asked, numbers, started["baseline"], waited=True)
+
+
+def report(command: EvalsiteCommand, options: dict[str, Any]) -> int:
+    asked = Report(options)
+    with connected(command, options["server"]) as server:
+        return _deliver(command, server, asked, [options["run"]], options["baseline"])
+
+
+def _deliver(
+    command: EvalsiteCommand,
+    server: Server,
+    asked: Report,
+    runs: Sequence[str | int],
+    baseline: str | int | None,
+    waited: bool = False,
+) -> int:
+    """Write and print everything, and return the exit status. `run` has `waited` for its runs."""
+    conditions = {"fail_under": asked.fail_under, "baseline": baseline, "waited": waited}
+    checked = server.get("gate", run=runs, **conditions)
+    gates = checked["gates"]
+    conditions["baseline"] = gates[0]["baseline"]
+    numbers = [gate["run"] for gate in gates]
+    for kind, file in asked.files.items():
+        if kind == "export":
+            server.download(file, "export", run=numbers, format=format_of(file))
+        else:
+            server.download(file, "gate", run=numbers, format=kind, **conditions)
+    print_gates(command, gates, listed=waited)
+    return int(checked["exit_status"])
+
+
+def compare(command: EvalsiteCommand, options: dict[str, Any]) -> None:
+    query = {name: options[name] for name in ("base", "other", "by", "cluster")}
+    with connected(command, options["server"]) as server:
+        if command.as_json:
+            command.answer(server.get("compare", **query), "")
+        else:
+            form = "markdown" if options["markdown"] else "text"
+            command.stdout.write(server.text("compare", format=form, **query))
 
 
 def _refresh(server: Server, runs: Sequence[Run]) -> str | None:
