@@ -143,7 +143,8 @@ def output_of(fields: Mapping[str, Any]) -> Output | None:
     cell = fields.get("output")
     details = {name: as_plain(fields[name]) for name in DETAILS if name in fields}
     if isinstance(cell, Output):
-        cell, details = cell.text, details | as_plain(cell.details)
+        details |= as_plain(cell.details)
+        cell = cell.text
     elif isinstance(cell, Mapping) and cell.keys() >= {"status_code", "body"}:
         # A line of OpenAI's batch output holds the whole HTTP response.
         try:

@@ -8,7 +8,6 @@ from typing import Any
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput, Halt
-from judges.core.llm import processes
 from judges.core.llm.errors import CUT_SHORT, ModelError
 from judges.core.llm.host import Host, Route
 from judges.core.llm.identity import identity
@@ -16,14 +15,9 @@ from judges.core.llm.retries import RetryingCaller
 from judges.core.llm.scripted import Script, is_scripted, script_path, shown
 from judges.core.outcome import Call
 
-__all__ = ["ModelClient", "ModelError", "preload"]
+__all__ = ["ModelClient", "ModelError"]
 
 DEFAULT_TIMEOUT = 120.0
-
-
-def preload() -> None:
-    """Begin loading litellm in the background, so that the first call waits less."""
-    processes.start()
 
 
 def _is_whole(call: Call) -> bool:
