@@ -155,9 +155,12 @@ def test_a_form_outlives_signing_in_again_but_is_not_sent_as_someone_else(tab, a
 
 
 def test_back_shows_the_verdict_and_the_rate_as_they_now_are(tab, admin, run):
+    # The first page sets a cookie, and that alone keeps a browser from reusing it.
+    tab.goto("/")
     tab.goto(run.get_absolute_url())
     expect(tab.locator("#rate")).to_contain_text("50.0%")
     tab.get_by_role("link", name="Question 3", exact=True).click()
+    expect(tab.locator("h1")).to_contain_text("Case 3")
     override(run.results.get(position=2), "pass", admin, reason="It is right.")
     tab.go_back()
     expect(tab.locator("#rate")).to_contain_text("52.5%")
