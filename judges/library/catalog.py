@@ -17,7 +17,7 @@ from judges.core.errors import BadInput
 from judges.core.scorers.function import as_judge
 from judges.library import definitions
 from judges.library.definitions import Definition
-from judges.library.endpoints import admit
+from judges.library.endpoints import checked_model
 from judges.library.files import members_first, parse_definitions
 from judges.library.models import Judge, JudgeVersion
 from judges.library.versioned import publish
@@ -83,7 +83,7 @@ def checked(definition: Definition, author: Any = None) -> Definition:
     definitions.check_storable(definition)
     for part in definitions.parts(definition):
         if isinstance(part.get("model"), str):
-            part["model"] = admit(part["model"], author)
+            part["model"] = checked_model(part["model"], author)
     return definition
 
 

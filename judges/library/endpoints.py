@@ -23,7 +23,7 @@ def named_routes() -> dict[str, Route]:
     return routes | {endpoint.name: endpoint.route for endpoint in Endpoint.objects.all()}
 
 
-def admit(model: str, author: Any = None) -> str:
+def checked_model(model: str, author: Any = None) -> str:
     """The model as workers should be given it. An `author` of None is the local command.
 
     Only that or an admin may name a file or an address. A script is checked, and its path made

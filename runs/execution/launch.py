@@ -15,7 +15,7 @@ from judges.core.llm.scripted import is_scripted, shown
 from judges.core.outcome import Fault
 from judges.core.output import Output
 from judges.library import catalog
-from judges.library.endpoints import admit, route
+from judges.library.endpoints import checked_model, route
 from judges.library.files import judge_named
 from judges.library.models import Judge
 from runs.accounts.models import User
@@ -113,8 +113,12 @@ def grader_for(chosen: str, author: User | None, kept: str = "") -> str:
     Anyone may go on with the installation's, or with the one that is `kept` from a run.
     """
     if kept and chosen in (kept, shown(kept)):
-        return admit(kept)
-    return admit(chosen, author) if chosen not in ("", settings.GRADER) else admit(settings.GRADER)
+        return checked_model(kept)
+    return (
+        checked_model(chosen, author)
+        if chosen not in ("", settings.GRADER)
+        else checked_model(settings.GRADER)
+    )
 
 
 def _suite(request: RunRequest) -> SuiteVersion:

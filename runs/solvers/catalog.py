@@ -5,7 +5,7 @@ from typing import Any
 from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.llm.scripted import is_scripted, script_path, shown
-from judges.library.endpoints import admit
+from judges.library.endpoints import checked_model
 from judges.library.versioned import publish
 from runs.solvers.models import Solver, SolverVersion
 from runs.solvers.spec import build
@@ -17,7 +17,7 @@ def resolve(name: str, author: Any = None) -> SolverVersion:
     """The solver of this name; if there is none, this model behind the default prompts."""
     solver = Solver.objects.filter(name=shown(name)[-NAME_LENGTH:]).first()
     if not (solver and solver.current):
-        spec = {"kind": "prompt", "model": admit(name, author)}
+        spec = {"kind": "prompt", "model": checked_model(name, author)}
         return save(shown(name), spec, author, ad_hoc=True)
     if solver.archived:
         raise BadInput(f"The solver {solver.name!r} is archived.")
@@ -26,7 +26,7 @@ def resolve(name: str, author: Any = None) -> SolverVersion:
     is_typed_path = name != shown(name) or (author is None and _is_script_here(name))
     if is_typed_path and spec["kind"] == "prompt":
         # A script of the same name in another folder is another version.
-        return save(solver.name, spec | {"model": admit(name, author)}, author)
+        return save(solver.name, spec | {"model": checked_model(name, author)}, author)
     return solver.current
 
 

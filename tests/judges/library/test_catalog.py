@@ -120,7 +120,7 @@ def test_only_an_admin_or_the_local_command_may_name_a_file(admin, editor, tmp_p
     with pytest.raises(BadInput, match="Only an admin"):
         catalog.resolve(cascade("nested", graded), editor)
     with pytest.raises(BadInput, match=r"gone\.yaml cannot be read"):
-        endpoints.admit("scripted:gone.yaml")
+        endpoints.checked_model("scripted:gone.yaml")
 
 
 def test_a_name_is_an_endpoint_before_it_is_a_model():
