@@ -3,6 +3,7 @@
 import ast
 import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -202,6 +203,9 @@ def _messages(value: Any) -> list[Message] | None:
 
 def _amount(value: Any) -> float | None:
     """A whole number is an int, so that it is the same in every format of file."""
+    # 1,250 could be either of two numbers.
+    if isinstance(value, str) and not re.fullmatch(r"\$?[1-9][0-9]{0,2},[0-9]{3}", value):
+        value = value.strip().removeprefix("$").replace(",", ".")
     with suppress(TypeError, ValueError):
         if not isinstance(value, bool) and 0 <= (number := float(value)) < math.inf:
             return int(number) if number.is_integer() and number < 2**53 else number

@@ -109,6 +109,11 @@ def test_a_column_that_is_no_part_of_an_output_stays_metadata(db):
     assert only_case(kept).metadata == {"cost": 1}
 
 
+@pytest.mark.parametrize(("cell", "cost"), [("$0.25", 0.25), ("0,125", 0.125), ("1,250", None)])
+def test_a_cost_is_read_as_a_spreadsheet_saves_it_unless_that_is_ambiguous(cell, cost):
+    assert Output.found("a", {"cost": cell}).cost == cost
+
+
 def test_a_malformed_detail_is_refused(db):
     with pytest.raises(BadInput, match="row 1: a tool call has no name"):
         store_cases("", [CASE | {"output": "a", "tool_calls": [{"arguments": {}}]}])
