@@ -83,6 +83,7 @@ def finish_install() -> None:
 def migrate(wanted: Container[tuple[str, str]] | None = None) -> "ProjectState":
     """Apply the wanted migrations, or all that remain, and return the models as they then are."""
     from django.db.migrations.executor import MigrationExecutor
+    from django.db.migrations.loader import MigrationLoader
 
     executor = MigrationExecutor(connection, _run_deferred_checks)
     loader = executor.loader
@@ -91,6 +92,9 @@ def migrate(wanted: Container[tuple[str, str]] | None = None) -> "ProjectState":
             f"This database was written by a later release of Evalsite (migration "
             f"{'.'.join(unknown[0])}). Upgrade Evalsite to open it."
         )
+    if wanted is not None and not all(squashed in wanted for squashed in loader.replacements):
+        # A release from before a squashed migration has only some of those that it replaces.
+        loader = executor.loader = MigrationLoader(connection, replace_migrations=False)
     latest = loader.graph.leaf_nodes()
     plan = [
         (migration, backwards)
