@@ -89,7 +89,8 @@ def status_of(run: Run, worker: int) -> RunStatus:
 
 
 def _run(pk: int) -> Run | None:
-    return Run.objects.select_related("allowance").defer("tally").filter(pk=pk).first()
+    fields = ("state", "reserved_for", "retrying", "batch_size", "grader", "allowance__budget")
+    return Run.objects.select_related("allowance").only(*fields).filter(pk=pk).first()
 
 
 def _may_score(run: Run, worker: int) -> bool:
