@@ -52,6 +52,6 @@ class Channel(filesystem.Channel):
 class Transport(filesystem.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
         """Celery looks for a signal to stop only between these calls, which it gives 2 seconds."""
-        super().drain_events(connection, timeout=min(options.get("timeout") or 0.2, 0.2))
+        super().drain_events(connection, min(timeout or 0.2, 0.2))
