@@ -2,21 +2,18 @@
 
 import signal
 import sys
-from pathlib import Path
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import NoReturn
 
-from django.core.management import (
-    execute_from_command_line,
-    find_commands,
-    get_commands,
-    load_command_class,
-)
+from django.core.management import BaseCommand, execute_from_command_line, get_commands
 
-from evalsite import logs
+from evalsite import commands, logs
 from evalsite.start import set_up_django
 from judges import __version__
 from judges.core.errors import BadInput
 
+COMMANDS = [module.name for module in iter_modules(commands.__path__) if not module.ispkg]
 SERVICES = ("serve", "worker")
 
 
@@ -36,13 +33,28 @@ def main() -> None:
         print(_usage())
     elif name == "--version":
         print(__version__)
-    elif name != "help" and name not in get_commands():
+    elif name not in (*COMMANDS, "help") and name not in get_commands():
         _refuse(f"there is no command {name!r}.\n\n{_usage()}")
     else:
         try:
-            execute_from_command_line(["evalsite", *sys.argv[1:]])
+            run = (
+                load_command(name).run_from_argv if name in COMMANDS else execute_from_command_line
+            )
+            run(["evalsite", *sys.argv[1:]])
         except KeyboardInterrupt:
             raise SystemExit(130) from None
+
+
+def load_command(name: str) -> BaseCommand:
+    command: BaseCommand = import_module(f"{commands.__name__}.{name}").Command()
+    return command
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    if name in COMMANDS:
+        load_command(name).run_from_argv(arguments)
+    else:
+        execute_from_command_line(arguments)
 
 
 def _refuse(message: str) -> NoReturn:
@@ -51,8 +63,7 @@ def _refuse(message: str) -> NoReturn:
 
 
 def _usage() -> str:
-    names = sorted(find_commands(str(Path(__file__).parent / "management")))
-    lines = [f"  {name:<9} {load_command_class('evalsite', name).help}" for name in names]
+    lines = [f"  {name:<12} {load_command(name).help}" for name in COMMANDS]
     return "\n".join(
         [
             "usage: evalsite COMMAND [options]\n",

@@ -75,28 +75,28 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "runs.web.transport.TransportMiddleware",
+    "runs.web.middleware.transport.TransportMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "runs.web.rate.RateLimitMiddleware",
+    "runs.web.middleware.rate_limit.RateLimitMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "runs.web.uploads.UploadLimitMiddleware",
-    "runs.web.session.OpenPageMiddleware",
+    "runs.web.middleware.upload_limit.UploadLimitMiddleware",
+    "runs.web.middleware.session.OpenPageMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "runs.web.act_once.ActOnceMiddleware",
+    "runs.web.middleware.act_once.ActOnceMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "runs.web.refusals.RefusalMiddleware",
+    "runs.web.middleware.refusals.RefusalMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
-CSRF_FAILURE_VIEW = "runs.web.session.csrf_failure"
+CSRF_FAILURE_VIEW = "runs.web.middleware.session.csrf_failure"
 
 AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "login"

@@ -10,5 +10,5 @@ urlpatterns = [
     path("admin/", admin.site.urls),
 ]
 
-handler400 = "runs.web.refusals.bad_request"
+handler400 = "runs.web.middleware.refusals.bad_request"
 handler500 = "runs.web.status.server_error"

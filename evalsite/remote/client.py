@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import httpx
 import tenacity
 
-from evalsite.command import UNFINISHED, EvalsiteCommand
+from evalsite.commands.shared.base import UNFINISHED, EvalsiteCommand
 from judges.core.errors import BadInput
 from judges.core.llm.secrets import checked_url
 from runs.suites import writers

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from evalsite.command import EvalsiteCommand
+from evalsite.commands.shared.base import EvalsiteCommand
+from evalsite.commands.shared.reporting import Report, print_gates
+from evalsite.commands.shared.run_options import request_from
 from evalsite.remote.client import Server, Unavailable, connected
 from evalsite.remote.upload import upload_form
-from evalsite.reporting import Report, print_gates
-from evalsite.run_options import request_from
 from evalsite.waiting import wait_for
 from judges.core.errors import BadInput
 from runs.execution.outages import Stalled

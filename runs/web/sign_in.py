@@ -20,7 +20,7 @@ from runs.accounts import links
 from runs.accounts.links import Purpose
 from runs.accounts.models import Role, User
 from runs.accounts.roles import check_role, person
-from runs.web.session import session
+from runs.web.middleware.session import session
 
 # For this long after following a link, someone who has forgotten their password may replace it.
 LINK_GRACE_SECONDS = 15 * 60

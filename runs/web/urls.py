@@ -1,26 +1,10 @@
-from runs.web import (
-    audit,
-    cases,
-    compare,
-    corrections,
-    decisions,
-    downloads,
-    judge,
-    new_run,
-    ping,
-    playground,
-    replay,
-    rescore,
-    result,
-    review,
-    run,
-    run_actions,
-    run_list,
-    sign_in,
-    status,
-    suite,
-    suites,
-)
+from runs.web import sign_in, status
+from runs.web.compare import page as compare
+from runs.web.judges import judge, ping, playground, replay
+from runs.web.review import audit, corrections, decisions
+from runs.web.review import page as review
+from runs.web.runs import downloads, new_run, rescore, result, run, run_actions, run_list
+from runs.web.suites import cases, suite, suite_list
 
 urlpatterns = [
     *new_run.urlpatterns,
@@ -36,7 +20,7 @@ urlpatterns = [
     *rescore.urlpatterns,
     *result.urlpatterns,
     *compare.urlpatterns,
-    *suites.urlpatterns,
+    *suite_list.urlpatterns,
     *suite.urlpatterns,
     *audit.urlpatterns,
     *corrections.urlpatterns,

@@ -1,5 +1,5 @@
 // Sending a form, plain or by htmx: it goes once, and an ended session loses nothing of it.
-// The server's halves are runs/web/act_once.py and runs/web/session.py.
+// The server's halves are runs/web/middleware/act_once.py and runs/web/middleware/session.py.
 
 (() => {
   const SENDING = "evalsite-sending";

@@ -14,7 +14,6 @@ from pathlib import Path
 import duckdb
 import pytest
 import yaml
-from django.core.management import call_command
 from django.db import connection
 
 from judges.library import catalog
@@ -24,6 +23,7 @@ from runs.results.models import Run
 from runs.review import audits
 from runs.solvers.base import Question
 from runs.suites.models import Suite
+from tests.support.commands import call_command
 from tests.support.docs import SHOP, commands, fences, surprises
 from tests.support.endpoint import GRADE
 from tests.support.runs import make_run, make_suite
@@ -38,7 +38,7 @@ def follow(live_server, worker, provider, tmp_path, monkeypatch, capfd, caplog, 
     It fails on any warning, and on anything but progress on standard error.
     """
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
 
     def shell(line):
         if exported := re.fullmatch(r"export (\w+)=\$\((.*)\)", line):

@@ -3,15 +3,14 @@
 import re
 from inspect import signature
 
-from django.core.management import find_commands, load_command_class
 from django.core.management.base import BaseCommand
 
 import evalsite
+from evalsite.cli import COMMANDS, load_command
 from runs.api.site import openapi
 from tests.support.docs import DOCS, page
 
 ROOT = DOCS.parent
-COMMANDS = find_commands(str(ROOT / "evalsite" / "management"))
 
 
 def missing(words, text):
@@ -23,7 +22,7 @@ def options_of(command):
 
 
 def test_every_command_and_option_is_documented():
-    options = set().union(*(options_of(load_command_class("evalsite", c)) for c in COMMANDS))
+    options = set().union(*(options_of(load_command(c)) for c in COMMANDS))
     own = options - options_of(BaseCommand())
     assert {"--server", "--judge"} <= own
     assert missing([*(f"`{name}" for name in COMMANDS), *own], page("commands")) == []

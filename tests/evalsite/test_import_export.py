@@ -2,12 +2,13 @@ import io
 import json
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from judges.core.errors import BadInput
 from judges.library.catalog import resolve
 from judges.library.files import read_judge_file
 from runs.suites.store import suite_named
+from tests.support.commands import call_command
 from tests.support.runs import make_run
 
 pytestmark = pytest.mark.django_db

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from evalsite.reporting import Report, in_words
+from evalsite.commands.shared.reporting import Report, in_words
 from judges.core.errors import BadInput
 from runs.solvers import catalog
 from tests.support.endpoint import Reply

@@ -7,12 +7,11 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.storage import default_storage
-from django.core.management import call_command
 from django.db import OperationalError
 from django.test import Client
 from django.utils import timezone
 
-from evalsite.management.commands import doctor
+from evalsite.commands import doctor
 from judges.library.catalog import install_builtins
 from judges.library.models import Endpoint
 from runs.execution import presence
@@ -20,6 +19,7 @@ from runs.execution.models import Worker
 from runs.suites.databases.catalog import database_at
 from runs.suites.databases.files import stored_name
 from runs.suites.store import store_cases
+from tests.support.commands import call_command
 from tests.support.launching import start
 
 

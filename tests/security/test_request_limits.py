@@ -6,7 +6,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from runs.accounts import tokens
 from runs.suites import limits
-from runs.web import rate, uploads
+from runs.web.middleware import rate_limit as rate
+from runs.web.middleware import upload_limit as uploads
 
 API = "/api/v1/runs"
 

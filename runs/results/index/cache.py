@@ -5,14 +5,12 @@ from typing import Any, TypeVar
 
 from django.core.cache import cache
 
+from judges import __version__
 from judges.core.digest import digest
 from runs.results.models import Run
 from runs.suites.models import SuiteVersion
 
 T = TypeVar("T")
-
-# Raise this when the shape of a cached value changes.
-FORMAT = 2
 
 
 def identity(row: Run | SuiteVersion) -> str:
@@ -37,4 +35,5 @@ def last_cached(key: tuple[object, ...]) -> Any:
 
 
 def _name(key: tuple[object, ...]) -> str:
-    return f"reports:{digest(FORMAT, *key)}"
+    """Values are pickled, so no release reads another's."""
+    return f"reports:{digest(__version__, *key)}"

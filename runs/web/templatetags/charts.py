@@ -12,7 +12,7 @@ from runs.reports.compare import findings
 from runs.reports.rates import Rate
 from runs.reports.statistics.paired import Difference
 from runs.web.charts import Scale
-from runs.web.run import before_review
+from runs.web.runs.run import before_review
 
 register = template.Library()
 

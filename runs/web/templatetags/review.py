@@ -8,7 +8,7 @@ from django.template.context import RequestContext
 
 from runs.results.models import Result, Run
 from runs.review import history
-from runs.web.decisions import bars
+from runs.web.review.decisions import bars
 
 register = template.Library()
 

@@ -5,7 +5,6 @@ from html.parser import HTMLParser
 import pytest
 from django.contrib.admin import site
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.core.management import call_command
 from django.forms import ModelForm
 
 from judges.core import registry
@@ -13,6 +12,7 @@ from judges.library import catalog
 from judges.library.conflicts import ConflictCheckingForm
 from judges.library.files import as_yaml, parse_definitions
 from judges.library.models import Endpoint, Judge, JudgeVersion
+from tests.support.commands import call_command
 
 JUDGES = "/admin/library/judge/"
 POLITE = {"name": "polite", "prompt": "Is {output} polite?", "output_type": "boolean"}

@@ -3,11 +3,11 @@ import subprocess
 import sys
 
 import pytest
-from django.core.management import call_command
 from django.test import Client
 
 from runs.accounts.models import Role, Token
 from runs.api import site
+from tests.support.commands import call_command
 from tests.support.runs import make_run
 
 
@@ -63,7 +63,7 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(client_of, viewer, 
 
 
 def test_the_command_makes_lists_and_revokes_tokens(transactional_db, editor, capsys, monkeypatch):
-    monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
     call_command("token", "editor", "--name", "nightly")
     program = Client(HTTP_AUTHORIZATION=f"Bearer {capsys.readouterr().out.strip()}")
     assert program.get("/api/v1/me").json()["role"] == "editor"
@@ -130,6 +130,6 @@ def test_the_reference_lists_every_operation(api, client_of, viewer):
 def test_neither_commands_nor_the_pages_load_ninja():
     script = (
         "import sys, django; django.setup(); from django.urls import reverse; reverse('tokens');"
-        "from evalsite.management.commands import run, token; sys.exit('ninja' in sys.modules)"
+        "from evalsite.commands import run, token; sys.exit('ninja' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from evalsite.remote import client, commands
 from runs.accounts import tokens
@@ -15,6 +15,7 @@ from runs.execution.models import Worker
 from runs.results.baseline import pin
 from runs.results.models import Run
 from runs.suites.models import Database, Suite
+from tests.support.commands import call_command
 from tests.support.runs import make_run, make_suite
 
 CASES = "input,expected\n" + "".join(f"q{n},a\n" for n in range(12))
@@ -26,7 +27,7 @@ def evalsite(live_server, worker, editor, tmp_path, monkeypatch, capsys, setting
     settings.PUBLIC_URL = live_server.url
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EVALSITE_TOKEN", tokens.create(editor, "ci")[1])
-    monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
     refresh = commands._refresh
     monkeypatch.setattr(
         commands, "_refresh", lambda *args: (command.meanwhile(), refresh(*args))[1]

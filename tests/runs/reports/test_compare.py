@@ -3,7 +3,7 @@ from io import StringIO
 from statistics import fmean
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -16,6 +16,7 @@ from runs.reports.compare.leaderboard import Standing, compare_all, leaderboard
 from runs.reports.formats.text import comparison_text
 from runs.results.index.masks import mask_of, positions
 from runs.review.overrides import override
+from tests.support.commands import call_command
 from tests.support.runs import make_run, make_suite
 
 pytestmark = pytest.mark.django_db

@@ -3,7 +3,6 @@ import json
 from collections import Counter
 
 import pytest
-from django.core.management import call_command
 
 from judges.core.errors import BadInput
 from runs.reports.audit import audited
@@ -12,6 +11,7 @@ from runs.review import audits
 from runs.review.models import Origin
 from runs.review.overrides import override, override_many, undo
 from runs.review.submission import FormState
+from tests.support.commands import call_command
 from tests.support.review import ids, label
 from tests.support.runs import make_run
 
@@ -105,7 +105,7 @@ def test_with_several_judges_the_label_is_the_cases(reviewer):
 
 
 def test_the_command_writes_a_blind_worksheet_that_label_takes_back(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
     run, path = make_run("pf" * 15), tmp_path / "sample.csv"
     call_command("audit", str(run.pk), "--size=10", "--seed=3", f"--export={path}", "--json")
     assert json.loads(capsys.readouterr().out) == {"cases": keys(audits.current(run))}

@@ -2,12 +2,13 @@ import json
 
 import pandas as pd
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from runs.review.labels import import_labels
 from runs.review.models import Entry
 from runs.review.overrides import override
 from runs.suites.readers import read_table, table_of
+from tests.support.commands import call_command
 from tests.support.frames import FORMS, in_form
 from tests.support.review import history_of, result_of, verdicts
 from tests.support.runs import make_run, make_suite
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture
 def label(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("evalsite.command.prepare", lambda: None)
+    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
 
     def command(run, text, name="labels.csv", encoding="utf-8"):
         (tmp_path / name).write_text(text, encoding=encoding)

@@ -4,13 +4,13 @@ from io import StringIO
 
 import pytest
 from django.apps import apps
-from django.core.management import call_command
 
 from judges.core.errors import BadInput
 from runs.suites import corrections, editing
 from runs.suites.models import Correction, Suite
 from runs.suites.readers.input_file import collected_notes
 from runs.suites.store import import_suite, open_suite
+from tests.support.commands import call_command
 
 pytestmark = pytest.mark.django_db
 

@@ -5,7 +5,7 @@ import pytest
 from runs.accounts.models import Token
 from runs.api.models import IdempotencyKey
 from runs.results.models import Run, State
-from runs.web import act_once
+from runs.web.middleware import act_once
 from tests.support.runs import make_run
 
 

@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
+from runs.execution import control
+from runs.results.lookup import run_named
+
+
+class Command(EvalsiteCommand):
+    help = "Cancel a run, keeping what it has scored"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+
+    def perform(self, **options: Any) -> None:
+        run = run_named(options["run"])
+        control.cancel(run)
+        self.answer({"id": run.pk, "state": run.state}, "Cancelled. What was scored is kept.")

@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
+from runs.execution import control
+from runs.results.lookup import run_named
+
+
+class Command(EvalsiteCommand):
+    help = "Pause a run"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+
+    def perform(self, **options: Any) -> None:
+        run = run_named(options["run"])
+        control.pause(run, "Paused at the command line.")
+        self.answer(
+            {"id": run.pk, "state": run.state}, f"Paused. To go on: evalsite resume {run.pk}"
+        )

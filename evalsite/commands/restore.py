@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalsite.backups.restoring import restore
+from evalsite.commands.shared.base import EvalsiteCommand
+from judges.core.paths import typed_path
+from runs.results.models import Run, State
+
+
+class Command(EvalsiteCommand):
+    help = "Load a backup, into SQLite or PostgreSQL"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="from `evalsite backup`")
+        parser.add_argument(
+            "--replace", action="store_true", help="discard all that this installation holds"
+        )
+
+    def perform(self, **options: Any) -> None:
+        manifest = restore(typed_path(options["file"]), options["replace"])
+        for line in manifest.left_out:
+            self.tell(f"Not in the backup: {line}")
+        running = [run.pk for run in Run.objects.filter(state=State.RUNNING) if run.pending]
+        lines = [f"Restored {manifest.contents}, as of {manifest.made:%Y-%m-%d %H:%M} UTC."]
+        lines += [
+            f"Run {pk} goes on when a worker starts, or with: evalsite resume {pk}"
+            for pk in running
+        ]
+        self.answer({**manifest.counts, "interrupted": running}, "\n".join(lines))

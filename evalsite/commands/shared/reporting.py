@@ -1,0 +1,124 @@
+"""How `run`, `resume` and `report` end: summaries, files for CI and the gate's exit status."""
+
+import os
+from argparse import ArgumentParser
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalsite.address import dashboard_url
+from evalsite.commands.shared.base import EvalsiteCommand
+from judges.core.errors import BadInput
+from judges.core.paths import typed_path
+from runs.reports import gate
+from runs.reports.compare.baselines import baseline_for
+from runs.reports.formats.text import gate_json
+from runs.results.models import Run
+from runs.suites.writers import format_of
+
+
+def add_report_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("results and gates").add_argument
+    add("--export", metavar="FILE", help="write the results: .jsonl, .json, .csv, .xlsx, .parquet")
+    add("--fail-under", metavar="RATE", help="exit 1 below this pass rate, such as 0.8 or 80%%")
+    add(
+        "--baseline", metavar="RUN", help="exit 1 if significantly worse than this run, or `pinned`"
+    )
+    add("--junit", metavar="FILE", help="write JUnit XML")
+    add("--markdown", metavar="FILE", help="write a Markdown summary")
+
+
+class Report:
+    """The files to write and the gates to pass. Making one checks them, before any work is done."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.files = {
+            kind: _writable(options[kind])
+            for kind in ("export", "junit", "markdown")
+            if options[kind]
+        }
+        for path in self.files.values():
+            if path.exists() and any(map(path.samefile, _inputs(options))):
+                raise BadInput(
+                    f"{path} is one of this command's inputs, so it is not written over."
+                )
+        if "export" in self.files:
+            format_of(self.files["export"])
+        rate = options["fail_under"]
+        self.fail_under = None if rate is None else gate.read_rate(rate)
+        self.baseline: str | None = options["baseline"]
+        self._settled: Run | None = None
+
+    def settle(self, runs: Sequence[Run]) -> None:
+        """Find the baseline. Call this in the transaction that starts or resumes the runs."""
+        self._settled = gate.announce(runs, self.fail_under, self.baseline)
+
+    def deliver(
+        self,
+        command: EvalsiteCommand,
+        runs: Sequence[Run],
+        *,
+        listed: bool = False,
+        waited: bool = True,
+    ) -> int:
+        """Write and print everything, and return the exit status."""
+        baseline = self._settled
+        if baseline is None and self.baseline is not None:
+            baseline = baseline_for(self.baseline, runs)
+        gates = [gate.check(run, self.fail_under, baseline, waited=waited) for run in runs]
+        self._write_files(gates)
+        print_gates(command, list(map(_described, gates)), listed)
+        return gate.exit_status(gates)
+
+    def _write_files(self, gates: list[gate.Gate]) -> None:
+        from runs.reports.formats import export, junit, markdown
+
+        if path := self.files.get("export"):
+            export.write([each.run for each in gates], path)
+        if path := self.files.get("junit"):
+            _write(path, junit.junit_xml(gates))
+        if path := self.files.get("markdown"):
+            _write(path, [markdown.gate_markdown(gates)])
+
+
+def print_gates(command: EvalsiteCommand, gates: Sequence[dict[str, Any]], listed: bool) -> None:
+    """Print runs as `gate_json` gives them. Under `--json`, remarks go to standard error."""
+    summaries = [each["summary"] for each in gates]
+    text = "\n\n".join(each["text"] for each in gates)
+    command.answer({"runs": summaries} if listed else summaries[0], text)
+    for each in gates if command.as_json else ():
+        for line in each["remarks"]:
+            command.tell(f"Run {each['run']}: {line}")
+
+
+def in_words(run: Run, reasons: Iterable[str] = ()) -> str:
+    return "\n  ".join([_described(gate.Gate(run, []))["text"], *reasons])
+
+
+def _described(checked: gate.Gate) -> dict[str, Any]:
+    url, resume = dashboard_url(checked.run.get_absolute_url()), f"evalsite resume {checked.run.pk}"
+    return gate_json(checked, url, resume, f"{resume} --retry-errors")
+
+
+def _inputs(options: dict[str, Any]) -> Iterable[str]:
+    """The files that the command reads."""
+    names = [options.get(name) or "" for name in ("suite", "database", "schema")]
+    names += [*options.get("judge", ()), *options.get("advisory", ())]
+    names += [value for _, value in options.get("sources", ())]
+    return filter(os.path.isfile, map(os.path.expanduser, names))
+
+
+def _writable(name: str) -> Path:
+    path = typed_path(name)
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise BadInput(f"{name} cannot be written: {cause}.")
+    return path
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    try:
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be written: {error.strerror}.") from None

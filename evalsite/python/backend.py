@@ -1,0 +1,83 @@
+"""What the Python API does once Django has started."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+
+from evalsite.address import dashboard_url
+from evalsite.commands.shared.reporting import in_words as run_in_words
+from evalsite.python.session import interrupted
+from evalsite.waiting import Waiter
+from judges.core.expected import display
+from judges.core.llm.prompts import evidence_text
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
+from runs.reports import gate
+from runs.reports.formats import export
+from runs.reports.summary import summarize
+from runs.results.models import Judgement, Result, Run, State
+
+
+def evaluate(request: RunRequest, function: Callable[..., Any] | None) -> int:
+    """Launch a run, score it in this process, and return its id."""
+    waiter = Waiter(interrupted.get(), function)
+    with transaction.atomic():
+        runs = launch(request)
+        waiter.adopt(runs)
+    waiter.wait()
+    return runs[0].pk
+
+
+def resume(
+    pk: int, function: Callable[..., Any] | None, budget: float | None, retry_errors: bool
+) -> None:
+    Waiter(interrupted.get(), function).resume(Run.objects.get(pk=pk), budget, retry_errors)
+
+
+def why_unfinished(pk: int) -> str:
+    run = Run.objects.get(pk=pk)
+    return "" if run.state == State.DONE else run.reason or "It was cancelled."
+
+
+def summary(pk: int) -> dict[str, Any]:
+    return summarize(Run.objects.get(pk=pk))
+
+
+def results(pk: int) -> list[dict[str, Any]]:
+    return list(export.records([Run.objects.get(pk=pk)]))
+
+
+def url(pk: int) -> str:
+    return dashboard_url(Run.objects.get(pk=pk).get_absolute_url())
+
+
+def in_words(pk: int) -> str:
+    return run_in_words(Run.objects.get(pk=pk))
+
+
+def shortfall(pk: int, fail_under: float, shown: int) -> str:
+    """Nothing if the run passes this gate; else why not, and the first cases that did not pass."""
+    run = Run.objects.get(pk=pk)
+    checked = gate.check(run, fail_under)
+    if not checked.status:
+        return ""
+    open_cases = run.results.exclude(verdict="pass").order_by("position")[:shown]
+    return "\n\n".join([run_in_words(run, checked.reasons), *map(_account, open_cases)])
+
+
+def _account(result: Result) -> str:
+    lines = [
+        f"Case {result.key}: {result.verdict}",
+        f"input: {result.case.input}",
+        f"expected: {display(result.case.expected)}",
+        f"output: {result.answer.text if result.answer else ''}",
+    ]
+    for judgement in Judgement.objects.filter(result=result).exclude(verdict="pass"):
+        steps = judgement.trail.outcome.trail
+        lines += [f"{step.step}: {step.verdict}. {step.explanation}" for step in steps]
+        if decision := judgement.decision:
+            lines.append(f"review: {decision.verdict}. {decision.reason}")
+        lines.append(evidence_text(replace(step, explanation="") for step in steps).strip())
+    return "\n".join(lines).rstrip().replace("\n", "\n  ")

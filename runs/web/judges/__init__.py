@@ -1,0 +1,1 @@
+"""The pages on which judges are measured and tried."""

@@ -1,0 +1,165 @@
+"""The Judges list, and the Judge page: can I trust this judge?"""
+
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+
+from judges.core.outcome import Verdict, verdict_word
+from judges.library import definitions
+from judges.library.differences import differences
+from judges.library.files import as_yaml
+from judges.library.models import Judge, JudgeVersion
+from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
+from runs.reports.agreement.gradings import Grading, Labelled, gradings
+from runs.reports.agreement.usage import usage
+from runs.results.models import Judgement
+from runs.results.tally import BINS
+from runs.review.labelled import rulings
+from runs.review.models import KeptVerdict
+from runs.review.opinions import DECIDED
+from runs.web import paging
+from runs.web.judges.score_chart import score_chart
+from runs.web.parameters import whole_number
+
+MOST_DISAGREEMENTS = 10
+SAMPLES = {
+    "random": (
+        "Random labels",
+        "Drawn by an audit, or from a run that was labelled whole or nearly so",
+    ),
+    "picked": ("Hand-picked labels", "People tend to pick hard cases, so these can mislead"),
+}
+NO_GRADING = Grading("", False, [], [], 0)
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    runs, labels = usage()
+    rows = [
+        {"judge": judge, "runs": runs[judge.pk], "labels": labels[judge.pk]}
+        for judge in Judge.objects.select_related("current").exclude(current=None)
+        if not judge.archived or runs[judge.pk] or labels[judge.pk]
+    ]
+    rows.sort(key=lambda row: not (row["runs"] or row["labels"]))
+    return render(request, "judges/judges.html", {"rows": rows})
+
+
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    context = _chosen(request, pk)
+    version, grading, versions = context["version"], context["grading"], context["versions"]
+    threshold = threshold_of(version.spec)
+    wrong = _disagreeing(grading.random + grading.picked)
+    earlier = next((each for each in versions if each.number < version.number), None)
+    context |= {
+        "samples": [
+            _sample(name, Calibration(getattr(grading, name), threshold), context["query"])
+            for name in SAMPLES
+        ],
+        "disagreements": len(wrong),
+        "cases": _in_full(wrong[:MOST_DISAGREEMENTS]),
+        "earlier": earlier,
+        "changes": earlier and differences(earlier, version),
+        "definition": as_yaml(version.definition),
+        "members": Judge.objects.filter(name__in=definitions.named(version.definition)),
+    }
+    return render(request, "judges/judge.html", context)
+
+
+def cases(request: HttpRequest, pk: int) -> HttpResponse:
+    """The labelled cases behind a figure of the Judge page."""
+    context = _chosen(request, pk)
+    found, words = _narrowed(context["grading"], request)
+    page = Paginator(found, paging.SIZE).get_page(request.GET.get("page"))
+    context |= {"page": page, "cases": _in_full(page.object_list), "words": "; ".join(words)}  # type: ignore[arg-type]
+    return render(request, "judges/cases.html", context)
+
+
+def _chosen(request: HttpRequest, pk: int) -> dict[str, Any]:
+    judge = get_object_or_404(Judge.objects.select_related("current").exclude(current=None), pk=pk)
+    versions = list(judge.versions.select_related("author").order_by("-number"))
+    version = _version(versions, request.GET.get("version", ""))
+    found = gradings(version)
+    by_id = {each.id: each for each in found}
+    grading = by_id.get(request.GET.get("grader", ""), found[0] if found else NO_GRADING)
+    return {
+        "judge": judge,
+        "versions": versions,
+        "version": version,
+        "gradings": found,
+        "grading": grading,
+        "query": urlencode({"version": version.number, "grader": grading.id}),
+    }
+
+
+def _version(newest_first: Sequence[JudgeVersion], number: str) -> JudgeVersion:
+    for version in newest_first:
+        if not number or version.number == whole_number("version", number):
+            return version
+    raise Http404
+
+
+def _sample(name: str, calibration: Calibration, query: str) -> dict[str, Any]:
+    title, note = SAMPLES[name]
+    said = [*DECIDED, Verdict.INCONCLUSIVE.value] if calibration.undecided else DECIDED
+    return {
+        "name": name,
+        "title": title,
+        "note": note,
+        "calibration": calibration,
+        "query": f"{query}&sample={name}",
+        "matrix": [
+            (machine, [(human, calibration.confusion[machine, human]) for human in DECIDED])
+            for machine in said
+        ],
+        "chart": score_chart(calibration),
+    }
+
+
+def _disagreeing(labelled: Sequence[Labelled]) -> list[Labelled]:
+    return [case for case in labelled if case.machine != case.human and case.machine in DECIDED]
+
+
+def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], list[str]]:
+    """The cases that the address asks for, and its conditions in words."""
+    found, words = grading.random + grading.picked, []
+    if (sample := request.GET.get("sample")) in SAMPLES:
+        found, words = getattr(grading, sample), [SAMPLES[sample][0].lower()]
+    for side, who in (("machine", "the judge"), ("human", "people")):
+        if (verdict := request.GET.get(side)) in list(Verdict):
+            found = [case for case in found if getattr(case, side) == verdict]
+            words.append(f"{who} said {verdict_word(verdict)}")
+    if "wrong" in request.GET:
+        found = _disagreeing(found)
+        words.append("the judge and people disagree")
+    if "bin" in request.GET:
+        place = whole_number("bin", request.GET["bin"])
+        found = [c for c in found if c.basis == "judged" and bin_of(c.score or 0) == place]
+        words.append(f"scored from {place / BINS:g} to {(place + 1) / BINS:g}")
+    return found, words
+
+
+def _in_full(labelled: Sequence[Labelled]) -> list[dict[str, Any]]:
+    """The rows of judges/case_table.html: the judge's verdict on each case, and the person's."""
+    shown = Judgement.objects.select_related("result__run", "result__case", "result__answer").only(
+        "explanation", "result__key", "result__run__scripted_outputs", "result__case__input",
+        "result__case__messages", "result__answer__text",
+    )  # fmt: skip
+    stored = shown.in_bulk([case.pk for case in labelled if case.result])
+    kept = KeptVerdict.objects.in_bulk([case.pk for case in labelled if not case.result])
+    said = rulings([case.subject for case in labelled])
+    return [
+        {"labelled": case, "verdict": verdict, "decision": said.get(case.subject)}
+        for case in labelled
+        if (verdict := (stored if case.result else kept).get(case.pk))
+    ]
+
+
+urlpatterns = [
+    path("judges/", index, name="judges"),
+    path("judges/<int:pk>/", show, name="judge"),
+    path("judges/<int:pk>/cases/", cases, name="judge-cases"),
+]

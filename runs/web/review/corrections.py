@@ -1,0 +1,114 @@
+"""The pages that correct what made a verdict wrong: the gold, or the judge."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+
+from judges.core import expected
+from judges.core.errors import BadInput
+from runs.accounts.models import Role
+from runs.accounts.roles import person, requires
+from runs.execution import rescoring
+from runs.results.models import Judgement, Result
+from runs.review import corrections
+from runs.review.opinions import DECIDED
+from runs.suites import editing
+from runs.web.runs.result_body import RELATED, body
+
+
+@requires(Role.EDITOR)
+def gold(request: HttpRequest, pk: int) -> HttpResponse:
+    """The case's accepted answers as they are in the suite now; with `accept`, plus the output."""
+    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    typed = [answer.replace("\r\n", "\n") for answer in request.POST.getlist("answer")]
+    context: dict[str, Any] = {"result": result, **body(result)}
+    try:
+        case = corrections.current_case(result)
+    except BadInput as refusal:
+        context |= {"answers": [*filter(str.strip, typed)], "error": str(refusal)}
+        return render(request, "review/gold.html", context)
+    stored, output = expected.accepted(case.expected), corrections.as_answer(result)
+    if case.expected and not stored and not typed:
+        messages.info(request, "This case expects rows or conditions, so edit it here.")
+        return redirect(reverse("case", args=[case.version.head_id], query={"id": case.key}))
+    accepting = "accept" in request.GET and output not in ["", *stored]
+    answers = [*stored, output] if accepting else stored
+    if request.method == "POST":
+        answers, reason, seen = typed, request.POST.get("reason", ""), request.POST.get("seen", "")
+        try:
+            saved = corrections.set_gold(result, answers, person(request), reason=reason, seen=seen)
+        except editing.CaseChanged as refusal:
+            context |= {
+                "error": str(refusal),
+                "theirs": stored or [expected.display(case.expected)],
+            }
+        except BadInput as refusal:
+            context["error"] = str(refusal)
+        else:
+            messages.success(request, f"Saved as version {saved.number} of {saved.head.name}.")
+            return redirect("gold", pk)
+    context |= {
+        "version": case.version,
+        "answers": [*filter(str.strip, answers), ""],
+        "accepting": accepting,
+        "accepted": output in stored,
+        "stamp": editing.draft_of(case).stamp,
+        "changed": case.expected != result.case.expected
+        and rescoring.plan(result.run, case.version),
+        "has_gold": bool(stored),
+    }
+    return render(request, "review/gold.html", context)
+
+
+class ExampleForm(forms.Form):
+    judge = forms.TypedChoiceField(coerce=int, label="Add it to")
+    score = forms.FloatField(min_value=0, max_value=1, help_text="The grade that it deserves.")
+    reason = forms.CharField(
+        widget=forms.Textarea({"rows": 4}), help_text="The grader reads this, so state the rule."
+    )
+
+    def __init__(self, data: Any, offers: list[tuple[Judgement, corrections.Learner]]) -> None:
+        first = offers[0][0]
+        reason = first.decision.reason if first.decision else ""
+        super().__init__(data, initial={"score": first.score, "reason": reason})
+        self.fields["judge"].choices = [  # type: ignore[attr-defined]
+            (place, f"{learner.name}, as a {judgement.verdict}")
+            for place, (judgement, learner) in enumerate(offers)
+        ]
+
+
+@requires(Role.ADMIN)
+def example(request: HttpRequest, pk: int) -> HttpResponse:
+    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    shown = body(result)
+    decided = [j for j in shown["body"].judgements if j.decision and j.verdict in DECIDED]
+    offers = [
+        (judgement, learner)
+        for judgement in decided
+        if judgement.judge.version
+        for learner in corrections.learners(judgement.judge.version.head.name)
+    ]
+    form = ExampleForm(request.POST or None, offers) if offers else None
+    if form and form.is_valid():
+        (judgement, learner), given = offers[form.cleaned_data["judge"]], form.cleaned_data
+        try:
+            saved = corrections.add_example(
+                judgement, learner, given["score"], given["reason"], person(request)
+            )
+        except BadInput as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Version {saved.number} has the example. New runs use it.")
+            return redirect("judge", saved.head_id)
+    context = {"result": result, "form": form, "decided": decided}
+    return render(request, "review/example.html", context | shown)
+
+
+urlpatterns = [
+    path("results/<int:pk>/gold/", gold, name="gold"),
+    path("results/<int:pk>/example/", example, name="example"),
+]

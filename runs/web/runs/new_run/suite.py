@@ -1,0 +1,145 @@
+"""The first step: pick a stored suite, or upload one with a preview of its columns."""
+
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from judges.core.errors import BadInput
+from judges.core.sql.dialects import dialect_names
+from runs.accounts.models import Role, User
+from runs.accounts.roles import person, requires
+from runs.results.imports import ARCHIVE_SUFFIX, import_log, read_log
+from runs.suites import limits
+from runs.suites.cases import open_cases, read_cases
+from runs.suites.columns import ALIASES, match_columns
+from runs.suites.databases.opening import check_databases
+from runs.suites.models import Database, Suite
+from runs.suites.readers import SUFFIXES
+from runs.suites.readers.input_file import collected_notes
+from runs.suites.readers.values import as_text
+from runs.suites.store import import_suite
+from runs.suites.uploads import on_disk, uploaded_place
+from runs.web.runs.new_run.forms import FilesField, go_to, show
+
+SHOWN_ROWS = 5
+
+
+class SuiteForm(forms.Form):
+    file = forms.FileField(
+        label="File of cases",
+        widget=forms.FileInput({"accept": ",".join((*SUFFIXES, ARCHIVE_SUFFIX, ".gz"))}),
+        help_text="CSV, TSV, JSON, JSON Lines, YAML, xlsx or Parquet; or results from Inspect or "
+        "promptfoo.",
+    )
+    name = forms.CharField(
+        label="Suite name",
+        max_length=limits.NAME_CHARACTERS,
+        required=False,
+        widget=forms.TextInput({"placeholder": "The file's name"}),
+        help_text="The name of a stored suite makes this file its next version.",
+    )
+    database_files = FilesField(
+        label="Database",
+        help_text="A SQLite or DuckDB file, a .sql script, or CSV or Parquet tables. For one "
+        "database to each case's database name, choose several files or a zip archive.",
+    )
+    database = forms.ModelChoiceField(
+        Database.objects, label="Or a stored one", required=False, empty_label="None"
+    )
+    schema_files = FilesField(
+        label="Schema", accept=(".sql", ".zip"), help_text="DDL with no rows, in the same forms."
+    )
+    schema = forms.ModelChoiceField(
+        Database.objects, label="Or a stored one", required=False, empty_label="None"
+    )
+    dialect = forms.ChoiceField(
+        choices=lambda: {"": "The database's own"} | {name: name for name in dialect_names()},
+        required=False,
+    )
+
+    def store(self, author: User) -> str:
+        """Store what was uploaded, and return the address of the next page."""
+        data = self.cleaned_data
+        with (
+            uploaded_place("database", data["database_files"], data["database"]) as database,
+            uploaded_place("schema", data["schema_files"], data["schema"]) as schema,
+        ):
+            return self._store_file(author, {"database": database, "schema": schema})
+
+    def _store_file(self, author: User, places: dict[str, Any]) -> str:
+        data = self.cleaned_data
+        given = {"name": data["name"], "dialect": data["dialect"], "author": author, **places}
+        with on_disk([data["file"]]) as paths:
+            [path] = paths.values()
+            if log := read_log(path):
+                runs = import_log(log, path, **given)
+                return runs[0].get_absolute_url() if len(runs) == 1 else reverse("runs")
+            mapping = _mapping(self.data)
+            with transaction.atomic():
+                version = import_suite(path, mapping=mapping, uploaded=True, inherit=True, **given)
+                check_databases(version)
+        return f"{reverse('new-run')}?suite={version.head_id}"
+
+
+def choose_suite(request: HttpRequest) -> HttpResponse:
+    form = SuiteForm(request.POST, request.FILES) if request.method == "POST" else SuiteForm()
+    if form.is_valid():
+        try:
+            with collected_notes() as notes:
+                return go_to(request, form.store(person(request)), notes)
+        except BadInput as error:
+            form.add_error(None, str(error))
+    suites = Suite.objects.filter(archived=False).exclude(current=None).select_related("current")
+    context = {
+        "form": form,
+        "suites": suites.order_by("-current__created")[:500],
+        "has_databases": Database.objects.exists(),
+        "preview_fields": ",".join(["file", *(f"column-{field}" for field in ALIASES)]),
+    }
+    return show(request, "new_run/suite.html", context)
+
+
+@require_POST
+@requires(Role.EDITOR)
+def preview(request: HttpRequest) -> HttpResponse:
+    """How the file would be read. Nothing is stored."""
+    mapping = _mapping(request.POST)
+    seen: dict[str, Any] = {}
+    with on_disk(request.FILES.getlist("file")[:1]) as paths, collected_notes() as notes:
+        try:
+            for path in paths.values():
+                _look(path, mapping, seen)
+        except BadInput as error:
+            seen["problem"] = str(error)
+    found = seen.get("found", {})
+    seen["fields"] = [(field, mapping.get(field), found.get(field)) for field in ALIASES]
+    holds = {column: field for field, column in found.items()}
+    seen["header"] = [(column, holds.get(column)) for column in seen.get("columns", [])]
+    return render(request, "new_run/preview.html", {**seen, "notes": notes})
+
+
+def _look(path: Path, mapping: Mapping[str, str], seen: dict[str, Any]) -> None:
+    """Fills `seen` as it goes, so that a file which is refused still shows its columns."""
+    if log := read_log(path):
+        seen["log"] = log
+        return
+    head = [row.cells for row in islice(open_cases(path, mapping), SHOWN_ROWS)]
+    sample = {column: cell for cells in head for column, cell in cells.items()}
+    seen["columns"] = columns = list(sample)[: limits.COLUMNS]
+    seen["rows"] = [[as_text(cells.get(name))[:200] for name in columns] for cells in head]
+    seen["found"] = match_columns(sample, mapping)
+    seen["size"] = sum(1 for _ in read_cases(open_cases(path, mapping), mapping))
+
+
+def _mapping(data: Mapping[str, Any]) -> dict[str, str]:
+    """A choice is empty to leave the field to the reader, or else `=` and a header."""
+    choices = {field: data.get(f"column-{field}", "") for field in ALIASES}
+    return {field: choice.removeprefix("=") for field, choice in choices.items() if choice}

@@ -1,0 +1,72 @@
+"""The Result page: is this verdict right?"""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+
+from runs.results.index.filters import ResultFilter
+from runs.results.index.search import matching
+from runs.results.models import Answer, Result, Run
+from runs.suites.identity import same_case
+from runs.suites.models import SuiteVersion
+from runs.web.runs.result_body import RELATED, body
+
+OTHER_RUNS = 8
+
+
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    chosen = ResultFilter.parse(request.GET)
+    context = {
+        "result": result,
+        "run": result.run,
+        "filter": chosen,
+        "query": chosen.query(),
+        "elsewhere": _elsewhere(result),
+    }
+    return render(request, "results/result.html", context | body(result))
+
+
+def neighbour(request: HttpRequest, pk: int, forward: bool) -> HttpResponse:
+    """Go to the nearest result that the filter lets through; past the last, to the list."""
+    result = get_object_or_404(Result.objects.select_related("run__suite_version"), pk=pk)
+    chosen = ResultFilter.parse(request.GET)
+    results = matching(result.run, chosen)
+    if forward:
+        results = results.filter(position__gt=result.position).order_by("position")
+    else:
+        results = results.filter(position__lt=result.position).order_by("-position")
+    found = results.only("pk").first()
+    if found is None:
+        messages.info(request, f"That was the {'last' if forward else 'first'} case in this list.")
+    address = (found or result.run).get_absolute_url()
+    return redirect(f"{address}?{chosen.query()}" if chosen else address)
+
+
+def whole_output(request: HttpRequest, pk: int) -> HttpResponse:
+    answer = get_object_or_404(Answer, results=pk)
+    return HttpResponse(answer.text, content_type="text/plain; charset=utf-8")
+
+
+def _elsewhere(result: Result) -> list[Any]:
+    """The results for the same question in the suite's latest other runs."""
+    others = Run.objects.filter(suite_version__head=result.run.suite_version.head_id)
+    latest = others.exclude(pk=result.run_id).order_by("-pk").values("pk")[:OTHER_RUNS]
+    versions = SuiteVersion.objects.filter(runs__in=latest).exclude(pk=result.case.version_id)
+    cases = [result.case, *filter(None, (same_case(result.case, v) for v in versions.distinct()))]
+    return list(
+        Result.objects.filter(run__in=latest, case__in=cases, trial=1)
+        .order_by("-run_id")
+        .values("pk", "verdict", "run__name", "run__scripted_outputs")
+    )
+
+
+urlpatterns = [
+    path("results/<int:pk>/", show, name="result"),
+    path("results/<int:pk>/next/", neighbour, {"forward": True}, name="result-next"),
+    path("results/<int:pk>/previous/", neighbour, {"forward": False}, name="result-previous"),
+    path("results/<int:pk>/output/", whole_output, name="result-output"),
+]

@@ -1,0 +1,110 @@
+"""The Run page: how did it do, and why?"""
+
+from typing import Any
+
+from django.db.models import Prefetch
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.views.decorators.vary import vary_on_headers
+
+from judges.core.outcome import Verdict
+from runs.health.stalls import stall
+from runs.reports.audit import audited
+from runs.reports.case_verdicts import MOST_SLICES, breakdown
+from runs.reports.judges import judge_reports
+from runs.reports.rates import Rate
+from runs.reports.summary import run_rate, trial_report
+from runs.results.index import cases, search
+from runs.results.index.filters import ResultFilter
+from runs.results.models import Run, RunJudge, State
+from runs.web.runs.downloads import LABELS
+from runs.web.runs.result_list import controls, listing
+
+
+@vary_on_headers("HX-Target")
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    run, chosen = _run(pk), ResultFilter.parse(request.GET)
+    context = {"run": run, **listing(request, run, chosen)}
+    if request.headers.get("HX-Target") == "list":
+        return render(request, "runs/list.html", context)
+    context |= _overview(run) | controls(run, chosen) | _fields(request, run)
+    return render(request, "runs/run.html", context)
+
+
+def overview(request: HttpRequest, pk: int) -> HttpResponse:
+    """The figures again, for a page that watches the run."""
+    return render(request, "runs/live.html", _overview(_run(pk)))
+
+
+def count(request: HttpRequest, pk: int) -> HttpResponse:
+    """Counting can read the whole run, so the first rows do not wait for it."""
+    run = get_object_or_404(Run.objects.select_related("suite_version"), pk=pk)
+    found = search.count(run, ResultFilter.parse(request.GET))
+    return render(request, "runs/count.html", {"count": found})
+
+
+def slices(request: HttpRequest, pk: int) -> HttpResponse:
+    run = _run(pk)
+    context = {"run": run, **_fields(request, run)}
+    if context["by"]:
+        context["slices"] = breakdown(run, context["by"])
+        context["cut"] = len(context["slices"]) == MOST_SLICES
+    return render(request, "runs/breakdown.html", context)
+
+
+def before_review(run: Run) -> Rate | None:
+    """The machine's own rate, if review has changed the counts."""
+    return None if run.counts == run.machine_counts else Rate.of(run.machine_counts, run.total)
+
+
+def trouble(run: Run) -> str:
+    """Why a run that should be moving is not."""
+    return stall(run) if run.state == State.RUNNING else ""
+
+
+def _run(pk: int) -> Run:
+    judges = Prefetch("judges", RunJudge.objects.select_related("version").defer("version__spec"))
+    runs = Run.objects.select_related("suite_version__head", "solver_version__head", "allowance")
+    return get_object_or_404(runs.prefetch_related(judges), pk=pk)
+
+
+def _fields(request: HttpRequest, run: Run) -> dict[str, Any]:
+    fields, asked = cases.fields(run), request.GET.get("by")
+    return {"fields": fields, "by": asked if asked in fields else next(iter(fields), "")}
+
+
+def _overview(run: Run) -> dict[str, Any]:
+    trials = trial_report(run)
+    return {
+        "run": run,
+        "rate": run_rate(run),
+        "before": before_review(run),
+        "audit": audited(run),
+        "trials": trials,
+        "pass_at": trials and [(k, p, trials.pass_at_most[k]) for k, p in trials.pass_at.items()],
+        "stall": trouble(run),
+        "steps": _steps(run),
+        "undecided": {Verdict.INCONCLUSIVE.value: run.machine_counts[Verdict.INCONCLUSIVE]},
+        "judges": list(zip(run.judges.all(), judge_reports(run), strict=True)),
+        "flags": sorted(run.tally.get("flags", {}).items(), key=lambda flag: -flag[1]),
+        "formats": LABELS,
+    }
+
+
+def _steps(run: Run) -> list[tuple[str, int, dict[str, int]]]:
+    """Each step that decided any case, how many it did and which way; the busiest first."""
+    steps = []
+    for name, counts in run.tally.get("steps", {}).items():
+        decided = {verdict: n for verdict, n in counts.items() if verdict != Verdict.INCONCLUSIVE}
+        if decided:
+            steps.append((name, sum(decided.values()), decided))
+    return sorted(steps, key=lambda step: -step[1])
+
+
+urlpatterns = [
+    path("runs/<int:pk>/", show, name="run"),
+    path("runs/<int:pk>/overview/", overview, name="run-overview"),
+    path("runs/<int:pk>/count/", count, name="run-count"),
+    path("runs/<int:pk>/breakdown/", slices, name="run-breakdown"),
+]
