@@ -59,6 +59,14 @@ def test_links_between_pages_lead_somewhere():
     assert broken == []
 
 
+def test_the_developers_page_names_files_that_exist():
+    tops = ("evalsite", "judges", "runs", "templates", "static", "tests")
+    paths = [f"/{path.relative_to(ROOT)}" for top in tops for path in (ROOT / top).rglob("*")]
+    named = set(re.findall(r"[\w/]+(?:\.py|\.js|\.html|/)(?=[`\s])", page("development")))
+    assert "runs/execution/tasks.py" in named
+    assert [n for n in named if not any(p.endswith(f"/{n.rstrip('/')}") for p in paths)] == []
+
+
 def _anchors(path):
     headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
