@@ -36,6 +36,9 @@ class Version(models.Model):
             models.UniqueConstraint(fields=["head", "number"], name="%(class)s_numbered_once")
         ]
 
+    def __str__(self) -> str:
+        return f"{self.head} v{self.number}"  # type: ignore[attr-defined]
+
 
 @transaction.atomic
 def publish(head: Any, digest: str, **fields: Any) -> bool:

@@ -98,6 +98,12 @@ class PersonAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         """Whoever has made or decided anything is deactivated instead, to keep their name on it."""
         return obj is not None and obj != request.user and not _is_an_author(obj)
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Names what a person would miss, and leaves out the rows that only keep track of them."""
+        (user,) = objs
+        tokens = [f"API token: {token}" for token in user.tokens.all()]
+        return [f"Person: {user}", tokens], {"people": 1, "API tokens": len(tokens)}, set(), []
+
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         if not change:
             obj.set_unusable_password()

@@ -47,9 +47,6 @@ class SignInLink(models.Model):
     digest = models.CharField(max_length=32, unique=True)
     expires = models.DateTimeField()
 
-    def __str__(self) -> str:
-        return f"Valid until {self.expires:%Y-%m-%d}"
-
 
 class Token(models.Model):
     """Lets a program use the HTTP API as one person. Only the token's hash is kept."""

@@ -14,20 +14,21 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from judges.core.outcome import Verdict, verdict_word
+from runs.accounts.models import Role
 from runs.reports import rates
 from runs.reports.judges import Bin
 from runs.web import hints
 
 register = template.Library()
 
-# Label, address, and the other paths that belong to the section.
+# Label, address, the other paths that belong to the section, and the least role that can use it.
 SECTIONS = (
-    ("Runs", "/", ("/runs/", "/results/", "/compare/")),
-    ("Review", "/review/", ()),
-    ("Suites", "/suites/", ()),
-    ("Judges", "/judges/", ("/playground/",)),
-    ("Status", "/status/", ()),
-    ("Admin", "/admin/", ()),
+    ("Runs", "/", ("/runs/", "/results/", "/compare/"), Role.VIEWER),
+    ("Review", "/review/", (), Role.REVIEWER),
+    ("Suites", "/suites/", (), Role.VIEWER),
+    ("Judges", "/judges/", ("/playground/",), Role.VIEWER),
+    ("Status", "/status/", (), Role.VIEWER),
+    ("Admin", "/admin/", (), Role.ADMIN),
 )
 
 
@@ -40,8 +41,8 @@ def sections(context: RequestContext) -> list[dict[str, Any]]:
             "url": url,
             "current": path == url or path.startswith(others if url == "/" else (url, *others)),
         }
-        for label, url, others in SECTIONS
-        if label != "Admin" or context["user"].is_staff
+        for label, url, others, role in SECTIONS
+        if context["user"].role >= role
     ]
 
 

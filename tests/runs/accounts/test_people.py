@@ -6,10 +6,13 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from judges.library.models import Draft
 from runs.accounts import links, tokens
 from runs.accounts.models import Role, SignInLink, User
 from runs.review.overrides import override
+from tests.support.pages import tour
 from tests.support.runs import make_run
+from tests.support.showcase import full_run
 
 PEOPLE = "/admin/accounts/user/"
 CHOSEN = {"new_password1": "plum-orchard-77", "new_password2": "plum-orchard-77"}
@@ -120,5 +123,14 @@ def test_an_admin_with_no_password_can_remove_another_admin(manager):
 def test_deleting_a_person_names_what_goes_with_them(manager, viewer):
     tokens.create(viewer, "nightly job")
     links.issue(viewer)
+    Draft.objects.create(author=viewer, definition={}, started_from=1)
     shown = manager.get(f"{PEOPLE}{viewer.pk}/delete/").text
     assert "nightly job" in shown and "object (" not in shown
+
+
+@pytest.mark.parametrize("role", ["viewer", "reviewer", "editor"])
+def test_no_link_leads_to_a_refusal(role, request, client_of):
+    """The tour itself fails on any link that is answered with an error."""
+    person = request.getfixturevalue(role)
+    pages = tour(client_of(person), full_run(), full_run(name="other"))
+    assert any(address.startswith("/review/") for address in pages) == person.can_review
