@@ -80,12 +80,12 @@ MIDDLEWARE = [
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "runs.web.middleware.rate_limit.RateLimitMiddleware",
+    "runs.web.middleware.limits.RateLimitMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "runs.web.middleware.upload_limit.UploadLimitMiddleware",
+    "runs.web.middleware.limits.UploadLimitMiddleware",
     "runs.web.middleware.session.OpenPageMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "runs.web.middleware.act_once.ActOnceMiddleware",
@@ -170,7 +170,7 @@ _storage = (
 )
 STORAGES = {
     "default": {"BACKEND": _storage},
-    "staticfiles": {"BACKEND": "runs.web.assets.StampedStorage"},
+    "staticfiles": {"BACKEND": "runs.web.rendering.StampedStorage"},
 }
 
 CACHES = {

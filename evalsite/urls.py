@@ -5,7 +5,6 @@ admin.autodiscover()
 
 urlpatterns = [
     path("", include("runs.web.urls")),
-    path("", include("runs.web.tokens")),
     path("", include("runs.api.urls")),
     path("admin/", admin.site.urls),
 ]

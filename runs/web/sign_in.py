@@ -8,19 +8,16 @@ from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
-from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
-from django.views.generic import RedirectView
 
 from runs.accounts import links
 from runs.accounts.links import Purpose
 from runs.accounts.models import Role, User
 from runs.accounts.roles import check_role, person
-from runs.web.middleware.session import session
 
 # For this long after following a link, someone who has forgotten their password may replace it.
 LINK_GRACE_SECONDS = 15 * 60
@@ -120,15 +117,3 @@ def _sign_in(request: HttpRequest, user: User) -> None:
 def _spent(request: HttpRequest) -> HttpResponse:
     messages.error(request, "This link has been used or has expired.")
     return redirect("login")
-
-
-urlpatterns = [
-    path("sign-in/", LoginView.as_view(), name="login"),
-    path("sign-in/<str:token>/", follow_link, name="sign-in-link"),
-    path("invitation/<str:token>/", accept_invitation, name="invitation"),
-    path("password/", change_password, name="password_change"),
-    path("session/", session, name="session"),
-    path("sign-out/", login_not_required(LogoutView.as_view()), name="logout"),
-    path("admin/login/", admin_sign_in),
-    path("admin/password_change/", RedirectView.as_view(pattern_name="password_change")),
-]

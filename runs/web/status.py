@@ -9,7 +9,6 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
-from django.urls import path
 from django.views import defaults
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -65,10 +64,3 @@ def server_error(request: HttpRequest) -> HttpResponse:
 @lru_cache(maxsize=1)
 def _probed(period: int) -> Probed:
     return probe()
-
-
-urlpatterns = [
-    path("status/", show, name="status"),
-    path("health/", health, name="health"),
-    path("health", health),
-]

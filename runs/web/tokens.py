@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
@@ -45,9 +45,3 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     tokens.revoke(person(request), token.pk)
     messages.success(request, f"Revoked {token.name}.")
     return redirect("tokens")
-
-
-urlpatterns = [
-    path("tokens/", show, name="tokens"),
-    path("tokens/<int:pk>/revoke/", revoke, name="token-revoke"),
-]

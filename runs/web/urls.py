@@ -1,31 +1,84 @@
-from runs.web import sign_in, status
+"""Every page's address."""
+
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
+from django.views.generic import RedirectView
+
+from runs.web import sign_in, status, tokens
 from runs.web.compare import page as compare
-from runs.web.judges import judge, ping, playground, replay
+from runs.web.judges import judge, playground, replay
+from runs.web.middleware.session import session
 from runs.web.review import audit, corrections, decisions
 from runs.web.review import page as review
-from runs.web.runs import downloads, new_run, rescore, result, run, run_actions, run_list
-from runs.web.suites import cases, suite, suite_list
+from runs.web.runs import downloads, rescore, result, run, run_actions
+from runs.web.runs.new_run import start
+from runs.web.runs.new_run.suite import preview
+from runs.web.suites import cases, suite
 
 urlpatterns = [
-    *new_run.urlpatterns,
-    *cases.urlpatterns,
-    *downloads.urlpatterns,
-    *playground.urlpatterns,
-    *ping.urlpatterns,
-    *sign_in.urlpatterns,
-    *status.urlpatterns,
-    *run_list.urlpatterns,
-    *run.urlpatterns,
-    *run_actions.urlpatterns,
-    *rescore.urlpatterns,
-    *result.urlpatterns,
-    *compare.urlpatterns,
-    *suite_list.urlpatterns,
-    *suite.urlpatterns,
-    *audit.urlpatterns,
-    *corrections.urlpatterns,
-    *decisions.urlpatterns,
-    *judge.urlpatterns,
-    *replay.urlpatterns,
-    *review.urlpatterns,
+    path("", run.index, name="runs"),
+    path("runs/new/", start.new_run, name="new-run"),
+    path("runs/new/cost/", start.cost, name="new-run-cost"),
+    path("runs/new/preview/", preview, name="new-run-preview"),
+    path("runs/<int:pk>/", run.show, name="run"),
+    path("runs/<int:pk>/overview/", run.overview, name="run-overview"),
+    path("runs/<int:pk>/count/", run.count, name="run-count"),
+    path("runs/<int:pk>/breakdown/", run.slices, name="run-breakdown"),
+    path("runs/<int:pk>/export.<slug:format>", downloads.results, name="export"),
+    path("runs/<int:pk>/pause/", run_actions.pause, name="run-pause"),
+    path("runs/<int:pk>/resume/", run_actions.resume, name="run-resume"),
+    path("runs/<int:pk>/cancel/", run_actions.cancel, name="run-cancel"),
+    path("runs/<int:pk>/close/", run_actions.close, name="run-close"),
+    path("runs/<int:pk>/retry/", run_actions.retry, name="run-retry"),
+    path("runs/<int:pk>/delete/", run_actions.delete, name="run-delete"),
+    path("runs/<int:pk>/rescore/", rescore.rescore, name="run-rescore"),
+    path("runs/<int:pk>/rescore-current/", rescore.rescore_current, name="rescore-current"),
+    path("runs/<int:pk>/audit/", audit.show, name="audit"),
+    path("runs/<int:pk>/audit/sample.csv", audit.worksheet, name="audit-worksheet"),
+    path("runs/<int:pk>/audit/labels/", audit.take_labels, name="audit-labels"),
+    path("runs/<int:pk>/decide/", decisions.decide_many, name="decide-many"),
+    path("results/<int:pk>/", result.show, name="result"),
+    path("results/<int:pk>/next/", result.neighbour, {"forward": True}, name="result-next"),
+    path(
+        "results/<int:pk>/previous/", result.neighbour, {"forward": False}, name="result-previous"
+    ),
+    path("results/<int:pk>/output/", result.whole_output, name="result-output"),
+    path("results/<int:pk>/decide/", decisions.decide, name="decide"),
+    path("results/<int:pk>/gold/", corrections.gold, name="gold"),
+    path("results/<int:pk>/example/", corrections.example, name="example"),
+    path("compare/", compare.page, name="compare"),
+    path("compare/markdown/", compare.markdown, name="compare-markdown"),
+    path("review/", review.show, name="review"),
+    path("review/sync/", review.sync, name="review-sync"),
+    path("review/reviewers/", review.reviewers, name="reviewers"),
+    path("suites/", suite.index, name="suites"),
+    path("suites/<int:pk>/", suite.suite_page, name="suite"),
+    path("suites/<int:pk>/suspects/", suite.suspects_page, name="suite-suspects"),
+    path("suites/<int:pk>/baseline/", suite.set_baseline, name="suite-baseline"),
+    path("suites/<int:pk>/cases/", cases.case_list, name="cases"),
+    path("suites/<int:pk>/case/", cases.one_case, name="case"),
+    path("suites/<int:pk>/corrections/", cases.correction_list, name="corrections"),
+    path("suites/versions/<int:pk>/export.<slug:format>", downloads.suite, name="export-suite"),
+    path("judges/", judge.index, name="judges"),
+    path("judges/<int:pk>/", judge.show, name="judge"),
+    path("judges/<int:pk>/cases/", judge.cases, name="judge-cases"),
+    path("judges/<int:pk>/replay/", replay.replay, name="replay"),
+    path("judges/<int:pk>/threshold/", replay.with_threshold, name="judge-threshold"),
+    path("playground/", playground.playground, name="playground"),
+    path("endpoints/<int:pk>/test/", playground.test_endpoint, name="endpoint-test"),
+    path("endpoints/<int:pk>/test/<int:job>/", playground.endpoint_tested, name="endpoint-tested"),
+    path("status/", status.show, name="status"),
+    path("health/", status.health, name="health"),
+    path("health", status.health),
+    path("tokens/", tokens.show, name="tokens"),
+    path("tokens/<int:pk>/revoke/", tokens.revoke, name="token-revoke"),
+    path("sign-in/", LoginView.as_view(), name="login"),
+    path("sign-in/<str:token>/", sign_in.follow_link, name="sign-in-link"),
+    path("sign-out/", login_not_required(LogoutView.as_view()), name="logout"),
+    path("invitation/<str:token>/", sign_in.accept_invitation, name="invitation"),
+    path("password/", sign_in.change_password, name="password_change"),
+    path("session/", session, name="session"),
+    path("admin/login/", sign_in.admin_sign_in),
+    path("admin/password_change/", RedirectView.as_view(pattern_name="password_change")),
 ]

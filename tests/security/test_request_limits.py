@@ -6,8 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from runs.accounts import tokens
 from runs.suites import limits
-from runs.web.middleware import rate_limit as rate
-from runs.web.middleware import upload_limit as uploads
+from runs.web.middleware import limits as middleware
 
 API = "/api/v1/runs"
 
@@ -22,9 +21,9 @@ def clock(monkeypatch):
         def monotonic(self):
             return self.now
 
-    monkeypatch.setattr(rate, "time", made := Clock())
-    monkeypatch.setattr(rate, "SIGNED_IN", 5)
-    monkeypatch.setattr(rate, "STRANGERS", 3)
+    monkeypatch.setattr(middleware, "time", made := Clock())
+    monkeypatch.setattr(middleware, "SIGNED_IN", 5)
+    monkeypatch.setattr(middleware, "STRANGERS", 3)
     return made
 
 
@@ -86,9 +85,9 @@ def test_a_form_past_a_limit_is_told_which(client_of, editor, settings, data, ca
 def test_every_limit_on_requests_is_stated():
     page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     figures = [
-        f"{rate.SIGNED_IN:,} in {rate.WINDOW_SECONDS} seconds",
-        f"{rate.STRANGERS:,} in {rate.WINDOW_SECONDS} seconds",
-        f"| {limits.megabytes(uploads.STRANGER_BYTES)} |",
+        f"{middleware.SIGNED_IN:,} in {middleware.WINDOW_SECONDS} seconds",
+        f"{middleware.STRANGERS:,} in {middleware.WINDOW_SECONDS} seconds",
+        f"| {limits.megabytes(middleware.STRANGER_BYTES)} |",
         limits.megabytes(stated.DATA_UPLOAD_MAX_MEMORY_SIZE),
         f"{stated.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields",
         f"{stated.DATA_UPLOAD_MAX_NUMBER_FILES:,} files",

@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
@@ -58,9 +58,3 @@ def _runs(request: HttpRequest) -> list[Run]:
     if missing := [number for number in numbers if number not in found]:
         raise BadInput(f"There is no run {missing[0]}. It may have been deleted.")
     return [found[number] for number in numbers]
-
-
-urlpatterns = [
-    path("compare/", page, name="compare"),
-    path("compare/markdown/", markdown, name="compare-markdown"),
-]

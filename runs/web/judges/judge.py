@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 
 from judges.core.outcome import Verdict, verdict_word
 from judges.library import definitions
@@ -23,7 +22,6 @@ from runs.review.labelled import rulings
 from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED
 from runs.web import paging
-from runs.web.judges.score_chart import score_chart
 from runs.web.parameters import whole_number
 
 MOST_DISAGREEMENTS = 10
@@ -35,6 +33,8 @@ SAMPLES = {
     "picked": ("Hand-picked labels", "People tend to pick hard cases, so these can mislead"),
 }
 NO_GRADING = Grading("", False, [], [], 0)
+# The chart of scores, in its SVG's units.
+LEFT, STEP, AXIS, TALLEST = 20, 38, 84, 52
 
 
 def index(request: HttpRequest) -> HttpResponse:
@@ -115,7 +115,7 @@ def _sample(name: str, calibration: Calibration, query: str) -> dict[str, Any]:
             (machine, [(human, calibration.confusion[machine, human]) for human in DECIDED])
             for machine in said
         ],
-        "chart": score_chart(calibration),
+        "chart": _score_chart(calibration),
     }
 
 
@@ -158,8 +158,32 @@ def _in_full(labelled: Sequence[Labelled]) -> list[dict[str, Any]]:
     ]
 
 
-urlpatterns = [
-    path("judges/", index, name="judges"),
-    path("judges/<int:pk>/", show, name="judge"),
-    path("judges/<int:pk>/cases/", cases, name="judge-cases"),
-]
+def _score_chart(calibration: Calibration) -> dict[str, Any] | None:
+    """What judges/scores.html draws: people's passes above the axis, and their fails below it.
+
+    There is no chart of scores that are all 0 or 1, which say no more than the verdicts.
+    """
+    if all(score in (0, 1) for score, _ in calibration.scores):
+        return None
+    bins = calibration.bins
+    most = max(max(each.passed, each.failed) for each in bins)
+    bars = []
+    for place, each in enumerate(bins):
+        for human, count in (("pass", each.passed), ("fail", each.failed)):
+            height = round(max(TALLEST * count / most, 2), 1)
+            top = AXIS - height if human == "pass" else AXIS
+            label = top - 4 if human == "pass" else top + height + 12
+            bar = {"x": LEFT + place * STEP + 2, "y": top, "height": height, "label": label}
+            if count:
+                bars.append(bar | {"bin": each, "place": place, "human": human, "count": count})
+    current, best = calibration.current, calibration.best
+    return {
+        "bars": bars,
+        "ticks": [(_across(n / BINS), f"{n / BINS:g}") for n in range(0, BINS + 1, 2)],
+        "current": current and _across(current.threshold),
+        "best": best != current and best and _across(best.threshold),
+    }
+
+
+def _across(score: float) -> float:
+    return round(LEFT + score * BINS * STEP, 1)

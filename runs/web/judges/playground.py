@@ -1,4 +1,4 @@
-"""The playground: what would this judge, saved or not, say?"""
+"""The playground: what would this judge, saved or not, say? And does this endpoint answer?"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,8 +7,9 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Outcome
@@ -152,4 +153,16 @@ def _findings(job: Job) -> dict[str, Any]:
     return {"rows": rows, "differing": sum(row.differs for row in rows)}
 
 
-urlpatterns = [path("playground/", playground, name="playground")]
+@require_POST
+@requires(Role.ADMIN)
+def test_endpoint(request: HttpRequest, pk: int) -> HttpResponse:
+    """A worker makes the one small call, as that is where keys and limits apply."""
+    job = jobs.submit_ping(get_object_or_404(Endpoint, pk=pk).name)
+    return redirect("endpoint-tested", pk, job.pk)
+
+
+@requires(Role.ADMIN)
+def endpoint_tested(request: HttpRequest, pk: int, job: int) -> HttpResponse:
+    endpoint = get_object_or_404(Endpoint, pk=pk)
+    ping = get_object_or_404(Job, pk=job, kind=jobs.PING, request__model=endpoint.name)
+    return render(request, "playground/endpoint.html", {"endpoint": endpoint, "job": ping})

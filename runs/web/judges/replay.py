@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from judges.core import registry
@@ -144,9 +144,3 @@ def _findings(job: Job, before: Job | None) -> dict[str, Any]:
         "scripted": any("scripted" in outcome.flags for outcome in outcomes),
         "groups": [(title, len(group), rows(group)) for title, group in groups.items() if group],
     }
-
-
-urlpatterns = [
-    path("judges/<int:pk>/replay/", replay, name="replay"),
-    path("judges/<int:pk>/threshold/", with_threshold, name="judge-threshold"),
-]

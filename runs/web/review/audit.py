@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
@@ -117,10 +116,3 @@ def _precisions(estimate: Audited) -> list[dict[str, Any]]:
         if (more := estimate.more_labels(half_width))
         and estimate.labels + more <= audits.MOST_CASES
     ]
-
-
-urlpatterns = [
-    path("runs/<int:pk>/audit/", show, name="audit"),
-    path("runs/<int:pk>/audit/sample.csv", worksheet, name="audit-worksheet"),
-    path("runs/<int:pk>/audit/labels/", take_labels, name="audit-labels"),
-]

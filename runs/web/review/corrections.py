@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from judges.core import expected
 from judges.core.errors import BadInput
@@ -106,9 +106,3 @@ def example(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect("judge", saved.head_id)
     context = {"result": result, "form": form, "decided": decided}
     return render(request, "review/example.html", context | shown)
-
-
-urlpatterns = [
-    path("results/<int:pk>/gold/", gold, name="gold"),
-    path("results/<int:pk>/example/", example, name="example"),
-]

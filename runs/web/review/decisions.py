@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, Self
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
@@ -209,9 +208,3 @@ def _apply_to_ticked(request: HttpRequest, run: Run) -> str:
         results, sent.act, author, judge=sent.judge, reason=sent.reason, form=form
     )
     return f"Decided {counted(len(results), 'case')} as {verdict_word(sent.act)}."
-
-
-urlpatterns = [
-    path("results/<int:pk>/decide/", decide, name="decide"),
-    path("runs/<int:pk>/decide/", decide_many, name="decide-many"),
-]

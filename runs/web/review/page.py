@@ -14,7 +14,6 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import get_template
-from django.urls import path
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field
 
@@ -168,10 +167,3 @@ def _with_errors(runs: Sequence[Run]) -> list[Run]:
         found = found.filter(pk__in=[run.pk for run in runs])
     newest = found.select_related("solver_version").prefetch_related("judges")[:MOST_ERROR_RUNS]
     return list(newest)
-
-
-urlpatterns = [
-    path("review/", show, name="review"),
-    path("review/sync/", sync, name="review-sync"),
-    path("review/reviewers/", reviewers, name="reviewers"),
-]

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 from django.http import FileResponse, Http404, HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
@@ -65,9 +64,3 @@ def _attachment(response: StreamingHttpResponse, name: str, format: str) -> Stre
     response["Content-Type"] = FORMATS[format]
     response["Content-Disposition"] = content_disposition_header(True, f"{stem}.{format}") or ""
     return response
-
-
-urlpatterns = [
-    path("runs/<int:pk>/export.<slug:format>", results, name="export"),
-    path("suites/versions/<int:pk>/export.<slug:format>", suite, name="export-suite"),
-]

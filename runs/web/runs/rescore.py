@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
@@ -134,9 +134,3 @@ def _is_current(run: Run, number: int | None) -> bool:
     if not run.newer_version or run.newer_version.number != number:
         raise BadInput(_CHANGED_AGAIN)
     return True
-
-
-urlpatterns = [
-    path("runs/<int:pk>/rescore/", rescore, name="run-rescore"),
-    path("runs/<int:pk>/rescore-current/", rescore_current, name="rescore-current"),
-]

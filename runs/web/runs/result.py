@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 
 from runs.results.index.filters import ResultFilter
 from runs.results.index.search import matching
@@ -62,11 +61,3 @@ def _elsewhere(result: Result) -> list[Any]:
         .order_by("-run_id")
         .values("pk", "verdict", "run__name", "run__scripted_outputs")
     )
-
-
-urlpatterns = [
-    path("results/<int:pk>/", show, name="result"),
-    path("results/<int:pk>/next/", neighbour, {"forward": True}, name="result-next"),
-    path("results/<int:pk>/previous/", neighbour, {"forward": False}, name="result-previous"),
-    path("results/<int:pk>/output/", whole_output, name="result-output"),
-]

@@ -1,11 +1,10 @@
-"""The Run page: how did it do, and why?"""
+"""The list of runs, and the Run page: how did it do, and why?"""
 
 from typing import Any
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django.views.decorators.vary import vary_on_headers
 
 from judges.core.outcome import Verdict
@@ -18,8 +17,32 @@ from runs.reports.summary import run_rate, trial_report
 from runs.results.index import cases, search
 from runs.results.index.filters import ResultFilter
 from runs.results.models import Run, RunJudge, State
+from runs.web.paging import page_of
 from runs.web.runs.downloads import LABELS
 from runs.web.runs.result_list import controls, listing
+
+
+@vary_on_headers("HX-Target")
+def index(request: HttpRequest) -> HttpResponse:
+    runs = Run.objects.select_related("suite_version__head").prefetch_related(
+        Prefetch("judges", RunJudge.objects.only("run", "name", "required"))
+    )
+    if search := ResultFilter.parse(request.GET).q:
+        runs = runs.filter(
+            Q(name__icontains=search) | Q(suite_version__head__name__icontains=search)
+        )
+    page = page_of(request, runs, "-pk")
+    context = {
+        "page": page,
+        "search": search,
+        "rows": [
+            (run, Rate.of(run.counts, run.total), before_review(run), _trouble(run))
+            for run in page.rows
+        ],
+        "running": any(run.state == State.RUNNING for run in page.rows),
+    }
+    partial = request.headers.get("HX-Target") == "runs"
+    return render(request, "runs/table.html" if partial else "runs/runs.html", context)
 
 
 @vary_on_headers("HX-Target")
@@ -58,7 +81,7 @@ def before_review(run: Run) -> Rate | None:
     return None if run.counts == run.machine_counts else Rate.of(run.machine_counts, run.total)
 
 
-def trouble(run: Run) -> str:
+def _trouble(run: Run) -> str:
     """Why a run that should be moving is not."""
     return stall(run) if run.state == State.RUNNING else ""
 
@@ -83,7 +106,7 @@ def _overview(run: Run) -> dict[str, Any]:
         "audit": audited(run),
         "trials": trials,
         "pass_at": trials and [(k, p, trials.pass_at_most[k]) for k, p in trials.pass_at.items()],
-        "stall": trouble(run),
+        "stall": _trouble(run),
         "steps": _steps(run),
         "undecided": {Verdict.INCONCLUSIVE.value: run.machine_counts[Verdict.INCONCLUSIVE]},
         "judges": list(zip(run.judges.all(), judge_reports(run), strict=True)),
@@ -100,11 +123,3 @@ def _steps(run: Run) -> list[tuple[str, int, dict[str, int]]]:
         if decided:
             steps.append((name, sum(decided.values()), decided))
     return sorted(steps, key=lambda step: -step[1])
-
-
-urlpatterns = [
-    path("runs/<int:pk>/", show, name="run"),
-    path("runs/<int:pk>/overview/", overview, name="run-overview"),
-    path("runs/<int:pk>/count/", count, name="run-count"),
-    path("runs/<int:pk>/breakdown/", slices, name="run-breakdown"),
-]

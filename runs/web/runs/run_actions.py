@@ -7,7 +7,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
@@ -20,12 +19,34 @@ from runs.results.models import Run
 from runs.web.runs.new_run.forms import budget_field
 
 
-def _pause(request: HttpRequest, run: Run) -> str:
+def _action(act: Callable[[HttpRequest, Run], str]) -> Callable[..., HttpResponse]:
+    """A view that acts on a run, and shows what `act` returns or refuses on the run's page."""
+
+    @require_POST
+    @requires(Role.EDITOR)
+    def view(request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(Run, pk=pk)
+        try:
+            if done := act(request, run):
+                messages.success(request, done)
+        except BadInput as error:
+            messages.error(request, str(error))
+        # From the run's own page, go back to the same filter.
+        came_from, address = urlsplit(request.headers.get("Referer", "")), run.get_absolute_url()
+        keeps_filter = came_from.path == address and came_from.query
+        return redirect(f"{address}?{came_from.query}" if keeps_filter else address)
+
+    return view
+
+
+@_action
+def pause(request: HttpRequest, run: Run) -> str:
     control.pause(run, f"{person(request).username} paused it.")
     return ""
 
 
-def _resume(request: HttpRequest, run: Run) -> str:
+@_action
+def resume(request: HttpRequest, run: Run) -> str:
     try:
         budget = budget_field().clean(request.POST.get("budget"))
     except forms.ValidationError:
@@ -39,33 +60,21 @@ def _resume(request: HttpRequest, run: Run) -> str:
     return ""
 
 
-def _cancel(request: HttpRequest, run: Run) -> str:
+@_action
+def cancel(request: HttpRequest, run: Run) -> str:
     control.cancel(run)
     return "Cancelled. What was scored is kept."
 
 
-def _close(request: HttpRequest, run: Run) -> str:
+@_action
+def close(request: HttpRequest, run: Run) -> str:
     open_runs.close(run)
     return "Closed. It takes no more outputs."
 
 
-def _retry(request: HttpRequest, run: Run) -> str:
+@_action
+def retry(request: HttpRequest, run: Run) -> str:
     return f"Retrying {counted(control.retry_errors(run), 'case')}."
-
-
-@require_POST
-@requires(Role.EDITOR)
-def act(request: HttpRequest, pk: int, action: Callable[[HttpRequest, Run], str]) -> HttpResponse:
-    run = get_object_or_404(Run, pk=pk)
-    try:
-        if done := action(request, run):
-            messages.success(request, done)
-    except BadInput as error:
-        messages.error(request, str(error))
-    # From the run's own page, go back to the same filter.
-    came_from, address = urlsplit(request.headers.get("Referer", "")), run.get_absolute_url()
-    keeps_filter = came_from.path == address and came_from.query
-    return redirect(f"{address}?{came_from.query}" if keeps_filter else address)
 
 
 @require_POST
@@ -75,13 +84,3 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     control.delete(run)
     messages.success(request, f"Deleted {run.name}.")
     return redirect("runs")
-
-
-urlpatterns = [
-    path("runs/<int:pk>/pause/", act, {"action": _pause}, name="run-pause"),
-    path("runs/<int:pk>/resume/", act, {"action": _resume}, name="run-resume"),
-    path("runs/<int:pk>/cancel/", act, {"action": _cancel}, name="run-cancel"),
-    path("runs/<int:pk>/close/", act, {"action": _close}, name="run-close"),
-    path("runs/<int:pk>/retry/", act, {"action": _retry}, name="run-retry"),
-    path("runs/<int:pk>/delete/", delete, name="run-delete"),
-]

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from judges.core.errors import BadInput
 from judges.core.expected import accepted, display
@@ -166,10 +166,3 @@ def _version(request: HttpRequest, pk: int) -> SuiteVersion:
 def _address(version: SuiteVersion, key: str) -> str:
     older = {} if version.pk == version.head.current_id else {"version": version.number}
     return f"{reverse('case', args=[version.head_id])}?{urlencode({'id': key, **older})}"
-
-
-urlpatterns = [
-    path("suites/<int:pk>/cases/", case_list, name="cases"),
-    path("suites/<int:pk>/case/", one_case, name="case"),
-    path("suites/<int:pk>/corrections/", correction_list, name="corrections"),
-]

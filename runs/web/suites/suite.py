@@ -1,24 +1,27 @@
-"""The Suite page: which model wins, and is the suite sound?"""
+"""The list of suites, and the Suite page: which model wins, and is the suite sound?"""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.timezone import localtime
 from django.views.decorators.http import require_POST, require_safe
 
 from judges.core.expected import alternatives
+from judges.core.text import storable
 from runs.accounts.models import Role
 from runs.accounts.roles import requires
 from runs.reports.compare import suspects
 from runs.reports.compare.cases import case_page
 from runs.reports.compare.findings import scored_unlike
 from runs.reports.compare.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
+from runs.reports.rates import Rate
 from runs.reports.summary import run_rate
 from runs.results.baseline import pin
 from runs.results.index.masks import union
@@ -29,11 +32,37 @@ from runs.web.charts import Point, Scale, rate_plot
 from runs.web.parameters import whole_number
 from runs.web.templatetags.ui import money
 
+SUITES_A_PAGE = 50
 MOST_IN_TREND = 40
 MOST_VERSIONS = 20
 SUSPECTS_SHOWN = 8
 SUSPECTS_A_PAGE = 100
 OPENING = 160
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    shown = Suite.objects.filter(
+        archived=False, current__isnull=False, name__gt=storable(request.GET.get("after", ""))
+    )
+    found = list(shown.select_related("current").order_by("name")[: SUITES_A_PAGE + 1])
+    activity = {
+        suite: (count, latest)
+        for suite, count, latest in Run.objects.filter(
+            suite_version__head__in=found[:SUITES_A_PAGE]
+        )
+        .values_list("suite_version__head")
+        .annotate(Count("pk"), Max("pk"))
+    }
+    runs = Run.objects.in_bulk([latest for _, latest in activity.values()])
+    rows = []
+    for suite in found[:SUITES_A_PAGE]:
+        count, latest = activity.get(suite.pk, (0, None))
+        run = runs.get(latest)
+        rate = run and Rate.of(run.counts, run.total)
+        rows.append({"suite": suite, "runs": count, "latest": run, "rate": rate})
+    after = found[SUITES_A_PAGE - 1].name if len(found) > SUITES_A_PAGE else None
+    return render(request, "suites/list.html", {"rows": rows, "after": after})
 
 
 @require_safe
@@ -169,10 +198,3 @@ def _suspects(
 def _opening(text: str, sql: bool) -> str:
     cut = len(" ".join(text.split())) > OPENING
     return format_html("{}{}", highlight.line(text, sql, OPENING), "…" if cut else "")
-
-
-urlpatterns = [
-    path("suites/<int:pk>/", suite_page, name="suite"),
-    path("suites/<int:pk>/suspects/", suspects_page, name="suite-suspects"),
-    path("suites/<int:pk>/baseline/", set_baseline, name="suite-baseline"),
-]

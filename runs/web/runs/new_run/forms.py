@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from judges.library.models import Judge
 from runs.suites import limits
-from runs.web.middleware.upload_limit import TOO_LARGE
+from runs.web.middleware.limits import TOO_LARGE
 
 USES = {"": "Not used", "required": "Required", "advisory": "Advisory"}
 

@@ -1,4 +1,4 @@
-"""The limit on the rate of requests, for pages and the API alike."""
+"""The limits on the rate of requests and on the size of an upload, for pages and the API alike."""
 
 import math
 import time
@@ -7,14 +7,19 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
 
-from runs.web.middleware.refusals import refuse
+from runs.suites import limits
+from runs.web.middleware.refusals import is_for_api, refuse
+from runs.web.middleware.session import SIGN_IN_FIRST, refuse_in_place
 from runs.web.middleware.transport import is_health_check
 
 WINDOW_SECONDS = 10
 SIGNED_IN = 3_000
 STRANGERS = 500
 MOST_REMEMBERED = 50_000
+TOO_LARGE = f"An upload may be {limits.megabytes(limits.UPLOAD_BYTES)} in all."
+STRANGER_BYTES = limits.MEGABYTE
 
 
 class RateLimitMiddleware:
@@ -60,3 +65,18 @@ class RateLimitMiddleware:
         response = refuse(request, cause, 429)
         response["Retry-After"] = str(wait)
         return response
+
+
+class UploadLimitMiddleware(MiddlewareMixin):
+    """Refuses a request by its stated length, before any of its body is read."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        stated = str(request.META.get("CONTENT_LENGTH") or "")
+        length = int(stated) if stated.isdecimal() else 0
+        if length > limits.UPLOAD_BYTES:
+            return refuse(request, TOO_LARGE, 413)
+        # The CSRF check reads a form, files and all, before anything asks who sent it. The API
+        # asks first.
+        if length > STRANGER_BYTES and not is_for_api(request) and request.user.is_anonymous:
+            return refuse_in_place(request) or refuse(request, SIGN_IN_FIRST, 413)
+        return None
