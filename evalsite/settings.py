@@ -150,7 +150,11 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "builtins": [
+                "django.templatetags.static",
+                *(f"runs.web.templatetags.{name}" for name in ("charts", "result", "ui")),
+            ],
         },
     }
 ]

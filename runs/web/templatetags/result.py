@@ -1,15 +1,20 @@
-"""The texts and tables on a result."""
+"""The texts and tables on a result, and the controls that decide it."""
 
+from secrets import token_hex
 from typing import Any
 
 import orjson
 from django import template
+from django.template.context import RequestContext
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from judges.core.outcome import Outcome
+from runs.results.models import Result, Run
+from runs.review import history
 from runs.web import highlight
+from runs.web.review.decisions import bars
 
 register = template.Library()
 
@@ -51,3 +56,22 @@ def cell(value: Any) -> SafeString:
         return format_html('<td class="c">{}</td>', "NULL" if value is None else "empty")
     style = "n" if isinstance(value, int | float) else ""
     return format_html('<td class="{}">{}</td>', style, Truncator(as_text(value)).chars(CELL))
+
+
+@register.inclusion_tag("review/bar_on_page.html", takes_context=True)
+def review_bar(context: RequestContext, result: Result) -> dict[str, Any]:
+    """The override bar. If the page was reached by filtering on a judge, that one is chosen."""
+    typed = {"judge": context["filter"].judge}
+    return {"bar": bars([result])[0], "user": context["user"], "typed": typed}
+
+
+@register.inclusion_tag("review/bulk.html", takes_context=True)
+def bulk_bar(context: RequestContext, run: Run) -> dict[str, Any]:
+    return {
+        "run": run,
+        "judges": sorted(run.tally.get("judges", {})),
+        "chosen": context["filter"].judge,
+        "user": context["user"],
+        "seen": history.latest(),
+        "token": token_hex(16),
+    }
