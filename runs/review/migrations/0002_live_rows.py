@@ -4,12 +4,30 @@ All the verdicts that share a history keep sharing it, under the rows of the run
 decided. So no stored verdict changes, and a later run gets the decision if its rows are those.
 """
 
+import hashlib
 from typing import Any
 
+import orjson
 from django.db import migrations
 
-from judges.core.stored import load_outcome
-from runs.results.subjects import on_rows
+
+def digest(*parts: object) -> str:
+    content = orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
+    return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+
+def on_rows(subject: str, outcome: dict[str, Any]) -> str:
+    """A copy of `runs.results.subjects.on_rows`, so that a change there does not change this."""
+    evidence = (step.get("evidence", {}) for step in outcome.get("trail") or [outcome])
+    if not (grids := next((each["rows"] for each in evidence if "rows" in each), None)):
+        return subject
+    whole = {name for name, grid in grids.items() if grid["count"] == len(grid["rows"])}
+    names = {"expected", "actual"} & grids.keys()
+    unordered = {
+        name: sorted(map(digest, grids[name]["rows"])) if name in whole else grids[name]["count"]
+        for name in (names if names <= whole else grids)
+    }
+    return digest(subject, unordered)
 
 
 def add_rows(apps: Any, editor: Any) -> None:
@@ -24,7 +42,7 @@ def add_rows(apps: Any, editor: Any) -> None:
     renamed: dict[str, str] = {}
     rows = live.order_by("pk").values_list("pk", "subject", "judge__run", "trail__data")
     for pk, subject, run, data in rows.iterator():
-        own[pk] = subject, on_rows(subject, load_outcome(data))
+        own[pk] = subject, on_rows(subject, orjson.loads(data))
         if subject in shared and (subject not in renamed or run == decided_in.get(subject)):
             renamed[subject] = own[pk][1]
     changed = [judgement(pk=pk, subject=renamed.get(old, new)) for pk, (old, new) in own.items()]

@@ -5,16 +5,18 @@ the author, so a version is taken for an edit if it has an author and differs fr
 in one case.
 """
 
-from django.db import migrations
+import hashlib
 
-from judges.core.digest import digest
+import orjson
+from django.db import migrations
 
 FIELDS = ("input", "expected", "output", "database", "context", "messages", "metadata")
 
 
 def contents(version):
     return {
-        key: digest(rest) for key, *rest in version.cases.values_list("key", *FIELDS).iterator()
+        key: hashlib.sha256(orjson.dumps(rest, option=orjson.OPT_SORT_KEYS)).digest()
+        for key, *rest in version.cases.values_list("key", *FIELDS).iterator()
     }
 
 
