@@ -18,8 +18,8 @@ from django.utils import timezone
 
 from judges.library.conflicts import ConflictCheckingForm
 from runs.accounts import links
-from runs.accounts.browser_secret import browser_secret
 from runs.accounts.models import Role, User
+from runs.accounts.signing import browser_secret
 
 # Roles take the place of groups.
 admin.site.unregister(Group)

@@ -27,8 +27,7 @@ from runs.suites.binding import Binding
 from runs.suites.cases import Draft, case_from, case_key, input_of, output_of
 from runs.suites.columns import match_columns
 from runs.suites.models import GROWING, Correction, Suite, SuiteVersion
-from runs.suites.staging import staged
-from runs.suites.store import drafts_of, rebind
+from runs.suites.store import drafts_of, rebind, staged
 
 _ASKED = ("input", "expected", "context", "database")
 

@@ -12,8 +12,8 @@ from runs.reports.compare.comparison import Comparison, compare
 from runs.reports.compare.findings import change, scored_unlike
 from runs.reports.rates import Rate, counted, percent
 from runs.reports.statistics.paired import FEWEST_UNITS, Difference
-from runs.results.baseline import note_gates
 from runs.results.index.cases import edited_cases
+from runs.results.lookup import note_gates
 from runs.results.models import Judgement, Run, State
 
 FAIL_UNDER, BASELINE, FINISHED = "fail-under", "baseline", "finished"

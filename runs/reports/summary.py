@@ -1,15 +1,16 @@
-"""A run's headline figures: its rate, what its trials show, and what its outputs took to write."""
+"""A run's figures: its rate, its judges' scores, its trials, and what its outputs took to write."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import case_verdicts, clustered_rate, pooled
-from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate, counted, percent, span
 from runs.reports.statistics.intervals import pass_at
 from runs.results.index.cases import Field, fields
-from runs.results.models import Run
+from runs.results.models import Run, RunJudge
+from runs.results.models.run import by_verdict
+from runs.results.tally import BINS, Tally
 
 
 def rate_within(run: Run, cluster: Field | None) -> Rate:
@@ -127,3 +128,76 @@ def usage(run: Run) -> Usage:
         cost=solver.get("cost", 0) / priced if priced else None,
         seconds=solver.get("seconds", 0) / timed if timed else None,
     )
+
+
+@dataclass(frozen=True, slots=True)
+class Bin:
+    label: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeReport:
+    """One judge's figures in a run.
+
+    `mean` is over the results that have a score. It is `graded` unless each score is just a pass's
+    1 or a fail's 0.
+    """
+
+    name: str
+    required: bool
+    rate: Rate
+    counts: dict[str, int]
+    mean: float | None
+    distribution: list[Bin]
+    graded: bool
+
+    @property
+    def sentence(self) -> str:
+        name = self.name if self.required else f"{self.name} (advisory)"
+        mean = "" if self.mean is None else f"; mean score {self.mean:.2f}"
+        return f"{name}: {self.rate.sentence}{mean}"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "mean": self.mean,
+            "counts": self.counts,
+            "pass_rate": self.rate.value,
+            "required": self.required,
+            "distribution": {part.label: part.count for part in self.distribution},
+        }
+
+
+def judge_reports(run: Run) -> list[JudgeReport]:
+    tallies = run.tally.get("judges", {})
+    return [
+        _judge_report(judge, tallies.get(judge.name, {}), run.total) for judge in run.judges.all()
+    ]
+
+
+def _judge_report(judge: RunJudge, tally: Tally, total: int) -> JudgeReport:
+    counts, scored = by_verdict(tally.get("counts", {})), tally.get("scored", 0)
+    return JudgeReport(
+        name=judge.name,
+        required=judge.required,
+        rate=Rate.of(counts, total),
+        counts=counts,
+        mean=tally.get("sum", 0) / scored if scored else None,
+        distribution=_distribution(judge, tally),
+        graded=is_graded(tally),
+    )
+
+
+def is_graded(tally: Tally) -> bool:
+    """Whether a judge's scores say more than its passes and fails do."""
+    between = tally.get("bins", {}).keys() - {"0", str(BINS - 1)}
+    return bool(between or tally.get("sum", 0) != tally.get("counts", {}).get("pass", 0))
+
+
+def _distribution(judge: RunJudge, tally: Tally) -> list[Bin]:
+    """By category, worst first, where the judge has categories; otherwise by tenths of score."""
+    if seen := tally.get("categories"):
+        names = dict.fromkeys([*(judge.spec.get("categories") or ()), *sorted(seen)])
+        return [Bin(name, seen.get(name, 0)) for name in names]
+    bins = tally.get("bins", {})
+    return [Bin(f"{n / BINS:g}–{(n + 1) / BINS:g}", bins.get(str(n), 0)) for n in range(BINS)]

@@ -1,16 +1,34 @@
-"""Finding and saving solvers."""
+"""Building, finding and saving solvers."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.llm.scripted import is_scripted, script_path, shown
+from judges.core.registry import problems
 from judges.library.endpoints import checked_model
 from judges.library.versioned import publish
+from runs.solvers.function import FunctionSolver
+from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver, SolverVersion
-from runs.solvers.spec import build
+from runs.solvers.prompt import PromptSolver
 
+AnySolver = PromptSolver | HttpSolver | FunctionSolver
+
+_SPEC: TypeAdapter[AnySolver] = TypeAdapter(
+    Annotated[AnySolver, Field(discriminator="kind")], config={"defer_build": True}
+)
 NAME_LENGTH = 200
+
+
+def build(spec: dict[str, Any]) -> AnySolver:
+    """The solver that a stored spec describes."""
+    try:
+        return _SPEC.validate_python(spec)
+    except ValidationError as error:
+        raise BadInput(" ".join(f"{field}: {cause}" for field, cause in problems(error))) from None
 
 
 def resolve(name: str, author: Any = None) -> SolverVersion:

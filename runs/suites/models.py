@@ -1,8 +1,15 @@
+"""Suites, their versions and cases, and the databases that they run on."""
+
+from itertools import count
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 
 from judges.core.errors import BadInput
+from judges.core.text import storable
 from judges.library.versioned import Head, Version
+from runs.suites import limits
 
 # In place of a hash of its content, a version that an open run adds to has this and the run's id.
 GROWING = "live "
@@ -137,3 +144,15 @@ class Correction(models.Model):
 def question_of(text: str, messages: list[dict[str, str]] | None) -> str:
     """What lists show of an input. Chats often open alike, so it is their last message."""
     return messages[-1]["content"] if messages else text
+
+
+def unused_name(model: Any, *candidates: str) -> str:
+    """The first candidate that no row of the model has as its name, or else the first, numbered."""
+    names = [
+        storable(text).strip()[: limits.NAME_CHARACTERS - 10] or "unnamed" for text in candidates
+    ]
+    taken = set(model.objects.filter(name__in=names).values_list("name", flat=True))
+    if free := [name for name in names if name not in taken]:
+        return free[0]
+    taken = set(model.objects.filter(name__startswith=names[0]).values_list("name", flat=True))
+    return next(name for number in count(2) if (name := f"{names[0]}-{number}") not in taken)

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
 from runs.accounts import tokens
-from runs.accounts.browser_secret import browser_secret
 from runs.accounts.roles import person
+from runs.accounts.signing import browser_secret
 
 
 class TokenForm(forms.Form):

@@ -18,7 +18,7 @@ from runs.execution.worker.leases import RunStatus, status_of
 from runs.results.models import Judgement, Result, Run, RunJudge, Trail
 from runs.results.models.result import stored_output
 from runs.results.subjects import subject_of
-from runs.solvers import spec
+from runs.solvers import catalog
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.targets import Targets
@@ -69,7 +69,7 @@ class RunSettings:
     run: Run
     status: RunStatus
     judges: list[tuple[RunJudge, Judge]]
-    solver: spec.AnySolver | None
+    solver: catalog.AnySolver | None
     endpoints: Endpoints
     targets: Targets
 
@@ -90,7 +90,7 @@ def read_settings(run_id: int, worker: int) -> RunSettings | None:
         run,
         status_of(run, worker),
         [(each, build(each.spec)) for each in judges if not each.is_imported],
-        spec.build(run.solver_version.spec) if run.solver_version else None,
+        catalog.build(run.solver_version.spec) if run.solver_version else None,
         read_endpoints(),
         Targets(run.suite_version),
     )

@@ -4,21 +4,27 @@ A judge's cases include those that it decided as a step of a cascade, and those 
 case with the same output in several runs counts once, with the judge's latest verdict.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Max, Q
+from django.db.models import F, Max, Q
 
 from judges.core.digest import digest
 from judges.library import definitions
 from judges.library.models import Judge, JudgeVersion
 from runs.results.index.cache import cached, identity
-from runs.results.models import Judgement, Run, RunJudge
+from runs.results.models import Decision, Judgement, Run, RunJudge
 from runs.review import audits
-from runs.review.labelled import decided_verdicts, implied_verdicts, labelled_whole, rulings
+from runs.review.labelled import (
+    decided_verdicts,
+    implied_subjects,
+    implied_verdicts,
+    labelled_whole,
+    rulings,
+)
 from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED
 from runs.suites.bulk import among, columns
@@ -135,7 +141,7 @@ def _roles(versions: Sequence[JudgeVersion]) -> dict[int, tuple[str, int]]:
     numbers = {digest(version.spec): version.number for version in versions}
     roles = {version.pk: ("", version.number) for version in versions}
     for pk, spec in JudgeVersion.objects.filter(spec__kind="cascade").values_list("pk", "spec"):
-        for step in steps_of(spec):
+        for step in _steps_of(spec):
             if number := numbers.get(digest(step)):
                 roles.setdefault(pk, (step["name"], number))
     return roles
@@ -148,13 +154,13 @@ def _uses(roles: dict[int, tuple[str, int]]) -> dict[int, _Use]:
     return {pk: _Use._make((*roles[version], *rest)) for pk, version, *rest in rows}
 
 
-def steps_of(spec: Spec) -> Iterator[Spec]:
+def _steps_of(spec: Spec) -> Iterator[Spec]:
     """The judges whose verdict becomes this one's unchanged."""
     if spec["kind"] != "cascade":
         yield spec
     elif not spec.get("negate"):
         for member in definitions.members(spec):
-            yield from steps_of(member)
+            yield from _steps_of(member)
 
 
 def _latest(uses: dict[int, _Use]) -> list[Labelled]:
@@ -233,3 +239,48 @@ def _random(uses: dict[int, _Use], names: set[str]) -> set[str]:
         drawn = partial(audits.drawn_subjects, run)
         subjects.update(cached(("drawn subjects", identity(run)), drawn, states[run.pk]))
     return subjects
+
+
+class Usage(NamedTuple):
+    """By judge's id: the runs that have it, and the labelled cases that it gave a verdict on."""
+
+    runs: Counter[int]
+    labels: Counter[int]
+
+
+def usage() -> Usage:
+    """How much each judge of the library is used, alone and inside others."""
+    versions = list(JudgeVersion.objects.values_list("pk", "head", "spec"))
+    judge_with = {digest(spec): judge for _, judge, spec in versions}
+    # For each version: the judges that it is made of, and the judge behind each step's name.
+    members: dict[int, set[int]] = {}
+    steps: dict[int, dict[str | None, int]] = {}
+    for pk, judge, spec in versions:
+        members[pk] = {judge_with.get(digest(part), judge) for part in definitions.parts(spec)}
+        steps[pk] = {s.get("name"): judge_with.get(digest(s), judge) for s in _steps_of(spec)}
+        steps[pk][None] = judge
+    used = RunJudge.objects.exclude(version=None).values_list("run", "version")
+    runs = {(run, judge) for run, pk in used for judge in (steps[pk][None], *members[pk])}
+    subjects = defaultdict(set)
+    for pk, step, subject in _labelled_verdicts():
+        subjects[steps[pk][None]].add(subject)
+        if step in steps[pk]:
+            subjects[steps[pk][step]].add(subject)
+    labels = Counter({judge: len(its) for judge, its in subjects.items()})
+    return Usage(Counter(judge for _, judge in runs), labels)
+
+
+def _labelled_verdicts() -> set[tuple[int, str, str]]:
+    """The judge's version, the deciding step and the subject of each labelled verdict."""
+    ruled = Q(subject__in=Decision.objects.values("subject")) | Q(subject__in=implied_subjects())
+    version = F("judge__version") + 0
+    return {
+        row
+        for verdicts in (
+            decided_verdicts().annotate(version=version),
+            implied_verdicts().annotate(version=version),
+            KeptVerdict.objects.filter(ruled),
+        )
+        for row in zip(*columns(verdicts, "version", "step", "subject"), strict=True)
+        if row[0]
+    }

@@ -9,9 +9,8 @@ from django.db.models import Max, Q
 
 from runs.reports.case_verdicts import CaseVerdicts, case_verdicts
 from runs.reports.compare.baselines import base_for
-from runs.reports.compare.comparison import Comparison, compare
+from runs.reports.compare.comparison import Comparison, Pairing, compare
 from runs.reports.compare.findings import judged_by, names
-from runs.reports.compare.pairing import Pairing
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import ALPHA
 from runs.reports.statistics.paired import Difference, difference, holm, holm_against_best

@@ -18,8 +18,7 @@ from judges.core.text import storable
 from runs.suites import limits
 from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import TABLE_SUFFIXES, Layout, is_journal, list_files
-from runs.suites.models import Database
-from runs.suites.naming import unused_name
+from runs.suites.models import Database, unused_name
 from runs.suites.readers import InputFile
 
 _FORMS = "a SQLite or DuckDB file, a .sql script, or CSV or Parquet tables"

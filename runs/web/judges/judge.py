@@ -14,8 +14,7 @@ from judges.library.differences import differences
 from judges.library.files import as_yaml
 from judges.library.models import Judge, JudgeVersion
 from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
-from runs.reports.agreement.gradings import Grading, Labelled, gradings
-from runs.reports.agreement.usage import usage
+from runs.reports.agreement.gradings import Grading, Labelled, gradings, usage
 from runs.results.models import Judgement
 from runs.results.tally import BINS
 from runs.review.labelled import rulings

@@ -11,9 +11,8 @@ from judges.core.outcome import Verdict
 from runs.health.stalls import stall
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import MOST_SLICES, breakdown
-from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate
-from runs.reports.summary import run_rate, trial_report
+from runs.reports.summary import judge_reports, run_rate, trial_report
 from runs.results.index import cases, search
 from runs.results.index.filters import ResultFilter
 from runs.results.models import Run, RunJudge, State

@@ -23,8 +23,8 @@ from runs.reports.compare.findings import scored_unlike
 from runs.reports.compare.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
 from runs.reports.rates import Rate
 from runs.reports.summary import run_rate
-from runs.results.baseline import pin
 from runs.results.index.masks import union
+from runs.results.lookup import pin
 from runs.results.models import Run, State
 from runs.suites.models import Suite, SuiteVersion
 from runs.web import highlight

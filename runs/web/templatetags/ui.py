@@ -16,7 +16,7 @@ from django.utils.timesince import timesince
 from judges.core.outcome import Verdict, verdict_word
 from runs.accounts.models import Role
 from runs.reports import rates
-from runs.reports.judges import Bin
+from runs.reports.summary import Bin
 from runs.web import hints
 
 register = template.Library()

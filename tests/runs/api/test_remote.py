@@ -12,7 +12,7 @@ from evalsite.remote import client, commands
 from runs.accounts import tokens
 from runs.execution import control
 from runs.execution.models import Worker
-from runs.results.baseline import pin
+from runs.results.lookup import pin
 from runs.results.models import Run
 from runs.suites.models import Database, Suite
 from tests.support.commands import call_command

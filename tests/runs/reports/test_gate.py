@@ -9,7 +9,7 @@ from runs.reports.compare.baselines import baseline_for
 from runs.reports.compare.comparison import compare
 from runs.reports.formats.junit import junit_xml
 from runs.reports.formats.markdown import comparison_markdown, gate_markdown
-from runs.results.baseline import pin
+from runs.results.lookup import pin
 from runs.results.models import Answer, Run, State
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite

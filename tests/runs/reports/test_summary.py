@@ -8,10 +8,9 @@ from judges.core.errors import BadInput
 from judges.core.outcome import Basis, decide
 from judges.core.output import Output
 from runs.reports.case_verdicts import breakdown, clustered_rate
-from runs.reports.judges import judge_reports
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import wilson
-from runs.reports.summary import run_rate, summarize, summary_lines, trial_report
+from runs.reports.summary import judge_reports, run_rate, summarize, summary_lines, trial_report
 from runs.results.create import Entry, add_results
 from runs.results.index.cases import fields
 from runs.review.overrides import override

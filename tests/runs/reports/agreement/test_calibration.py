@@ -6,8 +6,7 @@ from judges.core.outcome import Basis, decide
 from judges.library import catalog
 from runs.execution import control
 from runs.reports.agreement.calibration import Calibration, threshold_of
-from runs.reports.agreement.gradings import Labelled, gradings
-from runs.reports.agreement.usage import usage
+from runs.reports.agreement.gradings import Labelled, gradings, usage
 from runs.results.models import Result
 from runs.review import audits
 from runs.review.overrides import override, undo
