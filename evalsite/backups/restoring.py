@@ -30,7 +30,7 @@ from runs.execution.outages import first_line
 from runs.results.models import Decision, Run
 from runs.results.removal import shrink_file
 from runs.solvers.models import SolverVersion
-from runs.suites.databases import files
+from runs.suites.databases import catalog, files
 from runs.suites.models import Database, Suite
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, NotImplementedError, ValueError)
@@ -48,7 +48,7 @@ def restore(path: Path, replace: bool = False) -> Manifest:
                 f"This installation already holds {held}. Restore into a new one, or add "
                 "--replace to discard all that it holds."
             )
-        before = _stored_names()
+        before = catalog.stored_names()
         try:
             _replace_everything(archive, manifest)
         except BaseException:
@@ -115,11 +115,6 @@ def _holdings() -> str:
         "API tokens": Token.objects,
     }
     return ", ".join(name for name, rows_of in made.items() if rows_of.exists())
-
-
-def _stored_names() -> set[str]:
-    listed = Database.objects.values_list("files", flat=True)
-    return {files.stored_name(sha256) for hashes in listed for sha256 in hashes.values()}
 
 
 def _drop_files(names: set[str]) -> None:

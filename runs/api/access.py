@@ -12,8 +12,6 @@ from runs.accounts.roles import check_role
 
 
 class Bearer(HttpBearer):
-    ANYONE = Role.VIEWER.label.lower()
-
     def __init__(self, role: Role) -> None:
         super().__init__()
         self.role = role

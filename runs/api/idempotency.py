@@ -25,7 +25,7 @@ Work = Callable[[], HttpResponse]
 
 
 def retriable(view: View) -> View:
-    """The whole view is the work of `once`."""
+    """Make a view act only once for each `Idempotency-Key`."""
 
     @wraps(view)
     def guarded(request: HttpRequest, **values: Any) -> HttpResponse:

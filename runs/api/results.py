@@ -60,7 +60,7 @@ class Undoing(Body):
 
     @property
     def form(self) -> FormState:
-        # The same decision on the same sight of a result is stored once, with or without a key.
+        # The same decision with the same `seen` is stored once, with or without a key.
         return FormState(Origin.API, token=f"api {self.seen}", seen=self.seen)
 
 

@@ -17,7 +17,7 @@ from ninja.operation import Operation
 from judges import __version__
 from judges.core.errors import BadInput
 from runs.api import catalogue, controls, gates, results, runs, suites
-from runs.api.access import VIEWER, Bearer
+from runs.api.access import VIEWER
 from runs.api.http import PREFIX, Reader, reply
 from runs.api.shapes import Problem
 from runs.execution import outages
@@ -84,7 +84,7 @@ def openapi() -> dict[str, Any]:
     refusal = {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for methods in document["paths"].values():
         for operation in methods.values():
-            operation.setdefault("x-role", Bearer.ANYONE)
+            operation.setdefault("x-role", VIEWER.role.label.lower())
             responses = {str(status): each for status, each in operation["responses"].items()}
             operation["responses"] = responses | {
                 "4XX": {"description": "Refused", "content": refusal}

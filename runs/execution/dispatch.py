@@ -91,7 +91,7 @@ def broker_trouble() -> str:
 
 
 def _batch_size(run: Run) -> int:
-    """A second's work or so: two rounds of calls to a model, or else what is light to hold."""
+    """About a second's work: twice the calls in flight or, with no model, what fits in memory."""
     if run.unanswered or models_of(run):
         return max(SMALLEST_BATCH, 2 * run.allowance.concurrency)
     texts = Length("case__input") + Length("case__context") + Coalesce(Length("answer__text"), 0)

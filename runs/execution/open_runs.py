@@ -249,12 +249,9 @@ def _move_to_a_copy(run: Run) -> None:
     copy = _empty_version(suite, Binding.of(old), run.author)
     with staged(drafts_of(old)) as cases:
         cases.insert(copy)
-    copy.digest, copy.size, copy.metadata_fields = (
-        _growing_digest(run),
-        old.size,
-        old.metadata_fields,
-    )
-    copy.has_outputs = old.has_outputs
+    copy.digest = _growing_digest(run)
+    copy.size, copy.has_outputs = old.size, old.has_outputs
+    copy.metadata_fields = old.metadata_fields
     copy.save()
     run.results.update(case=Subquery(copy.cases.filter(key=OuterRef("key")).values("pk")))
     run.suite_version = copy

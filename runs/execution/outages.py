@@ -1,4 +1,4 @@
-"""Failures of what Evalsite stands on, in words that say what to do."""
+"""Messages for a full disk, and for a failure of Evalsite's own database."""
 
 import errno
 import shutil

@@ -37,7 +37,7 @@ class Scored(NamedTuple):
 
 @writing()
 def record(scored: Sequence[Scored], *, complete: bool = True) -> None:
-    """Store verdicts under any standing decisions. They complete their results unless told."""
+    """Store verdicts and apply any decisions on them. Unless `complete`, more are to come."""
     scored = sorted(_with_rows(scored), key=lambda each: (each.result, each.judge.pk))
     decisions = _decisions(each.subject for each in scored)
     judged = _judged({each.result for each in scored})

@@ -30,5 +30,5 @@ def labels(subjects: Iterable[str]) -> defaultdict[str, list[Entry]]:
 
 
 def latest() -> int:
-    """A mark of the present. A form made now carries it as `seen`; read it before the verdicts."""
+    """The newest entry's id, which a form carries as `seen`. Read it before the verdicts."""
     return int(Entry.objects.aggregate(latest=Max("pk"))["latest"] or 0)

@@ -10,6 +10,7 @@ from runs.results.models import Run
 
 WIDTH, HEIGHT = 620, 230
 LEFT, RIGHT, TOP, BOTTOM = 46, 596, 10, 204
+SMALLEST_STEP = 0.001
 COLOURS = 6
 # Series differ in shape as well as in colour.
 SHAPES = (
@@ -28,10 +29,10 @@ class Scale:
     ticks: tuple[float, ...]
 
     @classmethod
-    def over(cls, values: Iterable[float], smallest_step: float = 0.001) -> Self:
+    def over(cls, values: Iterable[float]) -> Self:
         listed = list(values) or [0.0, 1.0]
         low, high = min(listed), max(listed)
-        rough = max((high - low) / 5, smallest_step)
+        rough = max((high - low) / 5, SMALLEST_STEP)
         unit = 10.0 ** floor(log10(rough))
         step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough * 0.999)
         first = floor(round(low / step, 6))

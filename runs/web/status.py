@@ -16,6 +16,7 @@ from django.views.decorators.http import require_safe
 from runs.execution import outages, presence
 from runs.execution.dispatch import broker_trouble
 from runs.health.checks import Probed, examine, probe
+from runs.web.middleware.refusals import is_for_api, refuse
 
 PROBE_SECONDS = 30
 
@@ -54,10 +55,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
         return defaults.server_error(request)
     if not cause.startswith(outages.DISK_FULL):
         cause = "Evalsite's own database cannot be used. The server's log has the details."
-    if request.path.startswith("/api/"):
-        return JsonResponse({"error": cause}, status=503)
-    if "HX-Request" in request.headers:
-        return HttpResponse(cause, "text/plain; charset=utf-8", status=503)
+    if is_for_api(request) or "HX-Request" in request.headers:
+        return refuse(request, cause, 503)
     return HttpResponse(render_to_string("status/outage.html", {"cause": cause}), status=503)
 
 

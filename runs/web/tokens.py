@@ -9,10 +9,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from judges.core.errors import BadInput
 from runs.accounts import tokens
 from runs.accounts.roles import person
 from runs.accounts.signing import browser_secret
+from runs.web.parameters import errors_on
 
 
 class TokenForm(forms.Form):
@@ -27,11 +27,9 @@ def show(request: HttpRequest) -> HttpResponse:
     form = TokenForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         seed = secrets.token_urlsafe()
-        try:
+        with errors_on(form, "name"):
             tokens.create(person(request), form.cleaned_data["name"], browser_secret(request, seed))
             return redirect(reverse("tokens", query={"new": seed}))
-        except BadInput as error:
-            form.add_error("name", str(error))
     secret = tokens.PREFIX + browser_secret(request, request.GET.get("new", ""))
     if not tokens.is_new(person(request), secret):
         secret = ""

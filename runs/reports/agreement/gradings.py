@@ -89,8 +89,8 @@ def gradings(version: JudgeVersion) -> list[Grading]:
     uses, kept = _uses(roles), _kept(roles)
     random = _random(uses, {each.name for each in uses.values()} | {each.judge for each in kept})
     examples = _examples(version.spec)
-    taught = _taught(uses, examples) if examples else set()
-    taught |= {each.subject for each in kept if _is_example(each.input, each.output, examples)}
+    as_examples = _example_subjects(uses, examples) if examples else set()
+    as_examples |= {each.subject for each in kept if _is_example(each.input, each.output, examples)}
     has_grader = any(not part.get("model") for part in graded_parts(version.spec))
 
     def grader(model: str, scripted: bool) -> tuple[str, bool]:
@@ -105,7 +105,11 @@ def gradings(version: JudgeVersion) -> list[Grading]:
     listed = []
     for key in dict.fromkeys([*its_uses, *its_kept]):
         if cases := _with_kept(_latest(its_uses[key]), its_kept[key]):
-            unseen = [case for case in cases if case.subject not in taught] if taught else cases
+            unseen = (
+                [case for case in cases if case.subject not in as_examples]
+                if as_examples
+                else cases
+            )
             drawn = [case for case in unseen if case.subject in random]
             picked = [case for case in unseen if case.subject not in random]
             listed.append(Grading(*key, drawn, picked, len(cases) - len(unseen)))
@@ -119,11 +123,11 @@ def unseen_by(spec: Spec, judge: Judge) -> list[tuple[Labelled, int]]:
     gave its verdict.
     """
     uses = _uses(_roles(list(judge.versions.order_by("number"))))
-    taught = _taught(uses, _examples(spec))
+    as_examples = _example_subjects(uses, _examples(spec))
     current = {pk: use for pk, use in uses.items() if use.version == judge.latest.number}
     earlier = {pk: use for pk, use in uses.items() if pk not in current}
     cases = {case.subject: case for case in [*_latest(earlier), *_latest(current)]}
-    unseen = [case for case in sorted(cases.values()) if case.subject not in taught]
+    unseen = [case for case in sorted(cases.values()) if case.subject not in as_examples]
     verdicts = Judgement.objects.filter(pk__in=among(case.pk for case in unseen))
     use_of = dict(zip(*columns(verdicts, "pk", "judge"), strict=True))
     return [(case, uses[use_of[case.pk]].version) for case in unseen if case.pk in use_of]
@@ -217,7 +221,7 @@ def _is_example(asked: str, output: str, examples: dict[str, set[str]]) -> bool:
     return bool(examples.get(output, set()) & {"", asked.strip()})
 
 
-def _taught(uses: dict[int, _Use], examples: dict[str, set[str]]) -> set[str]:
+def _example_subjects(uses: dict[int, _Use], examples: dict[str, set[str]]) -> set[str]:
     """The labelled subjects whose case and output are among these examples."""
     return {
         subject

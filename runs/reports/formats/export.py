@@ -96,7 +96,7 @@ def _record(
     run: Run, result: Any, judgements: list[Any], names: dict[int, str], judge: str
 ) -> dict[str, Any]:
     judges = {}
-    speaking: dict[str, Any] = {}
+    shown: dict[str, Any] = {}
     counterexample, ruling = None, result
     for judgement in judgements:
         outcome = orjson.loads(judgement.trail__data)
@@ -104,10 +104,10 @@ def _record(
         judges[names[judgement.judge]] = said = _judge(run, judgement, steps, names)
         counterexample = counterexample or _counterexample(steps)
         if names[judgement.judge] == judge:
-            speaking, ruling = said, judgement
+            shown, ruling = said, judgement
         elif not judge and judgement.judge == result.judge:
-            speaking = said
-    override = speaking.get("override") or {}
+            shown = said
+    override = shown.get("override") or {}
     return {
         "run": run.pk,
         "run_name": run.name,
@@ -121,7 +121,7 @@ def _record(
         "basis": ruling.basis or None,
         "score": ruling.score,
         "flags": [flag for flag in ruling.flags.split(",") if flag],
-        "explanation": speaking.get("explanation", ""),
+        "explanation": shown.get("explanation", ""),
         "override_reason": override.get("reason", ""),
         "override_by": override.get("by") or "",
         "database": result.case__database,

@@ -5,6 +5,7 @@ a point when the labels agree, so the interval here is Wilson's, at the number o
 would be as precise alone.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,16 +50,9 @@ class Estimate:
 
     def labels_for(self, half_width: float) -> int | None:
         """The fewest labels that give this precision, or None if labelling all would not."""
-        low, high = self.labels, self.population
-        if self.interval_at(high).width > 2 * half_width:
-            return None
-        while low < high:
-            middle = (low + high) // 2
-            if self.interval_at(middle).width <= 2 * half_width:
-                high = middle
-            else:
-                low = middle + 1
-        return low
+        counts = range(self.labels, self.population + 1)
+        first = bisect_left(counts, True, key=lambda n: self.interval_at(n).width <= 2 * half_width)
+        return counts[first] if first < len(counts) else None
 
 
 def estimate(strata: Sequence[Stratum], trials: int = 1) -> Estimate:

@@ -109,7 +109,7 @@ class Result(Ruling):
     """One trial of one case in a run: the narrow row that lists and comparisons read.
 
     `position` counts a run's results from 0, and `key` repeats the case's, to pair runs by.
-    `judge` is the one whose verdict speaks for the case.
+    `judge` is the one whose verdict is the case's own.
     """
 
     run = models.ForeignKey(Run, models.DO_NOTHING, related_name="results", db_index=False)

@@ -86,11 +86,14 @@ def identity(database: Database) -> str:
 def delete(database: Database) -> None:
     """Remove a database that no suite uses, with the stored files that no other one shares."""
     database.delete()
-    kept = {
-        sha for held in Database.objects.values_list("files", flat=True) for sha in held.values()
-    }
-    for sha256 in set(database.files.values()) - kept:
-        default_storage.delete(files.stored_name(sha256))
+    for name in set(map(files.stored_name, database.files.values())) - stored_names():
+        default_storage.delete(name)
+
+
+def stored_names() -> set[str]:
+    """The name in storage of every file that some database uses."""
+    listed = Database.objects.values_list("files", flat=True)
+    return {files.stored_name(sha256) for hashes in listed for sha256 in hashes.values()}
 
 
 def _stored(name: str, paths: Mapping[str, Path], schema: bool) -> Database:

@@ -12,8 +12,8 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import IO
 
 from django.conf import settings
 from django.core.cache import cache
@@ -82,19 +82,16 @@ def _download(sha256: str, path: Path, scratch: Path) -> None:
 
 
 def _sha256(path: Path) -> str:
-    sha256 = hashlib.sha256()
     with _piped(path) as file:
-        while block := file.read(1 << 20):
-            sha256.update(block)
-    return sha256.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
-def _piped(path: Path) -> Iterator[IO[bytes]]:
+def _piped(path: Path) -> Iterator[BufferedReader]:
     """The file's bytes, from a child process."""
     command = [shutil.which("cat", path=os.defpath) or "cat", str(path.absolute())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as reader:
-        assert reader.stdout
+        assert isinstance(reader.stdout, BufferedReader)
         yield reader.stdout
     if reader.returncode:
         cause = errno.EIO if os.access(path, os.R_OK) else errno.EACCES

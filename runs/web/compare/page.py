@@ -12,7 +12,7 @@ from runs.reports.formats.markdown import comparison_markdown
 from runs.results.lookup import runs_to_report
 from runs.results.models import Run
 from runs.web.compare import many_runs, two_runs
-from runs.web.parameters import whole_number
+from runs.web.parameters import distinct_numbers
 
 
 @require_safe
@@ -51,7 +51,7 @@ def _base_first(ticked: list[Run]) -> list[Run]:
 
 def _runs(request: HttpRequest) -> list[Run]:
     """The runs that the address names, in its order."""
-    numbers = list(dict.fromkeys(whole_number("run", text) for text in request.GET.getlist("run")))
+    numbers = distinct_numbers(request, "run")
     if len(numbers) > MOST_RUNS:
         raise BadInput(f"At most {MOST_RUNS} runs can be compared at once.")
     found = runs_to_report().in_bulk(numbers)

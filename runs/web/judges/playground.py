@@ -24,6 +24,7 @@ from runs.execution.launch import grader_for
 from runs.execution.models import Job
 from runs.results.index.filters import ResultFilter
 from runs.results.models import Judgement, Result, Run
+from runs.web.parameters import errors_on
 
 RECENT_RUNS = 100
 TYPED = ("input", "output", "expected", "context")
@@ -107,14 +108,12 @@ def playground(request: HttpRequest) -> HttpResponse:
     typed = job.request["items"][0] if job else {}
     form = PlaygroundForm(request.POST or None, request.GET.dict() | typed, has_draft=bool(draft))
     if form.is_valid():
-        try:
+        with errors_on(form):
             spec = catalog.spec_for(draft) if draft else form.cleaned_data["judge"].latest.spec
             grader = grader_for(form.cleaned_data["grader"], person(request))
             job = jobs.submit_trial(spec, grader, form.items())
             query = request.GET.dict() | form.choices() | {"job": job.pk}
             return redirect(reverse("playground", query=query))
-        except BadInput as error:
-            form.add_error(None, str(error))
     context = {
         "form": form,
         "draft": draft,

@@ -11,7 +11,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from judges.core import registry
-from judges.core.errors import BadInput
 from judges.core.llm.scripted import is_scripted
 from judges.library import catalog, drafts
 from judges.library.differences import differences
@@ -24,7 +23,7 @@ from runs.execution.models import Job
 from runs.reports.agreement.gradings import Labelled, unseen_by
 from runs.reports.agreement.replay import Replay, Replayed
 from runs.results.models import Result, Run
-from runs.web.parameters import whole_number
+from runs.web.parameters import errors_on, whole_number
 
 MOST_LISTED = 50
 
@@ -63,15 +62,12 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
             c: {"result": c.result, "human": c.human, "before": c.machine, "version": versions[c]}
             for c in cases
         }
-        try:
+        with errors_on(form, "grader"):
             grader = grader_for(form.cleaned_data["grader"], person(request))
             query = {"draft": token, "job": jobs.submit_trial(spec, grader, [*items.values()]).pk}
             if unscored:
                 again = [items[case] | {"version": judge.latest.number} for case in unscored]
                 query["before"] = jobs.submit_trial(judge.latest.spec, grader, again).pk
-        except BadInput as error:
-            form.add_error("grader", str(error))
-        else:
             return redirect(reverse("replay", args=[pk], query=query))
     before = _job(request, "before")
     unfinished = [each for each in (job, before) if each and (each.response is None or each.error)]

@@ -22,6 +22,7 @@ from runs.suites.readers import read_table
 from runs.suites.readers.input_file import collected_notes
 from runs.suites.uploads import on_disk
 from runs.suites.writers import FORMATS, stream
+from runs.web.parameters import errors_on
 
 USUAL_SIZE = 100
 PRECISIONS = (0.15, 0.10, 0.075, 0.05, 0.03, 0.02, 0.01)
@@ -50,11 +51,8 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid() and request.POST.get("shown", shown) != shown:
         form.add_error(None, "Not drawn: someone changed the sample meanwhile. It is shown above.")
     if form.is_valid():
-        try:
+        with errors_on(form):
             audits.draw(run, author=person(request), **form.cleaned_data)
-        except BadInput as error:
-            form.add_error(None, str(error))
-        else:
             return redirect("audit", run.pk)
     context = {"run": run, "audit": audit, "earlier": draws[1:], "form": form, "shown": shown}
     return render(request, "audit/audit.html", context | (_progress(run, audit) if audit else {}))

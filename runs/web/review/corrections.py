@@ -17,6 +17,7 @@ from runs.results.models import Judgement, Result
 from runs.review import corrections
 from runs.review.opinions import DECIDED
 from runs.suites import editing
+from runs.web.parameters import errors_on
 from runs.web.runs.result_body import RELATED, body
 
 
@@ -95,13 +96,10 @@ def example(request: HttpRequest, pk: int) -> HttpResponse:
     form = ExampleForm(request.POST or None, offers) if offers else None
     if form and form.is_valid():
         (judgement, learner), given = offers[form.cleaned_data["judge"]], form.cleaned_data
-        try:
+        with errors_on(form):
             saved = corrections.add_example(
                 judgement, learner, given["score"], given["reason"], person(request)
             )
-        except BadInput as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Version {saved.number} has the example. New runs use it.")
             return redirect("judge", saved.head_id)
     context = {"result": result, "form": form, "decided": decided}

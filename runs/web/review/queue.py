@@ -22,7 +22,7 @@ from runs.accounts.roles import check_role, person
 from runs.results.index.filters import ResultFilter
 from runs.results.models import Run
 from runs.review import audits, queues
-from runs.web.parameters import whole_number
+from runs.web.parameters import distinct_numbers
 
 MOST_RUNS = 50
 # The queues in which a verdict means something other than an ordinary decision.
@@ -47,10 +47,11 @@ def queue_of(request: HttpRequest) -> queues.Queue:
     if name not in ("", "selection"):
         raise BadInput("The queues are selection, audit, second and disputes.")
     chosen, pairing = ResultFilter.parse(request.GET), _pairing(request, runs)
-    if not (name or pairing.others) and chosen in (
+    is_narrowed = pairing.others or chosen not in (
         ResultFilter(),
         ResultFilter(reviewed="awaiting"),
-    ):
+    )
+    if not (name or is_narrowed):
         return queues.Awaiting(runs)
     if not runs:
         raise BadInput("Say which run to filter, as in /review/?run=1&verdict=fail.")
@@ -78,9 +79,7 @@ def tabs(request: HttpRequest, queue: queues.Queue) -> list[dict[str, Any]]:
 
 
 def _runs(request: HttpRequest, parameter: str) -> list[Run]:
-    numbers = list(
-        dict.fromkeys(whole_number(parameter, n) for n in request.GET.getlist(parameter))
-    )
+    numbers = distinct_numbers(request, parameter)
     if len(numbers) > MOST_RUNS:
         raise BadInput(f"A queue can draw on at most {MOST_RUNS} chosen runs.")
     found = Run.objects.in_bulk(numbers)

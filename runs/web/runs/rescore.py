@@ -17,6 +17,7 @@ from runs.accounts.roles import person, requires
 from runs.execution import rescoring
 from runs.execution.request import RunRequest
 from runs.results.models import Run
+from runs.web.parameters import errors_on
 from runs.web.runs.new_run.forms import JudgeChoiceForm, budget_field
 
 _CHANGED_AGAIN = "The suite has changed again. Check what that means for this run, then re-score."
@@ -99,10 +100,8 @@ def rescore(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("suite_version__head"), pk=pk)
     form = RescoreForm(run, request.POST or None)
     if form.is_valid():
-        try:
+        with errors_on(form):
             return redirect(form.start(person(request)))
-        except BadInput as error:
-            form.add_error(None, str(error))
     chosen = (request.POST or request.GET).get("suite")
     context = {
         "run": run,

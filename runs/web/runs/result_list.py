@@ -94,11 +94,11 @@ def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
 def _rows(run: Run, results: list[Result], chosen: ResultFilter) -> list[Row]:
     judge, query = chosen.judge, f"?{chosen.query()}" if chosen else ""
     texts = _texts(Result.objects.filter(pk__in=[result.pk for result in results]))
-    speakers = {result.pk: result.judge_id for result in results}
+    deciding = {result.pk: result.judge_id for result in results}
     judgements = {
         each.result_id: each
         for each in _judgements(results, judge)
-        if judge or each.judge_id == speakers[each.result_id]
+        if judge or each.judge_id == deciding[each.result_id]
     }
     sql = run.suite_version.is_sql
     rows = []

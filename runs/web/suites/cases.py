@@ -22,7 +22,7 @@ from runs.suites.identity import pair_cases
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.web import highlight
 from runs.web.paging import page_of
-from runs.web.parameters import whole_number
+from runs.web.parameters import errors_on, whole_number
 from runs.web.runs.downloads import LABELS
 from runs.web.suites.case_form import CaseForm
 
@@ -80,10 +80,8 @@ def one_case(request: HttpRequest, pk: int) -> HttpResponse:
         if case and stamp not in (request.POST.get("seen"), request.POST.get("shown")):
             context |= {"shown": stamp, "now": now, "theirs": now and _differences(case, now)}
         else:
-            try:
+            with errors_on(form):
                 return _change(request, version, now, form)
-            except BadInput as error:
-                form.add_error(None, str(error))
     context["editable"] = person(request).can_edit and _is_editable(version)
     if not context["editable"]:
         for field in form.fields.values():

@@ -33,7 +33,7 @@ from runs.suites.outputs import LINE_SUFFIXES
 from runs.suites.readers import SUFFIXES
 from runs.suites.readers.input_file import collected_notes
 from runs.web import hints
-from runs.web.parameters import whole_number
+from runs.web.parameters import errors_on, whole_number
 from runs.web.runs.new_run.cost import REPLY_TOKENS, most_cost
 from runs.web.runs.new_run.forms import FilesField, JudgeChoiceForm, budget_field, go_to, show
 from runs.web.runs.new_run.suite import choose_suite
@@ -179,12 +179,9 @@ def new_run(request: HttpRequest) -> HttpResponse:
     if posted and str(version.number) not in request.POST.getlist("seen", [str(version.number)]):
         context["changed"] = True
     elif form.is_valid():
-        try:
+        with errors_on(form):
             with collected_notes() as notes:
                 runs = form.start(person(request))
-        except BadInput as error:
-            form.add_error(None, str(error))
-        else:
             address = runs[0].get_absolute_url() if len(runs) == 1 else reverse("runs")
             return go_to(request, address, notes)
     context["cases"] = summarised(version, version.ordered_cases()[:SHOWN_CASES])

@@ -27,6 +27,7 @@ from runs.suites.readers.input_file import collected_notes
 from runs.suites.readers.values import as_text
 from runs.suites.store import import_suite
 from runs.suites.uploads import on_disk, uploaded_place
+from runs.web.parameters import errors_on
 from runs.web.runs.new_run.forms import FilesField, go_to, show
 
 SHOWN_ROWS = 5
@@ -92,11 +93,8 @@ class SuiteForm(forms.Form):
 def choose_suite(request: HttpRequest) -> HttpResponse:
     form = SuiteForm(request.POST, request.FILES) if request.method == "POST" else SuiteForm()
     if form.is_valid():
-        try:
-            with collected_notes() as notes:
-                return go_to(request, form.store(person(request)), notes)
-        except BadInput as error:
-            form.add_error(None, str(error))
+        with errors_on(form), collected_notes() as notes:
+            return go_to(request, form.store(person(request)), notes)
     suites = Suite.objects.filter(archived=False).exclude(current=None).select_related("current")
     context = {
         "form": form,
