@@ -1,5 +1,6 @@
 """The `evalsite` command."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -15,9 +16,12 @@ from judges.core.errors import BadInput
 
 COMMANDS = [module.name for module in iter_modules(commands.__path__) if not module.ispkg]
 SERVICES = ("serve", "worker")
+# Modules and rows are made by the million, and hardly any are garbage that needs the collector.
+COLLECTION_THRESHOLD = 50_000
 
 
 def main() -> None:
+    gc.set_threshold(COLLECTION_THRESHOLD)
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     # Being told to stop, as when a CI job is cancelled, tidies up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -37,12 +41,12 @@ def main() -> None:
         _refuse(f"there is no command {name!r}.\n\n{_usage()}")
     else:
         try:
-            run = (
-                load_command(name).run_from_argv if name in COMMANDS else execute_from_command_line
-            )
-            run(["evalsite", *sys.argv[1:]])
+            _run(name, ["evalsite", *sys.argv[1:]])
         except KeyboardInterrupt:
             raise SystemExit(130) from None
+        finally:
+            # Else the interpreter would search every object for garbage as it exits.
+            gc.freeze()
 
 
 def load_command(name: str) -> BaseCommand:
