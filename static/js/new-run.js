@@ -10,7 +10,7 @@
     const bytes = inputs.flatMap((input) => [...input.files]).reduce((sum, file) => sum + file.size, 0);
     if (bytes > Number(form.dataset.uploadBytes)) {
       target.value = "";
-      document.getElementById("toast").textContent = form.dataset.tooLarge;
+      say(form.dataset.tooLarge);
     }
     if (target.name === "outputs") form.elements.output_files.value = target.files.length;
     // The columns that were chosen for one file say nothing of the next.
