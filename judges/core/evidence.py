@@ -1,4 +1,7 @@
-"""The shapes of `Outcome.evidence` that pages, exports and graders read."""
+"""The shapes of `Outcome.evidence` that pages, exports and graders read.
+
+Besides these, a proof lists the names of its rules under `rules`.
+"""
 
 from typing import Any, NotRequired, TypedDict
 
@@ -28,9 +31,3 @@ class CounterexampleEvidence(TypedDict):
     expected: Grid
     actual: Grid
     sql: str
-
-
-class Evidence(TypedDict, total=False):
-    rules: list[str]
-    rows: RowEvidence
-    counterexample: CounterexampleEvidence

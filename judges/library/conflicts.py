@@ -18,14 +18,14 @@ class ConflictCheckingForm(forms.ModelForm):  # type: ignore[type-arg]
     @cached_property
     def seen(self) -> str:
         """A hash of the stored values that the person has been shown."""
-        return self.data.get("_seen") or _hash(self.initial)
+        return self.data.get("_seen") or digest(dict(self.initial))
 
     def full_clean(self) -> None:
         stored = self._stored() if self.data.get("_seen") and self.instance.pk else None
         super().full_clean()
-        if stored is None or self.errors or _hash(stored) == self.seen:
+        if stored is None or self.errors or digest(stored) == self.seen:
             return
-        self.seen = _hash(stored)
+        self.seen = digest(stored)
         differing = [
             f"{self[name].label}: {'empty' if stored[name] in (None, '') else stored[name]}"
             for name, field in self.fields.items()
@@ -42,7 +42,3 @@ class ConflictCheckingForm(forms.ModelForm):  # type: ignore[type-arg]
         """The values that a new form would open with. The row stays locked until it is saved."""
         rows = type(self.instance).objects.select_for_update()
         return dict(type(self)(instance=rows.get(pk=self.instance.pk)).initial)
-
-
-def _hash(values: Any) -> str:
-    return digest(dict(values))

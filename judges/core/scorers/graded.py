@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
+from functools import cache
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -69,7 +70,15 @@ class Graded(Judge):
             messages = self.messages(attempt, await self.schema_text(attempt, services))
         except BadDatabase as error:
             return faulted(error.fault, str(error))
-        reading = _Reading(self, attempt.output)
+
+        @cache  # Both the reply cache and the verdict ask about a reply.
+        def reading(reply: str | None, finish_reason: str | None) -> Reading | Unreadable:
+            call = Call(model, messages, reply, finish_reason)
+            try:
+                return read(call, self.scale, attempt.output, self.task)
+            except Unreadable as cause:
+                return cause
+
         try:
             call = await services.models.complete(
                 model,
@@ -78,11 +87,11 @@ class Graded(Judge):
                 timeout=self.timeout,
                 trial=attempt.trial,
                 schema=self.reply_schema,
-                usable=lambda call: isinstance(reading.of(call), Reading),
+                usable=lambda call: isinstance(reading(call.reply, call.finish_reason), Reading),
             )
         except ModelError as error:
             return faulted(error.fault, str(error), **_recorded(error.call))
-        return self._outcome(reading.of(call), call)
+        return self._outcome(reading(call.reply, call.finish_reason), call)
 
     def _outcome(self, reading: Reading | Unreadable, call: Call) -> Outcome:
         if isinstance(reading, Unreadable):
@@ -101,23 +110,6 @@ class Graded(Judge):
     def _is_close(self, grade: Grade) -> bool:
         distance = round(abs(grade.score - self.threshold), 12)
         return grade.category is None and 0 < grade.score < 1 and distance <= NEAR_THRESHOLD
-
-
-class _Reading:
-    """Reads a reply once, though both the cache and the verdict ask about it."""
-
-    def __init__(self, judge: Graded, output: str) -> None:
-        self._judge, self._output = judge, output
-        self._read: dict[tuple[str | None, str | None], Reading | Unreadable] = {}
-
-    def of(self, call: Call) -> Reading | Unreadable:
-        key = call.reply, call.finish_reason
-        if key not in self._read:
-            try:
-                self._read[key] = read(call, self._judge.scale, self._output, self._judge.task)
-            except Unreadable as cause:
-                self._read[key] = cause
-        return self._read[key]
 
 
 def _recorded(call: Call, flags: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from judges.core.attempt import Target
+from judges.core.expected import accepted
+from judges.core.sql.answer import extract_sql
 from judges.core.sql.compare.settings import Comparison
+from judges.core.sql.dialects import DEFAULT_DIALECT, dialect_named
 from judges.core.sql.limits import Limits
 
 Benchmark = Literal["spider", "bird"]
@@ -18,6 +21,19 @@ class Pair:
     expected: Any
     output: str
     limits: Limits
+
+    @property
+    def query(self) -> str:
+        return extract_sql(self.output)
+
+    @property
+    def golds(self) -> list[str]:
+        return [extract_sql(answer) for answer in accepted(self.expected)]
+
+    @property
+    def dialect(self) -> str:
+        """The queries' dialect, for when there is no database to ask."""
+        return dialect_named(self.target.dialect) or DEFAULT_DIALECT
 
 
 @dataclass(frozen=True, slots=True)

@@ -138,7 +138,11 @@ def open_database(target: Target) -> Database:
     if not target.database:
         with _opening(target.schema):
             engine, declared = open_script(read_text(Path(target.schema)), dialect)
-            return _schema_only(Database(engine, dialect, declared))
+            database = Database(engine, dialect, declared)
+            if not database.tables:
+                raise Broken("it defines no table")
+        database.has_rows = False
+        return database
     with _opening(target.database):
         engine, declared = open_source(target.database, dialect)
     if target.schema:
@@ -165,10 +169,3 @@ def _opening(location: str) -> Iterator[None]:
 def _constraints_of(table: Table) -> Table:
     """Types and collations are those of the database that holds the rows."""
     return replace(table, columns=tuple(replace(c, type="", collation="") for c in table.columns))
-
-
-def _schema_only(database: Database) -> Database:
-    if not database.tables:
-        raise Broken("it defines no table")
-    database.has_rows = False
-    return database

@@ -31,7 +31,7 @@ def with_satisfied_constraints(
     """
     ask = _budgeted(engine)
     return [
-        _satisfied(ask, engine, table, _enforced(engine.capabilities, native), tables)
+        _satisfied(ask, engine, table, native, tables)
         for table, native in zip(tables, own, strict=True)
     ]
 
@@ -42,28 +42,15 @@ def with_observations(engine: Engine, tables: Sequence[Table]) -> list[Table]:
     return [table if table.view else _observed(ask, engine.capabilities, table) for table in tables]
 
 
-def _enforced(capabilities: Capabilities, table: Table) -> Table:
-    """The table with only the constraints that the engine keeps true itself."""
-    kept = capabilities.enforces
-    nullable = table.keys[0] if table.keys and Constraint.FILLED_KEY not in kept else ()
-    return replace(
-        table,
-        columns=tuple(
-            c
-            if Constraint.NOT_NULL in kept and c.name not in nullable
-            else replace(c, not_null=False)
-            for c in table.columns
-        ),
-        keys=table.keys if Constraint.UNIQUE in kept else (),
-        foreign_keys=table.foreign_keys if Constraint.FOREIGN_KEY in kept else (),
-        checks=table.checks if Constraint.CHECK in kept else (),
-    )
-
-
 def _satisfied(
-    ask: Ask, engine: Engine, table: Table, enforced: Table, tables: Sequence[Table]
+    ask: Ask, engine: Engine, table: Table, native: Table, tables: Sequence[Table]
 ) -> Table:
     quote, qualified = engine.capabilities.quote, engine.capabilities.qualified
+    enforces = engine.capabilities.enforces
+    nullable = native.keys[0] if native.keys and Constraint.FILLED_KEY not in enforces else ()
+    sure_keys = native.keys if Constraint.UNIQUE in enforces else ()
+    sure_references = native.foreign_keys if Constraint.FOREIGN_KEY in enforces else ()
+    sure_checks = native.checks if Constraint.CHECK in enforces else ()
 
     def none(breach: str) -> bool:
         return (
@@ -73,8 +60,9 @@ def _satisfied(
     def filled(names: Sequence[str]) -> str:
         return " AND ".join(f"{quote(table.name)}.{quote(name)} IS NOT NULL" for name in names)
 
-    def required(column: Column, sure: Column) -> bool:
-        return column.not_null and (sure.not_null or none(f"WHERE {quote(column.name)} IS NULL"))
+    def required(column: Column, own: Column) -> bool:
+        sure = own.not_null and Constraint.NOT_NULL in enforces and own.name not in nullable
+        return column.not_null and (sure or none(f"WHERE {quote(column.name)} IS NULL"))
 
     def unique(key: tuple[str, ...]) -> bool:
         names = ", ".join(map(quote, key))
@@ -88,15 +76,13 @@ def _satisfied(
         unmatched = f"referred.{quote(key.references[0])} IS NULL AND {filled(key.columns)}"
         return none(f"LEFT JOIN {qualified(parent)} AS referred ON {on} WHERE {unmatched}")
 
-    columns = zip(table.columns, enforced.columns, strict=True)
+    columns = zip(table.columns, native.columns, strict=True)
     return replace(
         table,
-        columns=tuple(replace(c, not_null=required(c, sure)) for c, sure in columns),
-        keys=tuple(key for key in table.keys if key in enforced.keys or unique(key)),
-        foreign_keys=tuple(
-            k for k in table.foreign_keys if k in enforced.foreign_keys or refers(k)
-        ),
-        checks=tuple(c for c in table.checks if c in enforced.checks or none(f"WHERE NOT ({c}\n)")),
+        columns=tuple(replace(c, not_null=required(c, own)) for c, own in columns),
+        keys=tuple(key for key in table.keys if key in sure_keys or unique(key)),
+        foreign_keys=tuple(k for k in table.foreign_keys if k in sure_references or refers(k)),
+        checks=tuple(c for c in table.checks if c in sure_checks or none(f"WHERE NOT ({c}\n)")),
     )
 
 

@@ -122,11 +122,8 @@ class Domain:
             return None
         if number == int(number):
             return int(number)
-        return (
-            number
-            if self.kind is not Kind.INTEGER and round(number, self.scale) == number
-            else None
-        )
+        fits = self.kind is not Kind.INTEGER and round(number, self.scale) == number
+        return number if fits else None
 
     def _fit_moment(self, value: Value) -> str | None:
         moment = as_moment(value)

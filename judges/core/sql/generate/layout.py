@@ -152,11 +152,8 @@ class Layout:
             return [None] * len(rows)
         domain = domain_of(column, self.dialect)
         seen = dict.fromkeys(v for v in map(domain.fit, samples(column)) if v is not None)
-        return (
-            list(seen)[: len(rows)]
-            if len(seen) >= len(rows)
-            else [*map(domain.nth, range(len(rows)))]
-        )
+        values = seen if len(seen) >= len(rows) else map(domain.nth, range(len(rows)))
+        return list(values)[: len(rows)]
 
     def _nullable(self, column: Column) -> bool:
         return not (column.not_null or (self._observed and column.seen_not_null))

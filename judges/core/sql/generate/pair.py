@@ -31,7 +31,10 @@ class SearchedQuery:
 
     sql: str
     lineage: Lineage
-    reads_clock: bool
+
+    @cached_property
+    def reads_clock(self) -> bool:
+        return uses_clock(self.lineage.trees[0])
 
     @cached_property
     def choices(self) -> list[Choices]:

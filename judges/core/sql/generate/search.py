@@ -1,7 +1,7 @@
 """The search: many databases on SQLite, which is quick, then some on the suite's own engine."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +18,7 @@ from judges.core.sql.engines.sqlite.engine import Sqlite
 from judges.core.sql.engines.sqlite.scratch import SqliteScratch
 from judges.core.sql.errors import SqlError
 from judges.core.sql.generate.checks import Checker, MeteredScratch, accepts
-from judges.core.sql.generate.databases import Databases
+from judges.core.sql.generate.databases import databases
 from judges.core.sql.generate.evidence import evidence, shrink
 from judges.core.sql.generate.layout import Data, Layout
 from judges.core.sql.generate.pair import (
@@ -92,121 +92,112 @@ def find_counterexample(
             return Finding(reason=f"No database was tried, because {reason}.")
         layout = Layout(schema, dialect, profiles, observed)
         with closing(SqliteScratch(layout.narrow_schema(), dialect)) as narrow:
-            clock = uses_clock(lineages[0].trees[0])
-            pair = (
-                SearchedQuery(gold, lineages[0], clock),
-                SearchedQuery(output, lineages[1], clock),
-            )
+            pair = SearchedQuery(gold, lineages[0]), SearchedQuery(output, lineages[1])
             quick = PairComparer(*pair, settings, MeteredScratch(narrow, layout, wide=False))
             final = PairComparer(*pair, settings, MeteredScratch(own(), layout, wide=True))
-            search = _Search(layout, profiles, quick, final, THOROUGH if thorough else QUICK)
-            return search.run(Pools(layout, profiles, clock))
+            return _Search(layout, profiles, quick, final, THOROUGH if thorough else QUICK).run()
     except (SqlError, SqlglotError) as error:
         return Finding(reason=f"No database was tried, because of an error: {error}.")
     except RecursionError:
         return Finding(reason="No database was tried, because a query is nested too deeply.")
 
 
+@dataclass
 class _Search:
-    def __init__(
-        self,
-        layout: Layout,
-        profiles: list[QueryProfile],
-        quick: PairComparer,
-        final: PairComparer,
-        effort: Effort,
-    ) -> None:
-        self._layout = layout
-        self._profiles = profiles
-        self._quick = quick
-        self._final = final
-        self._effort = effort
-        self._native = layout.dialect == SqliteScratch.capabilities.dialect
-        self._found: Finding | None = None
-        self._least = UNCERTAIN
-        self._tried = 0
+    """One search. `quick` compares the queries on SQLite, and `final` on the suite's own engine."""
 
-    def run(self, pools: Pools) -> Finding:
+    layout: Layout
+    profiles: list[QueryProfile]
+    quick: PairComparer
+    final: PairComparer
+    effort: Effort
+    found: Finding | None = None
+    least: int = UNCERTAIN  # the weight that a difference needs to replace `found`
+    tried: int = 0
+
+    @property
+    def native(self) -> bool:
+        return self.layout.dialect == SqliteScratch.capabilities.dialect
+
+    def run(self) -> Finding:
+        pools = Pools(self.layout, self.profiles, self.final.gold.reads_clock)
         stages = self._stages()
         scratches = [comparer.scratch for comparer, _ in stages]
         pools.balance(scratches[0] if self._sqlite_is_faithful() else scratches[-1])
-        checker = Checker([self._quick.scratch, self._final.scratch])
-        largest = (self._effort if self._native else QUICK).largest_group
+        checker = Checker([self.quick.scratch, self.final.scratch])
+        largest = (self.effort if self.native else QUICK).largest_group
         for comparer, work in stages:
-            databases = Databases(self._layout, pools, self._profiles, checker, largest)
-            self._try(comparer, databases, work)
-        reason = f"None of {self._tried:,} generated databases tells them apart."
-        return self._found or Finding(reason=reason, survived=self._tried > 0)
+            series = databases(self.layout, pools, self.profiles, checker, largest)
+            self._try(comparer, series, work)
+        reason = f"None of {self.tried:,} generated databases tells them apart."
+        return self.found or Finding(reason=reason, survived=self.tried > 0)
 
     def _stages(self) -> list[tuple[PairComparer, int]]:
         """Raises if the suite's own engine cannot run the queries."""
-        quick = self._quick.runs()
-        if quick and self._native:
-            return [(self._quick, self._effort.on_sqlite)]
-        self._final.results({})
+        quick = self.quick.runs()
+        if quick and self.native:
+            return [(self.quick, self.effort.on_sqlite)]
+        self.final.results({})
         if not quick:
-            return [(self._final, self._effort.elsewhere)]
+            return [(self.final, self.effort.elsewhere)]
         share = 4 if self._sqlite_is_faithful() else 1
-        return [
-            (self._quick, self._effort.on_sqlite),
-            (self._final, self._effort.elsewhere // share),
-        ]
+        return [(self.quick, self.effort.on_sqlite), (self.final, self.effort.elsewhere // share)]
 
     def _sqlite_is_faithful(self) -> bool:
         """SQLite runs another dialect's sums and functions of dates, but with another meaning."""
-        return self._native or not self._layout.computes_dates
+        return self.native or not self.layout.computes_dates
 
-    def _try(self, comparer: PairComparer, databases: Databases, work: int) -> None:
+    def _try(self, comparer: PairComparer, series: Iterator[Data | None], work: int) -> None:
         limit = comparer.scratch.work + work
         unconfirmed = 0
-        for data in databases:
-            least = self._least
+        for data in series:
+            least = self.least
             spent = comparer.scratch.work > limit or unconfirmed == MOST_UNCONFIRMED
-            if spent or least > self._effort.enough:
+            if spent or least > self.effort.enough:
                 return
             if data is None:
                 limit -= 20  # Nothing ran, yet the search must end.
                 continue
-            self._tried += 1
+            self.tried += 1
             difference = comparer.differ(data, least)
             if (
                 difference
                 and difference.certain
-                and (tidy := self._layout.in_key_order(data)) != data
+                and (tidy := self.layout.in_key_order(data)) != data
             ):
                 data, difference = tidy, comparer.differ(tidy, least)
             if difference and difference.certain:
                 unconfirmed += not self._confirm(comparer, data, difference.weight)
-            elif difference and (self._native or comparer is self._final):
+            elif difference and (self.native or comparer is self.final):
                 reason = "On generated databases they differ only by a choice left to the engine."
-                self._found, self._least = Finding(Match.TIE, reason=reason), LENIENT
+                self.found, self.least = Finding(Match.TIE, reason=reason), LENIENT
 
     def _confirm(self, comparer: PairComparer, data: Data, weight: int) -> bool:
         """Shrink, and keep the result if the suite's own engine agrees."""
         data = self._shrunk(comparer, data, weight)
-        difference = self._final.differ(data, max(self._least, LENIENT))
-        if difference and comparer is not self._final and not self._native:
-            data = self._shrunk(self._final, data, difference.weight)
-            difference = self._final.differ(data, difference.weight)
-        if difference is None or not accepts(self._final.scratch, self._layout, data):
+        difference = self.final.differ(data, max(self.least, LENIENT))
+        if difference and comparer is not self.final and not self.native:
+            data = self._shrunk(self.final, data, difference.weight)
+            difference = self.final.differ(data, difference.weight)
+        if difference is None or not accepts(self.final.scratch, self.layout, data):
             return False
-        shown = evidence(self._layout, data, difference)
+        shown = evidence(self.layout, data, difference)
         if (
-            self._native
+            self.native
             and difference.match is Match.ORDER
             and not self._rebuilds(shown, difference)
         ):
             return False
-        self._found, self._least = Finding(difference.match, shown), difference.weight + 1
+        self.found, self.least = Finding(difference.match, shown), difference.weight + 1
         return True
 
     def _rebuilds(self, shown: CounterexampleEvidence, difference: Difference) -> bool:
         """A scratch database lacks the indexes of keys, which can change unsorted rows' order."""
         with closing(Sqlite.from_script(shown["sql"])) as rebuilt:
-            return rebuilt.run(self._final.output.sql).rows == difference.actual.rows
+            return rebuilt.run(self.final.output.sql).rows == difference.actual.rows
 
     def _shrunk(self, comparer: PairComparer, data: Data, weight: int) -> Data:
-        return shrink(data, self._layout.links, partial(comparer.differ, least=weight))
+        return shrink(data, self.layout.links, partial(comparer.differ, least=weight))
 
 
 def obstacle(queries: list[QueryProfile], schema: Schema) -> str:

@@ -4,9 +4,9 @@ Equal text means equal results. The choice among equivalent spellings, such as w
 columns stands for both, affects only how many pairs are proven.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from hashlib import blake2b
-from itertools import chain, groupby, islice, permutations
+from itertools import chain, groupby, islice, permutations, product
 from typing import NamedTuple
 
 from judges.core.sql.prove.facts import Closure, Facts
@@ -25,6 +25,10 @@ class Shape(NamedTuple):
 
     def rank(self) -> tuple[str, list[str], tuple[str, ...]]:
         return self.rows, sorted(self.columns), self.columns
+
+    def is_like(self, other: "Shape") -> bool:
+        """Whether they differ at most in the order of their columns."""
+        return self.rank()[:2] == other.rank()[:2]
 
 
 class _Names(NamedTuple):
@@ -49,15 +53,6 @@ def _bag(parts: Iterable[str]) -> str:
     return "{" + ",".join(sorted(parts)) + "}"
 
 
-def _numberings(ties: list[list[FromItem]]) -> Iterator[tuple[FromItem, ...]]:
-    if not ties:
-        yield ()
-        return
-    for head in permutations(ties[0]):
-        for tail in _numberings(ties[1:]):
-            yield head + tail
-
-
 class _Writer:
     def __init__(self, work: Work, verbatim: bool) -> None:
         self.work = work
@@ -78,8 +73,9 @@ class _Writer:
             return source.role, shapes[source.id].rows
 
         # Sources that look alike, as in a self-join, are numbered every way; the least text wins.
-        ties = [list(tie) for _, tie in groupby(sorted(relation.sources, key=kind), kind)]
-        orders = islice(_numberings(ties), _MOST_NUMBERINGS)
+        alike = groupby(sorted(relation.sources, key=kind), kind)
+        ways = product(*(islice(permutations(group), _MOST_NUMBERINGS) for _, group in alike))
+        orders = (tuple(chain(*way)) for way in islice(ways, _MOST_NUMBERINGS))
         return min((self.block(facts, order, shapes, names) for order in orders), key=Shape.rank)
 
     def compound(self, compound: Compound, names: _Names) -> Shape:

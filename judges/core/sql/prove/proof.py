@@ -41,28 +41,29 @@ class Analysis:
     def __init__(self, sql: str, schema: Schema | None, dialect: str) -> None:
         self.sql, self.schema, self.traits = sql, schema, TRAITS[dialect]
         with _abstaining():
-            self.reading = read_sql(sql, schema, self.traits)
+            self.query, self.context = read_sql(sql, schema, self.traits)
+        self.ordered = isinstance(self.query, Block) and bool(self.query.order)
+        self.first_free_id = self.context.work.new_id()
         self._forms: dict[tuple[bool, bool], Form] = {}
 
     def form(self, *, rewritten: bool, ordered: bool) -> Form:
         """Without `ordered`, an outermost ORDER BY counts only for what a LIMIT keeps."""
-        key = rewritten and not self.reading.verbatim, ordered and self.reading.ordered
+        key = rewritten and not self.context.verbatim, ordered and self.ordered
         if key not in self._forms:
             with _abstaining():
                 self._forms[key] = self._form(*key)
         return self._forms[key]
 
     def _form(self, rewritten: bool, ordered: bool) -> Form:
-        reading, work = self.reading, Work(self.traits, self.reading.ids)
-        query = reading.query
+        query, work = self.query, Work(self.traits, self.first_free_id)
         if not ordered and isinstance(query, Block) and query.order and not query.is_cut:
             work.rules.add("added-order")
             query = query._replace(order=())
         if rewritten:
-            query = rewrite(query, work, sequenced=reading.sequenced)
+            query = rewrite(query, work, sequenced=self.context.sequenced)
         sorts = isinstance(query, Block) and bool(query.order) and query.limit != 1
         shape = shape_of(query, work, verbatim=not rewritten)
-        return Form(shape, sorts, reading.rules | work.rules)
+        return Form(shape, sorts, frozenset(self.context.work.rules | work.rules))
 
     @cached_property
     def refusal(self) -> str:
@@ -120,7 +121,7 @@ def prove(
         return _unproven(
             f"SQLite refuses the {'output' if actual.refusal else 'gold query'}: {refusal}"
         )
-    if not actual.reading.risks <= expected.reading.risks:
+    if not actual.context.risks <= expected.context.risks:
         return _unproven("the output uses something that the gold does not, and that may not run")
     scope = "every database that fits the schema" if schema else "every database"
     return Proof(True, rules, f"The queries agree on {scope}. Rules used: {', '.join(rules)}.")
@@ -136,26 +137,20 @@ def _rules_relating(
     """The forms as written are tried first: that is quicker, and credits no rule needlessly."""
     if expected is actual:
         return ("same-text",)
-    gold, output = expected.reading, actual.reading
+    gold, output = expected.context, actual.context
     if gold.signature != output.signature:
         return None
-    ordered = gold.ordered or not ignore_added_order
+    ordered = expected.ordered or not ignore_added_order
     for rewritten in (False,) if gold.verbatim or output.verbatim else (False, True):
         one, other = (
             side.form(rewritten=rewritten, ordered=ordered) for side in (expected, actual)
         )
         # A subquery's ORDER BY can reach the top of the form without ordering the result.
-        if ordered and one.sorts and gold.ordered != output.ordered:
+        if ordered and one.sorts and expected.ordered != actual.ordered:
             continue
-        if _agree(one, other, any_column_order):
+        if one.shape == other.shape or (any_column_order and one.shape.is_like(other.shape)):
             rules = {"names", *one.rules, *other.rules}
             rules.update(["operand-order"] if rewritten else [])
             rules.update(["column-order"] if one.shape != other.shape else [])
             return tuple(sorted(rules))
     return None
-
-
-def _agree(one: Form, other: Form, any_column_order: bool) -> bool:
-    if any_column_order:
-        return one.shape.rank()[:2] == other.shape.rank()[:2]
-    return one.shape == other.shape

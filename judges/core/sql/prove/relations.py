@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
-from judges.core.sql.prove.terms import FALSE, NULL, SUBQUERIES, Term, column, contains, walk
+from judges.core.sql.prove.terms import (
+    FALSE,
+    NULL,
+    SUBQUERIES,
+    Term,
+    column,
+    contains,
+    transform,
+    walk,
+)
 from judges.core.sql.schema import ForeignKey
 
 UNION_ALL = "union all"
@@ -108,6 +117,10 @@ class Block(NamedTuple):
             self.limit,
             self.offset,
         )
+
+    def replaced(self, values: Mapping[Term, Term | None]) -> "Block":
+        """With each of these subterms replaced by its value, outside subqueries."""
+        return self.map(lambda term: transform(term, values.get))
 
     def swap(self, old: FromItem, *new: FromItem) -> "Block":
         kept = (item for s in self.sources for item in (new if s.id == old.id else (s,)))

@@ -3,6 +3,7 @@
 import resource
 import sys
 import traceback
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
@@ -11,15 +12,19 @@ import orjson
 
 from judges.core.attempt import Target
 from judges.core.errors import BadInput
-from judges.core.outcome import Fault, faulted
+from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.engines.database import Database
 from judges.core.sql.errors import LimitReached, Unavailable, sentence
 from judges.core.sql.jobs import (
     Describe,
     Description,
+    Execute,
     Job,
+    Measure,
     Pair,
+    Prove,
     Release,
+    TryQuery,
 )
 from judges.core.sql.limits import (
     JOB_SECONDS,
@@ -78,10 +83,16 @@ def _reply(job: Job) -> dict[str, Any]:
 def _do(job: Job) -> dict[str, Any]:
     """Judging code is imported on first need: a process that only opens databases needs none."""
     if isinstance(job, Pair):
-        from judges.core.sql.verdicts.deciding import outcome_of
+        from judges.core.sql.verdicts import benchmarks, executing, proving
 
+        deciders: dict[type, Callable[..., Outcome]] = {
+            Prove: proving.by_proof,
+            Execute: executing.by_execution,
+            TryQuery: executing.by_trying,
+            Measure: benchmarks.by_benchmark,
+        }
         session = databases.session(job.target, job.limits)
-        outcome = outcome_of(job, session)
+        outcome = deciders[type(job)](job, session)
         is_steady = session is None or session.steady
         return {"outcome": outcome if is_steady else replace(outcome, reusable=False)}
     if isinstance(job, Release) or not (session := databases.session(job.target)):

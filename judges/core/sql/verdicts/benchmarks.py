@@ -2,9 +2,7 @@
 
 import re
 
-from judges.core import expected
 from judges.core.outcome import Basis, Outcome, abstain, decide
-from judges.core.sql.answer import extract_sql
 from judges.core.sql.compare.difference import row_evidence, summary
 from judges.core.sql.compare.results import Match, contains
 from judges.core.sql.compare.settings import Comparison
@@ -25,10 +23,9 @@ THIS_YEAR = re.compile(r"YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)\s*", re.IGNORECASE)
 def by_benchmark(job: Measure, session: Session | None) -> Outcome:
     if session is None or not job.target.database:
         return abstain("Execution accuracy needs a database with rows, and the suite names none.")
-    queries = list(map(extract_sql, expected.accepted(job.expected)))
+    queries, output = job.golds, job.query
     if not queries:
         return abstain("Execution accuracy needs a gold query, and the case has none.")
-    output = extract_sql(job.output)
     if job.benchmark == "spider":
         queries = list(map(_as_spider_runs, queries))
         output = _as_spider_runs(output.replace("value", "1"))
@@ -40,8 +37,7 @@ def by_benchmark(job: Measure, session: Session | None) -> Outcome:
         for gold in golds
     ]
     best = max(outcomes, key=lambda outcome: (outcome.score == 1, not outcome.decided))
-    flags = [flag for gold in golds for flag in gold.flags]
-    return flagged(best, [*flags, "transpiled"] if session.database.transpiled else flags)
+    return flagged(best, golds, transpiled=session.database.transpiled)
 
 
 def _against(job: Measure, gold: str, rows: Rows, output: str, session: Session) -> Outcome:

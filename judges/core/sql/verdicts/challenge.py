@@ -94,6 +94,4 @@ def _search(
                     thorough=thorough,
                 )
         except (Overrun, RecursionError):
-            return Finding(
-                None, None, "The queries are too complex to search for a counterexample."
-            )
+            return Finding(reason="The queries are too complex to search for a counterexample.")

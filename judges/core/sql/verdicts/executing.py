@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from judges.core import expected
 from judges.core.outcome import Basis, Fault, Outcome, Verdict, abstain, decide, faulted
-from judges.core.sql.answer import extract_sql
 from judges.core.sql.compare.results import Match, compare
-from judges.core.sql.dialects import DEFAULT_DIALECT, dialect_named
 from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import (
     LimitReached,
@@ -30,27 +28,26 @@ EMPTY_ANSWER = "The output is empty."
 
 
 def by_execution(job: Execute, session: Session | None) -> Outcome:
-    output = extract_sql(job.output)
+    output = job.query
     if session is None:
-        return _without_engine(output, dialect_named(job.target.dialect) or DEFAULT_DIALECT)
-    golds = [try_gold(sql, session) for sql in map(extract_sql, expected.accepted(job.expected))]
+        return _without_engine(output, job.dialect)
+    golds = [try_gold(sql, session) for sql in job.golds]
     faults = [gold for gold in golds if gold.error and gold.failure().fault]
     if golds and len(faults) == len(golds):
         outcome = golds[0].failure()
     else:
         outcome = _judge_output(job, output, golds, session)
-    flags = [flag for gold in golds for flag in gold.flags]
-    return flagged(outcome, [*flags, "transpiled"] if session.database.transpiled else flags)
+    return flagged(outcome, golds, transpiled=session.database.transpiled)
 
 
 def by_trying(job: TryQuery, session: Session | None) -> Outcome:
-    sql = extract_sql(job.output)
+    sql = job.query
     try:
         if session:
             check_size(sql, session.dialect)
             session.run(sql)
         else:
-            parse(sql, dialect_named(job.target.dialect) or DEFAULT_DIALECT)
+            parse(sql, job.dialect)
     except (Rejected, Unparsable) as error:
         return decide(False, Basis.OBSERVED, sentence(error))
     except (LimitReached, Untranslatable) as error:

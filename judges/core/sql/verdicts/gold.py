@@ -1,6 +1,5 @@
 """A gold query, and what it says about the health of its suite."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -79,9 +78,10 @@ def try_gold(sql: str, session: Session, *, execute: bool = True) -> Gold:
     return Gold(sql, flags, result)
 
 
-def flagged(outcome: Outcome, flags: Iterable[str]) -> Outcome:
-    """With these flags too. What depends on the clock or on chance is not reused."""
-    merged = tuple(dict.fromkeys((*outcome.flags, *flags)))
+def flagged(outcome: Outcome, golds: list[Gold], *, transpiled: bool = False) -> Outcome:
+    """With the golds' flags too. What depends on the clock or on chance is not reused."""
+    flags = [*outcome.flags, *(flag for gold in golds for flag in gold.flags)]
+    merged = tuple(dict.fromkeys([*flags, "transpiled"] if transpiled else flags))
     if merged == outcome.flags:
         return outcome
     return replace(outcome, flags=merged, reusable=outcome.reusable and VARYING.isdisjoint(merged))

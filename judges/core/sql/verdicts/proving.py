@@ -1,9 +1,6 @@
 """The verdict of `sql-prove`."""
 
-from judges.core import expected
 from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
-from judges.core.sql.answer import extract_sql
-from judges.core.sql.dialects import DEFAULT_DIALECT, dialect_named
 from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import LimitReached, Rejected, TooManyRows, Untranslatable, sentence
 from judges.core.sql.jobs import Prove
@@ -14,21 +11,21 @@ from judges.core.sql.verdicts.gold import Gold, flagged, read_gold, try_gold
 
 
 def by_proof(job: Prove, session: Session | None) -> Outcome:
-    dialect = session.dialect if session else dialect_named(job.target.dialect) or DEFAULT_DIALECT
+    dialect = session.dialect if session else job.dialect
     golds = [
         try_gold(sql, session, execute=job.execute) if session else read_gold(sql, dialect)
-        for sql in map(extract_sql, expected.accepted(job.expected))
+        for sql in job.golds
     ]
     if not golds:
         return abstain("The case has no gold query to reason about.")
     # A proof needs neither the rows of a result that is too long nor an engine for the dialect.
     usable = [g for g in golds if isinstance(g.error, TooManyRows | Untranslatable | None)]
     outcome = _attempt(job, usable, session, dialect) if usable else golds[0].failure()
-    return flagged(outcome, (flag for gold in golds for flag in gold.flags))
+    return flagged(outcome, golds)
 
 
 def _attempt(job: Prove, golds: list[Gold], session: Session | None, dialect: str) -> Outcome:
-    output = extract_sql(job.output)
+    output = job.query
     if not output:
         return abstain("The output is empty.")
     try:

@@ -55,17 +55,16 @@ def _table(engine: Engine, name: str, ddl: str, *, view: bool) -> Table:
         name,
         columns,
         keys=tuple(dict.fromkeys(filter(None, keys))),
-        foreign_keys=tuple(_foreign_key(list(rows)) for _, rows in groupby(ask(FOREIGN), _first)),
+        foreign_keys=tuple(map(_foreign_key, _by_first(ask(FOREIGN)))),
         checks=tuple(clauses.checks),
     )
 
 
 def _unique_keys(rows: list[Row], clauses: Clauses) -> list[tuple[str, ...]]:
     """An index on an expression is no key, nor is one that compares otherwise than its column."""
-    indexes = [list(parts) for _, parts in groupby(rows, _first)]
     return [
         tuple(column for _, column, _ in parts)
-        for parts in indexes
+        for parts in _by_first(rows)
         if all(
             column and clauses.collations.get(column.lower(), "").lower() in ("", used.lower())
             for _, column, used in parts
@@ -78,5 +77,5 @@ def _foreign_key(rows: list[Row]) -> ForeignKey:
     return ForeignKey(tuple(row[2] for row in rows), rows[0][1], references)
 
 
-def _first(row: Row) -> object:
-    return row[0]
+def _by_first(rows: list[Row]) -> list[list[Row]]:
+    return [list(group) for _, group in groupby(rows, lambda row: row[0])]

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, NO_AFFINITY, Catalog
-from judges.core.sql.prove.relations import Block, Query
+from judges.core.sql.prove.relations import Block, FromItem, Query, select_all
 from judges.core.sql.prove.terms import Term
 from judges.core.sql.prove.work import Abstain, Work
 
@@ -62,6 +62,7 @@ class Context:
     # The query, then any views being read.
     texts: list[str] = field(default_factory=list)
     risks: set[Hashable] = field(default_factory=set)
+    # What the query's tree may not show, so that two queries must agree on it too.
     signature: list[str] = field(default_factory=list)
     affinities: dict[int, Mapping[str | int, str]] = field(default_factory=dict)
 
@@ -101,9 +102,15 @@ class Context:
         across = zip(*map(self.output_affinities, query.arms), strict=True)
         return [kinds[0] if len(set(kinds)) == 1 else ANY_AFFINITY for kinds in across]
 
-    def register(self, source_id: int, query: Query) -> None:
+    def derived_source(self, query: Query) -> FromItem:
+        """The query as an item of a FROM clause, whose columns keep their affinities."""
+        source = FromItem(self.work.new_id(), query)
         if self.traits.dynamic:
-            self.affinities[source_id] = dict(enumerate(self.output_affinities(query)))
+            self.affinities[source.id] = dict(enumerate(self.output_affinities(query)))
+        return source
+
+    def select_all(self, query: Query) -> Block:
+        return select_all(self.derived_source(query).id, query)
 
 
 def allow_only(node: exp.Expr, *parts: str) -> None:

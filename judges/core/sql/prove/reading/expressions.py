@@ -1,6 +1,6 @@
 """Reads scalar expressions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from sqlglot import exp
@@ -64,13 +64,10 @@ def _literal(node: exp.Literal, scope: Scope) -> Term:
 
 
 def _negative(node: exp.Neg, scope: Scope) -> Term:
-    if (
-        isinstance(node.this, exp.Literal)
-        and not node.this.is_string
-        and node.this.this.strip("0.")
-    ):
-        return conversions.number(f"-{node.this.this}", scope.context)
-    return _calculation("neg", (read(node.this, scope),), scope)
+    operand = node.this
+    if isinstance(operand, exp.Literal) and not operand.is_string and operand.this.strip("0."):
+        return conversions.number(f"-{operand.this}", scope.context)
+    return _calculation("neg", (read(operand, scope),), scope)
 
 
 def _arithmetic(node: exp.Binary, scope: Scope) -> Term:
@@ -92,16 +89,7 @@ def _calculation(op: str, args: tuple[Term, ...], scope: Scope) -> Term:
 
 
 def _connective(node: exp.Expr, scope: Scope) -> Term:
-    def chained() -> Iterator[exp.Expr]:
-        stack = [node]
-        while stack:
-            part = stack.pop()
-            if type(part) is type(node):
-                stack += (part.expression, part.this)
-            else:
-                yield part
-
-    return connect(node.key, [read_condition(part, scope) for part in chained()])
+    return connect(node.key, [read_condition(part, scope) for part in node.flatten(unnest=False)])
 
 
 def _comparison(node: exp.Binary, scope: Scope) -> Term:

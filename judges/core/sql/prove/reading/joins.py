@@ -6,13 +6,14 @@ from judges.core.sql.prove.reading import conversions
 from judges.core.sql.prove.reading.context import Field, allow_only, unmodelled
 from judges.core.sql.prove.reading.expressions import read_condition
 from judges.core.sql.prove.reading.scope import Scope
-from judges.core.sql.prove.reading.tables import derived_source, read_table
+from judges.core.sql.prove.reading.tables import read_table
 from judges.core.sql.prove.relations import Block, FromItem, Role
 from judges.core.sql.prove.terms import Term, column, operands
 from judges.core.sql.prove.work import Abstain
 
 # In place of a wide field's column, once USING has taken some of its table's columns away.
 UNKNOWN_COLUMNS = Term("unknown")
+_KINDS = ("", "INNER", "OUTER", "CROSS")
 
 
 class From:
@@ -25,9 +26,7 @@ class From:
         self.sources: list[FromItem] = []
         self.where: list[Term] = []
         # In SQLite, an inner join's condition can name tables that come after it.
-        self._postpones = scope.context.traits.dynamic and all(
-            j.side in ("", "LEFT") for j in joins
-        )
+        self._postpones = self.context.traits.dynamic and {j.side for j in joins} <= {"", "LEFT"}
         self._postponed: list[exp.Expr] = []
         self._unplaced: set[str] = set()
 
@@ -36,10 +35,7 @@ class From:
         chain = self
         for join in self.joins:
             allow_only(join, "this", "on", "using", "side", "kind", "method")
-            if join.kind not in ("", "INNER", "OUTER", "CROSS") or join.method not in (
-                "",
-                "NATURAL",
-            ):
+            if join.kind not in _KINDS or join.method not in ("", "NATURAL"):
                 raise unmodelled(f"{join.kind or join.method} JOIN")
             if not any(value for key, value in join.args.items() if key != "this"):
                 # A comma binds less tightly than JOIN, so what follows cannot see what came before.
@@ -130,7 +126,7 @@ class From:
             return
         fields = [item for _, fields in self.scope.tables for item in fields]
         block = Block(tuple(self.sources), tuple(self.where), tuple(f.term for f in fields))
-        source = derived_source(block, self.context)
+        source = self.context.derived_source(block)
         for position, item in enumerate(fields):
             item.term = column(source.id, position, item.term.type)
         self.sources, self.where = [source], []

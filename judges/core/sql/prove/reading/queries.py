@@ -1,7 +1,7 @@
 """Reads a whole query: its CTEs, set operations and VALUES lists."""
 
-from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
 
 from sqlglot import exp
 
@@ -13,7 +13,7 @@ from judges.core.sql.prove.reading.expressions import read
 from judges.core.sql.prove.reading.scope import Scope
 from judges.core.sql.prove.reading.selects import read_select
 from judges.core.sql.prove.reading.spelling import read_spelling
-from judges.core.sql.prove.reading.tables import derived_source, renamed
+from judges.core.sql.prove.reading.tables import renamed
 from judges.core.sql.prove.reading.vocabulary import SEQUENTIAL_AGGREGATES
 from judges.core.sql.prove.relations import (
     UNION_ALL,
@@ -21,7 +21,6 @@ from judges.core.sql.prove.relations import (
     Compound,
     Query,
     output_types,
-    select_all,
 )
 from judges.core.sql.prove.terms import NULL, Term, contains
 from judges.core.sql.prove.work import Abstain, Work
@@ -31,34 +30,12 @@ from judges.core.sql.syntax.parse import parse, uses_clock
 _MODIFIERS = ("order", "limit", "offset")
 
 
-class Reading(NamedTuple):
-    """`signature` is what `query` may not show, so that two queries must agree on it too."""
-
-    query: Query
-    ordered: bool
-    verbatim: bool
-    sequenced: bool
-    risks: frozenset[Hashable]
-    signature: tuple[str, ...]
-    rules: frozenset[str]
-    ids: int
-
-
-def read_sql(sql: str, schema: Schema | None, traits: Traits) -> Reading:
-    work = Work(traits)
+def read_sql(sql: str, schema: Schema | None, traits: Traits) -> tuple[Query, Context]:
     catalog = catalog_of(schema, traits) if schema else None
-    context = Context(work, traits, catalog, _read_text, not traits.modelled)
+    context = Context(Work(traits), traits, catalog, _read_text, not traits.modelled)
     query, fields = _read_text(sql, context)
-    return Reading(
-        query,
-        isinstance(query, Block) and bool(query.order),
-        context.verbatim,
-        context.sequenced,
-        frozenset(context.risks),
-        (*context.signature, *sorted(item.wide for item in fields if item.wide)),
-        frozenset(work.rules),
-        work.new_id(),
-    )
+    context.signature += sorted(item.wide for item in fields if item.wide)
+    return query, context
 
 
 def _read_text(sql: str, context: Context) -> Result:
@@ -115,7 +92,7 @@ def _with_ctes(node: exp.With, outer: Scope) -> Scope:
     ctes = dict(outer.ctes) | dict.fromkeys(names, _recursion)
     for name, cte in zip(names, node.expressions, strict=True):
         allow_only(cte, "this", "alias", "materialized")
-        ctes[name] = _cte_reader(cte, dict(ctes))
+        ctes[name] = partial(_read_cte, cte, dict(ctes))
         # An engine may check a CTE that nothing uses.
         if name not in used:
             ctes[name](outer)
@@ -127,21 +104,16 @@ def _recursion(scope: Scope) -> Result:
     raise unmodelled("a CTE that refers to itself or to a later one")
 
 
-def _cte_reader(
-    cte: exp.CTE, ctes: dict[str, Callable[[Scope], Result]]
-) -> Callable[[Scope], Result]:
-    def read_cte(user: Scope) -> Result:
-        # Engines differ on whether a CTE sees the columns around its definition or its use.
-        around = Scope(user.context, _read_query, None, ctes, sealed=True)
-        scope = user.parent
-        while scope:
-            around.tables += scope.tables
-            around.fields += scope.fields
-            scope = scope.parent
-        query, fields = _read_query(cte.this, around)
-        return Result(query, renamed(fields, cte.args["alias"], user.context))
-
-    return read_cte
+def _read_cte(cte: exp.CTE, ctes: dict[str, Callable[[Scope], Result]], user: Scope) -> Result:
+    # Engines differ on whether a CTE sees the columns around its definition or its use.
+    around = Scope(user.context, _read_query, None, ctes, sealed=True)
+    scope = user.parent
+    while scope:
+        around.tables += scope.tables
+        around.fields += scope.fields
+        scope = scope.parent
+    query, fields = _read_query(cte.this, around)
+    return Result(query, renamed(fields, cte.args["alias"], user.context))
 
 
 def _set_operation(node: exp.SetOperation, scope: Scope) -> Result:
@@ -149,7 +121,7 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Result:
     arms = [_read_query(part, scope.child()) for part in (node.this, node.expression)]
     op = node.key if distinct else f"{node.key} all"
     if op == "union" and not context.verbatim:
-        block = _select_all(_compound(UNION_ALL, arms, node, context), context)
+        block = context.select_all(_compound(UNION_ALL, arms, node, context))
         return Result(block._replace(group=block.outputs), arms[0].fields)
     return Result(_compound(op, arms, node, context), arms[0].fields)
 
@@ -172,8 +144,8 @@ def _compound(op: str, arms: list[Result], node: exp.Expr, context: Context) -> 
     layouts = {tuple(item.wide for item in arm.fields) for arm in arms}
     if len(layouts) > 1 or (wide and len(arms[0].fields) > 1):
         raise Abstain("combines queries whose columns the prover cannot pair")
+    compound = Compound(op, tuple(arm.query for arm in arms))
     if context.traits.dynamic:
-        compound = Compound(op, tuple(arm.query for arm in arms))
         # Outside the top level, SQLite may give such a column the affinity of any arm.
         if node.find_ancestor(exp.Select, exp.CTE) or len(context.texts) > 1:
             columns = zip(context.output_affinities(compound), output_types(compound), strict=True)
@@ -182,11 +154,11 @@ def _compound(op: str, arms: list[Result], node: exp.Expr, context: Context) -> 
                 for kind, type_ in columns
             )
         return compound
-    blocks = [_as_block(arm.query, context) for arm in arms]
+    blocks = [arm if isinstance(arm, Block) else context.select_all(arm) for arm in compound.arms]
     across = zip(*(block.outputs for block in blocks), strict=True)
     mixtures = [_mixture(terms, context) for terms in across]
     if not any(mixtures):
-        return Compound(op, tuple(arm.query for arm in arms))
+        return compound
 
     def converted(block: Block) -> Block:
         pairs = zip(block.outputs, mixtures, strict=True)
@@ -201,26 +173,17 @@ def _mixture(terms: tuple[Term, ...], context: Context) -> tuple[str, ...]:
     return tuple(sorted({term.type for term in terms}))
 
 
-def _select_all(query: Query, context: Context) -> Block:
-    return select_all(derived_source(query, context).id, query)
-
-
-def _as_block(query: Query, context: Context) -> Block:
-    return query if isinstance(query, Block) else _select_all(query, context)
-
-
 def _modified(result: Result, node: exp.Expr, scope: Scope) -> Result:
     """ORDER BY and LIMIT after a set operation or a parenthesis, where only outputs have names."""
     context = scope.context
-    block = _select_all(result.query, context)
+    block = context.select_all(result.query)
     fields = [item.at(term) for item, term in zip(result.fields, block.outputs, strict=True)]
     own = Scope(context, _read_query, None, scope.ctes, fields=fields)
+    names = {item.name for item in fields}
     for key in node.args["order"].expressions if node.args.get("order") else ():
         if not isinstance(key.this, exp.Column | exp.Literal) or key.this.args.get("table"):
             raise unmodelled("ORDER BY an expression after a set operation")
-        if isinstance(key.this, exp.Column) and all(
-            context.name(key.this.this) != f.name for f in fields
-        ):
+        if isinstance(key.this, exp.Column) and context.name(key.this.this) not in names:
             raise unmodelled("ORDER BY a name that only a later arm has")
     block = block._replace(order=keys.read_order(node, fields, own))
     return Result(keys.with_limit(block, node, context), fields)

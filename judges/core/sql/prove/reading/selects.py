@@ -9,8 +9,7 @@ from judges.core.sql.prove.reading.context import Context, Field, Result, allow_
 from judges.core.sql.prove.reading.expressions import read, read_condition
 from judges.core.sql.prove.reading.joins import UNKNOWN_COLUMNS, From
 from judges.core.sql.prove.reading.scope import Scope
-from judges.core.sql.prove.reading.tables import derived_source
-from judges.core.sql.prove.relations import Block, Scan, deep_walk, select_all
+from judges.core.sql.prove.relations import Block, Scan, deep_walk
 from judges.core.sql.prove.terms import (
     SUBQUERIES,
     Term,
@@ -22,6 +21,7 @@ from judges.core.sql.prove.terms import (
     walk,
 )
 from judges.core.sql.prove.work import Abstain
+from judges.core.sql.syntax.nodes import is_star
 
 _CLAUSES = (
     "expressions", "from_", "joins", "where", "group", "having", "qualify", "distinct", "order",
@@ -76,9 +76,7 @@ def _clause(node: exp.Select, name: str, scope: Scope) -> tuple[Term, ...]:
 
 def _outputs(node: exp.Expr, scope: Scope) -> Iterator[Field]:
     context = scope.context
-    if isinstance(node, exp.Star) or (
-        isinstance(node, exp.Column) and isinstance(node.this, exp.Star)
-    ):
+    if is_star(node):
         yield from _star(node, scope)
     elif isinstance(node, exp.Alias):
         name, term = context.name(node.args["alias"]), read(node.this, scope)
@@ -106,7 +104,7 @@ def _star(node: exp.Expr, scope: Scope) -> Iterator[Field]:
 def _lifted(block: Block, scope: Scope) -> Block:
     """The same rows and order, with the block itself as the one source."""
     inner = block._replace(outputs=block.outputs + tuple(k.args[0] for k in block.order), order=())
-    outer = select_all(derived_source(inner, scope.context).id, inner)
+    outer = scope.context.select_all(inner)
     width = len(block.outputs)
     pairs = zip(block.order, outer.outputs[width:], strict=True)
     order = tuple(key.with_args([term]) for key, term in pairs)

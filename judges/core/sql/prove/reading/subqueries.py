@@ -5,9 +5,9 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from judges.core.sql.prove.reading.catalog import NO_AFFINITY
-from judges.core.sql.prove.reading.context import Result, allow_only, unmodelled
+from judges.core.sql.prove.reading.context import allow_only, unmodelled
 from judges.core.sql.prove.reading.scope import Scope
-from judges.core.sql.prove.relations import Block, select_all
+from judges.core.sql.prove.relations import Block, Query
 from judges.core.sql.prove.terms import BOOLEAN, Term, connect, contains
 from judges.core.sql.prove.work import Abstain
 
@@ -19,8 +19,8 @@ def read_exists(node: exp.Exists, scope: Scope) -> Term:
 
 def read_scalar(node: exp.Subquery, scope: Scope) -> Term:
     context = scope.context
-    result = _read(node, scope, width=1)
-    block = result.query if isinstance(result.query, Block) else _wrap(result, scope)
+    query = _subquery(node, scope, width=1)
+    block = query if isinstance(query, Block) else context.select_all(query)
     if context.traits.dynamic:
         # SQLite takes the first row, where other engines refuse a second.
         block = block._replace(limit=1 if block.limit is None else min(block.limit, 1))
@@ -37,7 +37,7 @@ def read_some(
     if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Subquery):
         raise unmodelled("a subquery in two pairs of parentheses")
     context = scope.context
-    block = _wrap(_read(node, scope, len(row)), scope)
+    block = context.select_all(_subquery(node, scope, len(row)))
     outside: tuple[Term, ...] = ()
     if contains(row, "aggregate", "window"):
         if len(row) > 1 or context.affinity(row[0]) != NO_AFFINITY:
@@ -48,14 +48,8 @@ def read_some(
     return Term("some", outside, block._replace(outputs=(connect("and", tests),)), BOOLEAN)
 
 
-def _read(node: exp.Expr, scope: Scope, width: int) -> Result:
+def _subquery(node: exp.Expr, scope: Scope, width: int) -> Query:
     result = scope.read_query(node, scope)
     if result.is_wide or len(result.fields) != width:
         raise Abstain("holds a subquery with the wrong number of columns")
-    return result
-
-
-def _wrap(result: Result, scope: Scope) -> Block:
-    source_id = scope.context.work.new_id()
-    scope.context.register(source_id, result.query)
-    return select_all(source_id, result.query)
+    return result.query

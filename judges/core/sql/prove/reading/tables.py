@@ -7,7 +7,7 @@ from sqlglot import exp
 from judges.core.sql.prove.reading.catalog import DEFAULT_NAMESPACES, Stored
 from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
 from judges.core.sql.prove.reading.scope import Scope
-from judges.core.sql.prove.relations import FromItem, Query, Scan, output_types
+from judges.core.sql.prove.relations import FromItem, Scan, output_types
 from judges.core.sql.prove.terms import UNKNOWN, Term, column
 from judges.core.sql.prove.work import Abstain
 
@@ -44,14 +44,8 @@ def renamed(fields: list[Field], alias: exp.Expr, context: Context) -> list[Fiel
     return [Field(name, f.term, f.collated) for name, f in zip(names, fields, strict=True)]
 
 
-def derived_source(query: Query, context: Context) -> FromItem:
-    source = FromItem(context.work.new_id(), query)
-    context.register(source.id, query)
-    return source
-
-
 def _derived(result: Result, context: Context) -> tuple[FromItem, list[Field]]:
-    source = derived_source(result.query, context)
+    source = context.derived_source(result.query)
     columns = (column(source.id, *entry) for entry in enumerate(output_types(result.query)))
     fields = [item.at(term) for item, term in zip(result.fields, columns, strict=True)]
     if result.is_wide and context.mentioned and not any(item.guessed for item in fields):

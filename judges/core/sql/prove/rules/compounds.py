@@ -69,15 +69,10 @@ def union_as_or(query: Compound, place: Place) -> Query | None:
     one arm with OR."""
     if query.op != UNION_ALL or not place.as_set or len(query.arms) > _MOST_ARMS:
         return None
-    for (index, one), (position, other) in combinations(enumerate(query.arms), 2):
-        if (
-            isinstance(one, Block)
-            and isinstance(other, Block)
-            and (both := _either(one, other, place))
-        ):
-            arms = [
-                both if i == index else arm for i, arm in enumerate(query.arms) if i != position
-            ]
+    blocks = [(at, arm) for at, arm in enumerate(query.arms) if isinstance(arm, Block)]
+    for (first, one), (second, other) in combinations(blocks, 2):
+        if both := _either(one, other, place):
+            arms = [both if at == first else a for at, a in enumerate(query.arms) if at != second]
             return Compound(UNION_ALL, tuple(arms)) if len(arms) > 1 else both
     return None
 
@@ -89,13 +84,11 @@ def _either(one: Block, other: Block, place: Place) -> Block | None:
     other = place.work.renumbered(other)
     for mine, its in zip(ours, _tables(other) or (), strict=True):
         other = redirect(other, its.id, mine.id)
-    facts = (
-        Facts(one, place.work.traits),
-        Facts(other._replace(sources=one.sources), place.work.traits),
-    )
+    our_facts = Facts(one, place.work.traits)
+    their_facts = Facts(other._replace(sources=one.sources), place.work.traits)
     outputs = []
     for a, b in zip(one.outputs, other.outputs, strict=True):
-        shared = [term for term in facts[0].equals(a) if term in facts[1].equals(b)]
+        shared = [term for term in our_facts.equals(a) if term in their_facts.equals(b)]
         if not shared:
             return None
         outputs.append(shared[0])
@@ -114,11 +107,9 @@ def _tables(block: Block) -> list[FromItem] | None:
 
 def whole_set_operation(block: Block, facts: Facts, place: Place) -> Query | None:
     """Selecting every column of a set operation, in order, is that set operation."""
-    for source in block.sources[:1]:
-        if isinstance(source.relation, Compound) and block == select_all(
-            source.id, source.relation
-        ):
-            return source.relation
+    for source_id, relation, *_ in block.sources[:1]:
+        if isinstance(relation, Compound) and block == select_all(source_id, relation):
+            return relation
     return None
 
 
@@ -126,15 +117,10 @@ def distribute_over_union(block: Block, facts: Facts, place: Place) -> Query | N
     """Inner joins, filters and projections apply to each arm of a UNION ALL. Grouping, windows,
     ORDER BY and LIMIT stay outside."""
     for source in block.sources:
-        union = source.relation
-        if (
-            source.role is not Role.INNER
-            or not isinstance(union, Compound)
-            or union.op != UNION_ALL
-        ):
+        union, alone = source.relation, len(block.sources) == 1
+        if source.role is not Role.INNER or not isinstance(union, Compound):
             continue
-        alone = len(block.sources) == 1
-        if not alone and len(union.arms) > _MOST_ARMS:
+        if union.op != UNION_ALL or (not alone and len(union.arms) > _MOST_ARMS):
             continue
         if block.is_plain:
             arms = (block.swap(source, source._replace(relation=arm)) for arm in union.arms)

@@ -4,7 +4,7 @@ from judges.core.sql.prove.facts import Class, Facts, rejected_by
 from judges.core.sql.prove.relations import Block, Role, Scan, empty, is_empty, substitute
 from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.rules.scalars import ZERO
-from judges.core.sql.prove.terms import FALSE, NULL, Term, predicate, transform
+from judges.core.sql.prove.terms import FALSE, NULL, Term, predicate
 
 _NULL_ON_NO_ROWS = {"sum", "avg", "min", "max", "bare", "sum distinct", "avg distinct"}
 
@@ -23,7 +23,7 @@ def no_rows(block: Block, facts: Facts, place: Place) -> Block | None:
     values = {term: _on_no_rows(term) for term in block.aggregates}
     if None in values.values():
         return None
-    row = block._replace(sources=(), where=(), group=None).map(lambda t: transform(t, values.get))
+    row = block._replace(sources=(), where=(), group=None).replaced(values)
     return row._replace(where=row.having, having=())
 
 

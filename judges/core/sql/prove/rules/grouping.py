@@ -39,7 +39,7 @@ def determined_column(block: Block, facts: Facts, place: Place) -> Block | None:
         return None
     closure = Closure(facts, block.group)
     values = {term: term.args[0] for term in picks if closure.fixes(term.args[0])}
-    return block.map(lambda term: transform(term, values.get)) if values else None
+    return block.replaced(values) if values else None
 
 
 def having_as_where(block: Block, facts: Facts, place: Place) -> Block | None:
@@ -66,7 +66,7 @@ def shared_filter(block: Block, facts: Facts, place: Place) -> Block | None:
         plain[term] = term.with_args([choice.args[1]])
     if len(tests) > 1:
         return None
-    return block.map(lambda term: transform(term, plain.get)).filtered(*tests)
+    return block.replaced(plain).filtered(*tests)
 
 
 def determined_key(block: Block, facts: Facts, place: Place) -> Block | None:
@@ -117,4 +117,4 @@ def distinct_values(block: Block, facts: Facts, place: Place) -> Block | None:
         if term.value in ("count distinct", "sum distinct", "avg distinct")
         and rows.identifies([*block.group, term.args[0]])
     }
-    return block.map(lambda term: transform(term, plain.get)) if plain else None
+    return block.replaced(plain) if plain else None

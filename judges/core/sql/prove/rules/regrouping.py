@@ -46,7 +46,7 @@ def aggregate_of_distinct(block: Block, facts: Facts, place: Place) -> Block | N
     used = [*(outer.group or ()), *(a for term in values.values() if term for a in term.args)]
     if None in values.values() or not all(map(closure.fixes, used)):
         return None
-    merged = outer.map(lambda term: transform(term, values.get))
+    merged = outer.replaced(values)
     return merged._replace(sources=inner.sources).filtered(*inner.where)
 
 

@@ -59,11 +59,8 @@ def not_null_column(term: Term, site: Site) -> Term | None:
     if term.op == "isnull":
         return TRUE if first == NULL else FALSE if site.never_null(first) else None
     if term.op == "sort":
-        return (
-            term._replace(value=term.value[:1])
-            if term.value[1:] and site.never_null(first)
-            else None
-        )
+        idle = term.value[1:] and site.never_null(first)
+        return term._replace(value=term.value[:1]) if idle else None
     if NULL in term.args:
         return predicate("isnull", term.args[term.args[0] == NULL])
     filled = sum(map(site.never_null, term.args))

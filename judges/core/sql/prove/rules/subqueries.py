@@ -44,14 +44,11 @@ def in_as_exists(term: Term, site: Site) -> Term | None:
     if not block.is_plain:
         return None
     inner = Facts(block, site.facts.traits)
-    undecided = _undecided(test, site, inner)
-    if negated and (site.tested or undecided == FALSE):
+    if not site.tested and _undecided(test, site, inner) != FALSE:
+        return None
+    if negated:
         return negation(exists(block.filtered(_possibly(test, site, inner))))
-    return (
-        exists(block.filtered(test))
-        if not negated and (site.tested or undecided == FALSE)
-        else None
-    )
+    return exists(block.filtered(test))
 
 
 def _undecided(test: Term, site: Site, inner: Facts) -> Term:

@@ -39,10 +39,9 @@ def test_rewriting_keeps_the_result(dialect, schema, databases):
         with suppress(Abstain, Unsupported, sqlite3.OperationalError):
             expected = [result(db, sql) for db in rows]
             analysis = analyse(sql, schema(dialect), dialect)
-            reading = analysis.reading
-            if not reading.verbatim:
-                work = Work(analysis.traits, reading.ids)
-                query = rewrite(reading.query, work, sequenced=reading.sequenced)
+            if not analysis.context.verbatim:
+                work = Work(analysis.traits, analysis.first_free_id)
+                query = rewrite(analysis.query, work, sequenced=analysis.context.sequenced)
                 assert [Counter(each.rows(query, {})) for each in evaluators] == expected, sql
                 checked += 1
     assert checked > 80
