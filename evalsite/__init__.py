@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from judges.core.outcome import abstain as abstain
     from judges.core.outcome import decide as decide
     from judges.core.output import Output as Output
-    from judges.core.scorers.cascade import Cascade as Cascade
     from judges.core.scorers.check import Check as Check
+    from judges.core.scorers.combination import Cascade as Cascade
+    from judges.core.scorers.combination import Panel as Panel
     from judges.core.scorers.criteria import Criteria as Criteria
-    from judges.core.scorers.panel import Panel as Panel
     from judges.core.scorers.template import Template as Template
 
 _MODULES = {
@@ -34,10 +34,9 @@ _MODULES = {
     "judges.core.judge": ["Judge", "Services"],
     "judges.core.outcome": ["Basis", "Outcome", "abstain", "decide"],
     "judges.core.output": ["Output"],
-    "judges.core.scorers.cascade": ["Cascade"],
     "judges.core.scorers.check": ["Check"],
+    "judges.core.scorers.combination": ["Cascade", "Panel"],
     "judges.core.scorers.criteria": ["Criteria"],
-    "judges.core.scorers.panel": ["Panel"],
     "judges.core.scorers.template": ["Template"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,8 +1,8 @@
-"""What a judge returns."""
+"""What a judge returns, and the shapes of the evidence that pages, exports and graders read."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 
 class Verdict(StrEnum):
@@ -66,7 +66,7 @@ class Outcome:
 
     An inconclusive outcome has no basis and no score. `step` names the judge that decided, and
     `trail` lists every judge that ran, in order, each with an empty trail of its own. Evidence
-    and calls are found on the trail's entries.
+    and calls are found on the trail's entries. A proof's evidence is the names of its `rules`.
     """
 
     verdict: Verdict
@@ -103,3 +103,30 @@ def abstain(explanation: str, **details: Any) -> Outcome:
 def faulted(fault: Fault, explanation: str, **details: Any) -> Outcome:
     """Something other than the answer went wrong; no later step may rule."""
     return abstain(explanation, fault=fault, reusable=False, **details)
+
+
+class Grid(TypedDict):
+    """The first rows of a result as JSON values; `count` is the number of rows in all."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    count: int
+
+
+class RowEvidence(TypedDict):
+    """Under `rows`. `changed` has the columns key, column, expected and actual."""
+
+    expected: NotRequired[Grid]
+    actual: Grid
+    missing: NotRequired[Grid]
+    extra: NotRequired[Grid]
+    changed: NotRequired[Grid]
+
+
+class CounterexampleEvidence(TypedDict):
+    """Under `counterexample`. `sql` builds the database."""
+
+    tables: dict[str, Grid]
+    expected: Grid
+    actual: Grid
+    sql: str

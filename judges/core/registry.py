@@ -17,8 +17,8 @@ MAX_DEPTH = 40
 _BUILT_IN = {
     "criteria": "criteria:Criteria",
     "template": "template:Template",
-    "cascade": "cascade:Cascade",
-    "panel": "panel:Panel",
+    "cascade": "combination:Cascade",
+    "panel": "combination:Panel",
     "exact": "matching:Exact",
     "contains": "matching:Contains",
     "starts-with": "matching:StartsWith",
@@ -30,9 +30,9 @@ _BUILT_IN = {
     "length": "measures:Length",
     "word-count": "measures:WordCount",
     "not-empty": "measures:NotEmpty",
-    "sql-prove": "sql_prove:SqlProve",
-    "sql-execute": "sql_execute:SqlExecute",
-    "sql-benchmark": "sql_benchmark:SqlBenchmark",
+    "sql-prove": "sql:SqlProve",
+    "sql-execute": "sql:SqlExecute",
+    "sql-benchmark": "sql:SqlBenchmark",
 }
 _WORDING = {
     "extra_forbidden": "This kind has no such field",

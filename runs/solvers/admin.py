@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from judges.core.registry import problems
 from judges.library.admin.endpoint import KeyVariableForm
-from judges.library.admin.inputs import TextField
+from judges.library.admin.form import TextField
 from runs.solvers import catalog
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver

@@ -7,7 +7,7 @@ from decimal import Decimal
 from operator import itemgetter
 from typing import Any
 
-from judges.core.evidence import Grid
+from judges.core.outcome import Grid
 
 Row = tuple[Any, ...]
 

@@ -19,7 +19,7 @@ from judges.core.scorers.combination import Combination
 from judges.core.scorers.graded import Graded, Messages
 from judges.library import catalog, definitions, drafts
 from judges.library.admin.form import JudgeForm
-from judges.library.admin.page import judge_page, posted_version, stored_judge
+from judges.library.admin.pages import judge_page, posted_version, stored_judge
 from judges.library.definitions import Definition
 from judges.library.differences import differences
 from judges.library.models import Draft, Endpoint, JudgeVersion

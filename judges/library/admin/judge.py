@@ -10,8 +10,7 @@ from django.urls import URLPattern, path
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
-from judges.library.admin import edit, history, import_export
-from judges.library.admin.page import stored_judge
+from judges.library.admin import edit, pages
 from judges.library.models import Judge
 
 if TYPE_CHECKING:
@@ -31,15 +30,15 @@ class JudgeAdmin(Base):
         views: list[tuple[str, Any, str]] = [
             ("", self.changelist_view, "changelist"),
             ("add/", edit.add, "add"),
-            ("import/", import_export.import_judges, "import"),
+            ("import/", pages.import_judges, "import"),
             ("<int:pk>/change/", edit.change, "change"),
             ("<int:pk>/members/<int:position>/", edit.change_member, "member"),
             ("<int:pk>/duplicate/", edit.duplicate, "duplicate"),
-            ("<int:pk>/export/", import_export.export_judge, "export"),
+            ("<int:pk>/export/", pages.export_judge, "export"),
             ("<int:pk>/archive/", set_archived, "archive"),
-            ("<int:pk>/history/", history.history, "history"),
-            ("<int:pk>/history/<int:number>/restore/", history.restore, "restore"),
-            ("<int:pk>/reset/", history.reset, "reset"),
+            ("<int:pk>/history/", pages.history, "history"),
+            ("<int:pk>/history/<int:number>/restore/", pages.restore, "restore"),
+            ("<int:pk>/reset/", pages.reset, "reset"),
         ]
         return [
             path(route, self.admin_site.admin_view(view), name=f"library_judge_{name}")
@@ -61,7 +60,7 @@ class JudgeAdmin(Base):
 
     @admin.action(description="Export as YAML")
     def export(self, request: HttpRequest, queryset: QuerySet[Judge]) -> HttpResponse:
-        return import_export.download(queryset, "judges")
+        return pages.download(queryset, "judges")
 
     @admin.action(description="Archive")
     def archive(self, request: HttpRequest, queryset: QuerySet[Judge]) -> None:
@@ -70,7 +69,7 @@ class JudgeAdmin(Base):
 
 @require_POST
 def set_archived(request: HttpRequest, pk: int) -> HttpResponse:
-    head = stored_judge(pk)
+    head = pages.stored_judge(pk)
     head.archived = request.POST.get("archived") == "yes"
     head.save(update_fields=["archived"])
     state = "is archived: new runs cannot use it" if head.archived else "can be used again"

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.db.models.functions import Left
 
 from judges.core.digest import digest
-from judges.core.evidence import Grid
+from judges.core.outcome import Grid
 from judges.core.sql.rows import SHOWN_CHARACTERS, SHOWN_COLUMNS
 from judges.core.stored import load_outcome
 from runs.reports.compare.cases import of_deciding_judgement, results_at

@@ -8,7 +8,7 @@ from django.db.models import Prefetch, prefetch_related_objects
 from django.utils.safestring import SafeString
 
 from judges.core import expected as expected_parts
-from judges.core.evidence import Grid
+from judges.core.outcome import Grid
 from judges.core.sql.answer import extract_sql
 from runs.results.models import Judgement, Result
 from runs.web import highlight

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import chain
 
-from judges.core.evidence import RowEvidence
+from judges.core.outcome import RowEvidence
 from judges.core.sql.compare.columns import by_name, likeliest
 from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison

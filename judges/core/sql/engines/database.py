@@ -18,8 +18,7 @@ from judges.core.sql.engines.sources import open_script, open_source, read_text,
 from judges.core.sql.errors import Broken, LimitReached, Rejected, SqlError, Unavailable
 from judges.core.sql.limits import DEFAULT_LIMITS, Limits
 from judges.core.sql.rows import Row, Rows
-from judges.core.sql.schema import Schema, Table
-from judges.core.sql.schema.constraints import with_declarations, with_resolved_references
+from judges.core.sql.schema import Schema, Table, with_declarations, with_resolved_references
 
 T = TypeVar("T")
 

@@ -8,8 +8,7 @@ from functools import partial
 from judges.core.sql.engines.base import Capabilities, Constraint, Engine, attempt
 from judges.core.sql.limits import Limits
 from judges.core.sql.rows import Row
-from judges.core.sql.schema import Column, ForeignKey, Kind, Table
-from judges.core.sql.schema.constraints import parent_of
+from judges.core.sql.schema import Column, ForeignKey, Kind, Table, parent_of
 
 # For all of a database's checks together, and for any one of them.
 BUDGET_SECONDS = 10.0

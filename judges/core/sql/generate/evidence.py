@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from judges.core.evidence import CounterexampleEvidence
+from judges.core.outcome import CounterexampleEvidence
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.generate.domains import Value
 from judges.core.sql.generate.layout import Data, Layout, Link, Shape

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from judges.core.evidence import CounterexampleEvidence
+from judges.core.outcome import CounterexampleEvidence
 from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.engines.base import Scratch

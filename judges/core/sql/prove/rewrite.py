@@ -1,4 +1,4 @@
-"""Applies the rules to a query until none applies."""
+"""Applies the rules to a query, in the order listed here, until none applies."""
 
 from judges.core.sql.prove.facts import Facts
 from judges.core.sql.prove.relations import (
@@ -11,11 +11,102 @@ from judges.core.sql.prove.relations import (
     Scan,
     terms_in,
 )
-from judges.core.sql.prove.rules.duplicates import ignores_duplicates, tells_equals_apart
-from judges.core.sql.prove.rules.order import BLOCK_RULES, COMPOUND_RULES, TERM_RULES
-from judges.core.sql.prove.rules.rule import Place, Site, name_of
-from judges.core.sql.prove.terms import SUBQUERIES, Term, connect, contains, operands, transform
+from judges.core.sql.prove.rules import (
+    BlockRule,
+    CompoundRule,
+    Place,
+    Site,
+    TermRule,
+    compounds,
+    conditions,
+    filters,
+    grouping,
+    joins,
+    merging,
+    name_of,
+    scalars,
+    subqueries,
+)
+from judges.core.sql.prove.terms import (
+    STRICT,
+    SUBQUERIES,
+    Term,
+    connect,
+    contains,
+    operands,
+    transform,
+)
 from judges.core.sql.prove.work import Work
+
+_OPERATORS: dict[TermRule, set[str] | frozenset[str]] = {
+    scalars.constants: STRICT,
+    conditions.de_morgan: {"not"},
+    conditions.connectives: {"and", "or"},
+    conditions.excluded_middle: {"and", "or"},
+    conditions.absorption: {"and", "or"},
+    conditions.common_factor: {"or"},
+    conditions.truth_test: {"null", "holds", "eq"},
+    conditions.ranges: {"eq", "lt", "not", "range", "and", "or"},
+    conditions.whole_numbers: {"eq", "range"},
+    scalars.not_null_column: {"isnull", "same", "sort"},
+    scalars.self_comparison: {"eq", "same"},
+    scalars.case_branches: {"case"},
+    scalars.case_as_condition: {"case", "eq", "range", "isnull", "truth"},
+    scalars.coalesce: {"coalesce"},
+    scalars.idle_cast: {"cast"},
+    scalars.real_arithmetic: {"add", "sub", "mul", "div"},
+    scalars.pattern_case: {"like"},
+    scalars.count_rows: {"aggregate"},
+    subqueries.in_as_exists: {"some", "not"},
+    subqueries.exists_only_counts: {"exists"},
+    subqueries.constant_subquery: {"scalar"},
+}
+TERM_RULES = {
+    op: [rule for rule, ops in _OPERATORS.items() if op in ops]
+    for op in set().union(*_OPERATORS.values())
+}
+
+BLOCK_RULES: tuple[BlockRule, ...] = (
+    filters.no_rows,
+    merging.derived_table,
+    joins.filtered_outer_join,
+    subqueries.exists_as_join,
+    merging.outer_select,
+    grouping.needless_distinct,
+    grouping.semi_join_as_join,
+    grouping.having_as_where,
+    grouping.shared_filter,
+    filters.equal_columns,
+    filters.implied_not_null,
+    joins.anti_join,
+    joins.idle_left_join,
+    grouping.determined_column,
+    grouping.determined_key,
+    joins.self_join,
+    joins.foreign_key,
+    joins.redundant_join,
+    grouping.unique_groups,
+    grouping.distinct_values,
+    merging.unused_column,
+    merging.filter_after_grouping,
+    grouping.aggregate_of_distinct,
+    grouping.partial_aggregate,
+    subqueries.distinct_join,
+    subqueries.single_match,
+    grouping.join_before_grouping,
+    filters.idle_sort_key,
+    filters.idle_limit,
+    compounds.whole_set_operation,
+    compounds.distribute_over_union,
+    subqueries.scalar_as_join,
+)
+
+COMPOUND_RULES: tuple[CompoundRule, ...] = (
+    compounds.set_operation_order,
+    compounds.empty_arm,
+    compounds.union_as_or,
+    compounds.set_operation_as_exists,
+)
 
 
 def rewrite(query: Query, work: Work, *, sequenced: bool) -> Query:
@@ -78,8 +169,8 @@ class _Rewriter:
     def _source(self, source: FromItem, block: Block, place: Place) -> FromItem:
         if isinstance(source.relation, Scan):
             return source
-        repeats = source.role is Role.SEMI or ignores_duplicates(block, place)
-        as_set = repeats and not tells_equals_apart(block, source, self.work.traits)
+        repeats = source.role is Role.SEMI or grouping.ignores_duplicates(block, place)
+        as_set = repeats and not grouping.tells_equals_apart(block, source, self.work.traits)
         return source._replace(relation=self._nested(source.relation, as_set))
 
     def _subquery(self, term: Term) -> Term | None:

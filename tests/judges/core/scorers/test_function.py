@@ -8,7 +8,7 @@ from judges.core.attempt import Attempt
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, decide
 from judges.core.output import Output
-from judges.core.scorers.cascade import Cascade
+from judges.core.scorers.combination import Cascade
 from judges.core.scorers.function import as_judge
 from tests.support.models import judged
 

@@ -167,7 +167,7 @@ def test_closing_ends_a_running_query(four_rows, children):
 PARENT = f"""
 import asyncio, sys
 from judges.core.attempt import Target
-from judges.core.scorers import sql_benchmark, sql_execute, sql_prove
+from judges.core.scorers import sql
 from judges.core.sql import jobs
 from judges.core.sql.sandbox.pool import Sandbox
 

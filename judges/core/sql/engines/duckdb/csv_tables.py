@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from duckdb import DuckDBPyConnection as Connection
+
 from judges.core.errors import BadInput
 from judges.core.grid import BadRow, Grid, split_text
 from judges.core.sql.engines.base import literal
 from judges.core.sql.engines.duckdb import quote
-from judges.core.sql.engines.duckdb.connection import Connection
 from judges.core.text import UNKNOWN_ENCODING, open_text, unfenced
 
 # Tidying is slow, so a larger file goes to DuckDB as it is.

@@ -1,10 +1,12 @@
-"""A DuckDB database, which takes one reading statement at a time.
+"""A DuckDB database, which takes one reading statement at a time, within limits.
 
 A read-only transaction guards the rows. `only_reads` guards the session, which later cases share.
 """
 
+import os
 import re
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,26 +21,21 @@ from judges.core.sql.engines.base import (
     NOT_A_QUERY,
     Engine,
     Scratch,
+    fetch_within,
     file_version,
     literal,
 )
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
 from judges.core.sql.engines.duckdb.catalog import read_tables
-from judges.core.sql.engines.duckdb.connection import (
-    Connection,
-    attach,
-    connect,
-    interrupted,
-    lock,
-    query,
-)
 from judges.core.sql.engines.duckdb.csv_tables import copy_csv, file_literal
-from judges.core.sql.errors import Broken, Rejected, SqlError
+from judges.core.sql.errors import Broken, Rejected, SqlError, Unavailable
 from judges.core.sql.limits import (
     DEFAULT_LIMITS,
     LOAD_LIMITS,
     Limits,
     deadline,
+    memory_allowance,
+    out_of_memory,
 )
 from judges.core.sql.rows import Rows
 from judges.core.sql.schema import Schema, Table
@@ -55,6 +52,10 @@ STATEFUL = re.compile(
 SUSPECT = re.compile(
     r"able_|_grammar_|_external_|truncate_|checkpoint|query|json_execute|_scan|python_|u&"
 )
+Connection = duckdb.DuckDBPyConnection
+
+MOST_THREADS = 4
+TAKEN_NAMES = {"main", "memory", "system", "temp"}
 
 
 class Duck(Engine):
@@ -141,7 +142,7 @@ def _copy_table(connection: Connection, path: Path) -> None:
         raise Broken(f"{path.name}: {error}") from error
 
 
-def only_reads(connection: duckdb.DuckDBPyConnection, sql: str) -> bool:
+def only_reads(connection: Connection, sql: str) -> bool:
     kinds = [statement.type.name for statement in connection.extract_statements(sql)]
     # A PIVOT that has to find its own columns counts as several statements in one.
     if kinds != ["SELECT"] and not (kinds == ["MULTI"] and _first_word(sql) in QUERY_STARTS):
@@ -171,3 +172,88 @@ def _table_functions(tree: Any) -> Iterator[str]:
             if node.get("type") == "TABLE_FUNCTION":
                 yield node["function"]["function_name"].lower()
             pending += node.values()
+
+
+def connect(path: str = ":memory:", threads: int = MOST_THREADS) -> Connection:
+    connection = duckdb.connect(
+        path,
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_persistent_secrets": False,
+            "python_enable_replacements": False,
+            "memory_limit": f"{memory_allowance() // 2}MiB",
+            "temp_directory": "",
+            "threads": min(threads, os.cpu_count() or 1),
+            # By default each database starts four more for each core, whose stacks use up the
+            # sandbox's address space.
+            "async_threads": 0,
+        },
+    )
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    return connection
+
+
+def attach(path: Path) -> Connection:
+    """The file in an instance of its own: a second connection to a path would share the first."""
+    connection = connect()
+    name = quote("db" if path.stem.lower() in TAKEN_NAMES else path.stem)
+    with translated(LOAD_LIMITS):
+        connection.execute(f"ATTACH {literal(path.resolve())} AS {name} (TYPE duckdb, READ_ONLY)")
+        connection.execute(f"USE {name}")
+    return lock(connection)
+
+
+def lock(connection: Connection) -> Connection:
+    """Shut out every file but those already open, for good."""
+    connection.execute(
+        "SET enable_external_access = false;"
+        "SET disabled_filesystems = 'LocalFileSystem';"
+        "SET lock_configuration = true"
+    )
+    return connection
+
+
+def query(connection: Connection, sql: str, limits: Limits) -> Rows:
+    described = connection.execute(sql).description
+    rows = fetch_within(connection.fetchmany, len(described), limits)
+    return Rows(tuple(c[0] for c in described), rows, tuple(str(c[1]) for c in described))
+
+
+@contextmanager
+def interrupted(connection: Connection, limits: Limits) -> Iterator[None]:
+    """Stop the engine at the time limit, and raise its errors as `SqlError`."""
+    timer = threading.Timer(limits.seconds, connection.interrupt)
+    timer.daemon = True
+    timer.start()
+    try:
+        with translated(limits):
+            yield
+    finally:
+        timer.cancel()
+
+
+@contextmanager
+def translated(limits: Limits) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise _translate(error, limits) from error
+
+
+def _translate(error: duckdb.Error, limits: Limits) -> SqlError:
+    message = re.split(r"\n\s*\n|\nLINE \d", str(error))[0].strip()
+    if isinstance(error, duckdb.InterruptException) or "INTERRUPT Error" in message:
+        return limits.too_slow()
+    if isinstance(error, duckdb.OutOfMemoryException) or re.search(
+        "Out of Memory|bad_alloc", message
+    ):
+        return out_of_memory()
+    if isinstance(error, duckdb.IOException) and "Conflicting lock" in message:
+        return Unavailable(
+            "a connection has it open for writing, and DuckDB then lets no other process read "
+            "it. Close that connection, or open it with read_only=True"
+        )
+    if isinstance(error, duckdb.FatalException | duckdb.InternalException | duckdb.IOException):
+        return Unavailable(message)
+    return Rejected(message)

@@ -9,7 +9,7 @@ from sqlglot.errors import SqlglotError
 
 from judges.core.sql.engines.base import SCRATCH_LIMITS, literal
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
-from judges.core.sql.engines.duckdb.connection import connect, interrupted, lock, query, translated
+from judges.core.sql.engines.duckdb.engine import connect, interrupted, lock, query, translated
 from judges.core.sql.engines.embedded_scratch import EmbeddedScratch
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.schema import Column, Kind, Schema, Table

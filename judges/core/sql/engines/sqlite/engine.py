@@ -1,13 +1,20 @@
-"""A SQLite database, guarded by an authorizer that allows only reading."""
+"""A SQLite database, guarded by an authorizer that allows only reading.
+
+Queries run within limits, and SQLite's errors are raised as `SqlError`.
+"""
 
 import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from judges.core.sql.engines.base import Engine, Scratch, file_version
+from judges.core.sql.engines.base import NOT_A_QUERY, Engine, Scratch, fetch_within, file_version
 from judges.core.sql.engines.sqlite import CAPABILITIES
 from judges.core.sql.engines.sqlite.catalog import read_tables
-from judges.core.sql.engines.sqlite.connection import connect, query, stop_after, translated
-from judges.core.sql.limits import LOAD_LIMITS, Limits, deadline
+from judges.core.sql.errors import Broken, Rejected, SqlError, Unavailable
+from judges.core.sql.limits import LOAD_LIMITS, Limits, deadline, out_of_memory
 from judges.core.sql.rows import Rows
 from judges.core.sql.schema import Schema, Table
 
@@ -17,6 +24,11 @@ READING_PRAGMAS = {
     "data_version", "foreign_key_list", "index_info", "index_list", "index_xinfo", "table_info",
     "table_xinfo",
 }  # fmt: skip
+STEPS_BETWEEN_CHECKS = 20_000
+LONGEST_VALUE = 100_000_000
+TOO_LARGE = {sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_FULL}
+OUT_OF_REACH = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR}
+DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 
 class Sqlite(Engine):
@@ -45,7 +57,7 @@ class Sqlite(Engine):
         connection = connect()
         connection.set_authorizer(_authorize_script)
         with deadline(LOAD_LIMITS.seconds), translated(LOAD_LIMITS):
-            stop_after(connection, LOAD_LIMITS.seconds)
+            _stop_after(connection, LOAD_LIMITS.seconds)
             connection.executescript(script)
             connection.commit()
         return cls(connection)
@@ -88,3 +100,54 @@ def _authorize_script(action: int, first: str | None, second: str | None, *_: ob
     if action == sqlite3.SQLITE_PRAGMA and first not in (*READING_PRAGMAS, "foreign_keys"):
         return sqlite3.SQLITE_IGNORE
     return sqlite3.SQLITE_OK
+
+
+def connect(uri: str = ":memory:") -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+    # Real files hold invalid UTF-8, and different bytes must stay different.
+    connection.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE)
+    connection.execute("PRAGMA temp_store = MEMORY")
+    return connection
+
+
+def query(connection: sqlite3.Connection, sql: str, limits: Limits) -> Rows:
+    _stop_after(connection, limits.seconds)
+    cursor = connection.cursor()
+    try:
+        cursor.execute(sql)
+        if cursor.description is None:
+            raise Rejected(NOT_A_QUERY)
+        columns = tuple([column[0] for column in cursor.description])
+        return Rows(columns, fetch_within(cursor.fetchmany, len(columns), limits))
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        raise _translate(error, limits) from error
+    finally:
+        cursor.close()
+        connection.set_progress_handler(None, 0)
+
+
+@contextmanager
+def translated(limits: Limits) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, ValueError, OverflowError) as error:
+        raise _translate(error, limits) from error
+
+
+def _translate(error: Exception, limits: Limits) -> SqlError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_INTERRUPT:
+        return limits.too_slow()
+    if code in TOO_LARGE:
+        return out_of_memory()
+    if code in DAMAGED:
+        return Broken(str(error))
+    if code in OUT_OF_REACH:
+        return Unavailable(str(error))
+    return Rejected(NOT_A_QUERY if code == sqlite3.SQLITE_AUTH else str(error))
+
+
+def _stop_after(connection: sqlite3.Connection, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    connection.set_progress_handler(lambda: time.monotonic() > end, STEPS_BETWEEN_CHECKS)

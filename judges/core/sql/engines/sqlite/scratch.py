@@ -11,7 +11,7 @@ from judges.core.sql.dialects import TRAITS
 from judges.core.sql.engines.base import SCRATCH_LIMITS
 from judges.core.sql.engines.embedded_scratch import EmbeddedScratch
 from judges.core.sql.engines.sqlite import CAPABILITIES, quote
-from judges.core.sql.engines.sqlite.connection import connect, query, translated
+from judges.core.sql.engines.sqlite.engine import connect, query, translated
 from judges.core.sql.rows import Row, Rows
 from judges.core.sql.schema import Column, Kind, Schema, Table
 from judges.core.sql.syntax.transpile import transpile

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 
 from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, NO_AFFINITY, NUMERIC, TEXTUAL
-from judges.core.sql.prove.reading.context import Context
+from judges.core.sql.prove.reading.scope import Context
 from judges.core.sql.prove.terms import (
     BIGINT,
     BOOLEAN,

@@ -1,15 +1,15 @@
-"""Reads scalar expressions."""
+"""Reads scalar expressions, and the subqueries that stand in them."""
 
 from collections.abc import Callable
 from typing import Any
 
 from sqlglot import exp
 
-from judges.core.sql.prove.reading import conversions, functions, subqueries
-from judges.core.sql.prove.reading.catalog import sqlite_type, type_named
-from judges.core.sql.prove.reading.context import allow_only, unmodelled
+from judges.core.sql.prove.reading import conversions, functions
+from judges.core.sql.prove.reading.catalog import NO_AFFINITY, sqlite_type, type_named
 from judges.core.sql.prove.reading.conversions import compare_alike, comparison, truth
-from judges.core.sql.prove.reading.scope import Scope
+from judges.core.sql.prove.reading.scope import Scope, allow_only, unmodelled
+from judges.core.sql.prove.relations import Block, Query
 from judges.core.sql.prove.terms import (
     BOOLEAN,
     DOUBLE,
@@ -20,6 +20,7 @@ from judges.core.sql.prove.terms import (
     Term,
     boolean,
     connect,
+    contains,
     negation,
     predicate,
     string,
@@ -104,9 +105,9 @@ def _comparison(node: exp.Binary, scope: Scope) -> Term:
         return negation(term) if unequal else term
 
     if isinstance(right, exp.Any):
-        return subqueries.read_some([left], right.this, scope, test)
+        return _read_some([left], right.this, scope, test)
     if isinstance(right, exp.All):
-        fails = subqueries.read_some([left], right.this, scope, lambda a, b: negation(test(a, b)))
+        fails = _read_some([left], right.this, scope, lambda a, b: negation(test(a, b)))
         return negation(fails)
     return test(left, _operand(right, scope))
 
@@ -117,7 +118,7 @@ def _in(node: exp.In, scope: Scope) -> Term:
     if query := node.args.get("query"):
         parts = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
         row = [_operand(part, scope) for part in parts]
-        return subqueries.read_some(row, query, scope, lambda a, b: comparison("eq", a, b, context))
+        return _read_some(row, query, scope, lambda a, b: comparison("eq", a, b, context))
     if not node.expressions or isinstance(node.expressions[0].unnest(), exp.Query):
         raise unmodelled("this form of IN")
     subject = _operand(node.this, scope)
@@ -228,6 +229,49 @@ def _cast(node: exp.Cast, scope: Scope) -> Term:
     return Term("cast", (arg,), (name, ""), type_)
 
 
+def _read_exists(node: exp.Exists, scope: Scope) -> Term:
+    allow_only(node, "this")
+    return Term("exists", (), scope.read_query(node.this, scope).query, BOOLEAN)
+
+
+def _read_scalar(node: exp.Subquery, scope: Scope) -> Term:
+    context = scope.context
+    query = _subquery(node, scope, width=1)
+    block = query if isinstance(query, Block) else context.select_all(query)
+    if context.traits.dynamic:
+        # SQLite takes the first row, where other engines refuse a second.
+        block = block._replace(limit=1 if block.limit is None else min(block.limit, 1))
+        context.sequenced |= not block.order and block.group != ()
+    elif block.group != () and block.limit != 1:
+        context.risks.add("a subquery that may return several rows")
+    return Term("scalar", (), block, block.outputs[0].type)
+
+
+def _read_some(
+    row: list[Term], node: exp.Expr, scope: Scope, test: Callable[[Term, Term], Term]
+) -> Term:
+    """Whether `test` holds between `row` and some row of the subquery."""
+    if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Subquery):
+        raise unmodelled("a subquery in two pairs of parentheses")
+    context = scope.context
+    block = context.select_all(_subquery(node, scope, len(row)))
+    outside: tuple[Term, ...] = ()
+    if contains(row, "aggregate", "window"):
+        if len(row) > 1 or context.affinity(row[0]) != NO_AFFINITY:
+            raise unmodelled("a row of aggregates")
+        # It belongs to the enclosing block, so it stays outside and a placeholder goes in.
+        outside, row = tuple(row), [Term("operand", type=row[0].type)]
+    tests = [test(one, other) for one, other in zip(row, block.outputs, strict=True)]
+    return Term("some", outside, block._replace(outputs=(connect("and", tests),)), BOOLEAN)
+
+
+def _subquery(node: exp.Expr, scope: Scope, width: int) -> Query:
+    result = scope.read_query(node, scope)
+    if result.is_wide or len(result.fields) != width:
+        raise Abstain("holds a subquery with the wrong number of columns")
+    return result.query
+
+
 _READERS: dict[type, Callable[[Any, Scope], Term]] = {
     exp.Column: lambda node, scope: scope.resolve(node),
     exp.Literal: _literal,
@@ -248,8 +292,8 @@ _READERS: dict[type, Callable[[Any, Scope], Term]] = {
     exp.If: _if,
     exp.Coalesce: _coalesce,
     exp.Cast: _cast,
-    exp.Exists: subqueries.read_exists,
-    exp.Subquery: subqueries.read_scalar,
+    exp.Exists: _read_exists,
+    exp.Subquery: _read_scalar,
     **dict.fromkeys(_COMPARISONS, _comparison),
     **dict.fromkeys(_ARITHMETIC, _arithmetic),
 }

@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 from sqlglot import exp
 
 from judges.core.sql.prove.reading import conversions, vocabulary
-from judges.core.sql.prove.reading.context import Context, allow_only, unmodelled
-from judges.core.sql.prove.reading.scope import Scope
+from judges.core.sql.prove.reading.scope import Context, Scope, allow_only, unmodelled
 from judges.core.sql.prove.relations import sources_used
 from judges.core.sql.prove.terms import (
     BIGINT,

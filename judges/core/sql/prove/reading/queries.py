@@ -6,14 +6,20 @@ from functools import partial
 from sqlglot import exp
 
 from judges.core.sql.dialects import Traits
-from judges.core.sql.prove.reading import conversions, keys
+from judges.core.sql.prove.reading import conversions
 from judges.core.sql.prove.reading.catalog import ANY_AFFINITY, NO_AFFINITY, catalog_of
-from judges.core.sql.prove.reading.context import Context, Field, Result, allow_only, unmodelled
 from judges.core.sql.prove.reading.expressions import read
-from judges.core.sql.prove.reading.scope import Scope
-from judges.core.sql.prove.reading.selects import read_select
+from judges.core.sql.prove.reading.from_clause import renamed
+from judges.core.sql.prove.reading.scope import (
+    Context,
+    Field,
+    Result,
+    Scope,
+    allow_only,
+    unmodelled,
+)
+from judges.core.sql.prove.reading.selects import read_order, read_select, with_limit
 from judges.core.sql.prove.reading.spelling import read_spelling
-from judges.core.sql.prove.reading.tables import renamed
 from judges.core.sql.prove.reading.vocabulary import SEQUENTIAL_AGGREGATES
 from judges.core.sql.prove.relations import (
     UNION_ALL,
@@ -185,5 +191,5 @@ def _modified(result: Result, node: exp.Expr, scope: Scope) -> Result:
             raise unmodelled("ORDER BY an expression after a set operation")
         if isinstance(key.this, exp.Column) and context.name(key.this.this) not in names:
             raise unmodelled("ORDER BY a name that only a later arm has")
-    block = block._replace(order=keys.read_order(node, fields, own))
-    return Result(keys.with_limit(block, node, context), fields)
+    block = block._replace(order=read_order(node, fields, own))
+    return Result(with_limit(block, node, context), fields)

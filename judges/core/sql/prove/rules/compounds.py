@@ -18,7 +18,7 @@ from judges.core.sql.prove.relations import (
     select_all,
     substitute,
 )
-from judges.core.sql.prove.rules.rule import Place
+from judges.core.sql.prove.rules import Place
 from judges.core.sql.prove.rules.subqueries import exists
 from judges.core.sql.prove.terms import column, connect, is_exact, negation, predicate
 

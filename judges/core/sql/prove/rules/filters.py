@@ -1,8 +1,8 @@
-"""Rules for what a block's WHERE implies."""
+"""Rules for what a block's WHERE, ORDER BY and LIMIT imply."""
 
-from judges.core.sql.prove.facts import Class, Facts, rejected_by
+from judges.core.sql.prove.facts import Class, Closure, Facts, rejected_by
 from judges.core.sql.prove.relations import Block, Role, Scan, empty, is_empty, substitute
-from judges.core.sql.prove.rules.rule import Place
+from judges.core.sql.prove.rules import Place
 from judges.core.sql.prove.rules.scalars import ZERO
 from judges.core.sql.prove.terms import FALSE, NULL, Term, predicate
 
@@ -80,3 +80,22 @@ def _operator(group: Class, facts: Facts) -> str:
 
 def _links(conditions: list[Term]) -> set[tuple[str, frozenset[Term]]]:
     return {(term.op, frozenset(term.args)) for term in conditions}
+
+
+def idle_sort_key(block: Block, facts: Facts, place: Place) -> Block | None:
+    """A sort key goes if the keys before it determine it, or leave no ties."""
+    kept: list[Term] = []
+    for key in block.order:
+        before = [earlier.args[0] for earlier in kept]
+        place.work.spend(len(before))
+        if facts.identifies(before):
+            break
+        if not Closure(facts, before).fixes(key.args[0]):
+            kept.append(key)
+    return block._replace(order=tuple(kept)) if len(kept) < len(block.order) else None
+
+
+def idle_limit(block: Block, facts: Facts, place: Place) -> Block | None:
+    """A LIMIT above zero, with no OFFSET, does nothing to a result of at most one row."""
+    idle = block.limit and not block.offset and facts.identifies(())
+    return block._replace(limit=None) if idle else None

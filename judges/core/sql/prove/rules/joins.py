@@ -21,9 +21,9 @@ from judges.core.sql.prove.relations import (
     replace_columns,
     substitute,
 )
-from judges.core.sql.prove.rules.duplicates import ignores_duplicates
+from judges.core.sql.prove.rules import Place
+from judges.core.sql.prove.rules.grouping import ignores_duplicates
 from judges.core.sql.prove.rules.merging import derived_blocks
-from judges.core.sql.prove.rules.rule import Place
 from judges.core.sql.prove.rules.subqueries import exists
 from judges.core.sql.prove.terms import FALSE, NULL, Term, column, is_exact, negation, not_null
 

@@ -15,7 +15,7 @@ from judges.core.sql.prove.relations import (
     inline,
     sources_used,
 )
-from judges.core.sql.prove.rules.rule import Place
+from judges.core.sql.prove.rules import Place
 from judges.core.sql.prove.terms import NULL, SUBQUERIES, Term, column, contains, transform, walk
 
 

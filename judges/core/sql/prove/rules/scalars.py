@@ -2,7 +2,7 @@
 
 import operator
 
-from judges.core.sql.prove.rules.rule import Site
+from judges.core.sql.prove.rules import Site
 from judges.core.sql.prove.terms import (
     BIGINT,
     BOOLEAN,

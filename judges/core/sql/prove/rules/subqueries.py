@@ -11,8 +11,8 @@ from judges.core.sql.prove.relations import (
     is_empty,
     sources_used,
 )
-from judges.core.sql.prove.rules.duplicates import tells_equals_apart, without_grouping
-from judges.core.sql.prove.rules.rule import Place, Site
+from judges.core.sql.prove.rules import Place, Site
+from judges.core.sql.prove.rules.grouping import tells_equals_apart, without_grouping
 from judges.core.sql.prove.terms import (
     BOOLEAN,
     FALSE,

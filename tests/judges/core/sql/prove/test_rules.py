@@ -3,16 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from judges.core.sql.prove import prove
-from judges.core.sql.prove.rules import order
-from judges.core.sql.prove.rules.rule import name_of
+from judges.core.sql.prove import prove, rewrite
+from judges.core.sql.prove.rules import name_of
 from tests.support.random_sql import result, rule_examples
 
 EXAMPLES = rule_examples()
 each_example = pytest.mark.parametrize(
     ("rule", "query", "equivalent", "miss"), EXAMPLES, ids=[example[0] for example in EXAMPLES]
 )
-RULES = {*order.BLOCK_RULES, *order.COMPOUND_RULES}.union(*order.TERM_RULES.values())
+RULES = {*rewrite.BLOCK_RULES, *rewrite.COMPOUND_RULES}.union(*rewrite.TERM_RULES.values())
 
 
 @each_example

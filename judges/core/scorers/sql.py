@@ -1,0 +1,132 @@
+"""The judges of SQL. Each hands a job to the sandbox."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from judges.core.attempt import Attempt, Target
+from judges.core.judge import Judge, Services
+from judges.core.outcome import Basis, Fault, Outcome, decide
+from judges.core.sql.compare.settings import (
+    TOLERANCE,
+    Columns,
+    Comparison,
+    Duplicates,
+    Nulls,
+    Order,
+)
+from judges.core.sql.jobs import Benchmark, Execute, Measure, Prove
+from judges.core.sql.limits import DEFAULT_LIMITS, Limits
+
+NOWHERE = Target()
+
+
+class SqlJudge(Judge):
+    timeout: float = Field(
+        default=DEFAULT_LIMITS.seconds, gt=0, le=600, description="Seconds that one query may run."
+    )
+    max_rows: int = Field(
+        default=DEFAULT_LIMITS.rows,
+        ge=1,
+        le=100_000_000,
+        description="The longest result that is compared. A longer one never passes.",
+    )
+
+    def _pair(self, attempt: Attempt) -> tuple[Target, object, str, Limits]:
+        limits = Limits(self.timeout, self.max_rows)
+        return attempt.target or NOWHERE, attempt.expected, attempt.query, limits
+
+
+class SqlProve(SqlJudge):
+    """Passes an output that is the same query as a gold on every database that fits the schema."""
+
+    kind: Literal["sql-prove"] = "sql-prove"
+    execute: bool = Field(
+        default=True,
+        description="Run the queries, to see that they work. Otherwise they are only compiled.",
+    )
+    any_column_order: bool = Field(default=True, description="Columns may come in any order.")
+    ignore_added_order: bool = Field(
+        default=True, description="The output may order rows that the gold leaves unordered."
+    )
+
+    async def assess(self, attempt: Attempt, services: Services) -> Outcome:
+        job = Prove(
+            *self._pair(attempt), self.execute, self.any_column_order, self.ignore_added_order
+        )
+        return await services.sandbox.decide(job)
+
+
+class SqlExecute(SqlJudge):
+    """Runs the output and compares its rows with a gold query's, or with what the case expects."""
+
+    kind: Literal["sql-execute"] = "sql-execute"
+    order: Order = Field(
+        default="auto",
+        description="auto: order counts when the gold orders, and tied rows may come in any order. "
+        "exact: row by row. ignore: never.",
+    )
+    duplicates: Duplicates = Field(
+        default="count", description="count: compare bags of rows. ignore: compare sets."
+    )
+    columns: Columns = Field(
+        default="content",
+        description="Pair columns by their content, their name or their position.",
+    )
+    nulls: Nulls = Field(default="equal", description="Whether NULL matches NULL.")
+    tolerance: float = Field(
+        default=TOLERANCE, ge=0, lt=1, description="The relative difference allowed between floats."
+    )
+    absolute_tolerance: float = Field(
+        default=0.0,
+        ge=0,
+        allow_inf_nan=False,
+        description="A difference between floats that is allowed whatever their size.",
+    )
+    key: list[str] = Field(
+        default=[],
+        description="Columns that identify a row, so that differences are shown value by value.",
+    )
+    challenge: bool = Field(
+        default=False, description="When rows match, look for a database on which they would not."
+    )
+    strict: bool = Field(
+        default=False, description="Fail any difference, on the real rows or on generated ones."
+    )
+    doubt_mismatch: bool = Field(
+        default=False, description="Let a later step of a cascade overturn a mismatch."
+    )
+
+    async def assess(self, attempt: Attempt, services: Services) -> Outcome:
+        comparison = Comparison(
+            order=self.order,
+            duplicates=self.duplicates,
+            columns=self.columns,
+            nulls=self.nulls,
+            tolerance=self.tolerance,
+            absolute_tolerance=self.absolute_tolerance,
+            key=tuple(self.key),
+        )
+        job = Execute(
+            *self._pair(attempt), comparison, self.challenge, self.strict, self.doubt_mismatch
+        )
+        return await services.sandbox.decide(job)
+
+
+class SqlBenchmark(SqlJudge):
+    """A public benchmark's own execution accuracy."""
+
+    kind: Literal["sql-benchmark"] = "sql-benchmark"
+    benchmark: Benchmark = Field(description="Whose evaluator to reproduce.")
+
+    async def assess(self, attempt: Attempt, services: Services) -> Outcome:
+        job = Measure(*self._pair(attempt), self.benchmark)
+        outcome = await services.sandbox.decide(job)
+        if outcome.fault not in (Fault.LIMIT, Fault.CRASH):
+            return outcome
+        # The benchmarks fail an output that gives no result. It is to blame if the gold runs alone.
+        alone = await services.sandbox.decide(replace(job, output=""))
+        if not alone.decided:
+            return alone
+        return decide(False, Basis.OBSERVED, outcome.explanation, flags=alone.flags, reusable=False)
