@@ -82,7 +82,7 @@ class Exact(Matching):
         return output.strip() == wanted.strip()
 
 
-class Finding(Matching):
+class Substring(Matching):
     """Looks for a `value` as it is, and for an accepted answer as whole words and numbers."""
 
     def places(self, output: str, wanted: str) -> Iterator[tuple[int, int]]:
@@ -100,7 +100,7 @@ class Finding(Matching):
             start = output.find(wanted, start + 1)
 
 
-class Contains(Finding):
+class Contains(Substring):
     """The text is somewhere in the output."""
 
     wording = "contains", "does not contain"
@@ -112,7 +112,7 @@ class Contains(Finding):
         return any(self.places(output, wanted))
 
 
-class StartsWith(Finding):
+class StartsWith(Substring):
     """The output starts with the text."""
 
     wording = "starts with", "does not start with"
@@ -124,7 +124,7 @@ class StartsWith(Finding):
         return any(start in (0, first) for start, _ in self.places(output, wanted))
 
 
-class EndsWith(Finding):
+class EndsWith(Substring):
     """The output ends with the text."""
 
     wording = "ends with", "does not end with"

@@ -26,7 +26,7 @@ class Rows:
     rows: list[Row]
     types: tuple[str, ...] = ()
 
-    def holding(self, rows: list[Row]) -> "Rows":
+    def with_rows(self, rows: list[Row]) -> "Rows":
         return Rows(self.columns, rows, self.types)
 
     def project(self, positions: Sequence[int]) -> "Rows":

@@ -87,7 +87,7 @@ def _surplus(result: Rows, keys: list[Row], others: list[Row], settings: Compari
             available[key] -= used
         else:
             rows.append(row)
-    return result.holding(rows)
+    return result.with_rows(rows)
 
 
 def _changed(missing: Rows, extra: Rows, settings: Comparison) -> tuple[Rows, Rows, Rows] | None:
@@ -114,5 +114,5 @@ def _changed(missing: Rows, extra: Rows, settings: Comparison) -> tuple[Rows, Ro
             if not same(values[at], theirs[other][at])
         ]
     left_over = [extra.rows[at] for at in sorted(chain(*unpaired.values()))]
-    found = missing.holding(absent), extra.holding(left_over), Rows(CHANGE_COLUMNS, changes)
+    found = missing.with_rows(absent), extra.with_rows(left_over), Rows(CHANGE_COLUMNS, changes)
     return found if changes else None

@@ -96,7 +96,7 @@ def _distinct(
     if len(first) == len(result.rows):
         return result, ranks
     kept = first.values()
-    rows = result.holding([result.rows[at] for at in kept])
+    rows = result.with_rows([result.rows[at] for at in kept])
     return rows, None if ranks is None else [ranks[at] for at in kept]
 
 

@@ -53,7 +53,7 @@ def unpadded(left: Rows, right: Rows) -> tuple[Rows, Rows]:
     def trim(row: Vector) -> Vector:
         return tuple(v.rstrip(" ") if isinstance(v, str) and v in padded else v for v in row)
 
-    return left.holding([*map(trim, left.rows)]), right.holding([*map(trim, right.rows)])
+    return left.with_rows([*map(trim, left.rows)]), right.with_rows([*map(trim, right.rows)])
 
 
 def _canonical_column(column: Vector) -> Vector:

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class Database:
-    """It takes queries in `dialect`, and translates them if that is not its engine's own."""
+    """An open database. Queries come in `dialect`, and are translated if the engine's differs."""
 
     def __init__(
         self, engine: Engine, dialect: str, declared: Sequence[Table] = (), location: str = ""
@@ -110,13 +110,15 @@ class Database:
     def _send(self, sql: str, to: Callable[[str], T]) -> T:
         if not self.transpiled:
             return to(sql)
-        from judges.core.sql.syntax.transpile import blame, transpile
+        from judges.core.sql.syntax.transpile import refusal_of_translation, transpile
 
         translation = transpile(sql, self.dialect, self.capabilities.dialect, self.schema)
         try:
             return to(translation)
         except Rejected as error:
-            raise blame(error, sql, self.dialect, self.capabilities.dialect) from error
+            raise refusal_of_translation(
+                error, sql, self.dialect, self.capabilities.dialect
+            ) from error
 
     def _in_dialect(self, table: Table) -> Table:
         from judges.core.sql.syntax.transpile import transpile

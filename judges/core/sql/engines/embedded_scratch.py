@@ -12,7 +12,7 @@ from judges.core.sql.syntax.transpile import transpile
 
 
 class EmbeddedScratch(Scratch):
-    """A subclass connects, and then calls `_create`."""
+    """Scratch tables made by DDL. A subclass connects, and then calls `_create` to make them."""
 
     capabilities: Capabilities
 

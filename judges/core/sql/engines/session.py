@@ -48,7 +48,7 @@ class Session:
     version: str = ""
     remember: bool = True
     # Whether the rows are still those that the target's fingerprint stands for.
-    steady: bool = True
+    unchanged: bool = True
 
     @property
     def dialect(self) -> str:
@@ -73,7 +73,7 @@ class Session:
         return result
 
     def attempt(self, sql: str) -> Rows | None:
-        """For a query of our own making, whose failure only leaves something unknown."""
+        """Run a query that we wrote, such as a probe for ties. None if it gives no result."""
         return attempt(self.database.engine, partial(self.run, sql))
 
 

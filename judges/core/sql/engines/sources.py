@@ -17,7 +17,7 @@ Opened = tuple[Engine, list[Table]]
 
 
 def server_at(location: str) -> Capabilities | None:
-    """Those of the engine at this location if it is a server's URL, and None if it is a path."""
+    """The capabilities of the server whose URL this is, or None if it is a path."""
     return postgres.CAPABILITIES if location.startswith(postgres.URL_PREFIXES) else None
 
 
@@ -50,9 +50,9 @@ def open_source(source: str, dialect: str) -> Opened:
             return Sqlite.from_file(path), []
         if header[8:12] != b"DUCK":
             raise Broken("it is not a SQLite file, a DuckDB file or a .sql script")
-    from judges.core.sql.engines.duckdb.engine import Duck
+    from judges.core.sql.engines.duckdb.engine import DuckDb
 
-    return Duck.from_file(path) if header else Duck.from_folder(path), []
+    return DuckDb.from_file(path) if header else DuckDb.from_folder(path), []
 
 
 def open_script(text: str, dialect: str) -> Opened:
@@ -60,10 +60,10 @@ def open_script(text: str, dialect: str) -> Opened:
         return Sqlite.from_script(text), []
     if dialect not in ("", DEFAULT_DIALECT):
         return _open_translated(text, dialect)
-    from judges.core.sql.engines.duckdb.engine import Duck
+    from judges.core.sql.engines.duckdb.engine import DuckDb
 
     try:
-        return Duck.from_script([text]), []
+        return DuckDb.from_script([text]), []
     except Rejected as error:
         # DuckDB refuses ordinary foreign keys: to a later table, with CASCADE, or added by ALTER.
         if "references" in text.lower() and not str(error).startswith(("Constraint", "Permission")):
@@ -73,9 +73,9 @@ def open_script(text: str, dialect: str) -> Opened:
 
 
 def _open_translated(text: str, dialect: str) -> Opened:
-    from judges.core.sql.engines.duckdb.engine import Duck
+    from judges.core.sql.engines.duckdb.engine import DuckDb
     from judges.core.sql.engines.duckdb.scripts import TranslatedScript
 
     with deadline(LOAD_SECONDS):
         script = TranslatedScript(text, dialect)
-    return Duck.from_script(script.statements), script.declared.tables()
+    return DuckDb.from_script(script.statements), script.declared.tables()

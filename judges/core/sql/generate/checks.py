@@ -15,7 +15,7 @@ _TOO_SLOW = 5_000
 
 
 class MeteredScratch:
-    """With `wide`, its tables have all of the schema's columns, and not just the layout's."""
+    """A scratch database that counts its `work`. A `wide` one has all of the schema's columns."""
 
     def __init__(self, scratch: Scratch, layout: Layout, *, wide: bool) -> None:
         self.read = layout.read

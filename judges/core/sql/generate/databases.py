@@ -136,6 +136,8 @@ class Chances(NamedTuple):
 
 
 class RowAdder:
+    """Adds the rows of one plan to a draft, with values drawn by `chances`."""
+
     def __init__(self, draft: Draft, plan: Plan, chances: Chances, rng: Random) -> None:
         self._draft = draft
         self._plan = plan

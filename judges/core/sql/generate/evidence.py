@@ -69,7 +69,7 @@ def evidence(layout: Layout, data: Data, difference: Difference) -> Counterexamp
 
 
 def _parents_first(layout: Layout) -> list[Shape]:
-    """As far as cycles allow."""
+    """The tables, each after those that it refers to, as far as cycles allow."""
     met: set[Shape] = set()
     ordered = []
 

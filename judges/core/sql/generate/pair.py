@@ -184,11 +184,11 @@ def at_moment(tree: exp.Query, moment: str, dialect: str) -> str:
     copy = tree.copy()
     for node in list(copy.find_all(exp.Func, exp.Literal)):
         if uses_clock(node) and not any(map(uses_clock, node.iter_expressions())):
-            _stop(node, moment, dialect)
+            _replace_clock(node, moment, dialect)
     return copy.sql(dialect, copy=False)
 
 
-def _stop(node: exp.Expr, moment: str, dialect: str) -> None:
+def _replace_clock(node: exp.Expr, moment: str, dialect: str) -> None:
     day, time = moment.split()
     dates_are_text = TRAITS[dialect].dynamic
     name = node.name.lower() if isinstance(node, exp.Anonymous) else ""

@@ -16,7 +16,7 @@ _HINTED = (exp.Predicate, exp.Nullif, exp.Coalesce, exp.Replace, exp.StrPosition
 _ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round, exp.Abs)
 _CALENDAR = (exp.TsOrDsToTimestamp, exp.TimeToStr, exp.Date, exp.Extract, exp.Year, exp.Month)
 _CALENDAR_NAMES = {"date", "datetime", "julianday", "strftime", "unixepoch"}
-_RELAYS = (exp.Paren, exp.If, exp.Case, exp.Coalesce, exp.Nullif, exp.Min, exp.Max, exp.Distinct)
+_WRAPPERS = (exp.Paren, exp.If, exp.Case, exp.Coalesce, exp.Nullif, exp.Min, exp.Max, exp.Distinct)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,7 +42,10 @@ Need = Filter | Equal | Either
 
 
 class Needs:
-    """`all` must hold together. `filters` and `equal` list every one, in whatever branch."""
+    """The conditions that rows must meet to get through a query.
+
+    Those in `all` must hold together. `filters` and `equal` list every one, in whatever branch.
+    """
 
     def __init__(self, lineage: Lineage) -> None:
         self._lineage = lineage
@@ -126,7 +129,7 @@ class Needs:
 
 
 class QueryProfile:
-    """`sizes` are numbers of rows that matter. `dates` and `numbers` are columns used so."""
+    """`sizes` are row counts that the query names. `dates` and `numbers` are columns used so."""
 
     def __init__(self, lineage: Lineage) -> None:
         self.lineage = lineage
@@ -167,7 +170,7 @@ class QueryProfile:
             self.unbound.add(column.name.lower())
         places = [cell.place for cell in self.lineage.trace(column).cells]
         self.used.update(places)
-        user = _user(column)
+        user = _consumer(column)
         if isinstance(user, _CALENDAR) or _is_calendar(user):
             self.dates.update(places)
         elif isinstance(user, _ARITHMETIC) or (
@@ -220,9 +223,9 @@ class QueryProfile:
         return None
 
 
-def _user(node: exp.Expr) -> exp.Expr | None:
+def _consumer(node: exp.Expr) -> exp.Expr | None:
     """The first expression to do more with a value than pass it on."""
-    while isinstance(node.parent, _RELAYS):
+    while isinstance(node.parent, _WRAPPERS):
         if isinstance(node.parent, exp.If | exp.Case) and node.arg_key == "this":
             break
         node = node.parent

@@ -75,7 +75,7 @@ def is_unique(relation: Relation, names: set[Any], traits: Traits) -> bool:
     return Facts(relation, traits).identifies(relation.outputs[name] for name in names)
 
 
-class Class(NamedTuple):
+class EqualTerms(NamedTuple):
     """Columns and constants that are interchangeable in every row, and the conditions saying so."""
 
     members: list[Term]
@@ -126,11 +126,11 @@ class Facts:
         return total and all(self.never_null(arg, filtered) for arg in args)
 
     @cached_property
-    def classes(self) -> list[Class]:
-        found: dict[Term, Class] = {}
+    def classes(self) -> list[EqualTerms]:
+        found: dict[Term, EqualTerms] = {}
         for condition in self.block.where:
             if condition.op in ("eq", "same") and self._interchangeable(*condition.args):
-                one, other = (found.get(arg) or Class([arg], []) for arg in condition.args)
+                one, other = (found.get(arg) or EqualTerms([arg], []) for arg in condition.args)
                 if one is not other:
                     one.members.extend(other.members)
                     one.conditions.extend(other.conditions)
@@ -181,7 +181,11 @@ class Closure:
                 if any(map(self.fixes, pair)):
                     self.terms.update(pair)
             self.rows.update(
-                [s.id for s in facts.block.sources if s.id not in self.rows and self._pins(s)]
+                [
+                    s.id
+                    for s in facts.block.sources
+                    if s.id not in self.rows and self._fixes_row_of(s)
+                ]
             )
 
     def fixes(self, term: Term) -> bool:
@@ -202,7 +206,7 @@ class Closure:
         columns = (t for t in deep_walk(terms) if t.op == "column" and t.value[0] != but)
         return all(map(self.preserves, columns))
 
-    def _pins(self, source: FromItem) -> bool:
+    def _fixes_row_of(self, source: FromItem) -> bool:
         relation, traits = source.relation, self.facts.traits
         known = own_columns(source, self.terms)
         if source.role is Role.FULL:

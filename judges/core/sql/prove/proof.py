@@ -38,6 +38,8 @@ def _abstaining() -> Iterator[None]:
 
 
 class Analysis:
+    """One query as the prover has read it, with its canonical forms."""
+
     def __init__(self, sql: str, schema: Schema | None, dialect: str) -> None:
         self.sql, self.schema, self.traits = sql, schema, TRAITS[dialect]
         with _abstaining():

@@ -17,7 +17,7 @@ class Abstain(Exception):
 
 
 class Work:
-    """Counts steps rather than time, so that a pair always gets the same verdict."""
+    """One analysis's rules used and steps left. Steps, unlike time, always give one verdict."""
 
     def __init__(self, traits: Traits, first_id: int = 0) -> None:
         self.traits = traits

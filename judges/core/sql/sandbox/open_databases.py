@@ -33,7 +33,7 @@ class _Entry:
 
 
 class OpenDatabases:
-    """When there are too many, the longest unused is closed."""
+    """Opens each target once. When too many are open, the longest unused is closed."""
 
     def __init__(self) -> None:
         # Those whose lock or connection could be in their owner's way.
@@ -61,8 +61,8 @@ class OpenDatabases:
             entry.next_look = now + max(SCHEMA_SECONDS, 20 * (now - started))
         if database.holds_source:
             self.holding.add(database)
-        steady = version == entry.first_version and not database.capabilities.rows_can_change
-        return Session(database, limits, version, steady=steady)
+        unchanged = version == entry.first_version and not database.capabilities.rows_can_change
+        return Session(database, limits, version, unchanged=unchanged)
 
     def release(self) -> None:
         """Disconnect those that are `holding`. What was learned of them is kept."""

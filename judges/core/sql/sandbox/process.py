@@ -40,7 +40,7 @@ class Ended(Exception):
 
 
 class Child:
-    """It starts when it is made. Then `connect` to it."""
+    """A sandbox process, which making this object starts. Await `connect` before `send`."""
 
     def __init__(self) -> None:
         # Whether, as of its last reply, it has a lock on a user's file or a connection open.

@@ -93,8 +93,8 @@ def _do(job: Job) -> dict[str, Any]:
         }
         session = databases.session(job.target, job.limits)
         outcome = deciders[type(job)](job, session)
-        is_steady = session is None or session.steady
-        return {"outcome": outcome if is_steady else replace(outcome, reusable=False)}
+        unchanged = session is None or session.unchanged
+        return {"outcome": outcome if unchanged else replace(outcome, reusable=False)}
     if isinstance(job, Release) or not (session := databases.session(job.target)):
         databases.release()
         return {}

@@ -98,7 +98,7 @@ def statements(tokens: list[Token], sql: str, dialect: str) -> list[exp.Expr]:
 
 
 def starts_a_write(sql: str) -> bool:
-    """For naming the cause of a refusal. It is the engines that prevent writing."""
+    """Whether the first word is a write's. It only words a refusal: engines prevent writing."""
     return bool(WRITING_VERB.match(sql))
 
 

@@ -21,7 +21,9 @@ SERIALS = {exp.DType.SERIAL, exp.DType.SMALLSERIAL, exp.DType.BIGSERIAL}
 SUBTOTALS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
-def blame(refusal: Rejected, sql: str, dialect: str, engine: str) -> Rejected | Untranslatable:
+def refusal_of_translation(
+    refusal: Rejected, sql: str, dialect: str, engine: str
+) -> Rejected | Untranslatable:
     """The engine's refusal of a translated query, unless the translation may have caused it."""
     unknown = UNKNOWN_NAME.search(str(refusal))
     if unknown and _names(sql, dialect, unknown[1]):

@@ -212,4 +212,4 @@ def _sorted(result: Rows, separator: str | None) -> Rows:
             return sorted(value, key=repr) if isinstance(value, list) else value
         return separator.join(sorted(value.split(separator))) if isinstance(value, str) else value
 
-    return result.holding([tuple(map(tidy, row)) for row in result.rows])
+    return result.with_rows([tuple(map(tidy, row)) for row in result.rows])

@@ -55,17 +55,17 @@ def cut_tie(session: Session, query: Choices) -> TiedRows | None:
     cut = {ranks[edge] for edge in (start, stop or 0) if _splits(ranks, edge)}
     pairs = list(zip(result.rows, ranks, strict=True))
     window = pairs[start:stop]
-    tied = result.holding([row for row, rank in pairs if rank in cut])
+    tied = result.with_rows([row for row, rank in pairs if rank in cut])
     kinds = zip((rank for rank in ranks if rank in cut), *vectors(tied), strict=True)
     endless = stop is not None and len(ranks) == stop + LONGEST_TIE and ranks[-1] in cut
     if not window or (len(set(kinds)) == len(cut) and not endless):
         return None
-    certain = result.holding([row for row, rank in window if rank not in cut])
+    certain = result.with_rows([row for row, rank in window if rank not in cut])
     return TiedRows(certain, tied, len(window), endless)
 
 
 def no_choice(result: Rows) -> TiedRows:
-    return TiedRows(result, result.holding([]), len(result.rows))
+    return TiedRows(result, result.with_rows([]), len(result.rows))
 
 
 def could_agree(gold: TiedRows, output: TiedRows, settings: Comparison) -> bool:
@@ -144,7 +144,7 @@ def ranked_rows(
     width = len(result.columns) - keyed.added
     if keyed.added and query.has("distinct") and not query.distinct_on:
         # A key outside the select list keeps apart rows that DISTINCT would have merged.
-        result = result.holding(_first_of_each(result, width))
+        result = result.with_rows(_first_of_each(result, width))
     keys = _keys(result, places)
     if _may_collate(keys):
         classes = _classes(session, keyed.sql, len(result.columns), places)

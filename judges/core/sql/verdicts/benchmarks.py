@@ -96,7 +96,7 @@ def _decodable(result: Rows) -> Rows:
             return value.encode(errors="ignore").decode()
         return value
 
-    return result.holding([tuple(map(clean, row)) for row in result.rows])
+    return result.with_rows([tuple(map(clean, row)) for row in result.rows])
 
 
 def _row_set(result: Rows) -> set[Row]:

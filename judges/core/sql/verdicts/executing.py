@@ -37,7 +37,7 @@ from judges.core.sql.verdicts.without_gold import by_expectations, by_expected_r
 if TYPE_CHECKING:
     from judges.core.sql.generate import Finding
 
-EMPTY_ANSWER = "The output is empty."
+EMPTY_OUTPUT = decide(False, Basis.OBSERVED, "The output is empty.")
 DIFFERENCES = {
     Match.DUPLICATES: "in duplicate rows",
     Match.EXTRA_COLUMNS: "in the output's extra columns",
@@ -78,7 +78,7 @@ def by_trying(job: TryQuery, session: Session | None) -> Outcome:
 
 def _without_engine(output: str, dialect: str) -> Outcome:
     if not output:
-        return decide(False, Basis.OBSERVED, EMPTY_ANSWER)
+        return EMPTY_OUTPUT
     try:
         parse(output, dialect)
     except NotAQuery as error:
@@ -90,13 +90,13 @@ def _without_engine(output: str, dialect: str) -> Outcome:
 
 def _judge_output(job: Execute, output: str, golds: list[Gold], session: Session) -> Outcome:
     if not output:
-        return decide(False, Basis.OBSERVED, EMPTY_ANSWER)
+        return EMPTY_OUTPUT
     try:
         check_size(output, session.dialect)
         actual = session.run(output)
         if golds:
             return _best_of(_against_each(job, output, actual, golds, session))
-        return _without_gold(job, actual, session)
+        return _without_gold(job, actual)
     except Rejected as error:
         return decide(False, Basis.OBSERVED, f"The engine rejects the output: {sentence(error)}")
     except Untranslatable as error:
@@ -105,7 +105,7 @@ def _judge_output(job: Execute, output: str, golds: list[Gold], session: Session
         return faulted(Fault.LIMIT, f"The output reached a limit: {sentence(error)}")
 
 
-def _without_gold(job: Execute, actual: Rows, session: Session) -> Outcome:
+def _without_gold(job: Execute, actual: Rows) -> Outcome:
     rows, conditions = expected.rows(job.expected), expected.expectations(job.expected)
     evidence = {"rows": {"actual": grid(actual)}}
     if rows is None and conditions is None:

@@ -81,7 +81,8 @@ def try_gold(sql: str, session: Session, *, execute: bool = True) -> Gold:
 def flagged(outcome: Outcome, golds: list[Gold], *, transpiled: bool = False) -> Outcome:
     """With the golds' flags too. What depends on the clock or on chance is not reused."""
     flags = [*outcome.flags, *(flag for gold in golds for flag in gold.flags)]
-    merged = tuple(dict.fromkeys([*flags, "transpiled"] if transpiled else flags))
+    flags += ["transpiled"] if transpiled else []
+    merged = tuple(dict.fromkeys(flags))
     if merged == outcome.flags:
         return outcome
     return replace(outcome, flags=merged, reusable=outcome.reusable and VARYING.isdisjoint(merged))

@@ -104,7 +104,7 @@ def _row(
 
 def _with_moments(result: Rows) -> Rows:
     """A file can spell a date only as text, so ISO text on either side is read as what it says."""
-    return result.holding([tuple(map(_moment, row)) for row in result.rows])
+    return result.with_rows([tuple(map(_moment, row)) for row in result.rows])
 
 
 def _moment(value: Any) -> Any:

@@ -58,20 +58,20 @@ MOST_THREADS = 4
 TAKEN_NAMES = {"main", "memory", "system", "temp"}
 
 
-class Duck(Engine):
+class DuckDb(Engine):
     capabilities = CAPABILITIES
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     @classmethod
-    def from_file(cls, path: Path) -> "Duck":
+    def from_file(cls, path: Path) -> "DuckDb":
         engine = cls(attach(path))
         engine.path, engine.holds_source = path, True
         return engine
 
     @classmethod
-    def from_script(cls, statements: Iterable[str]) -> "Duck":
+    def from_script(cls, statements: Iterable[str]) -> "DuckDb":
         connection = lock(connect())
         with deadline(LOAD_LIMITS.seconds), interrupted(connection, LOAD_LIMITS):
             for statement in statements:
@@ -80,7 +80,7 @@ class Duck(Engine):
         return cls(connection)
 
     @classmethod
-    def from_folder(cls, folder: Path) -> "Duck":
+    def from_folder(cls, folder: Path) -> "DuckDb":
         """Copies the tables to a file that has no name once open, so size costs no memory."""
         files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in TABLE_SUFFIXES]
         files = [path for path in files if not path.name.startswith(".")]

@@ -16,7 +16,7 @@ from judges.core.sql.schema import Column, Kind, Schema, Table
 from judges.core.sql.syntax.transpile import duck_type, namespaces_of
 
 
-class DuckScratch(EmbeddedScratch):
+class DuckDbScratch(EmbeddedScratch):
     capabilities = CAPABILITIES
 
     def __init__(self, schema: Schema, dialect: str) -> None:
@@ -51,4 +51,4 @@ class DuckScratch(EmbeddedScratch):
         self._execute(f"INSERT INTO {self._name(table)} VALUES {values}")
 
 
-shared_scratch = lru_cache(maxsize=8)(DuckScratch)
+shared_scratch = lru_cache(maxsize=8)(DuckDbScratch)

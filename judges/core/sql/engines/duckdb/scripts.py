@@ -30,7 +30,7 @@ ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
 
 class Declarations:
-    """Its tables list a column once for each thing that is said of it."""
+    """Collects the constraints that DDL states. A column is listed once for each one on it."""
 
     def __init__(self, dialect: str) -> None:
         self._dialect = dialect

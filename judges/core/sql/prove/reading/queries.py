@@ -20,7 +20,6 @@ from judges.core.sql.prove.reading.scope import (
 )
 from judges.core.sql.prove.reading.selects import read_order, read_select, with_limit
 from judges.core.sql.prove.reading.spelling import read_spelling
-from judges.core.sql.prove.reading.vocabulary import SEQUENTIAL_AGGREGATES
 from judges.core.sql.prove.relations import (
     UNION_ALL,
     Block,
@@ -31,7 +30,7 @@ from judges.core.sql.prove.relations import (
 from judges.core.sql.prove.terms import NULL, Term, contains
 from judges.core.sql.prove.work import Abstain, Work
 from judges.core.sql.schema import Schema
-from judges.core.sql.syntax.parse import parse, uses_clock
+from judges.core.sql.syntax.parse import parse
 
 _MODIFIERS = ("order", "limit", "offset")
 
@@ -47,15 +46,8 @@ def read_sql(sql: str, schema: Schema | None, traits: Traits) -> tuple[Query, Co
 def _read_text(sql: str, context: Context) -> Result:
     """A query, or the definition of a view that it uses."""
     tree = parse(sql, context.traits.name)
-    spelling = read_spelling(sql, tree, context.traits)
-    if spelling.signature and uses_clock(tree):
-        raise Abstain("depends on the clock")
-    context.calls |= spelling.calls
-    context.risks |= spelling.unusual
-    context.signature += spelling.signature
-    context.verbatim |= not spelling.calls.isdisjoint(SEQUENTIAL_AGGREGATES)
+    read_spelling(sql, tree, context)
     if not context.catalog:
-        context.risks |= spelling.calls - {"avg", "cast", "coalesce", "count", "max", "min", "sum"}
         names = (n.args.get("using") or [n.this] for n in tree.find_all(exp.Column, exp.Join))
         found = (name for group in names for name in group if isinstance(name, exp.Identifier))
         context.mentioned = sorted(set(map(context.name, found)))

@@ -51,7 +51,9 @@ class Result(NamedTuple):
 
 @dataclass
 class Context:
-    """`risks` lists what could make the engine refuse the query. A rule may discard the part that
+    """What is learned about a query as a whole while its parts are read.
+
+    `risks` lists what could make the engine refuse the query. A rule may discard the part that
     holds one, so a proof requires that the gold, which runs, takes each risk of the output.
 
     A `verbatim` query is never rewritten. In a `sequenced` one, the order of a subquery's rows

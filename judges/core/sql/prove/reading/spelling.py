@@ -8,16 +8,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
-from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.reading import vocabulary
+from judges.core.sql.prove.reading.scope import Context
 from judges.core.sql.prove.work import Abstain
-from judges.core.sql.syntax.parse import tokenize
+from judges.core.sql.syntax.parse import tokenize, uses_clock
 
 _PORTABLE = {
     T.ALIAS, T.ALL, T.AND, T.ANY, T.ASC, T.BETWEEN, T.CASE, T.COMMA, T.CROSS, T.DASH, T.DESC,
@@ -45,16 +44,10 @@ _TIME_UNIT = re.compile(r"(\d+ )?(year|quarter|month|week|day|hour|minute|second
 _EXECUTABLE_COMMENT = re.compile(r"/\*M?!|/\*\s*sqlglot", re.IGNORECASE)
 
 
-class Spelling(NamedTuple):
-    """`unusual` holds what not every engine of the dialect is sure to accept. `signature` holds the
-    functions' own names, and any of their arguments that the parser dropped or rewrote."""
-
-    calls: set[str]
-    unusual: set[str]
-    signature: list[str]
-
-
-def read_spelling(sql: str, tree: exp.Expr, traits: Traits) -> Spelling:
+def read_spelling(sql: str, tree: exp.Expr, context: Context) -> None:
+    """Adds to `context.risks` what not every engine of the dialect is sure to accept, and to its
+    `signature` the functions' own names and any arguments that the parser dropped or rewrote."""
+    traits = context.traits
     if _EXECUTABLE_COMMENT.search(sql) or (traits.spaced_comments and re.search(r"--\S", sql)):
         raise Abstain("holds a comment that the engine may read as SQL")
     tokens = tokenize(sql, traits.name)
@@ -68,15 +61,20 @@ def read_spelling(sql: str, tree: exp.Expr, traits: Traits) -> Spelling:
     signature = sorted({_SYNONYMS.get(name, name) for name in calls - _MODELLED_CALLS})
     if signature:
         signature += _lost_words(tokens, tree)
-    if traits.dynamic:
-        if "cast" in calls:
-            _check_sqlite_types(tokens, tree)
-        return Spelling(calls, set(), signature)
-    if "\\" in sql:
+    if not traits.dynamic:
         # Escapes differ between engines, so such a string is known only by its spelling.
-        spelled = (sql[token.start : token.end + 1] for token in tokens)
+        spelled = (sql[token.start : token.end + 1] for token in tokens) if "\\" in sql else ()
         signature += [text for text in spelled if "\\" in text]
-    return Spelling(calls, (calls | set(_oddities(tokens))) - traits.sure_words, signature)
+        context.risks |= (calls | set(_unusual_words(tokens))) - traits.sure_words
+    elif "cast" in calls:
+        _check_sqlite_types(tokens, tree)
+    if signature and uses_clock(tree):
+        raise Abstain("depends on the clock")
+    if not context.catalog:
+        context.risks |= calls - {"avg", "cast", "coalesce", "count", "max", "min", "sum"}
+    context.calls |= calls
+    context.signature += signature
+    context.verbatim |= not calls.isdisjoint(vocabulary.SEQUENTIAL_AGGREGATES)
 
 
 def _lost_words(tokens: list[Token], tree: exp.Expr) -> list[str]:
@@ -127,7 +125,7 @@ def _check_sqlite_types(tokens: list[Token], tree: exp.Expr) -> None:
             raise Abstain(f"casts to {token.text[:40]}, a type that SQLite reads in its own way")
 
 
-def _oddities(tokens: list[Token]) -> Iterator[str]:
+def _unusual_words(tokens: list[Token]) -> Iterator[str]:
     clauses = [0]
     previous = T.SEMICOLON
     for token in tokens:

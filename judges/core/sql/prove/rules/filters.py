@@ -1,6 +1,6 @@
 """Rules for what a block's WHERE, ORDER BY and LIMIT imply."""
 
-from judges.core.sql.prove.facts import Class, Closure, Facts, rejected_by
+from judges.core.sql.prove.facts import Closure, EqualTerms, Facts, rejected_by
 from judges.core.sql.prove.relations import Block, Role, Scan, empty, is_empty, substitute
 from judges.core.sql.prove.rules import Place
 from judges.core.sql.prove.rules.scalars import ZERO
@@ -73,7 +73,7 @@ def _preference(term: Term, facts: Facts) -> tuple[int, str]:
     return rank, repr(term.value)
 
 
-def _operator(group: Class, facts: Facts) -> str:
+def _operator(group: EqualTerms, facts: Facts) -> str:
     filled = any(facts.never_null(member) for member in group.members)
     return "eq" if filled else "same"
 

@@ -35,8 +35,8 @@ from judges.core.sql.prove.terms import (
 )
 from judges.core.sql.prove.work import Work
 
-_BLIND_OPERATORS = frozenset({"eq", "lt", "le", "same", "range", "isnull", "compared", "sort"})
-_BLIND_AGGREGATES = frozenset(
+_COMPARING_OPERATORS = frozenset({"eq", "lt", "le", "same", "range", "isnull", "compared", "sort"})
+_AGGREGATES_OF_SETS = frozenset(
     {"min", "max", "bare", "count distinct", "sum distinct", "avg distinct"}
 )
 _SKIP_NULLS = ("count", "sum", "avg", "min", "max", "count distinct", "sum distinct")
@@ -44,7 +44,7 @@ _COMBINED_BY = {"min": "min", "max": "max", "sum": "sum", "count": "sum"}
 
 
 def _skips_duplicates(aggregate: Term) -> bool:
-    return aggregate.value in _BLIND_AGGREGATES
+    return aggregate.value in _AGGREGATES_OF_SETS
 
 
 def ignores_duplicates(block: Block, place: Place) -> bool:
@@ -59,7 +59,7 @@ def tells_equals_apart(block: Block, source: FromItem, traits: Traits) -> bool:
     return any(
         arg.op == "column" and arg.value[0] == source.id and not is_exact(traits, arg.type)
         for term in deep_walk(block.terms)
-        if term.op not in _BLIND_OPERATORS
+        if term.op not in _COMPARING_OPERATORS
         and not (term.op == "aggregate" and _skips_duplicates(term))
         for arg in term.args
     )

@@ -118,7 +118,7 @@ def foreign_key(block: Block, facts: Facts, place: Place) -> Block | None:
     return None
 
 
-def _twins(block: Block, place: Place) -> Iterator[tuple[FromItem, FromItem, Scan]]:
+def _same_table_pairs(block: Block, place: Place) -> Iterator[tuple[FromItem, FromItem, Scan]]:
     """Two uses of one table, of which the first could give way to the second."""
     for spare, kept in permutations(block.sources, 2):
         table = spare.relation
@@ -134,7 +134,7 @@ def _twins(block: Block, place: Place) -> Iterator[tuple[FromItem, FromItem, Sca
 
 def self_join(block: Block, facts: Facts, place: Place) -> Block | None:
     """Two uses of a table that WHERE equates on a key, which is then not NULL, are one row."""
-    for spare, kept, table in _twins(block, place):
+    for spare, kept, table in _same_table_pairs(block, place):
         for key in table.keys:
             pairs = [[column(s.id, name, table.types[name]) for s in (spare, kept)] for name in key]
             if all(b in facts.equals(a) and facts.never_null(a) for a, b in pairs):
@@ -151,7 +151,7 @@ def redundant_join(block: Block, facts: Facts, place: Place) -> Block | None:
         term = substitute(term, lambda used: first.get(used, used))
         return term._replace(args=tuple(sorted(term.args, key=repr))) if term.op == "eq" else term
 
-    for spare, kept, _ in _twins(block, place):
+    for spare, kept, _ in _same_table_pairs(block, place):
         if spare.role is not Role.SEMI and not ignores_duplicates(block, place):
             continue
         before, after = block.swap(spare), redirect(block.swap(spare), spare.id, kept.id)
