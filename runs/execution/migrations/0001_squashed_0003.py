@@ -3,6 +3,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from judges.library.create_models import CreateModels
+
 
 class Migration(migrations.Migration):
 
@@ -14,7 +16,7 @@ class Migration(migrations.Migration):
         ('results', '0001_squashed_0008'),
     ]
 
-    operations = [
+    operations = [CreateModels(
         migrations.CreateModel(
             name='Pace',
             fields=[
@@ -83,4 +85,4 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('pool', 'worker'), name='share_once')],
             },
         ),
-    ]
+    )]
