@@ -8,6 +8,7 @@ from django.db.models.signals import post_migrate
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
+from judges.core import registry
 from runs.accounts.models import Role, User
 from tests.support.needs import missing
 
@@ -42,6 +43,12 @@ def shared_data():
     if not folder or not Path(folder).is_dir():
         missing("the public test data, in the folder that EVALSITE_TEST_DATA names")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _own_kinds_of_judge(monkeypatch):
+    """A class or function that one test uses as a judge is unknown to the next."""
+    monkeypatch.setattr(registry, "_registered", {})
 
 
 def _person(role):

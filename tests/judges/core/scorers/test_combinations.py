@@ -26,8 +26,7 @@ class Says(Judge):
 
 
 @pytest.fixture(autouse=True)
-def _registered(monkeypatch):
-    monkeypatch.setattr(registry, "_registered", {})
+def _registered():
     registry.register(Says)
 
 
