@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from evalsite.address import dashboard_url
 from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
 from runs.reports.rates import counted
 from runs.results.lookup import run_named
@@ -32,7 +33,7 @@ class Command(EvalsiteCommand):
             writers.save(writers.stream(rows, audits.WORKSHEET, format, may_cut=True), file)
         self.tell(
             f"The audit holds {counted(audit.size, 'case')} of {run.total:,}, drawn with seed "
-            f"{audit.seed}. Label them at /runs/{run.pk}/audit/, or with "
+            f"{audit.seed}. Label them at {dashboard_url(f'/runs/{run.pk}/audit/')} or with "
             f"`evalsite label {run.pk} {file or 'FILE'}`."
         )
         found = Result.objects.only("key", "trial").in_bulk(drawn)

@@ -22,6 +22,7 @@ from runs.api.http import PREFIX, Reader, reply
 from runs.api.shapes import Problem
 from runs.execution import outages
 from runs.execution.open_runs import Clash
+from runs.review.overrides import Settled
 from runs.review.submission import Conflict
 
 MOST_PROBLEMS = 5
@@ -118,10 +119,10 @@ def _explained(error: BaseException) -> tuple[int, str]:
     match error:
         case Conflict() | Clash():
             return 409, str(error)
+        case PermissionDenied() | Settled():
+            return 403, str(error)
         case BadInput():
             return 400, str(error)
-        case PermissionDenied():
-            return 403, str(error)
         case AuthenticationError():
             return 401, NO_TOKEN
         case HttpError(__cause__=BadInput() as cause):

@@ -72,9 +72,10 @@ def combine(judged: Sequence[Judged]) -> tuple[int, Ruling]:
     """The case's ruling, and the judge whose verdict it takes.
 
     A case fails if a required judge fails it and passes if all do. Among judges that agree, the
-    least certain is taken: a case is proven only when each of its verdicts is.
+    least certain is taken: a case is proven only when each of its verdicts is. It needs no
+    retry once a person has decided it, or each of its errors.
     """
-    if len(judged) == 1:
+    if len(judged) == 1 and not judged[0].ruling.retryable:
         return judged[0].judge, judged[0].ruling
     required = [each for each in judged if each.required]
     deciding = min(
@@ -92,5 +93,6 @@ def combine(judged: Sequence[Judged]) -> tuple[int, Ruling]:
         step=machine.step,
         flags=join_flags(flag for each in judged for flag in each.ruling.flags.split(",") if flag),
         attention=0 if settled else min((r.attention for r in rulings if r.attention), default=0),
-        retryable=any(each.ruling.retryable for each in judged),
+        retryable=deciding.ruling.basis != Basis.HUMAN
+        and any(each.ruling.retryable and each.ruling.basis != Basis.HUMAN for each in judged),
     )

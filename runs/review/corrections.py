@@ -1,6 +1,7 @@
 """Correcting what made a verdict wrong: the case's gold, or the judge's examples."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -98,9 +99,10 @@ def _record_gold(
     form = FormState(Origin.PAGE)
     only_judge = result.run.judges.filter(required=True).count() == 1
     if only_judge and as_answer(result) in answers and result.verdict != Verdict.PASS:
-        overrides.override(result, Verdict.PASS, author, reason=text, form=form)
-    else:
-        overrides.note(result, text, author, form=form)
+        with suppress(overrides.Settled):
+            overrides.override(result, Verdict.PASS, author, reason=text, form=form)
+            return
+    overrides.note(result, text, author, form=form)
 
 
 def learners(name: str) -> list[Learner]:

@@ -1,11 +1,11 @@
 """Reading what people said about a subject."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from django.db.models import Max
 
-from runs.review.models import Entry, Label, Standing
+from runs.review.models import Entry, Origin, Standing
 from runs.suites import bulk
 
 
@@ -20,13 +20,22 @@ def standing(subjects: Iterable[str]) -> dict[str, Entry]:
     return {each.subject: each.entry for each in found}
 
 
-def labels(subjects: Iterable[str]) -> defaultdict[str, list[Entry]]:
-    """The labels given blind on each of these subjects, oldest first, without undone ones."""
-    found = defaultdict(list)
-    rows = Label.objects.filter(subject__in=bulk.among(subjects)).select_related("entry")
-    for label in rows.order_by("entry_id"):
-        found[label.subject].append(label.entry)
+def imported(subjects: Iterable[str]) -> defaultdict[str, dict[str, Entry]]:
+    """For each subject, each author's latest label from a file, even if it was undone."""
+    found: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+    rows = Entry.objects.filter(subject__in=bulk.among(subjects), source=Origin.FILE)
+    for label in rows.exclude(verdict="").order_by("pk"):
+        found[label.subject][label.author_name] = label
     return found
+
+
+def decisions_in(entries: Iterable[Entry]) -> str:
+    """How many decisions these are, in words. One on a whole case can have an entry a judge."""
+    by_judge = Counter((entry.token, entry.key, entry.judge) for entry in entries)
+    count = len(
+        {(token, key, n) for (token, key, _), trials in by_judge.items() for n in range(trials)}
+    )
+    return "1 decision" if count == 1 else f"{count:,} decisions"
 
 
 def latest() -> int:

@@ -123,7 +123,7 @@ def _is_as_exported(cells: Mapping[str, Any]) -> bool:
 
 
 class Imported(NamedTuple):
-    """How many rows held a verdict, only a note, and neither.
+    """How many rows gave a new verdict, a new note, nothing, and what was imported before.
 
     `disputed` verdicts differ from someone else's decision, and did not replace it.
     """
@@ -131,6 +131,7 @@ class Imported(NamedTuple):
     verdicts: int
     notes: int
     blank: int
+    repeated: int
     disputed: int
 
     @property
@@ -140,6 +141,11 @@ class Imported(NamedTuple):
             said += f" and {self.notes:,} note{pluralize(self.notes)}"
         if self.blank:
             said += f"; passed over {self.blank:,} row{pluralize(self.blank)} with no verdict"
+        if self.repeated:
+            said += (
+                f". {self.repeated:,} row{pluralize(self.repeated, ' was,s were')} already "
+                "imported, and changed nothing"
+            )
         if self.disputed:
             said += (
                 f". {self.disputed:,} differ{pluralize(self.disputed, 's,')} from another "
@@ -160,11 +166,17 @@ def import_labels(
     with writing():
         placed = list(_placed(run, labels, table))
         entries = decide(_changes(placed, table), submission)
-        _add_notes([pair for pair in placed if not pair[0].verdict], submission)
+        notes = _add_notes([pair for pair in placed if not pair[0].verdict], submission)
     run.refresh_from_db()
-    verdicts = sum(1 for label in labels if label.verdict)
+    changed = {entry.subject for entry in entries}
+    verdicts = sum(
+        any(target.subject in changed for target in named(case, label.judge))
+        for label, case in placed
+        if label.verdict
+    )
+    repeated = len(labels) - verdicts - notes
     disputed = {e.key for e in entries if e.action == Action.SECOND and e.verdict != e.before}
-    return Imported(verdicts, len(labels) - verdicts, len(rows) - len(labels), len(disputed))
+    return Imported(verdicts, notes, len(rows) - len(labels), repeated, len(disputed))
 
 
 def _placed(run: Run, labels: Sequence[LabelRow], table: Table) -> Iterator[tuple[LabelRow, Case]]:
@@ -220,13 +232,16 @@ def _changes(placed: Sequence[tuple[LabelRow, Case]], table: Table) -> Iterator[
             yield change._replace(reason=label.reason or table.source.name)
 
 
-def _add_notes(placed: Sequence[tuple[LabelRow, Case]], submission: Submission) -> None:
+def _add_notes(placed: Sequence[tuple[LabelRow, Case]], submission: Submission) -> int:
+    """Store those that are new, and count them."""
+    added = []
     noted = ((label, noted_on(case, label.judge)) for label, case in placed)
     for batch in bulk.batches(noted):
         notes = Entry.objects.filter(subject__in=[t.subject for _, t in batch], action=Action.NOTE)
         known = set(notes.values_list("subject", "reason"))
-        Entry.objects.bulk_create(
+        added += Entry.objects.bulk_create(
             submission.entry(Action.NOTE, target, reason=label.reason)
             for label, target in batch
             if (target.subject, label.reason) not in known
         )
+    return len(added)

@@ -76,6 +76,11 @@ class Entry(models.Model):
     def who(self) -> str:
         return self.author_name or COMMAND_LINE
 
+    @property
+    def settles(self) -> bool:
+        """Whether an admin made it to end a disagreement."""
+        return self.source == Origin.DISPUTE
+
     def is_by(self, person: User | None) -> bool:
         """None stands for the command line, and not for someone whose account is deleted."""
         return self.author_id == person.pk if person else not self.author_name

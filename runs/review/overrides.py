@@ -4,7 +4,7 @@ With no `judge`, each of these is about the case as a whole. Each returns the li
 to the history, and raises `BadInput`, or `Conflict` for a stale form, having stored nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -28,8 +28,13 @@ class OthersWork(BadInput):
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         names = ", ".join(sorted({entry.who for entry in entries}))
-        count = "1 decision" if len(entries) == 1 else f"{len(entries):,} decisions"
-        super().__init__(f"This takes away {count} by {names}, in every run.")
+        super().__init__(
+            f"This takes away {history.decisions_in(entries)} by {names}, in every run."
+        )
+
+
+class Settled(BadInput):
+    """Someone who is not an admin tried to undo or replace a settlement."""
 
 
 def override(
@@ -70,14 +75,20 @@ def override_many(
     ]
     concerned = [target for pk in results for target in named(found[pk], judge)]
     # A label replaces nobody else's decision, so it cannot be out of date.
+    replaced = []
     if not blind:
         submission.check_fresh(concerned, said)
+        if decided := [each.subject for each in _overruled(changes, found) if each.decision]:
+            replaced = list(history.standing(decided).values())
+    _refuse_settled(replaced, author)
     if form.source is Origin.PAGE:
         changes = _on_a_disagreement(changes, concerned, submission)
+        if any(entry.settles for entry in replaced):
+            submission.form = replace(form, source=Origin.DISPUTE)
     if form.source.shows_the_verdict:
         _refuse_reversals(changes)
     if form.ask_first:
-        _refuse_others(history.standing(each.target.subject for each in changes).values(), author)
+        _refuse_others(replaced, author)
     entries = standing.decide(changes, submission)
     if submission.form.source is Origin.DISPUTE:
         opinions.settle((target.subject for target in concerned), entries[0])
@@ -112,6 +123,7 @@ def undo_many(
         submission.check_fresh(chain(*cases))
     if not undone:
         raise BadInput("There is no decision to undo.")
+    _refuse_settled(undone, author)
     if form.ask_first:
         _refuse_others(undone, author)
     return standing.take_back(undone, submission)
@@ -165,6 +177,20 @@ def _refuse_reversals(changes: Iterable[Change]) -> None:
             raise BadInput(
                 f"Give a reason: this reverses the {target.verdict} on case {target.key}."
             )
+
+
+def _overruled(changes: Iterable[Change], found: Mapping[int, list[Target]]) -> Iterator[Target]:
+    """The verdicts that change and, where that ends a case's pass, those that it rested on."""
+    for target, verdict, *_ in changes:
+        yield target
+        if target.required and target.case_verdict == Verdict.PASS != verdict:
+            yield from (each for each in found[target.result] if each.required)
+
+
+def _refuse_settled(decisions: Iterable[Entry], author: User | None) -> None:
+    for entry in decisions:
+        if entry.settles and author and not author.can_admin:
+            raise Settled(f"{entry.who} settled case {entry.key}, so only an admin can change it.")
 
 
 def _refuse_others(decisions: Iterable[Entry], author: User | None) -> None:

@@ -50,12 +50,12 @@ def decide(changes: Iterable[Change], submission: Submission) -> list[Entry]:
     before = history.standing([*by_subject, *implied])
     by_subject = _revised(by_subject.values(), before) | by_subject
     source = submission.form.source
-    labels = history.labels(by_subject if source is Origin.FILE else ())
+    labels = history.imported(by_subject if source is Origin.FILE else ())
     entries = Entry.objects.bulk_create(
         entry
         for subject, change in by_subject.items()
         for entry in [_entry(change, before.get(subject), submission)]
-        if not _repeats(entry, labels[subject], submission)
+        if not _repeats(entry, labels[subject].values(), submission)
     )
     decisions = [entry for entry in entries if entry.action == Action.DECIDE]
     _stand(decisions)
@@ -115,7 +115,7 @@ def _entry(change: Change, previous: Entry | None, submission: Submission) -> En
     if not previous:
         return entry
     own = previous.is_by(submission.author)
-    if source.gives_labels and (not own or previous.source == Origin.DISPUTE):
+    if source.gives_labels and (not own or previous.settles):
         entry.action = Action.SECOND
     elif own and source is not Origin.API and previous.verdict == entry.verdict:
         # Saying the same again with no words takes none away.
@@ -124,16 +124,15 @@ def _entry(change: Change, previous: Entry | None, submission: Submission) -> En
     return entry
 
 
-def _repeats(entry: Entry, labels: Sequence[Entry], submission: Submission) -> bool:
+def _repeats(entry: Entry, labels: Iterable[Entry], submission: Submission) -> bool:
     """Whether an entry says nothing new. In a queue each is stored, as each can be undone."""
     previous, form = entry.previous, submission.form
     if form.source is Origin.FILE:
-        latest = {label.author_name: label for label in labels}.values()
-        alike = [e for e in latest if (e.source, e.verdict) == (entry.source, entry.verdict)]
         # A new reason is worth storing only on a label that still stands.
         return any(
             label.reason == entry.reason or (label.is_by(submission.author) and label != previous)
-            for label in alike
+            for label in labels
+            if label.verdict == entry.verdict
         )
     if form.sitting or form.source not in (Origin.PAGE, Origin.BULK, Origin.API):
         return False

@@ -51,8 +51,11 @@
     if (watch) document.cookie = `${SENDING}=; path=/; max-age=0`;
   });
 
-  // What another element posts is a preview, which needs no record on the server.
-  document.addEventListener("htmx:configRequest", ({ detail: { elt, formData } }) => {
+  document.addEventListener("htmx:configRequest", ({ detail: { elt, formData, triggeringEvent } }) => {
+    // htmx forgets the clicked button once the focus has left it, as it does for the dialog.
+    const button = triggeringEvent?.submitter;
+    if (button?.name) formData.set(button.name, button.value);
+    // What another element posts is a preview, which needs no record on the server.
     if (!elt.matches("form, button")) formData.delete("csrfmiddlewaretoken");
   });
   document.addEventListener("htmx:beforeSend", ({ detail: { elt } }) => {
@@ -71,6 +74,9 @@
       currentSession().then((now) => now.dataset.person || recover(sent), () => {});
     }
   });
+
+  // A script's own request was refused. It tries again by itself, and needs only a fresh token.
+  document.addEventListener("evalsite:refused", () => (asked ? currentSession().catch(() => {}) : recover(null)));
 
   // Asks who is signed in and gives every form a token that fits. Resolves to the dialog.
   async function currentSession() {
@@ -116,6 +122,7 @@
     document.getElementById("session")?.remove();
     document.body.append(dialog);
     dialog.showModal();
+    if (refused) dialog.addEventListener("close", () => say("Not saved. Send it again to sign in."));
     dialog.addEventListener("submit", async (event) => {
       event.preventDefault();
       const form = event.target;

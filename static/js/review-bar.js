@@ -1,4 +1,4 @@
-// The override bar asks for the words that an act needs before it is sent, and Enter sends it.
+// The override bar asks for the words or the consent that an act needs, and Enter sends it.
 // It asks at once, so that the next keys typed are words and never shortcuts.
 // It and the bar under a run's results also say when the server has not stored an act.
 
@@ -13,6 +13,15 @@
     return reverses ? `This reverses a ${now}, so say why. Enter saves it as ${verdictWord(act)} and Esc cancels.` : "";
   }
 
+  // Asks once, before an act that could take away someone else's decision.
+  function theirs(form, button) {
+    if (button.value === "note" || button.matches(".intended")) return "";
+    const judge = form.elements.judge?.value;
+    const decisions = [...form.querySelectorAll("[data-decided-by]")].filter(({ dataset }) => !judge || dataset.judge === judge);
+    const names = [...new Set(decisions.map(({ dataset }) => dataset.decidedBy))].join(" and ");
+    return names && `${names} decided this, and you may take that away in every run. `;
+  }
+
   function intend(form, button, hint = "") {
     form.querySelector(".intended")?.classList.remove("intended");
     button?.classList.add("intended");
@@ -22,7 +31,8 @@
   document.addEventListener("submit", (event) => {
     const form = event.target;
     if (!form.matches(".decide")) return;
-    const hint = wanted(form, event.submitter.value);
+    const [warning, question] = [theirs(form, event.submitter), wanted(form, event.submitter.value)];
+    const hint = warning + (question || (warning && "Enter goes ahead and Esc cancels."));
     intend(form, hint ? event.submitter : null, hint);
     if (!hint) return;
     event.preventDefault();
@@ -44,7 +54,8 @@
   }, true);
   for (const name of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
     document.addEventListener(name, ({ target, detail: { xhr } }) => {
-      const cause = { 0: "the server did not answer", 403: "you are not signed in as a reviewer" }[xhr.status] ?? `the server answered ${xhr.status}`;
+      if (xhr.getResponseHeader("Evalsite-Session")) return;
+      const cause = { 0: "the server did not answer", 403: "you are no longer a reviewer" }[xhr.status] ?? `the server answered ${xhr.status}`;
       const text = xhr.status === 404 ? "the run has been deleted." : `${cause}. Try again; it will be stored only once.`;
       report(target, `Not saved: ${text}`, "notice error");
     });

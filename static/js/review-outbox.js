@@ -35,17 +35,22 @@ const outbox = (() => {
     return element;
   }
 
+  const SIGNED_OUT = "To carry on, sign in as the same reviewer, here or in another tab.";
   async function post(url, body, options) {
+    if (document.querySelector("#session[open]")) throw new Error(SIGNED_OUT);
+    // Signing in again leaves a new token there.
+    const renewed = JSON.parse(document.body.getAttribute("hx-headers"));
     const response = await fetch(url, {
       method: "POST",
-      headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
+      headers: { "Content-Type": "application/json", "X-CSRFToken": csrf, ...renewed },
       body: JSON.stringify({ ...body, person }, (_, value) => value?.toWellFormed?.() ?? value),
       redirect: "manual",
       signal: AbortSignal.timeout(30_000),
       ...options,
     }).catch(() => { throw new Error("The server did not answer. Trying again…"); });
     if (response.type === "opaqueredirect" || response.status === 403) {
-      throw new Error("You are no longer signed in as a reviewer. Reload this page to sign in and carry on.");
+      document.dispatchEvent(new Event("evalsite:refused"));
+      throw new Error(SIGNED_OUT);
     }
     if (!response.ok) throw new Error(`The server answered ${response.status}. Trying again…`);
     return response.json();

@@ -256,7 +256,7 @@
 
   document.addEventListener("keydown", (event) => {
     lastActive = Date.now();
-    const elsewhere = event.target.matches("input, select, textarea") || $("keys").open;
+    const elsewhere = event.target.matches("input, select, textarea") || document.querySelector("dialog[open]");
     if (elsewhere || event.metaKey || event.ctrlKey || event.altKey) return;
     if (!typedAhead.length && !commandOf(event.key)) return;
     event.preventDefault();

@@ -27,8 +27,8 @@ function verdictWord(verdict) {
     const { xhr, requestConfig } = event.detail;
     const refreshing = requestConfig.elt.matches(REFRESHING);
     if (refreshing && xhr.status === 404) showDeleted();
-    else if (refreshing && xhr.getResponseHeader("Evalsite-Session")) fail(event, "You are signed out, so this page may be out of date.");
-    else fail(event, `That did not work. ${reason(xhr)}`);
+    else if (!xhr.getResponseHeader("Evalsite-Session")) fail(event, `That did not work. ${reason(xhr)}`);
+    else if (refreshing) fail(event, "You are signed out, so this page may be out of date.");
   });
   for (const name of ["htmx:sendError", "htmx:timeout"]) {
     document.addEventListener(name, (event) => fail(event, "The server did not answer, so this page may be out of date."));

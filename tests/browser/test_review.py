@@ -2,9 +2,11 @@ import json
 import random
 
 import pytest
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from judges.library import catalog
+from runs.accounts import links
 from runs.execution import control
 from runs.results.models import Result
 from runs.review import opinions
@@ -354,3 +356,44 @@ def test_an_audits_labels_leave_decisions_alone_and_outlive_the_run(tab, editor)
     expect(tab.get_by_role("link", name="Settle")).to_have_count(0)
     tab.goto(f"/judges/{judge.head_id}/")
     expect(tab.locator("#random")).to_contain_text("2 of 3")
+
+
+@pytest.mark.parametrize("place", ["result", "bulk", "queue"])
+def test_a_decision_is_stored_after_signing_in_again(page, visit, live_server, reviewer, place):
+    run = make_run("i")
+    addresses = {"result": result_of(run).get_absolute_url(), "bulk": run.get_absolute_url()}
+    visit(addresses.get(place, "/review/"))
+    if place == "bulk":
+        page.get_by_label("Select all on this page").check()
+    expect(page.locator("button[value=pass]")).to_be_visible()
+    page.wait_for_load_state("networkidle")
+    Session.objects.all().delete()
+    page.click("button[value=pass]")
+    expect(page.get_by_role("dialog")).to_contain_text("Sign in again")
+    expect(page.locator("#toast:not(:empty), .sending:visible")).to_have_count(0)
+    page.context.request.get(f"{live_server.url}/sign-in/{links.issue(reviewer)}/")
+    button(page, "Sign in and continue").click()
+    stored = {"result": "Undo u", "bulk": "Decided 1 case", "queue": "All saved"}[place]
+    expect(page.locator("body")).to_contain_text(stored, timeout=20_000)
+    assert verdicts(run) == "p"
+    page.errors[:] = [error for error in page.errors if "403" not in error]
+
+
+def test_the_bar_asks_before_it_takes_away_a_colleagues_decision(page, visit, editor):
+    run = make_run("ii")
+    override_many(ids(run), "pass", editor)
+    visit(result_of(run).get_absolute_url())
+    page.keyboard.press("u")
+    expect(page.locator(".decide .hint")).to_contain_text("editor decided this")
+    assert verdicts(run) == "pp"
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert verdicts(run) == "ip"
+
+    visit(f"/review/?run={run.pk}&reviewed=yes")
+    shows(page, 2)
+    page.keyboard.press("f")
+    expect(page.locator(".decide .hint")).to_contain_text("editor decided this")
+    page.keyboard.type("Wrong year\n")
+    saved(page)
+    assert verdicts(run) == "if"

@@ -121,10 +121,13 @@ def _set_apart(cases: dict[Run, int], frame: SuiteVersion) -> dict[Run, Standing
     apart = {run: Standing.UNDECIDED for run, rate in rates.items() if rate.mostly_undecided}
     fullest = min(max((n for run, n in cases.items() if run not in apart), default=0), frame.size)
     for run, count in cases.items():
-        whole = run.total >= run.suite_version.size * run.trials
-        if count < fullest * (LEAST_SHARE if whole else 1):
+        if _is_partial(run) or count < fullest * LEAST_SHARE:
             apart.setdefault(run, Standing.PARTIAL)
     return apart
+
+
+def _is_partial(run: Run) -> bool:
+    return run.total < run.suite_version.size * run.trials
 
 
 def compare_all(
@@ -171,7 +174,7 @@ class SuiteRuns:
 
 
 def suite_runs(suite: Suite, judges: str = "", most: int | None = MOST_RUNS) -> SuiteRuns:
-    """The runs for a suite's page, by default under the baseline's or the latest run's judges.
+    """The runs for a suite's page, by default under the baseline's or latest full run's judges.
 
     Each name is shown by its latest run that can be ranked, and by any later one that cannot.
     Past `most` of either kind, the lowest rates and the oldest are left out.
@@ -181,7 +184,7 @@ def suite_runs(suite: Suite, judges: str = "", most: int | None = MOST_RUNS) -> 
     kinds = finished.values("name", "total", "judges__name").annotate(latest=Max("pk"))
     wanted = Q(pk__in=recent) | Q(pk__in=kinds.values("latest")) | Q(baseline=True)
     runs = list((runs_to_report() & finished).filter(wanted).order_by("-baseline", "-pk"))
-    choices = list(dict.fromkeys(map(judged_by, runs)))
+    choices = list(dict.fromkeys(map(judged_by, sorted(runs, key=_is_partial))))
     chosen = judges if judges in choices else next(iter(choices), "")
     history = sorted((run for run in runs if judged_by(run) == chosen), key=lambda run: -run.pk)
     assert suite.current

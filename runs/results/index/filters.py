@@ -43,12 +43,15 @@ class Condition(NamedTuple):
         return total
 
 
-_HUMAN = Q(basis=Basis.HUMAN.value)
+_DECIDED = Q(decision__isnull=False)
+_DECISIONS = Judgement.objects.filter(_DECIDED)
+# What `reviewed` asks of one judge's verdict, where that differs from what it asks of a case.
+_REVIEWED_BY_JUDGE = {"yes": _DECIDED, "no": ~_DECIDED}
 _AWAITING = [("attention", str(level)) for level in Attention.values]
 REVIEWED = {
     "awaiting": Condition("awaiting review", Q(attention__gt=0), _AWAITING),
-    "yes": Condition("reviewed", _HUMAN, [("bases", Basis.HUMAN)]),
-    "no": Condition("not reviewed", ~_HUMAN),
+    "yes": Condition("reviewed", Q(pk__in=_DECISIONS.values("result"))),
+    "no": Condition("not reviewed", ~Q(Exists(_DECISIONS.filter(result=OuterRef("pk"))))),
     "changed": Condition("changed by review", CHANGED, indexed=True),
 }
 STATES = {
@@ -163,6 +166,8 @@ class ResultFilter:
         on_case = [where.pop(name) for name in list(where) if name.startswith(("q", METADATA))]
         if not self.on_judgements:
             return results.filter(*where.values(), *on_case)
+        if self.reviewed in _REVIEWED_BY_JUDGE:
+            where["reviewed"] = _REVIEWED_BY_JUDGE[self.reviewed]
         judgements = Judgement.objects.filter(*where.values(), result=OuterRef("pk"))
         return results.filter(Exists(judgements), *on_case)
 

@@ -203,7 +203,7 @@ def _apply_to_ticked(request: HttpRequest, run: Run) -> str:
     author, form = person(request), replace(sent.form(Origin.BULK), ask_first=not confirmed)
     if sent.act == "undo":
         undone = overrides.undo_many(results, author, judge=sent.judge, form=form)
-        return f"Undid {counted(len(undone), 'decision')}."
+        return f"Undid {history.decisions_in(undone)}."
     overrides.override_many(
         results, sent.act, author, judge=sent.judge, reason=sent.reason, form=form
     )

@@ -203,7 +203,8 @@ def test_partial_and_mostly_undecided_runs_are_not_ranked():
     ]
     assert " 0.0% pass" not in comparison_text(comparisons, board, None)
     samples = [make_run(v, suite=suite) for v in ("ppppp", "pppff")]
-    assert [entry.rank for entry in leaderboard(samples, suite)] == [1, 2]
+    assert [entry.rank for entry in leaderboard(samples, suite)] == [None, None]
+    assert "Took only some" in comparison_text(*compare_all(runs[1], samples), None)
 
 
 def test_a_narrow_win_is_not_claimed_among_several_comparisons():

@@ -107,3 +107,11 @@ def test_a_filter_survives_its_own_query_string(text, metadata):
     given = {"q": text, "verdict": "fail"} | {f"meta.{k}": v for k, v in metadata.items()}
     chosen = ResultFilter.parse(given)
     assert ResultFilter.parse(QueryDict(chosen.query())) == chosen
+
+
+def test_a_decision_on_any_judge_makes_a_case_reviewed(reviewer):
+    run = make_run({"a": "fff", "b": "fff"})
+    override(run.results.get(key="1"), "pass", reviewer, judge="a")
+    override(run.results.get(key="2"), "inconclusive", reviewer, judge="b")
+    for judge, yes, no in [("", "12", "3"), ("a", "1", "23")]:
+        assert [found(run, reviewed=each, judge=judge) for each in ("yes", "no")] == [yes, no]

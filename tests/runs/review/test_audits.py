@@ -108,7 +108,9 @@ def test_the_command_writes_a_blind_worksheet_that_label_takes_back(tmp_path, ca
     monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
     run, path = make_run("pf" * 15), tmp_path / "sample.csv"
     call_command("audit", str(run.pk), "--size=10", "--seed=3", f"--export={path}", "--json")
-    assert json.loads(capsys.readouterr().out) == {"cases": keys(audits.current(run))}
+    out, told = capsys.readouterr()
+    assert json.loads(out) == {"cases": keys(audits.current(run))}
+    assert "Label them at http" in told
     text = path.read_text("utf-8-sig")
     assert "pass" not in text
     assert "fail" not in text

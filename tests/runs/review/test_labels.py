@@ -6,7 +6,7 @@ from django.core.management import CommandError
 
 from runs.review.labels import import_labels
 from runs.review.models import Entry
-from runs.review.overrides import override
+from runs.review.overrides import override, undo
 from runs.suites.readers import read_table, table_of
 from tests.support.commands import call_command
 from tests.support.frames import FORMS, in_form
@@ -139,3 +139,15 @@ def test_the_same_file_again_leaves_a_later_decision_alone(label, reviewer):
         assert (verdicts(run), len(history_of(result_of(run)))) == ("fp", 2)
     label(run, "id,verdict\n2,fail\n")
     assert verdicts(run) == "ff"
+
+
+def test_an_undone_label_stays_undone_and_repeated_rows_are_counted_apart(editor, admin):
+    run = make_run("iii")
+    rows = [{"id": 1, "verdict": "pass"}, {"id": 2, "verdict": "", "reason": "Ask Ana"}]
+    import_labels(run, table_of(rows, "labels"), editor)
+    undo(result_of(run), admin)
+    again = import_labels(run, table_of([*rows, {"id": 3, "verdict": "fail"}], "more"), editor)
+    assert verdicts(run) == "iif"
+    assert (
+        again.sentence == "Imported 1 verdict. 2 rows were already imported, and changed nothing."
+    )

@@ -8,7 +8,7 @@ from django.apps import apps
 from runs.execution import control
 from runs.review import audits, opinions
 from runs.review.models import Implication, Label, Origin
-from runs.review.overrides import override, undo
+from runs.review.overrides import OthersWork, Settled, override, undo
 from runs.review.queues import Disputed
 from runs.review.submission import FormState
 from tests.support.review import Desk, label, result_of, verdicts
@@ -120,3 +120,29 @@ def test_labels_stored_by_the_first_release_are_found_in_the_history(reviewer):
     migration.add_implications(apps, None)
     assert stored() == before
     assert [*map(len, before)] == [4, 2]
+
+
+def test_only_an_admin_undoes_or_replaces_a_settlement(disputed, admin, reviewer):
+    for verdict in ("pass", "fail"):
+        override(disputed, verdict, admin, reason="Settled.", form=ON_THE_PAGE)
+        with pytest.raises(Settled, match="admin settled case 1"):
+            undo(disputed, reviewer)
+        with pytest.raises(Settled):
+            override(disputed, "pass", reviewer, reason="No.")
+        assert (verdicts(disputed.run), waiting()) == (verdict[0], 0)
+    undo(disputed, admin)
+    assert verdicts(disputed.run) == "p"
+
+
+def test_a_settlement_is_not_reversed_through_another_judge(admin, reviewer):
+    result = result_of(make_run({"a": "f", "b": "p"}))
+    override(result, "pass", admin, reason="Settled.", form=FormState(Origin.DISPUTE))
+    with pytest.raises(Settled):
+        override(result, "fail", reviewer, judge="b")
+
+
+def test_a_decision_on_a_whole_case_is_counted_once(reviewer, editor):
+    result = result_of(make_run({"a": "f", "b": "f"}))
+    assert len(override(result, "pass", editor)) == 2
+    with pytest.raises(OthersWork, match="1 decision by editor"):
+        undo(result, reviewer, form=FormState(ask_first=True))

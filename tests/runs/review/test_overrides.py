@@ -1,11 +1,14 @@
 import math
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, decide, faulted
 from runs.execution import control
 from runs.results.record import Scored, record, reopen_errors
+from runs.results.tally import recount
 from runs.review import history
 from runs.review.models import Entry, Origin
 from runs.review.overrides import note, override, override_many, undo, undo_many
@@ -148,17 +151,40 @@ def test_history_and_decisions_outlive_their_run_and_their_author(reviewer, edit
 
 
 def test_an_override_stands_when_a_grader_error_is_retried(reviewer):
-    run = make_run([faulted(Fault.OUTAGE, "503")])
+    run = make_run({name: [faulted(Fault.OUTAGE, "503")] for name in "ab"})
     result = result_of(run)
-    subject = result.judgements.get().subject
-    override(result, "pass", reviewer)
+    subjects = {each.judge: each.subject for each in result.judgements.all()}
+    override(result, "pass", reviewer, judge="a")
     reopen_errors(run)
     with pytest.raises(BadInput, match="being scored"):
         override(result, "fail", reviewer)
-    record([Scored(result.pk, run.judges.get(), subject, outcome_of("f"))])
+    said = {"a": outcome_of("f"), "b": outcome_of("p")}
+    record([Scored(result.pk, j, subject, said[j.name]) for j, subject in subjects.items()])
     result = result_of(run)
     assert (result.verdict, result.machine_verdict) == ("pass", "fail")
     assert len(history_of(result)) == 1
+
+
+@pytest.mark.parametrize("others", [{}, {"b": "ff"}, {"b": [faulted(Fault.OUTAGE, "503")] * 2}])
+def test_a_decided_error_is_not_offered_for_a_retry_until_that_is_undone(reviewer, others):
+    run = make_run({"a": [faulted(Fault.OUTAGE, "503")] * 2} | others)
+
+    def errors():
+        run.refresh_from_db()
+        return run.errors, run.results.filter(retryable=True).count()
+
+    verdict = "pass" if others == {"b": "ff"} else "fail"
+    override(result_of(run), verdict, reviewer, judge="a")
+    assert errors() == (1, 1)
+
+    # As the first release stored it.
+    run.results.update(retryable=True)
+    recount(run.pk, [0])
+    import_module("runs.results.migrations.0009_decided_errors").drop_decided_errors(apps, None)
+    assert errors() == (1, 1)
+
+    undo(result_of(run), reviewer)
+    assert errors() == (2, 2)
 
 
 @pytest.mark.parametrize(

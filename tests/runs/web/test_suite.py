@@ -146,3 +146,11 @@ def test_a_scale_holds_its_values_in_a_few_ticks(values):
     scale = Scale.over(values)
     assert 2 <= len(scale.ticks) <= 7
     assert all(0 <= scale.place(value) <= 100 for value in values)
+
+
+def test_a_sample_is_not_ranked_even_alone_and_its_judges_board_is_not_the_default(client):
+    suite = make_suite(4)
+    full, sample = make_run("pppf", suite=suite), make_run({"other": "p"}, suite=suite)
+    for query, board in [({}, [(full, 1)]), ({"judges": "other"}, [(sample, None)])]:
+        shown = client.get(address(full), query).context["board"]
+        assert [(entry.run, entry.rank) for entry in shown] == board
