@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from judges import __version__ as __version__
 
 if TYPE_CHECKING:
-    from evalsite.python.asserting import assert_eval as assert_eval
-    from evalsite.python.evaluating import evaluate as evaluate
-    from evalsite.python.run import EvalRun as EvalRun
-    from evalsite.python.run import Unfinished as Unfinished
+    from evalsite.python.api import EvalRun as EvalRun
+    from evalsite.python.api import Unfinished as Unfinished
+    from evalsite.python.api import assert_eval as assert_eval
+    from evalsite.python.api import evaluate as evaluate
     from judges.core.attempt import Attempt as Attempt
     from judges.core.errors import BadInput as BadInput
     from judges.core.judge import Judge as Judge
@@ -26,9 +26,7 @@ if TYPE_CHECKING:
     from judges.core.scorers.template import Template as Template
 
 _MODULES = {
-    "evalsite.python.asserting": ["assert_eval"],
-    "evalsite.python.evaluating": ["evaluate"],
-    "evalsite.python.run": ["EvalRun", "Unfinished"],
+    "evalsite.python.api": ["EvalRun", "Unfinished", "assert_eval", "evaluate"],
     "judges.core.attempt": ["Attempt"],
     "judges.core.errors": ["BadInput"],
     "judges.core.judge": ["Judge", "Services"],

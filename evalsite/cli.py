@@ -3,18 +3,39 @@
 import gc
 import signal
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import NoReturn
 
 from django.core.management import BaseCommand, execute_from_command_line, get_commands
+from django.utils.module_loading import import_string
 
-from evalsite import commands, logs
+from evalsite import logs
 from evalsite.start import set_up_django
 from judges import __version__
 from judges.core.errors import BadInput
 
-COMMANDS = [module.name for module in iter_modules(commands.__path__) if not module.ispkg]
+# Each one's class in `evalsite.commands`. Only its module is imported, so that it starts quickly.
+COMMANDS = {
+    "audit": "audit.Command",
+    "backup": "backup.BackupCommand",
+    "cancel": "stop.CancelCommand",
+    "compare": "report.CompareCommand",
+    "corrections": "corrections.Command",
+    "demo": "serve.DemoCommand",
+    "doctor": "doctor.Command",
+    "export": "export.Command",
+    "import": "import.Command",
+    "label": "label.Command",
+    "link": "access.LinkCommand",
+    "pause": "stop.PauseCommand",
+    "report": "report.ReportCommand",
+    "rescore": "run.RescoreCommand",
+    "restore": "backup.RestoreCommand",
+    "resume": "run.ResumeCommand",
+    "run": "run.RunCommand",
+    "serve": "serve.ServeCommand",
+    "token": "access.TokenCommand",
+    "worker": "worker.Command",
+}
 SERVICES = ("serve", "worker")
 # Modules and rows are made by the million, and hardly any are garbage that needs the collector.
 COLLECTION_THRESHOLD = 50_000
@@ -50,7 +71,7 @@ def main() -> None:
 
 
 def load_command(name: str) -> BaseCommand:
-    command: BaseCommand = import_module(f"{commands.__name__}.{name}").Command()
+    command: BaseCommand = import_string(f"evalsite.commands.{COMMANDS[name]}")()
     return command
 
 

@@ -1,13 +1,21 @@
-"""Reading the variables that hold URLs. An error names its variable and never repeats its value."""
+"""What the environment names: the home folder, and the URLs of the server, database and broker.
+
+An error names its variable and never repeats its value.
+"""
 
 import os
+import secrets
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 import dj_database_url
+import platformdirs
 
 from judges.core.errors import BadInput
+from judges.core.paths import typed_path
 
 # Every large table is read through an index. With statistics that are missing, or older than a run,
 # the planner would scan whole tables instead. No query is long enough to repay compiling it or
@@ -16,6 +24,27 @@ _PLANNING = (
     "-c enable_seqscan=off -c random_page_cost=1.1 -c jit=off -c max_parallel_workers_per_gather=0"
 )
 _ENCODING = "Percent-encode any / ? # or @ in the password."
+
+
+def find_home() -> Path:
+    """The home, created private to its user on first use."""
+    named = os.environ.get("EVALSITE_HOME")
+    home = typed_path(named) if named else platformdirs.user_data_path("evalsite")
+    if not (home / "secret-key").exists():
+        home.mkdir(parents=True, exist_ok=True)
+        home.chmod(0o700)
+    return home.resolve()
+
+
+def secret_key(home: Path) -> str:
+    """The home's key, generated once however many processes start together."""
+    path = home / "secret-key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            path.hardlink_to(draft.name)
+    return path.read_text()
 
 
 def public_url() -> SplitResult:

@@ -6,7 +6,7 @@ from pathlib import Path
 from zlib import crc32
 
 from evalsite import environment
-from evalsite.home import find_home, secret_key
+from evalsite.environment import find_home, secret_key
 
 HOME = find_home()
 GRADER = os.environ.get("EVALSITE_GRADER", "")

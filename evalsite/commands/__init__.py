@@ -1,1 +1,1 @@
-"""The command line: a module for each command."""
+"""The command line. `evalsite.cli` says which module holds each command."""

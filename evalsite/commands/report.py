@@ -1,13 +1,19 @@
+"""The commands that print figures: `report` and `compare`."""
+
 from argparse import ArgumentParser
 from typing import Any
 
 from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
 from evalsite.commands.shared.reporting import Report, add_report_arguments
 from evalsite.remote import add_server_argument, is_remote
+from judges.core.errors import BadInput
+from runs.reports.compare.leaderboard import compare_named
+from runs.reports.formats.markdown import comparison_markdown
+from runs.reports.formats.text import comparison_json, comparison_text
 from runs.results.lookup import run_named
 
 
-class Command(EvalsiteCommand):
+class ReportCommand(EvalsiteCommand):
     help = "Print a run's figures, and check its gates"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -21,3 +27,35 @@ class Command(EvalsiteCommand):
 
             return commands.report(self, options)
         return Report(options).deliver(self, [run_named(options["run"])], waited=False)
+
+
+class CompareCommand(EvalsiteCommand):
+    help = "Say whether other runs are better than a base run, on the cases they share"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser, "base")
+        add_run_argument(parser, "other", nargs="+")
+        parser.add_argument("--by", metavar="FIELD", help="break the difference down by a field")
+        parser.add_argument(
+            "--cluster",
+            metavar="FIELD",
+            default="",
+            help="allow for cases that go wrong together when they share a value of this field",
+        )
+        parser.add_argument("--markdown", action="store_true", help="print Markdown")
+        add_server_argument(parser)
+
+    def perform(self, **options: Any) -> None:
+        if options["markdown"] and self.as_json:
+            raise BadInput("Choose either --json or --markdown.")
+        if is_remote(options):
+            from evalsite.remote import commands
+
+            commands.compare(self, options)
+            return
+        comparisons, board = compare_named(options["base"], options["other"], options["cluster"])
+        if options["markdown"]:
+            self.stdout.write(comparison_markdown(comparisons, board, options["by"]))
+            return
+        value = comparison_json(comparisons, board, options["by"])
+        self.answer(value, comparison_text(comparisons, board, options["by"]))

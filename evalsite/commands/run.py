@@ -1,17 +1,25 @@
+"""The commands that score: `run`, `rescore` and `resume`."""
+
 from argparse import ArgumentParser
 from typing import Any
 
 from django.db import transaction
 
-from evalsite.commands.shared.base import EvalsiteCommand
+from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
 from evalsite.commands.shared.reporting import Report, add_report_arguments
-from evalsite.commands.shared.run_options import add_run_arguments, request_from
+from evalsite.commands.shared.run_options import (
+    add_run_arguments,
+    add_scoring_arguments,
+    request_from,
+)
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.waiting import Waiter
 from runs.execution.launch import launch
+from runs.execution.rescoring import remarks, rescore
+from runs.results.lookup import run_named
 
 
-class Command(EvalsiteCommand):
+class RunCommand(EvalsiteCommand):
     help = "Score a suite, wait, and report"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -32,3 +40,48 @@ class Command(EvalsiteCommand):
             waiter.adopt(runs)
         waiter.wait()
         return report.deliver(self, runs, listed=True)
+
+
+class RescoreCommand(EvalsiteCommand):
+    help = "Score a run's answers again, as a new run"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+        parser.add_argument(
+            "--current-suite", action="store_true", help="on the suite as it is now, not as it was"
+        )
+        add_scoring_arguments(parser, "the run's own")
+        add_report_arguments(parser)
+
+    def perform(self, **options: Any) -> int:
+        old = run_named(options["run"])
+        report = Report(options)
+        waiter = Waiter()
+        with transaction.atomic():
+            runs = [rescore(old, request_from(options), current_suite=options["current_suite"])]
+            report.settle(runs)
+            waiter.adopt(runs)
+        for remark in remarks(old, current_suite=options["current_suite"]):
+            self.tell(remark)
+        waiter.wait()
+        return report.deliver(self, runs)
+
+
+class ResumeCommand(EvalsiteCommand):
+    help = "Finish an interrupted, paused or cancelled run"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+        parser.add_argument("--budget", metavar="USD", type=float, help="a new total; inf for none")
+        parser.add_argument(
+            "--retry-errors", action="store_true", help="also redo what outages left undecided"
+        )
+        parser.add_argument("--grader", metavar="MODEL", help="in place of the run's")
+        add_report_arguments(parser)
+
+    def perform(self, **options: Any) -> int:
+        run = run_named(options["run"])
+        report = Report(options)
+        report.settle([run])
+        Waiter().resume(run, options["budget"], options["retry_errors"], options["grader"])
+        return report.deliver(self, [run])

@@ -1,14 +1,21 @@
+"""The commands that run the dashboard: `serve` and `demo`."""
+
 import socket
 from argparse import ArgumentParser
 from typing import Any
 
+from django.db import transaction
+
 from evalsite.address import DEFAULT_PORT, dashboard_url, sign_in_url
 from evalsite.commands.shared.base import EvalsiteCommand
+from evalsite.demo import load_demo
 from evalsite.server import listen, serve
+from evalsite.waiting import Waiter
 from runs.accounts.links import first_admin
+from runs.reports.summary import run_rate
 
 
-class Command(EvalsiteCommand):
+class ServeCommand(EvalsiteCommand):
     help = "Run the dashboard and its workers"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -31,3 +38,26 @@ class Command(EvalsiteCommand):
         self.answer({"url": dashboard_url(), "sign_in": link}, "\n".join(lines))
         self.stdout.flush()
         serve(listener, max(options["processes"], 1), with_worker=not options["no_worker"])
+
+
+class DemoCommand(ServeCommand):
+    help = "Load and score the demo, then serve"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--grader", metavar="MODEL", default="", help="a real one in place of the stand-in"
+        )
+
+    def perform(self, **options: Any) -> None:
+        listener = listen(options["host"], options["port"])
+        waiter = Waiter()
+        with transaction.atomic():
+            runs = load_demo(options["grader"])
+            waiter.adopt(runs)
+        waiter.wait()
+        for run in runs:
+            self.tell(f"{run.suite_version.head}, {run}: {run.reason or run_rate(run).sentence}")
+        stand_in = "" if options["grader"] else " and its grader"
+        self.tell(f"The demo's outputs{stand_in} are scripted: no model wrote them.\n")
+        self.serve_on(listener, options)

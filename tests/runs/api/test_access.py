@@ -130,6 +130,6 @@ def test_the_reference_lists_every_operation(api, client_of, viewer):
 def test_neither_commands_nor_the_pages_load_ninja():
     script = (
         "import sys, django; django.setup(); from django.urls import reverse; reverse('tokens');"
-        "from evalsite.commands import run, token; sys.exit('ninja' in sys.modules)"
+        "from evalsite.commands import access, run; sys.exit('ninja' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

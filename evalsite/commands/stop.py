@@ -1,3 +1,5 @@
+"""The commands that stop a run: `pause` and `cancel`."""
+
 from argparse import ArgumentParser
 from typing import Any
 
@@ -6,7 +8,7 @@ from runs.execution import control
 from runs.results.lookup import run_named
 
 
-class Command(EvalsiteCommand):
+class PauseCommand(EvalsiteCommand):
     help = "Pause a run"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -18,3 +20,15 @@ class Command(EvalsiteCommand):
         self.answer(
             {"id": run.pk, "state": run.state}, f"Paused. To go on: evalsite resume {run.pk}"
         )
+
+
+class CancelCommand(EvalsiteCommand):
+    help = "Cancel a run, keeping what it has scored"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_run_argument(parser)
+
+    def perform(self, **options: Any) -> None:
+        run = run_named(options["run"])
+        control.cancel(run)
+        self.answer({"id": run.pk, "state": run.state}, "Cancelled. What was scored is kept.")

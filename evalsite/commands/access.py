@@ -1,6 +1,9 @@
+"""The commands that let a person in: `link` and `token`."""
+
 from argparse import ArgumentParser
 from typing import Any
 
+from evalsite.address import sign_in_url
 from evalsite.commands.shared.base import EvalsiteCommand
 from judges.core.errors import BadInput
 from runs.accounts import tokens
@@ -8,7 +11,18 @@ from runs.accounts.links import first_admin
 from runs.accounts.models import User
 
 
-class Command(EvalsiteCommand):
+class LinkCommand(EvalsiteCommand):
+    help = "Print a one-time sign-in link"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME", nargs="?", help="default: the first admin")
+
+    def perform(self, **options: Any) -> None:
+        url = sign_in_url(_person(options["name"]))
+        self.answer({"sign_in": url}, url)
+
+
+class TokenCommand(EvalsiteCommand):
     help = "Print a new API token, or list or revoke a person's tokens"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -19,10 +33,7 @@ class Command(EvalsiteCommand):
         add("--revoke", metavar="ID", type=int, help="revoke this one of their tokens instead")
 
     def perform(self, **options: Any) -> None:
-        name = options["person"]
-        user = User.objects.filter(username=name, is_active=True).first() if name else first_admin()
-        if user is None:
-            raise BadInput(f"Nobody is named {name!r}.")
+        user = _person(options["person"])
         if options["list"]:
             self._list(user)
         elif (number := options["revoke"]) is not None:
@@ -39,3 +50,10 @@ class Command(EvalsiteCommand):
             for each in held
         ]
         self.answer({"tokens": held}, "\n".join(lines) or f"{user.username} has no tokens.")
+
+
+def _person(name: str | None) -> User:
+    user = User.objects.filter(username=name, is_active=True).first() if name else first_admin()
+    if user is None:
+        raise BadInput(f"Nobody is named {name!r}.")
+    return user

@@ -1,0 +1,180 @@
+"""What a script or a notebook calls: `evaluate`, `assert_eval` and the run that they return."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evalsite.python.session import with_django
+
+if TYPE_CHECKING:
+    import pandas
+
+Cases = str | Path | Iterable[Mapping[str, Any]]
+Outputs = str | Path | Sequence[str] | Mapping[Any, str]
+CASES_SHOWN = 5
+
+
+class EvalRun:
+    """A stored run. Its figures are read afresh each time, so they follow later reviews."""
+
+    def __init__(self, id: int, solver: Callable[..., Any] | None = None) -> None:
+        self.id = id
+        self._solver = solver
+
+    @with_django
+    def __repr__(self) -> str:
+        from evalsite.python import backend
+
+        return backend.in_words(self.id)
+
+    @property
+    @with_django
+    def summary(self) -> dict[str, Any]:
+        """As `evalsite report --json` prints it."""
+        from evalsite.python import backend
+
+        return backend.summary(self.id)
+
+    @property
+    def pass_rate(self) -> float:
+        return float(self.summary["pass_rate"])
+
+    @property
+    def judges(self) -> dict[str, dict[str, Any]]:
+        """Each judge's mean and counts."""
+        return dict(self.summary["judges"])
+
+    @property
+    @with_django
+    def results(self) -> list[dict[str, Any]]:
+        """One record for each result, as `evalsite export` writes them."""
+        from evalsite.python import backend
+
+        return backend.results(self.id)
+
+    @property
+    @with_django
+    def url(self) -> str:
+        from evalsite.python import backend
+
+        return backend.url(self.id)
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """One row for each result, with columns such as `judges.NAME.score`. Needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(map(_flat, self.results))
+
+    @with_django
+    def resume(self, budget: float | None = None, retry_errors: bool = False) -> None:
+        """Score what is left. `budget` is a new total. Raises `Unfinished` if the run pauses."""
+        from evalsite.python import backend
+
+        backend.resume(self.id, self._solver, budget, retry_errors)
+        if reason := backend.why_unfinished(self.id):
+            raise Unfinished(reason, self)
+
+
+class Unfinished(Exception):
+    """`run` holds what was scored, and can be resumed once the cause is mended."""
+
+    def __init__(self, reason: str, run: EvalRun) -> None:
+        super().__init__(f"Run {run.id} stopped early. {reason}")
+        self.run = run
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    row = {key: value for key, value in record.items() if key not in ("metadata", "judges")}
+    row |= {f"metadata.{key}": value for key, value in record["metadata"].items()}
+    for name, said in record["judges"].items():
+        row |= {f"judges.{name}.{key}": value for key, value in said.items()}
+    return row
+
+
+@with_django
+def evaluate(
+    cases: Cases,
+    solver: str | Callable[..., Any] | None = None,
+    judges: Any = (),
+    *,
+    outputs: Outputs | None = None,
+    advisory: Any = (),
+    grader: str = "",
+    database: str | Path | None = None,
+    schema: str | Path | None = None,
+    dialect: str = "",
+    columns: Mapping[str, str] | None = None,
+    name: str = "",
+    suite: str = "",
+    tags: Mapping[str, str] | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    seed: int | None = None,
+    trials: int = 1,
+    concurrency: int | None = None,
+    budget: float | None = None,
+    cache: bool = True,
+) -> EvalRun:
+    """Score the cases in this process, store the run for the dashboard, and return it.
+
+    `cases` is a file, a stored suite's name, a list of dicts or a data frame. Outputs come from
+    `solver` (a model, a stored solver's name or a function of the question), from `outputs` (a
+    file, a list in the cases' order or a dict by id), or else from the cases' `output` column.
+    A judge is a library name, a YAML file, a dict or a `Judge`. The rest are as in `evalsite run`.
+
+    Raises `BadInput` before storing anything, and `Unfinished` if the run has to pause.
+    """
+    from evalsite.python import backend
+    from runs.execution.request import OutputSource, RunRequest
+
+    in_memory = not isinstance(outputs, str | Path | None)
+    request = RunRequest(
+        cases,
+        [OutputSource(outputs, solver, name="outputs" if in_memory else "")],
+        suite=suite,
+        columns=columns,
+        database=database,
+        schema=schema,
+        dialect=dialect,
+        limit=limit,
+        sample=sample,
+        seed=seed,
+        trials=trials,
+        name=name,
+        tags={str(key): str(value) for key, value in (tags or {}).items()},
+        judges=_listed(judges),
+        advisory=_listed(advisory),
+        grader=grader,
+        concurrency=concurrency,
+        budget=budget,
+        cache=cache,
+    )
+    function = solver if callable(solver) else None
+    run = EvalRun(backend.evaluate(request, function), function)
+    if reason := backend.why_unfinished(run.id):
+        raise Unfinished(reason, run)
+    return run
+
+
+def _listed(judges: Any) -> list[Any]:
+    return list(judges) if isinstance(judges, list | tuple) else [judges]
+
+
+def assert_eval(cases: Any, *args: Any, fail_under: float = 1.0, **options: Any) -> EvalRun:
+    """Evaluate one case or many, or take a finished run, and fail below this pass rate.
+
+    The other arguments are `evaluate`'s. An inconclusive case does not pass. The failure shows
+    each step's rationale and the rows that differ.
+    """
+    __tracebackhide__ = True
+    run = cases if isinstance(cases, EvalRun) else evaluate(cases, *args, **options)
+    if shortfall := _shortfall(run, fail_under):
+        raise AssertionError(shortfall)
+    return run
+
+
+@with_django
+def _shortfall(run: EvalRun, fail_under: float) -> str:
+    from evalsite.python import backend
+
+    return backend.shortfall(run.id, fail_under, CASES_SHOWN)
