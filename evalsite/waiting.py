@@ -99,6 +99,9 @@ class Waiter:
         finally:
             if self._worker:
                 self._worker.stop()
+            elif self._worker_id:
+                with suppress(Error):
+                    presence.deregister(self._worker_id)
         for run in self._runs:
             run.refresh_from_db()
 

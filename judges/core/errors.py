@@ -17,3 +17,7 @@ class BadDatabase(BadInput):
 
 class Halt(Exception):
     """No further model call can succeed, so the run pauses and its open cases stay open."""
+
+
+class FunctionRaised(Exception):
+    """A user's function broke as a judge. The message says how and where, so it needs no log."""

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import psutil
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models import DurationField, ExpressionWrapper, F
 from django.db.models.functions import Now
 
 from judges import __version__
@@ -20,6 +20,8 @@ from runs.results.writing import writing
 BEAT = timedelta(seconds=1.5)
 QUIET = timedelta(seconds=6)
 LEASE = timedelta(seconds=15)
+# A heartbeat can wait a minute for SQLite's write lock.
+HELD_UP = timedelta(seconds=90)
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +43,9 @@ def register(private: bool) -> int:
 def renew(worker: int, private: bool) -> None:
     """Extend a worker's leases. One that was given up for dead rejoins with none."""
     if not Worker.objects.filter(pk=worker).update(**_now_here()):
-        Worker.objects.create(pk=worker, private=private, **_now_here())
+        # Its heartbeat and the thread that waits for its runs may both get here.
+        rejoined = Worker(pk=worker, private=private, **_now_here())
+        Worker.objects.bulk_create([rejoined], ignore_conflicts=True)
 
 
 def note(worker: int, **fields: object) -> None:
@@ -68,13 +72,11 @@ def missing_keys() -> list[str]:
 
 def release_dead(silence: timedelta = LEASE) -> None:
     """Deregister workers whose process has gone or that have been silent this long."""
-    # One that was given up for dead can claim work and then die, before it has rejoined.
-    leased = Lease.objects.values_list("worker", flat=True)
-    reserved = Run.objects.filter(state=State.RUNNING).values_list("reserved_for", flat=True)
-    holders = {*leased, *reserved}
-    workers = {worker.pk: alive for worker, alive in _workers(silence)}
-    for pk in holders | workers.keys():
-        if pk and not workers.get(pk):
+    if not _dead(silence):
+        return
+    with writing():
+        # Asked again, as they may have been heard while this waited for the lock.
+        for pk in _dead(silence):
             logger.info("Worker %s is gone, so its work is free", pk, extra={"worker": pk})
             deregister(pk)
 
@@ -98,18 +100,31 @@ def _now_here() -> dict[str, object]:
     }
 
 
+def _dead(silence: timedelta) -> list[int]:
+    # One that was given up for dead can claim work and then die, before it has rejoined.
+    leased = Lease.objects.values_list("worker", flat=True)
+    reserved = Run.objects.filter(state=State.RUNNING).values_list("reserved_for", flat=True)
+    holders = {*leased, *reserved}
+    workers = {worker.pk: alive for worker, alive in _workers(silence)}
+    return [pk for pk in holders | workers.keys() if pk and not workers.get(pk)]
+
+
 def _workers(silence: timedelta) -> list[tuple[Worker, bool]]:
-    """Time is the database's, as hosts' clocks may differ."""
-    heard = ExpressionWrapper(Q(seen__gt=Now() - silence), BooleanField())
-    workers = Worker.objects.annotate(heard=heard).order_by("pk")
-    return [(worker, worker.heard and not _has_ended(worker)) for worker in workers]
+    """Each with whether it is alive. Time is the database's, as hosts' clocks may differ."""
+    quiet_for = ExpressionWrapper(Now() - F("seen"), DurationField())
+    workers = Worker.objects.annotate(quiet_for=quiet_for).order_by("pk")
+    return [(worker, _is_alive(worker, worker.quiet_for, silence)) for worker in workers]
 
 
-def _has_ended(worker: Worker) -> bool:
+def _is_alive(worker: Worker, quiet_for: timedelta, silence: timedelta) -> bool:
+    """One whose process is seen to be running may be silent for longer: it is only held up."""
     if worker.host != this_host():
-        return False
+        return quiet_for < silence
     try:
         process = psutil.Process(worker.pid)
-        return process.status() == psutil.STATUS_ZOMBIE or process.create_time() > worker.born + 2
+        status, born = process.status(), process.create_time()
     except psutil.NoSuchProcess:
-        return True
+        return False
+    if status == psutil.STATUS_ZOMBIE or born > worker.born + 2:
+        return False
+    return quiet_for < (silence if status == psutil.STATUS_STOPPED else max(silence, HELD_UP))

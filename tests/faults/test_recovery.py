@@ -1,17 +1,21 @@
 """Faults that a storm meets only by chance, each made on purpose."""
 
+import asyncio
 import random
 import re
+import subprocess
 from datetime import timedelta
 
+import psutil
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from judges.core.errors import BadInput
 from runs.execution import control, presence
-from runs.execution.models import Worker
+from runs.execution.models import Lease, Worker
 from runs.execution.worker import heartbeat, leases
+from runs.execution.worker.limits import Slots
 from runs.results.models import Run
 from runs.results.writing import writing
 from tests.support.endpoint import Reply
@@ -34,13 +38,68 @@ def test_work_held_by_a_worker_that_never_rejoined_is_freed(worker):
 def test_a_worker_that_was_kept_from_beating_gives_the_others_time_to_beat(worker, monkeypatch):
     other, own = presence.register(private=False), heartbeat.Heartbeat(worker.runtime.worker, False)
     worker.runtime.stop()
-    Worker.objects.filter(pk=other).update(seen=timezone.now() - timedelta(minutes=1))
+    Worker.objects.filter(pk=other).update(seen=timezone.now() - timedelta(minutes=2))
     began = heartbeat.time.time()
     for later, is_kept in ((60, True), (64, True), (68, False)):
         with monkeypatch.context() as patched:
             patched.setattr(heartbeat.time, "time", lambda later=later: began + later)
             own.beat()
         assert Worker.objects.filter(pk=other).exists() == is_kept
+
+
+def test_a_silent_worker_keeps_its_work_until_its_process_is_suspended(worker):
+    worker.runtime.stop()
+    run, held_up = start(2, **EXACT), presence.register(private=False)
+    leases.claim(run.pk, held_up)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        process, seen = psutil.Process(child.pid), timezone.now() - timedelta(minutes=1)
+        Worker.objects.update(pid=child.pid, born=process.create_time(), seen=seen)
+        presence.release_dead(presence.QUIET)
+        assert [each.pk for each in presence.live_workers()] == [Lease.objects.get().worker]
+        process.suspend()
+        try:
+            eventually(lambda: presence.release_dead() or not Lease.objects.exists())
+        finally:
+            child.kill()
+
+
+@pytest.mark.django_db
+def test_a_worker_that_is_heard_while_another_waits_for_the_lock_is_kept(monkeypatch):
+    late = presence.register(private=False)
+    Worker.objects.update(seen=timezone.now() - timedelta(minutes=2))
+    monkeypatch.setattr(presence, "writing", lambda: presence.renew(late, False) or writing())
+    presence.release_dead()
+    assert Worker.objects.get().pk == late
+
+
+@pytest.mark.django_db
+def test_two_threads_can_bring_one_worker_back(monkeypatch):
+    own, here = presence.register(private=True), presence._now_here()
+    presence.deregister(own)
+
+    def overtaken():
+        yield here
+        Worker.objects.create(pk=own, private=True, **here)
+        yield here
+
+    monkeypatch.setattr(presence, "_now_here", overtaken().__next__)
+    presence.renew(own, private=True)
+    assert Worker.objects.get().pk == own
+
+
+def test_calls_that_wait_for_a_slot_outlast_a_locked_database():
+    answers = [OperationalError("database is locked"), 1]
+
+    async def database(*_):
+        if isinstance(answer := answers.pop(0), Exception):
+            raise answer
+        return answer
+
+    async def call():
+        async with asyncio.timeout(30), Slots("pool", 1, 1, database).hold():
+            return answers.copy()
+
+    assert asyncio.run(call()) == []
 
 
 def test_a_worker_that_lost_its_lease_stores_a_verdict_only_with_its_own_answer(worker, provider):

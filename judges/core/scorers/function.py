@@ -1,17 +1,21 @@
 """A Python function as a judge. Only its name is stored: it runs in the script that gave it."""
 
+import ast
 import inspect
 import re
 import threading
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from judges.core import registry
 from judges.core.attempt import Attempt
 from judges.core.digest import digest
-from judges.core.errors import BadInput
+from judges.core.errors import BadInput, FunctionRaised, Halt
 from judges.core.judge import Judge, Services
 from judges.core.llm.host import Route
 from judges.core.outcome import Basis, Fault, Outcome, abstain, decide, faulted
@@ -52,6 +56,12 @@ class Function(Judge):
                 value = await call_in_thread(partial(function, *call.args, **call.kwargs))
         except AssertionError as failed:
             value = False, str(failed) or "An assertion failed."
+        except Halt:
+            raise
+        except (Exception, SystemExit) as error:
+            raise FunctionRaised(_what_it_raised(function, error)) from error
+        if value is None and (code := _code_of(function)) and _only_asserts(code):
+            value = True, "Its assertions held."
         # Its code can change while its name stays the same.
         return replace(_outcome(value), reusable=False)
 
@@ -139,6 +149,46 @@ def _part(name: str, attempt: Attempt, services: Services) -> Any:
     return getattr(attempt.answer if name in DETAILS else attempt, name)
 
 
+def _code_of(function: Callable[..., Any]) -> CodeType | None:
+    inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
+    return getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
+
+
+def _what_it_raised(function: Callable[..., Any], error: BaseException) -> str:
+    code = _code_of(function)
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_code is code:
+            return (
+                f"The function raised {error!r}, at line {line} of {Path(code.co_filename).name}."
+            )
+    return f"The function raised {error!r}."
+
+
+@cache
+def _only_asserts(code: CodeType) -> bool:
+    """Whether a function ends in an `assert` and returns no value, so that getting through passes.
+
+    One with a forgotten `return` ends in something else. Under `python -O` nothing is asserted.
+    """
+    try:
+        source = inspect.getsource(code)
+        # A nested function's source is indented, so it parses only as a block.
+        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+    except (OSError, SyntaxError):
+        return False
+    returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(tree))
+    is_lambda = code.co_name == "<lambda>"
+    return __debug__ and not (returns or is_lambda) and _ends_in_assert(tree)
+
+
+def _ends_in_assert(node: ast.AST) -> bool:
+    """Whether it is an `assert`, or each of its blocks of statements ends in one."""
+    blocks = [block for name in ("body", "orelse") if (block := getattr(node, name, None))]
+    if not blocks or hasattr(node, "handlers"):
+        return isinstance(node, ast.Assert)
+    return all(_ends_in_assert(block[-1]) for block in blocks)
+
+
 def _outcome(returned: Any) -> Outcome:
     if isinstance(returned, Outcome):
         return returned
@@ -151,7 +201,7 @@ def _outcome(returned: Any) -> Outcome:
     value, score = _from_numpy(value), _from_numpy(score)
     explanation = str(reason or f"The function returned {value!r}.")
     if value is None:
-        return abstain(explanation)
+        return abstain(explanation if reason else f"{explanation} To pass, it must `return True`.")
     scores = [value] if score is None else [value, score]
     if not all(isinstance(each, int | float) and 0 <= each <= 1 for each in scores):
         wanted = "true, false or a score from 0 to 1"

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from django.db import IntegrityError, transaction
+from django.db import Error, IntegrityError, transaction
 
 from judges.core.errors import Halt
 from judges.core.outcome import Call
@@ -61,25 +61,35 @@ class Slots:
         try:
             while self._used or self._waiting:
                 held = max(self._granted, self._used)
-                self._granted = await self._database(self._rebalance, held)
+                # It is the heartbeat that reports a database which stays away.
+                with suppress(Error):
+                    self._granted = await self._database(self._rebalance, held)
                 self._admit()
                 await asyncio.sleep(REBALANCE_SECONDS)
         finally:
             self._granted, self._keeper = 0, None
-        await self._database(Share.objects.filter(pool=self._pool, worker=self._worker).delete)
+        with suppress(Error):
+            await self._database(Share.objects.filter(pool=self._pool, worker=self._worker).delete)
 
     def _rebalance(self, held: int) -> int:
+        """The slots that it may use. The write lock is taken only to change what is published."""
+        granted, published = self._read_shares()
+        if published == max(granted, held):
+            return granted
         # The key fails while this worker is given up for dead; it rejoins at its next heartbeat.
         with suppress(IntegrityError), writing():
-            shares = dict(Share.objects.filter(pool=self._pool).values_list("worker", "slots"))
-            published = shares.pop(self._worker, None)
-            granted = max(0, min(self._fair(list(shares)), self.limit - sum(shares.values())))
-            if published != max(granted, held):
-                Share.objects.update_or_create(
-                    pool=self._pool, worker_id=self._worker, defaults={"slots": max(granted, held)}
-                )
+            granted, _ = self._read_shares()
+            Share.objects.update_or_create(
+                pool=self._pool, worker_id=self._worker, defaults={"slots": max(granted, held)}
+            )
             return granted
         return 0
+
+    def _read_shares(self) -> tuple[int, int | None]:
+        """The slots that this worker can have, and those that it has published."""
+        shares = dict(Share.objects.filter(pool=self._pool).values_list("worker", "slots"))
+        published = shares.pop(self._worker, None)
+        return max(0, min(self._fair(list(shares)), self.limit - sum(shares.values()))), published
 
     def _fair(self, others: list[int]) -> int:
         """Slots that do not divide evenly go to each worker in turn."""

@@ -5,7 +5,7 @@ import logging
 from dataclasses import replace
 
 from judges.core.attempt import Attempt, Target
-from judges.core.errors import BadDatabase, Halt
+from judges.core.errors import BadDatabase, FunctionRaised, Halt
 from judges.core.judge import Judge, Services
 from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.jobs import Description
@@ -97,13 +97,16 @@ async def assess(judge: Judge, attempt: Attempt, services: Services) -> tuple[Ou
         return outcome, dump_outcome(outcome)
     except Halt:
         raise
+    except FunctionRaised as error:
+        explanation = str(error)
     except BaseException as error:
         # A judge's own code may exit, or raise a cancellation that nobody asked for.
         if (task := asyncio.current_task()) and task.cancelling():
             raise
         logger.exception("The judge %s broke", judge.name or judge.kind)
-        crash = _alone(Fault.CRASH, f"The judge broke: {error!r}", judge.name or judge.kind)
-        return crash, dump_outcome(crash)
+        explanation = f"The judge broke: {error!r}"
+    crash = _alone(Fault.CRASH, explanation, judge.name or judge.kind)
+    return crash, dump_outcome(crash)
 
 
 def unanswered(fault: Fault, error: str) -> Outcome:

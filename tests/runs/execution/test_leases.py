@@ -1,3 +1,4 @@
+import sys
 from datetime import timedelta
 
 import pytest
@@ -7,6 +8,7 @@ from django.utils import timezone
 from judges.core.errors import BadInput
 from judges.core.judge import Judge
 from judges.core.outcome import Basis, decide
+from judges.core.scorers.function import as_judge
 from runs.execution import control, presence
 from runs.execution.launch import launch
 from runs.execution.models import Lease, Worker
@@ -48,7 +50,7 @@ def test_an_expired_lease_is_claimed_again_and_its_late_verdicts_are_dropped(wor
     lease = claim(run, silent, 2)
     assert worker.work(run).scored == 1
 
-    Worker.objects.filter(pk=silent).update(seen=timezone.now() - timedelta(minutes=1))
+    Worker.objects.filter(pk=silent).update(seen=timezone.now() - timedelta(minutes=2))
     presence.release_dead()
     assert (worker.work(run).state, run.counts["fail"]) == ("done", 3)
 
@@ -123,6 +125,17 @@ def test_a_judge_that_breaks_costs_one_case(worker):
     run.judges.update(spec={"kind": "known-only-to-its-script"})
     with pytest.raises(BadInput, match="Only the run's script has its judge"):
         control.retry_errors(run)
+
+
+def test_a_function_that_exits_is_explained_by_its_own_line_and_not_logged(worker, caplog):
+    def exits(output):
+        sys.exit(1)
+
+    assert worker.work(start(2, judges=[as_judge(exits)])).counts["inconclusive"] == 2
+    line = exits.__code__.co_firstlineno + 1
+    said = f"The function raised SystemExit(1), at line {line} of test_leases.py."
+    assert set(Judgement.objects.values_list("fault", "explanation")) == {("crash", said)}
+    assert "Traceback" not in caplog.text
 
 
 def test_a_case_with_no_output_is_inconclusive_and_an_empty_one_fails(worker):

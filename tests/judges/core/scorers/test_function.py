@@ -82,6 +82,35 @@ def test_a_failed_assertion_is_a_fail():
     )
 
 
+def test_a_function_that_only_asserts_passes_but_a_forgotten_return_does_not():
+    def plain(output):
+        assert output == "O"
+
+    async def looped(output, contexts):
+        for passage in contexts:
+            assert passage != output
+
+    def forgetful(output):
+        assert output
+        output.startswith("X")
+
+    def partly(output):  # noqa: RET503
+        if not output:
+            return False
+        assert output
+
+    def swallowing(output):
+        try:
+            assert not output
+        except AssertionError:
+            print("Wrong.")
+
+    assert [outcome_of(each).verdict for each in (plain, partial(plain), looped)] == ["pass"] * 3
+    for each in (forgetful, partly, swallowing):
+        outcome = outcome_of(each)
+        assert (outcome.verdict, "`return True`" in outcome.explanation) == ("inconclusive", True)
+
+
 def test_functions_of_one_name_stay_apart_and_one_defined_again_does_not():
     def among(allowed):
         return lambda output: output in allowed
