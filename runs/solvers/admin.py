@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from judges.core.registry import problems
 from judges.library.admin.endpoint import KeyVariableForm
 from judges.library.admin.form import TextField
+from judges.library.conflicts import ConflictCheckingForm
 from runs.solvers import catalog
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
@@ -124,7 +125,7 @@ class SolverAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         self, request: HttpRequest, obj: Solver | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
         if _is_function(obj):
-            kwargs["form"] = forms.ModelForm
+            kwargs["form"] = ConflictCheckingForm
         return super().get_form(request, obj, change, **kwargs)
 
     def get_fieldsets(self, request: HttpRequest, obj: Solver | None = None) -> Any:

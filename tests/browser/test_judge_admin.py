@@ -1,7 +1,5 @@
 """The admin's forms, and a whole round with a judge on the real server and workers."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -64,7 +62,7 @@ def test_a_solver_or_an_endpoint_that_was_saved_meanwhile_is_not_overwritten_uns
         edit_elsewhere()
         tab.fill("#id_model", "openai/mine")
         press(tab, "Save")
-        expect(tab.locator(".errorlist")).to_have_text(re.compile("which is Model: openai/b$"))
+        expect(tab.locator(".errorlist")).to_contain_text("Model is now “openai/b”.")
         press(tab, "Save")
         expect(tab.get_by_text("was changed successfully")).to_be_visible()
 

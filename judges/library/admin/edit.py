@@ -111,6 +111,8 @@ def _edit(
         saving = not {"_preview", "_try"} & request.POST.keys()
         shown = form.definition(request.user, default_name="" if saving else "draft")
         whole = shown and (within_whole(shown) if within_whole else shown)
+        if whole and started and seen:
+            whole = _with_later_changes(whole, started.definition, seen.definition)
         if whole and "_try" in request.POST:
             token = drafts.keep(request, whole, seen.number if seen else 0)
             query = {"draft": token, "judge": head.pk if head else ""}
@@ -121,7 +123,9 @@ def _edit(
         except catalog.SavedMeanwhile as conflict:
             if seen:
                 missed, seen = differences(seen, conflict.current), conflict.current
-                form.plain.add_error(None, f"{conflict} Save again to replace it with your form.")
+                form.plain.add_error(
+                    None, f"{conflict} Save again to make your changes on top of it."
+                )
             else:
                 form.plain.add_error("name", "There is already a judge with this name.")
         except BadInput as error:
@@ -144,6 +148,15 @@ def _edit(
     }
     title = f"{start['name']} in {head}" if within_whole else str(head or "Add a judge")
     return judge_page(request, "edit", title, **context)
+
+
+def _with_later_changes(edited: Definition, started: Definition, later: Definition) -> Definition:
+    """An edit of `started`, in which the fields that it left alone are as in `later`."""
+    if later["kind"] != edited["kind"]:
+        return edited
+    changed = {name for name in edited | started if edited.get(name) != started.get(name)}
+    kept = {name: value for name, value in later.items() if name not in changed}
+    return kept | {name: value for name, value in edited.items() if name in changed}
 
 
 def _save(request: HttpRequest, definition: Definition, seen: JudgeVersion | None) -> HttpResponse:

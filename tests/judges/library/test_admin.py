@@ -152,7 +152,7 @@ def test_a_form_shows_what_was_saved_meanwhile_before_it_overwrites_that(client,
     catalog.save(POLITE)
     address = address_of("polite")
     form = Submission(client.get(address)).data | {"threshold": 0.9}
-    catalog.save(POLITE | {"threshold": 0.1})
+    catalog.save(POLITE | {"threshold": 0.1, "negate": True})
     if first:
         shown = client.post(address, form | {first: "1"})
         if first == "_try":
@@ -164,7 +164,8 @@ def test_a_form_shows_what_was_saved_meanwhile_before_it_overwrites_that(client,
     assert "<ins>+ threshold: 0.1</ins>" in refused.text
     assert catalog.resolve("polite").spec["threshold"] == 0.1
     client.post(address, Submission(refused).data)
-    assert catalog.resolve("polite").spec["threshold"] == 0.9
+    spec = catalog.resolve("polite").spec
+    assert (spec["threshold"], spec["negate"]) == (0.9, True)
 
 
 def test_a_draft_outlives_its_session_and_is_its_authors_alone(client, client_of, admin, editor):

@@ -1,5 +1,6 @@
 import re
 from datetime import timedelta
+from html import unescape
 from urllib.parse import urlsplit
 
 import pytest
@@ -134,3 +135,20 @@ def test_no_link_leads_to_a_refusal(role, request, client_of):
     person = request.getfixturevalue(role)
     pages = tour(client_of(person), full_run(), full_run(name="other"))
     assert any(address.startswith("/review/") for address in pages) == person.can_review
+
+
+def test_a_stale_form_changes_only_what_was_touched(manager, reviewer):
+    def seen_in(response):
+        return {"_seen": unescape(re.search(r'name="_seen" value="(.*?)"', response.text)[1])}
+
+    opened = seen_in(manager.get(f"{PEOPLE}{reviewer.pk}/change/"))
+    change(manager, reviewer, is_active=False)
+    change(manager, reviewer, role=Role.EDITOR, **opened)
+    assert (reviewer.role, reviewer.is_active) == (Role.EDITOR, False)
+
+    refused = change(manager, reviewer, role=Role.VIEWER, **opened)
+    assert "Role is now “Editor" in refused.text
+    assert reviewer.role == Role.EDITOR
+    assert not refused.context["adminform"].form["is_active"].value()
+    change(manager, reviewer, role=Role.VIEWER, is_active=False, **seen_in(refused))
+    assert (reviewer.role, reviewer.is_active) == (Role.VIEWER, False)

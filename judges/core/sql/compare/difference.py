@@ -65,8 +65,9 @@ def summary(match: Match, evidence: RowEvidence) -> str:
     ]
     if counts:
         return f"The rows differ: {', '.join(counts)}."
-    columns = f"({', '.join(actual['columns'])}) where ({', '.join(expected['columns'])})"
-    return f"The results differ: the output has {sizes}, and the columns {columns} were."
+    given, wanted = (", ".join(side["columns"]) for side in (actual, expected))
+    rows = "" if actual["count"] == expected["count"] else f" It has {sizes}."
+    return f"The results differ: the output has the columns ({given}) instead of ({wanted}).{rows}"
 
 
 def _unmatched(expected: Rows, actual: Rows, settings: Comparison) -> tuple[Rows, Rows]:

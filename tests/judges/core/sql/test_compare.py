@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.core.sql.compare.difference import row_evidence
+from judges.core.sql.compare.difference import row_evidence, summary
 from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.rows import Rows, grid
@@ -148,3 +148,11 @@ def test_a_grid_is_small_and_storable():
     assert shown["count"] == 1_000
     assert len(orjson.dumps(shown)) < 10_000
     assert shown["rows"][0][1:] == ["a␀?", str(2**70), "nan", "0xff", 1.5, "0001-01-01"]
+
+
+def test_results_of_different_widths_are_described_by_their_columns_and_sizes():
+    evidence = {"expected": grid(result([[1], [2]])), "actual": grid(result([[3, 4]]))}
+    assert summary(match([[1], [2]], [[3, 4]]), evidence) == (
+        "The results differ: the output has the columns (a, b) instead of (a). "
+        "It has 1 row where 2 were expected."
+    )
