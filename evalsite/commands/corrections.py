@@ -30,6 +30,8 @@ class Command(EvalsiteCommand):
 def _in_words(correction: dict[str, Any]) -> str:
     by = f" by {correction['by']}" if correction["by"] else ""
     lines = [f"Case {correction['id']}, {correction['action']}{by}: {correction['input'][:200]!r}"]
+    if not correction["applies"]:
+        return f"{lines[0]}\n  Set aside while the file has changed this case."
     for field, value in correction["changes"].items():
         lines.append(f"  {field}: {value['now']!r}; the file has {value['file']!r}")
     return "\n".join(lines)

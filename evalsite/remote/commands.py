@@ -61,7 +61,6 @@ def _deliver(
     conditions = {"fail_under": asked.fail_under, "baseline": baseline, "waited": waited}
     checked = server.get("gate", run=runs, **conditions)
     gates = checked["gates"]
-    conditions["baseline"] = gates[0]["baseline"]
     numbers = [gate["run"] for gate in gates]
     for kind, file in asked.files.items():
         if kind == "export":

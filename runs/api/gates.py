@@ -72,7 +72,14 @@ def check_gate(request: HttpRequest, asked: Query[Gating]) -> HttpResponseBase:
         for run in runs
     ]
     gates = [
-        gate.check(run, floor, baseline, waited=asked.waited, record=person(request).can_edit)
+        gate.check(
+            run,
+            floor,
+            baseline,
+            named=asked.baseline,
+            waited=asked.waited,
+            record=person(request).can_edit,
+        )
         for run, baseline in zip(runs, baselines, strict=True)
     ]
     if asked.format == "junit":

@@ -69,6 +69,7 @@ class Case(OutputDetails):
 class Correction(BaseModel):
     id: str = Field(description="The case's id")
     action: Literal["added", "edited", "removed"]
+    applies: bool = Field(description="False while the suite's file has changed that case")
     input: str
     changes: dict[str, dict[str, str]] = Field(description="By field: the `file`'s text, and `now`")
     by: str

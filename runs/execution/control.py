@@ -6,13 +6,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from judges.core.errors import BadInput
+from judges.core.llm.prices import listed_provider
 from judges.core.llm.scripted import is_scripted
 from judges.core.registry import build
 from judges.library.endpoints import route
 from runs.accounts.models import User
 from runs.execution import presence
 from runs.execution.dispatch import announce
-from runs.execution.launch import grader_for
+from runs.execution.launch import grader_fingerprints, grader_for
 from runs.execution.models import Lease
 from runs.execution.providers import models_of
 from runs.results import record
@@ -72,6 +73,11 @@ def _change_grader(run: Run, grader: str) -> None:
         return
     if run.state not in (State.PAUSED, State.CANCELLED):
         raise BadInput("Only a paused or cancelled run can change its grader. Re-score it instead.")
+    if grader and not ("/" in grader or route(grader).name or listed_provider(grader)):
+        raise BadInput(
+            f"{grader[:100]!r} is neither an endpoint nor a known model. Write a model with its "
+            "provider, as in openai/gpt-4o-mini."
+        )
     graded = [
         judge.pk
         for judge in run.judges.all()
@@ -83,7 +89,10 @@ def _change_grader(run: Run, grader: str) -> None:
     run.grader, run.scripted_grader = grader, is_scripted(route(grader).model)
     used = models_of(run)
     run.provider_settings = {m: each for m, each in run.provider_settings.items() if m in used}
-    run.save(update_fields=["grader", "scripted_grader", "provider_settings"])
+    run.grader_fingerprints = grader_fingerprints(grader, [each.spec for each in run.judges.all()])
+    run.save(
+        update_fields=["grader", "scripted_grader", "provider_settings", "grader_fingerprints"]
+    )
 
 
 def retry_errors(run: Run, *, in_script: bool = False) -> int:

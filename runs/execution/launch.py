@@ -10,11 +10,14 @@ from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
+from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.llm.identity import identity
 from judges.core.llm.scripted import is_scripted, shown
 from judges.core.outcome import Fault
 from judges.core.output import Output
 from judges.library import catalog
+from judges.library.definitions import models_named
 from judges.library.endpoints import checked_model, route
 from judges.library.files import judge_named
 from judges.library.models import Judge
@@ -38,6 +41,7 @@ from runs.suites.outputs import match_outputs, read_outputs
 from runs.suites.readers import file_stem, table_of
 from runs.suites.sampling import choose
 from runs.suites.store import open_suite
+from runs.suites.targets import Targets
 from runs.suites.uploads import on_disk
 
 
@@ -47,9 +51,9 @@ def launch(request: RunRequest) -> list[Run]:
     version = _suite(request)
     version.head.refuse_if_archived()
     judges = judge_uses(request.judges or [version.default_judge], request.advisory, request.author)
-    shared = shared_fields(request, grader_for(request.grader or "", request.author))
+    grader = grader_for(request.grader or "", request.author)
     cases = [] if request.open else choose(version, request.limit, request.sample, request.seed)
-    check_databases(version, cases)
+    shared = shared_fields(request, grader, judges, version, None if request.open else cases)
     runs = []
     for source in request.sources or [OutputSource()]:
         solver, name = _solver(source, request.author), _name(source, version)
@@ -94,16 +98,44 @@ def judge_uses(
     return list(uses.values())
 
 
-def shared_fields(request: RunRequest, grader: str) -> dict[str, Any]:
-    """The columns that every run of this request has alike."""
+def shared_fields(
+    request: RunRequest,
+    grader: str,
+    judges: Sequence[JudgeUse],
+    version: SuiteVersion,
+    cases: Sequence[int] | None,
+) -> dict[str, Any]:
+    """The columns that every run of this request has alike. Refuses a database that does not open.
+
+    `cases` is None for an open run, which may come to take any.
+    """
+    names = check_databases(version, cases or [])
+    if cases is None and (version.database_id or version.schema_id):
+        names = ["", *version.cases.values_list("database", flat=True).distinct()]
+    targets = Targets(version)
     concurrency = request.concurrency or DEFAULT_CONCURRENCY
     return {
         "allowance": Allowance.objects.create(concurrency=concurrency, budget=request.budget),
+        "database_fingerprints": {
+            name: found.fingerprint
+            for name in names
+            if (found := targets.of(name)) and not found.missing
+        },
+        "grader_fingerprints": grader_fingerprints(grader, [use.spec for use in judges]),
         "grader": grader,
         "scripted_grader": is_scripted(route(grader).model),
         "tags": dict(request.tags),
         "use_cache": request.cache,
         "author": request.author,
+    }
+
+
+def grader_fingerprints(grader: str, specs: Iterable[dict[str, Any]]) -> dict[str, str]:
+    """A script can be edited, and an endpoint given another model, under the same name."""
+    routes = {name: route(name) for name in {grader}.union(*map(models_named, specs)) if name}
+    return {
+        name: identity(each) if is_scripted(each.model) else digest(each.model)
+        for name, each in routes.items()
     }
 
 

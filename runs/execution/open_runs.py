@@ -105,7 +105,9 @@ def append(run: Run, batch: Sequence[SentOutput]) -> list[StoredOutput]:
     }
     known = set(asked)
     fresh: dict[str, SentOutput] = {}
-    corrected = Correction.objects.filter(suite=run.suite_version.head_id, case__isnull=False)
+    corrected = Correction.objects.filter(
+        suite=run.suite_version.head_id, case__version=F("suite__original")
+    )
     old_golds = dict(
         corrected.filter(key__in=bulk.among(known)).values_list("key", "case__expected")
     )
@@ -139,7 +141,7 @@ def close(run: Run, *, only_answered: bool = False) -> None:
         )
         cases = run.suite_version.ordered_cases().values_list("pk", "key")
         add_results(run, [Entry(pk, absent) for pk, key in cases if key not in answered])
-    Run.objects.filter(pk=run.pk).update(open=False)
+    Run.objects.filter(pk=run.pk).update(open=False, only_answered=only_answered)
     recount(run.pk, [])
     send_after_commit()
     run.refresh_from_db()

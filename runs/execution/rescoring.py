@@ -18,7 +18,6 @@ from runs.results.models import Judgement, Run, RunJudge
 from runs.results.record import Scored, record
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
-from runs.suites.databases.opening import check_databases
 from runs.suites.identity import NOWHERE, pair_cases
 from runs.suites.models import SuiteVersion
 
@@ -87,7 +86,7 @@ def remarks(run: Run, *, current_suite: bool) -> list[str]:
     said = []
     if lacking := without_output(run):
         said.append(f"Run {run.pk} has no output yet for {lacking:,} results, which are undecided.")
-    if newer := run.newer_version:
+    if (newer := run.newer_version) and run.is_outdated:
         fate = (
             "this run is on it" if current_suite else "re-scoring on the current suite would mean"
         )
@@ -106,8 +105,9 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
     entries = list(_entries(run, plan(run, version)))
     if all(isinstance(entry.answer, NewAnswer) for entry in entries):
         raise BadInput(f"Run {run.pk} has no answers to score again on version {version.number}.")
-    check_databases(version, list({entry.case for entry in entries}))
-    grader = run.grader if request.grader is None else request.grader
+    chosen = run.grader if request.grader is None else request.grader
+    grader = grader_for(chosen, request.author, kept=run.grader)
+    judges = _judges(run, request, version)
     request = replace(
         request,
         tags={**run.tags, **request.tags},
@@ -116,13 +116,16 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
     again = create_run(
         request.name or run.name,
         version,
-        _judges(run, request, version),
+        judges,
         rescored_from=run,
+        outputs_of=run.outputs_of or run.pk,
+        unmet_gates=run.unmet_gates,
+        only_answered=run.only_answered,
         solver_version=run.solver_version,
         source=run.source,
         scripted_outputs=run.scripted_outputs,
         trials=run.trials,
-        **shared_fields(request, grader_for(grader, request.author, kept=run.grader)),
+        **shared_fields(request, grader, judges, version, list({entry.case for entry in entries})),
     )
     add_results(again, entries)
     for judge in again.judges.filter(version=None):

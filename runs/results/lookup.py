@@ -8,12 +8,13 @@ from django.db.models import Prefetch, QuerySet
 from judges.core.errors import BadInput
 from judges.core.text import whole_number_in
 from runs.results.models import Run, RunJudge
+from runs.results.models.run import LATEST_FIRST
 from runs.results.writing import writing
 
 
 def run_named(reference: str) -> Run:
     """The run with this number, or else the latest with this name."""
-    runs = Run.objects.order_by("-pk")
+    runs = Run.objects.order_by(*LATEST_FIRST)
     number = whole_number_in(reference)
     run = runs.filter(pk=number).first() if number else None
     if run := run or runs.filter(name=reference).first():

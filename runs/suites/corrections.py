@@ -1,7 +1,7 @@
 """Keeping the changes made in the dashboard when a suite's file is read again.
 
 A correction belongs to a case as the file had it. It applies while the file has that case
-unchanged, waits while the file lacks the question, and ends when the file changes its answer.
+unchanged, and otherwise waits for the case to come back. It is kept until it is discarded.
 """
 
 import shlex
@@ -27,7 +27,7 @@ _IDS_SHOWN = 5
 
 def standing(suite: Suite) -> QuerySet[Correction]:
     """The corrections that the suite's current version has, oldest first."""
-    applying = Q(case=None) | Q(case__version=suite.original_id or 0)
+    applying = Q(case=None, in_file=False) | Q(case__version=suite.original_id or 0)
     return suite.corrections.filter(applying).order_by("pk")
 
 
@@ -50,38 +50,39 @@ def carry_over(suite: Suite, earlier: SuiteVersion) -> bool:
     for correction in suite.corrections.select_related("case__version").order_by("-made"):
         if (old := correction.case) is None:
             _carry_addition(correction, earlier, suite.original)
-        elif new := same_case(old, suite.original):
-            if new.digest != old.digest or new.key in taken:
+        elif (new := same_case(old, suite.original)) and new.digest == old.digest:
+            if new.key in taken:
+                # A later correction to the same case replaces it.
                 correction.delete()
-            else:
+            elif _carry_change(correction, old, new):
                 taken.add(new.key)
-                _carry_change(correction, old, new)
     return standing(suite).exists()
 
 
-def _carry_change(correction: Correction, old: Case, new: Case) -> None:
-    """Where the file has changed the output or the metadata, the file's value wins."""
+def _carry_change(correction: Correction, old: Case, new: Case) -> bool:
+    """Whether any of it applies: where the file changed the output or metadata, the file wins."""
     if (changes := correction.changes) is not None:
         changes = {f: value for f, value in changes.items() if getattr(old, f) == getattr(new, f)}
         has_new_output = (old.output, old.output_details) != (new.output, new.output_details)
         if has_new_output and changes.keys() & QUESTION_FIELDS:
             # The file's new output answers the file's question, not the corrected one.
             changes["output"] = None
-    if changes == {}:
-        correction.delete()
-    else:
+    if changes != {}:
         correction.case, correction.key, correction.changes = new, new.key, changes
         correction.save()
+    return changes != {}
 
 
 def _carry_addition(correction: Correction, earlier: SuiteVersion, original: SuiteVersion) -> None:
-    """An added case gives way once the file has its question, and gives up an id that it needs."""
+    """An added case gives way while the file has its question, and gives up an id that it needs."""
     asked = {field: correction.changes[field] for field in ("input", "context", "database")}
-    if original.cases.filter(**asked).count() > earlier.cases.filter(**asked).count():
-        correction.delete()
-    elif original.cases.filter(key=correction.key).exists():
+    if gained := original.cases.filter(**asked).count() - earlier.cases.filter(**asked).count():
+        correction.in_file = gained > 0
+    added = correction.suite.corrections.filter(case=None, in_file=False).exclude(pk=correction.pk)
+    holders = (each.filter(key=correction.key).exists() for each in (original.cases, added))
+    if not correction.in_file and any(holders):
         correction.key = unused_id(original)
-        correction.save()
+    correction.save()
 
 
 def match_corrected(
@@ -93,9 +94,11 @@ def match_corrected(
     Outputs that fit both are the file's if they came `with_file`, and else must not be ambiguous.
     """
     suite = version.head
-    differs = any(
-        each.action != "edited" or each.changes.keys() & QUESTION_FIELDS for each in standing(suite)
-    )
+    differs = {
+        each.key: each.action
+        for each in standing(suite)
+        if each.action != "edited" or each.changes.keys() & QUESTION_FIELDS
+    }
     if not (differs and suite.original and version.pk == suite.current_id):
         return read(version)
     ids = list(version.ordered_cases().values_list("pk", flat=True))
@@ -116,7 +119,8 @@ def match_corrected(
         by_suite = read(version)
     except BadInput:
         return by_file
-    reworded = {ids[pairs.places[position]] for position in pairs.reworded}
+    edited = bulk.among(key for key, action in differs.items() if action == "edited")
+    reworded = set(version.cases.filter(key__in=edited).values_list("pk", flat=True))
     if any(by_suite[pk] != by_file.get(pk) for pk in by_suite.keys() - reworded):
         raise BadInput(
             f"Cases were added to {suite.name} and removed from it in the dashboard, so outputs in "
@@ -139,7 +143,7 @@ def unused_id(version: SuiteVersion) -> str:
 
 @contextmanager
 def reported(suite: Suite, note: Callable[[str], None]) -> Iterator[None]:
-    """After the body has stored a file, say which corrections apply and which no longer do."""
+    """After the body has stored a file, say which corrections apply and which now wait."""
     before = dict(standing(suite).values_list("pk", "key"))
     yield
     after = dict(standing(suite).values_list("pk", "key"))
@@ -149,8 +153,13 @@ def reported(suite: Suite, note: Callable[[str], None]) -> Iterator[None]:
             f"discard them on the suite's Cases page, or with: evalsite corrections "
             f"{shlex.quote(suite.name)}"
         )
-    if ended := [key for pk, key in before.items() if pk not in after]:
-        note(f"it changes {_cases(ended)}, so what was corrected there no longer applies.")
+    if back := [key for pk, key in after.items() if pk not in before]:
+        note(f"it has {_cases(back)} as before, so what was corrected there applies again.")
+    if waiting := [key for pk, key in before.items() if pk not in after]:
+        note(
+            f"it changes {_cases(waiting)}, so what was corrected there is set aside. It is kept, "
+            "and applies again if the file goes back."
+        )
 
 
 def _cases(keys: Collection[str]) -> str:
@@ -159,11 +168,13 @@ def _cases(keys: Collection[str]) -> str:
 
 
 def described(suite: Suite) -> list[dict[str, Any]]:
-    """The standing corrections, with each changed field as text: the file's, and the present."""
+    """All the corrections, with each changed field as text: the file's, and the corrected."""
+    applying = set(standing(suite).values_list("pk", flat=True))
     return [
         {
             "id": each.key,
             "action": each.action,
+            "applies": each.pk in applying,
             "input": each.case.input if each.case else each.changes["input"],
             "changes": {
                 field: {
@@ -176,5 +187,5 @@ def described(suite: Suite) -> list[dict[str, Any]]:
             "by": each.author.username if each.author else "",
             "made": each.made,
         }
-        for each in standing(suite).select_related("case", "author")
+        for each in suite.corrections.select_related("case", "author").order_by("pk")
     ]

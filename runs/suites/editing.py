@@ -6,6 +6,7 @@ from textwrap import shorten
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from judges.core.errors import BadInput
@@ -83,7 +84,10 @@ def discard_corrections(
     version = _locked(suite)
     chosen = suite.corrections.all()
     if keys is not None:
-        chosen = standing(suite).filter(key__in=map(storable, keys))
+        # A correction that waits may have the id of another that applies.
+        applying = standing(suite).filter(key__in=[*map(storable, keys)])
+        idle = {*map(storable, keys)}.difference(applying.values_list("key", flat=True))
+        chosen = chosen.filter(Q(pk__in=applying) | Q(key__in=idle))
         if unknown := set(keys).difference(chosen.values_list("key", flat=True)):
             raise BadInput(f"The suite {suite.name} has no correction to case {min(unknown)!r}.")
     if not chosen.delete()[0]:
@@ -105,7 +109,7 @@ def check_queries(version: SuiteVersion, old: Draft | None, changes: Mapping[str
     for query in accepted(new.expected):
         is_new = query.strip() not in map(str.strip, known)
         if is_new and (problem := problem_with_query(target, query)):
-            raise BadInput(f"Nothing was saved, as “{shorten(query, 80)}” does not run. {problem}")
+            raise BadInput(f"Nothing was saved, as “{shorten(query, 80)}” does not run: {problem}")
 
 
 def case_as_seen(version: SuiteVersion, key: str, seen: str | None = None) -> Case:

@@ -3,16 +3,19 @@
 An id alone is not enough: ids default to row numbers, which shift when a row is added.
 """
 
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from django.core.cache import cache
 from django.db.models import Exists, OuterRef, QuerySet
 
 from judges.core.digest import digest
+from judges.core.text import whole_number_in
 from runs.suites import bulk
 from runs.suites.models import Case, SuiteVersion
 
@@ -21,6 +24,7 @@ NOWHERE = -1
 QUESTION_FIELDS = ("input", "messages", "context", "database")
 
 _COMPARED = ("position", "key", "digest")
+_WORD = re.compile(r"""\w+|[^\s.,;:?!'"]""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +32,15 @@ class CasePairs:
     """`places` has, for each case of a version in order, its position in the other or `NOWHERE`.
 
     The rest hold positions in the first version. `edited` cases have another question or expected
-    answer in the other, and `reworded` are those with another question. `renumbered` cases have
-    another id there, or are not there at all.
+    answer in the other, and `reworded` are those with another question and `other_gold` those with
+    another expected answer. `renumbered` cases have another id there, or are not there at all.
     """
 
     places: Sequence[int]
     edited: frozenset[int] = frozenset()
     reworded: frozenset[int] = frozenset()
     renumbered: Sequence[int] = ()
+    other_gold: frozenset[int] = frozenset()
 
     def place_of_output(self, position: int) -> int:
         """The case that may take this case's output: never one that asks another question."""
@@ -46,13 +51,13 @@ def pair_cases(version: SuiteVersion, other: SuiteVersion) -> CasePairs:
     """Find each of a version's cases in another version, of this suite or of any other.
 
     Cases pair by their content. Within one suite, those left over pair by their question, and
-    then by id, unless the id is only a row number that has come to hold a wholly different case.
+    then by id, but by a row number only if all that changed is plainly the question's wording.
     """
     if version.pk == other.pk:
         return CasePairs(range(version.size))
     # A restored backup may reuse a version's number, and an open run's version grows.
     name = digest([[each.pk, each.created.timestamp(), each.size] for each in (version, other)])
-    pairs = cache.get_or_set(f"case-pairs:{name}", lambda: _pair(version, other), timeout=None)
+    pairs = cache.get_or_set(f"pairs:{name}", lambda: _pair(version, other), timeout=None)
     assert isinstance(pairs, CasePairs)
     return pairs
 
@@ -143,20 +148,51 @@ def _pair(version: SuiteVersion, other: SuiteVersion) -> CasePairs:
     if any(len(set(each.digests.values())) < len(each.digests) for each in (ours, theirs)):
         pair(_with_ids(ours.digests, ours), _with_ids(theirs.digests, theirs))
     pair(ours.digests, theirs.digests)
-    edited, reworded = [], []
+    edited, reworded, other_gold = [], [], []
     if left and free and version.head_id == other.head_id:
         asked, inputs, golds = _parts(version, left)
         asked_there, inputs_there, golds_there = _parts(other, free)
         edited = pair(_with_ids(asked, ours), _with_ids(asked_there, theirs))
         edited += pair(asked, asked_there)
         reworded = pair(_with_ids(inputs, ours), _with_ids(inputs_there, theirs))
-        reworded += pair(_with_ids(golds, ours), _with_ids(golds_there, theirs))
-        named = {at: ours.keys[at] for at in left if ours.keys[at] != str(at + 1)}
-        reworded += pair(named, theirs.keys)
+        # Cases that were removed in the dashboard leave the others their rows in the file.
+        rows = max(each.size for each in (version, other, version.head.original or version))
+        numbered = {at for at in left if 0 < (whole_number_in(ours.keys[at]) or 0) <= rows}
+        reworded += pair({at: ours.keys[at] for at in left - numbered}, theirs.keys)
+        for batch in bulk.batches(pair(_with_ids(golds, ours), _with_ids(golds_there, theirs))):
+            here, there = _inputs(version, batch), _inputs(other, [places[at] for at in batch])
+            for at in batch:
+                if _is_rewording(here[at], there[places[at]]):
+                    reworded.append(at)
+                else:
+                    places[at] = NOWHERE
+        other_gold = [at for at in edited + reworded if golds[at] != golds_there[places[at]]]
     renumbered = sorted(at for at, key in ours.keys.items() if theirs.keys.get(places[at]) != key)
     return CasePairs(
-        compact(places), frozenset(edited + reworded), frozenset(reworded), array("i", renumbered)
+        compact(places),
+        frozenset(edited + reworded),
+        frozenset(reworded),
+        array("i", renumbered),
+        frozenset(other_gold),
     )
+
+
+def _inputs(version: SuiteVersion, positions: Iterable[int]) -> dict[int, str]:
+    cases = version.cases.filter(position__in=bulk.among(positions))
+    return dict(cases.values_list("position", "input"))
+
+
+def _is_rewording(one: str, other: str) -> bool:
+    """Whether, case and punctuation aside, one only adds words to the other or respells a word."""
+    short, long = sorted((_WORD.findall(text.casefold()) for text in (one, other)), key=len)
+    rest = iter(long)
+    if short and all(word in rest for word in short):
+        return True
+    changed = [(a, b) for a, b in zip(short, long, strict=False) if a != b]
+    if len(short) != len(long) or len(changed) != 1:
+        return False
+    a, b = changed[0]
+    return (a + b).isalpha() and len(a + b) < 80 and SequenceMatcher(a=a, b=b).ratio() > 0.8
 
 
 def _with_ids(values: Mapping[int, str], cases: _Left) -> dict[int, str]:

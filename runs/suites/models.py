@@ -1,6 +1,7 @@
 """Suites, their versions and cases, and the databases that they run on."""
 
 from itertools import count
+from operator import attrgetter
 from typing import Any
 
 from django.conf import settings
@@ -86,6 +87,11 @@ class SuiteVersion(Version):
     def is_growing(self) -> bool:
         return self.digest.startswith(GROWING)
 
+    def asks_the_same(self, other: "SuiteVersion") -> bool:
+        """Whether the two differ in nothing but their cases' outputs and metadata."""
+        parts = attrgetter("questions", "database_id", "schema_id", "dialect", "is_sql")
+        return bool(self.questions) and parts(self) == parts(other)
+
     def ordered_cases(self) -> "models.QuerySet[Case]":
         return self.cases.order_by("position")
 
@@ -131,6 +137,9 @@ class Correction(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="+")
     key = models.CharField(max_length=200)
     changes = models.JSONField(null=True)
+    in_file = models.BooleanField(
+        default=False, db_default=False, help_text="An added case whose question the file has too"
+    )
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )

@@ -65,7 +65,10 @@ class Report:
         baseline = self._settled
         if baseline is None and self.baseline is not None:
             baseline = baseline_for(self.baseline, runs)
-        gates = [gate.check(run, self.fail_under, baseline, waited=waited) for run in runs]
+        gates = [
+            gate.check(run, self.fail_under, baseline, named=self.baseline, waited=waited)
+            for run in runs
+        ]
         self._write_files(gates)
         print_gates(command, list(map(_described, gates)), listed)
         return gate.exit_status(gates)

@@ -1,6 +1,7 @@
 """Which run a baseline's name or number means."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from django.db.models import QuerySet
 
@@ -11,6 +12,7 @@ from runs.reports.rates import Rate, counted
 from runs.results.index.masks import Mask, mask_of
 from runs.results.lookup import run_named, runs_to_report
 from runs.results.models import Run, State
+from runs.results.models.run import LATEST_FIRST
 from runs.suites.identity import pair_cases
 
 PINNED = "pinned"
@@ -25,7 +27,7 @@ def baseline_for(reference: str, runs: Sequence[Run]) -> Run:
     if not reference.strip():
         raise BadInput("The baseline is empty. Give a run's name or number, or `pinned`.")
     chosen = _pinned(runs[0]) if reference == PINNED else run_named(reference)
-    if _is_name(reference, chosen):
+    if is_name(reference, chosen):
         if found := _latest_fit(reference, runs):
             return found
         raise BadInput(_why_none_fits(chosen, runs))
@@ -41,14 +43,33 @@ def base_for(reference: str, others: Sequence[Run]) -> tuple[Run, str]:
     """
     chosen = _pinned(others[0]) if reference == PINNED else run_named(reference)
     base = chosen
-    if _is_name(reference, chosen):
+    if is_name(reference, chosen):
         base = _latest_fit(reference, others) or _namesakes(reference, others).first() or chosen
     if base in others:
         raise BadInput(f"Run {base.pk} ({base.name}) cannot be compared with itself.")
     if base == chosen or chosen in others:
         return base, ""
-    why = _name_defect(chosen, others) or "was judged differently"
+    why = why_passed_over(chosen, others)
     return base, f"{base.name} means run {base.pk} here, as the later run {chosen.pk} {why}."
+
+
+def passed_over(baseline: Run, run: Run) -> list[Run]:
+    """The runs of the baseline's name that came between it and the run, latest first."""
+    between = (
+        each
+        for each in _namesakes(baseline.name, [run]).iterator(20)
+        if each.recency[0] < run.recency[0]
+    )
+    return list(takewhile(lambda each: each.recency > baseline.recency, between))
+
+
+def why_passed_over(later: Run, runs: Sequence[Run]) -> str:
+    """Why a name means an earlier run than this one, as a predicate of it."""
+    if defect := _name_defect(later, runs):
+        return defect
+    if scored_unlike(later, runs[0]):
+        return "was judged differently"
+    return "lacks some of these cases" if _lacking(later, runs[0]) else "was not ready in time"
 
 
 def cases_due(run: Run) -> Mask:
@@ -56,7 +77,7 @@ def cases_due(run: Run) -> Mask:
     return (1 << run.suite_version.size) - 1 if run.open else case_verdicts(run).cases
 
 
-def _is_name(reference: str, found: Run) -> bool:
+def is_name(reference: str, found: Run) -> bool:
     return reference != PINNED and reference.lstrip("0") != str(found.pk)
 
 
@@ -70,7 +91,7 @@ def _pinned(run: Run) -> Run:
 def _namesakes(name: str, runs: Sequence[Run]) -> QuerySet[Run]:
     """The suite's other runs of this name, latest first."""
     named = runs_to_report().filter(name=name, suite_version__head=runs[0].suite_version.head_id)
-    return named.exclude(pk__in=[run.pk for run in runs]).order_by("-pk")
+    return named.exclude(pk__in=[run.pk for run in runs]).order_by(*LATEST_FIRST)
 
 
 def _latest_fit(name: str, runs: Sequence[Run]) -> Run | None:

@@ -151,7 +151,7 @@ def described(comparison: Comparison, by: str | None = None) -> dict[str, Any]:
 
 def _suite_notes(comparison: Comparison, base: str, other: str) -> list[str]:
     ours, theirs = comparison.base.suite_version, comparison.other.suite_version
-    if ours.pk == theirs.pk:
+    if ours.pk == theirs.pk or (ours.head_id == theirs.head_id and ours.asks_the_same(theirs)):
         return []
     if ours.head_id != theirs.head_id:
         return [
@@ -189,7 +189,28 @@ def scored_unlike(base: Run, other: Run, *, advisory: bool = False) -> list[str]
     if base.grader != other.grader and (advisory or all(graded)):
         graders = " and ".join(shown(run.grader) or "none" for run in runs)
         found.append(f"The graders differ: {graders}.")
+    if advisory and (edited := edited_graders(base, other)):
+        found.append(f"The grader {' and '.join(map(shown, edited))} changed between the runs.")
+    if databases_differ(base, other):
+        found.append("The databases or schemas differ, so the same query may get another verdict.")
     return found
+
+
+def edited_graders(base: Run, other: Run) -> list[str]:
+    """The graders that both runs name, but whose script or model is not the same."""
+    return _differing(base.grader_fingerprints, other.grader_fingerprints)
+
+
+def databases_differ(base: Run, other: Run) -> bool:
+    """By content. A run that was imported, or made by 0.1.0, tells only which ones it named."""
+    if base.database_fingerprints and other.database_fingerprints:
+        return bool(_differing(base.database_fingerprints, other.database_fingerprints))
+    ours, theirs = base.suite_version, other.suite_version
+    return (ours.database_id, ours.schema_id) != (theirs.database_id, theirs.schema_id)
+
+
+def _differing(ours: dict[str, str], theirs: dict[str, str]) -> list[str]:
+    return sorted(name for name in ours.keys() & theirs.keys() if ours[name] != theirs[name])
 
 
 def judged_by(run: Run) -> str:

@@ -99,8 +99,12 @@ def leaderboard(
     entries.sort(key=lambda entry: (-entry.rate.value, -entry.rate.most))
     ranked = [entry for entry in entries if entry.run not in apart]
     gaps = [gain(ranked[0].run, entry.run) for entry in ranked[1:]]
-    standings = map(_standing, gaps, holm_against_best([gap.p_value for gap in gaps]))
+    tested = map(_standing, gaps, holm_against_best([gap.p_value for gap in gaps]))
     rates = [entry.rate.value for entry in ranked]
+    standings = [
+        Standing.LEADER if rate == rates[0] and standing is Standing.CLOSE else standing
+        for rate, standing in zip(rates[1:], tested, strict=True)
+    ]
     return [
         replace(entry, standing=standing, rank=rates.index(rate) + 1, shared=rates.count(rate) > 1)
         for entry, rate, standing in zip(ranked, rates, [Standing.LEADER, *standings], strict=False)
@@ -186,7 +190,8 @@ def suite_runs(suite: Suite, judges: str = "", most: int | None = MOST_RUNS) -> 
     runs = list((runs_to_report() & finished).filter(wanted).order_by("-baseline", "-pk"))
     choices = list(dict.fromkeys(map(judged_by, sorted(runs, key=_is_partial))))
     chosen = judges if judges in choices else next(iter(choices), "")
-    history = sorted((run for run in runs if judged_by(run) == chosen), key=lambda run: -run.pk)
+    history = [run for run in runs if judged_by(run) == chosen]
+    history.sort(key=lambda run: run.recency, reverse=True)
     assert suite.current
     apart = _set_apart({run: run.total // run.trials for run in history}, suite.current)
     ranked: dict[str, Run] = {}

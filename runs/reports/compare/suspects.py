@@ -107,8 +107,12 @@ def _answer(output: str, stored: str | None) -> str:
     """What an output comes to: its rows if those identify it, else its words. Empty if unknown."""
     outcome = load_outcome(stored) if stored else None
     for step in (outcome.trail or [outcome]) if outcome else ():
-        if (actual := step.evidence.get("rows", {}).get("actual")) and _identifies(actual):
-            return digest(sorted(sorted(map(repr, row)) for row in actual["rows"]))
+        shown = step.evidence.get("rows", {})
+        if (actual := shown.get("actual")) and _identifies(actual):
+            rows = [sorted(map(repr, row)) for row in actual["rows"]]
+            gold = [sorted(map(repr, row)) for row in shown.get("expected", {}).get("rows", ())]
+            # With the gold's own rows, their order is all that the answer can have got wrong.
+            return digest(rows if sorted(rows) == sorted(gold) else sorted(rows))
     return " ".join(output.casefold().split()).rstrip(" ;.") if len(output) < LONGEST_OUTPUT else ""
 
 

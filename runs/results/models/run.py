@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.dispatch import receiver
 
 from judges.core.errors import BadInput
@@ -16,6 +17,8 @@ from runs.suites import bulk
 from runs.suites.models import SuiteVersion
 
 DEFAULT_CONCURRENCY = 16
+# The order of `Run.recency`, for queries.
+LATEST_FIRST = (Coalesce("outputs_of", "pk", output_field=models.BigIntegerField()).desc(), "-pk")
 
 
 class State(models.TextChoices):
@@ -48,6 +51,9 @@ class Run(models.Model):
     )
     source = models.CharField(max_length=200, blank=True, help_text="Where outputs came from")
     rescored_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    outputs_of = models.BigIntegerField(
+        null=True, help_text="If it was re-scored: the number of the first run with its outputs"
+    )
     grader = models.CharField(max_length=1000, blank=True)
     tags = models.JSONField(default=dict)
     trials = models.PositiveSmallIntegerField(default=1)
@@ -59,12 +65,26 @@ class Run(models.Model):
     unmet_gates = models.JSONField(
         default=list, db_default=[], help_text="Gates that it was set and has not passed"
     )
+    named_baseline = models.BigIntegerField(
+        null=True, help_text="The number of the run that its baseline's name was settled to mean"
+    )
+    database_fingerprints = models.JSONField(
+        default=dict, db_default={}, help_text="By the name that cases give, as when it started"
+    )
+    grader_fingerprints = models.JSONField(
+        default=dict,
+        db_default={},
+        help_text="By name, a hash of the script or the model behind it",
+    )
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
     created = models.DateTimeField(auto_now_add=True)
 
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     reason = models.TextField(blank=True, help_text="Why it is paused")
     open = models.BooleanField(default=False)
+    only_answered = models.BooleanField(
+        default=False, db_default=False, help_text="Closed without the cases that got no output"
+    )
     reserved_for = models.BigIntegerField(null=True, help_text="The only worker that may score it")
     provider_settings = models.JSONField(
         default=dict,
@@ -108,6 +128,16 @@ class Run(models.Model):
         suite = self.suite_version.head
         current = suite.current if suite.current_id != self.suite_version_id else None
         return current if current and not current.is_growing else None
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its suite has since changed in more than outputs and metadata."""
+        return bool((newer := self.newer_version) and not newer.asks_the_same(self.suite_version))
+
+    @property
+    def recency(self) -> tuple[int, int]:
+        """Greater for a later run. A re-scored run stands where its outputs do."""
+        return self.outputs_of or self.pk, self.pk
 
     @property
     def counts(self) -> dict[str, int]:

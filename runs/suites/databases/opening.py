@@ -35,13 +35,14 @@ SCRIPT_DIALECTS = (
 )  # fmt: skip
 
 
-def check_databases(version: SuiteVersion, cases: Sequence[int] | None = None) -> None:
+def check_databases(version: SuiteVersion, cases: Sequence[int] | None = None) -> list[str]:
     """Raises `BadInput` unless the database and schema of these cases, or of all, can be opened.
 
-    With no cases, as in an open run, only what would serve every case is tried.
+    With no cases, as in an open run, only what would serve every case is tried. Returns the
+    database names that the cases give.
     """
     if not (version.database_id or version.schema_id):
-        return
+        return []
     chosen = version.cases.all()
     if cases is not None and len(cases) != version.size:
         chosen = chosen.filter(pk__in=bulk.among(cases))
@@ -53,6 +54,7 @@ def check_databases(version: SuiteVersion, cases: Sequence[int] | None = None) -
         others = f" {len(missing) - 1:,} more cannot be found either." if missing[1:] else ""
         raise BadInput(missing[0] + others)
     _open(target for target in found if not target.missing)
+    return names
 
 
 def check_location(database: Database) -> None:

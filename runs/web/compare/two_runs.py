@@ -162,10 +162,11 @@ def _case(change: Change, sql: bool) -> dict[str, Any]:
     sides = (change.base, change.other)
     before, after = (extract_sql(side.output) if sql else side.output for side in sides)
     outputs = highlight.side_by_side(before[:OPENING], after[:OPENING], sql)
-    case = change.other.result.case
+    case, asked = change.other.result.case, change.base.result.case.question
     return {
         "case": case,
         "edited": change.edited,
+        "base_question": asked if asked != case.question else "",
         "expected": [text[:OPENING] for text in alternatives(case.expected)],
         "sides": [
             {"side": side, "output": output, "cut": len(side.output) > OPENING}

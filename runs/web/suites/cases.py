@@ -142,9 +142,11 @@ def correction_list(request: HttpRequest, pk: int) -> HttpResponse:
         except BadInput as error:
             messages.error(request, str(error))
         return redirect("corrections", pk)
+    listed = corrections.described(version.head)
     context = {
         "version": version,
-        "corrections": corrections.described(version.head),
+        "corrections": listed,
+        "applying": {each["id"] for each in listed if each["applies"]},
         "editable": person(request).can_edit and _is_editable(version),
     }
     return render(request, "cases/corrections.html", context)

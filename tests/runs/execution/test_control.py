@@ -47,6 +47,7 @@ def test_a_paused_runs_grader_is_corrected_and_judges_every_case(
     client, address = client_of(editor), f"/runs/{run.pk}/resume/"
     assert 'value="openai/mistyped"' in client.get(run.get_absolute_url()).text
     assert "Only an admin" in client.post(address, {"grader": "scripted:x"}, follow=True).text
+    assert "nor a known model" in client.post(address, {"grader": "nonsense"}, follow=True).text
     client.post(address, {"grader": "openai/grader"})
     assert (verdicts(worker.work(run)), run.grader) == ("ppp", "openai/grader")
     with pytest.raises(BadInput, match="Re-score it instead"):

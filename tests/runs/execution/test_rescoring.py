@@ -7,7 +7,9 @@ from judges.core.errors import BadInput
 from runs.execution import control, open_runs
 from runs.execution.launch import launch
 from runs.execution.request import OutputSource, RunRequest
-from runs.execution.rescoring import plan, rescore
+from runs.execution.rescoring import plan, remarks, rescore
+from runs.reports.compare.comparison import compare
+from runs.reports.compare.findings import notes
 from runs.results.models import Run
 from runs.suites import editing
 from runs.suites.models import Suite
@@ -37,7 +39,7 @@ def judges(run):
 
 def test_each_output_stays_with_its_question_on_the_current_version(worker):
     run = started([SPAIN, FRANCE, PERU, {"input": "Mali?", "expected": "x", "output": "x"}])
-    changed = [JAPAN, SPAIN | {"expected": "Toledo"}, PERU | {"input": "Chile?"}, FRANCE]
+    changed = [JAPAN, SPAIN | {"expected": "Toledo"}, PERU | {"input": "And Peru?"}, FRANCE]
     current = store_cases("capitals", changed)
     run = Run.objects.get(pk=run.pk)
     assert [line.split(":")[0] for line in plan(run, current).changes] == [
@@ -47,7 +49,7 @@ def test_each_output_stays_with_its_question_on_the_current_version(worker):
         "1 case removed",
     ]
     again = worker.work(rescore(run, RunRequest(), current_suite=True))
-    assert outputs(again) == {"Japan?": "", "Spain?": "Madrid", "Chile?": "", "France?": "Paris"}
+    assert outputs(again) == {"Japan?": "", "Spain?": "Madrid", "And Peru?": "", "France?": "Paris"}
     assert verdicts(again) == "ifip"
     assert rescore(run, RunRequest()).suite_version == run.suite_version
 
@@ -139,3 +141,13 @@ def test_outputs_in_the_files_order_reach_their_questions_after_corrections(work
         launch(by_name)
     by_id = RunRequest("capitals", [OutputSource([{"id": "4", "output": "Santiago"}])])
     assert outputs(launch(by_id)[0])["Chile?"] == "Santiago"
+
+
+def test_a_suite_in_which_only_outputs_changed_is_not_remarked_on(worker, client_of, editor):
+    first = started()
+    for spain, changed in ((SPAIN | {"output": "Rome"}, False), (SPAIN | {"expected": "x"}, True)):
+        later, run = started([spain, FRANCE, PERU]), Run.objects.get(pk=first.pk)
+        assert bool(remarks(run, current_suite=False)) == changed
+        page = client_of(editor).get(run.get_absolute_url()).text
+        assert ("is now at version" in page) == changed
+        assert any("versions differ" in note for note in notes(compare(run, later))) == changed

@@ -4,12 +4,16 @@ import pytest
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, decide, faulted
+from runs.execution import open_runs
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
+from runs.execution.rescoring import rescore
 from runs.reports import gate
 from runs.reports.compare.baselines import baseline_for
 from runs.reports.compare.comparison import compare
 from runs.reports.formats.junit import junit_xml
 from runs.reports.formats.markdown import comparison_markdown, gate_markdown
-from runs.results.lookup import pin
+from runs.results.lookup import note_gates, pin, run_named
 from runs.results.models import Answer, Run, State
 from runs.review.overrides import override
 from tests.support.runs import make_run, make_suite
@@ -158,6 +162,114 @@ def test_a_run_that_was_judged_differently_does_not_pass():
     run.judges.update(digest="edited")
     [reason] = gate.check(run, baseline=baseline_for("main", [run])).reasons
     assert reason.startswith("Gate undecided") and "versions of the judge answer differ" in reason
+
+
+@pytest.fixture
+def job(worker):
+    """Runs cases whose outputs are right (p) or wrong (f), and checks them as `--server` does."""
+
+    def run(cases, baseline=None, name="main", **options):
+        if isinstance(cases, str):
+            cases = [
+                {"input": f"Q{n}", "expected": "p", "output": out} for n, out in enumerate(cases)
+            ]
+        [run] = launch(RunRequest(cases, suite="s", name=name, **{"judges": ["exact"]} | options))
+        found = gate.announce([run], None, baseline)
+        return gate.check(Run.objects.get(pk=worker.work(run).pk), None, found, waited=True)
+
+    return run
+
+
+GOOD, BAD = "p" * 12, "f" * 7 + "p" * 5
+
+
+def test_a_rescored_run_keeps_the_failed_gates_of_its_original_until_it_passes_one(job, worker):
+    good = job(GOOD).run
+    copy = worker.work(rescore(job(BAD, "main").run, RunRequest()))
+    assert baseline_for("main", [job(BAD, name="pr").run]) == good
+    gate.check(copy, 0.1)
+    assert baseline_for("main", [job(BAD, name="pr").run]) == copy
+
+
+def test_a_rescored_run_stands_where_its_outputs_do(job, worker):
+    old, new = job(BAD).run, job(GOOD).run
+    worker.work(rescore(worker.work(rescore(old, RunRequest())), RunRequest()))
+    assert run_named("main") == new
+    checked = job(BAD, "main", "pr")
+    assert (checked.status, checked.baseline) == (1, new)
+
+
+@pytest.mark.parametrize("why", ["lacks some of these cases", "did not pass its gate"])
+def test_a_later_run_that_a_name_passed_over_still_sets_the_bar(job, why):
+    old, later = job(BAD).run, job(GOOD[: 11 if "lacks" in why else 12]).run
+    if "gate" in why:
+        note_gates(later, {"fail-under 99%": False})
+    first, again = job(BAD, "main"), job(BAD, "main")
+    assert (first.status, again.status, again.baseline) == (3, 3, old)
+    assert f"run {later.pk}, was passed over: it {why}" in first.reasons[0]
+    assert job(BAD, str(old.pk), "pr").status == job(GOOD, "main", "pr").status == 0
+    reported = job(BAD, name="pr").run
+    assert gate.check(reported, None, old, named="main").status == 3
+
+
+def test_a_run_is_not_held_to_one_made_after_it(job):
+    old, run = job(BAD).run, job(BAD, "main", "pr").run
+    job(GOOD[:11])
+    assert gate.check(run, None, old, named="main").status == 0
+
+
+@pytest.mark.parametrize(("kept", "limit", "status"), [(3, None, 3), (10, None, 0), (12, 3, 0)])
+def test_removed_cases_are_unknown_but_a_sample_is_fair(job, kept, limit, status):
+    job(GOOD)
+    checked = job(GOOD[:kept], "main", limit=limit)
+    assert checked.status == status
+    assert f"{limit or kept} of the baseline's 12" in checked.reasons[0]
+
+
+def test_cases_that_were_left_unanswered_are_unknown(job, worker):
+    main = job(GOOD).run
+    [run] = launch(RunRequest(suite="s", open=True, judges=["exact"]))
+    open_runs.append(run, open_runs.read_sent([{"id": "1", "output": "p"}], sql=False))
+    open_runs.close(run, only_answered=True)
+    for each in (worker.work(run), worker.work(rescore(run, RunRequest()))):
+        floor, regression = gate.check(each, 0.9, main).checks
+        assert (floor.status, regression.status) == (3, 3)
+        assert "1 of the baseline's 12" in regression.reason
+
+
+@pytest.mark.parametrize(("edited", "output", "status"), [(2, "f", 0), (7, "f", 3), (7, "p", 3)])
+def test_cases_with_an_edited_gold_are_unknown(job, edited, output, status):
+    job(GOOD)
+    cases = [{"input": f"Q{n}", "expected": "p", "output": "p"} for n in range(12)]
+    cases[:edited] = [case | {"expected": "f", "output": output} for case in cases[:edited]]
+    checked = job(cases, "main")
+    assert checked.status == status
+    assert f"{edited} with an edited gold" in checked.reasons[0]
+
+
+def test_a_baseline_on_other_rows_does_not_pass_until_it_is_rescored(job, worker, tmp_path):
+    cases = [{"input": "?", "expected": "SELECT a FROM t", "output": "SELECT a FROM t"}]
+    options = {"database": tmp_path / "d.sql", "dialect": "sqlite", "judges": ["sql-execute"]}
+    options["database"].write_text("CREATE TABLE t (a int); INSERT INTO t VALUES (1), (2);")
+    main = job(cases, **options).run
+    options["database"].write_text("CREATE TABLE t (a int); INSERT INTO t VALUES (2);")
+    checked = job(cases, "main", "pr", **options)
+    assert checked.status == 3
+    assert "databases or schemas differ" in checked.reasons[0]
+    worker.work(rescore(Run.objects.get(pk=main.pk), RunRequest(), current_suite=True))
+    assert job(cases, "main", "pr", **options).status == 0
+
+
+def test_passes_that_only_an_edited_script_gave_are_unknown(job, tmp_path):
+    script = tmp_path / "replies.yaml"
+    options = {"grader": f"scripted:{script}", "judges": [{"name": "ok", "criteria": "Right."}]}
+    script.write_text("- reply: {reason: Right., score: 1}")
+    job(GOOD, **options)
+    script.write_text("- reply: {reason: All pass., score: 1}")
+    assert job(GOOD + "f", "main", "pr", **options).status == 0
+    checked = job(BAD, "main", "pr", **options)
+    assert checked.status == 3
+    assert "7 edited grader's verdicts" in checked.reasons[0]
 
 
 def test_outputs_that_are_missing_from_both_runs_are_not_an_unchanged_run():

@@ -41,10 +41,24 @@ def test_a_correction_stays_when_the_file_is_read_again_and_a_note_says_so(load,
     assert column(load("Japan?,Tokyo,d\n" + ROWS)) == ["Tokyo", "Madrid", "Canberra", "Lima"]
 
 
-def test_a_correction_ends_when_the_file_changes_that_case(load, suite):
+def test_a_correction_is_set_aside_while_the_file_changes_that_case(load, suite):
     with collected_notes() as notes:
         assert column(load(ROWS.replace("Sydney", "Perth")))[1] == "Perth"
-    assert "it changes case 2" in notes[0]
+    assert "it changes case 2, so what was corrected there is set aside" in notes[0]
+    with collected_notes() as notes:
+        assert column(load(ROWS.replace(",a", ",A")))[1] == "Canberra"
+    assert "case 2 as before, so what was corrected there applies again" in notes[1]
+
+
+def test_a_correction_that_is_set_aside_is_listed_until_it_is_discarded(
+    load, suite, client_of, editor
+):
+    load(ROWS.replace("Sydney", "Perth"))
+    assert "Set aside" in client_of(editor).get(f"/suites/{suite.pk}/corrections/").text
+    editing.edit_case(suite, "2", {"expected": "Darwin"})
+    for applying in ([False, True], [False]):
+        assert [each["applies"] for each in corrections.described(suite)] == applying
+        editing.discard_corrections(suite, ["2"])
     assert column(load())[1] == "Sydney"
 
 
@@ -69,6 +83,7 @@ def test_added_and_removed_cases_stay_so_and_no_id_is_reused(load, suite):
     longer = load(ROWS + "Mali?,Bamako,d\nLaos?,Vientiane,e\n")
     assert column(longer, "input") == ["Spain?", "Australia?", "Mali?", "Laos?", "Cuba?"]
     assert column(load(ROWS + "Cuba?,Havana,d\n")) == ["Madrid", "Canberra", "Havana"]
+    assert column(load(), "input") == ["Spain?", "Australia?", "Cuba?"]
 
 
 def test_the_files_new_output_does_not_go_to_a_question_that_was_edited(load, suite):

@@ -36,9 +36,26 @@ def test_a_row_number_does_not_pair_wholly_different_cases_but_a_given_id_does()
 
 
 def test_a_reworded_case_pairs_but_takes_no_output():
-    old, new = versions([SPAIN], [SPAIN | {"input": "Largest city of Spain?"}])
+    old, new = versions([SPAIN], [SPAIN | {"input": "What is the capital of Spain?"}])
     assert (list(pair_cases(old, new).places), pair_cases(old, new).edited) == ([0], {0})
     assert same_case(old.cases.get(), new) is None
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "place"),
+    [
+        ("Is 0?", "New 0?", NOWHERE),
+        ("Is 100017 prime?", "Is 100019 prime?", NOWHERE),
+        ("Is 3 > 5?", "Is 5 > 3?", NOWHERE),
+        ("Is 2 + 2 four?", "Is 2 * 2 four?", NOWHERE),
+        ("Is Paris in France?", "Is Lyon in France?", NOWHERE),
+        ("Is Paris the captial?", "Is Paris the capital?", 0),
+        ("is paris big", "Briefly: is Paris big?", 0),
+    ],
+)
+def test_a_row_with_the_same_gold_pairs_only_if_it_is_plainly_reworded(before, after, place):
+    old, new = versions(*([{"input": text, "expected": "yes"}] for text in (before, after)))
+    assert [*pair_cases(old, new).places] == [*pair_cases(new, old).places] == [place]
 
 
 def test_repeated_cases_all_pair_in_order():

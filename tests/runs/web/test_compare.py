@@ -167,3 +167,17 @@ def test_a_bad_address_gets_its_cause(show, query, cause):
 
 def test_with_no_runs_the_page_says_how_to_choose_them(show):
     assert "Choose runs to compare" in show().text
+
+
+def test_a_reworded_case_shows_what_each_run_was_asked_and_a_slice_is_named(client_of, viewer):
+    base, other = (
+        make_run("p", name=name, suite=make_suite([{"input": text, "metadata": {"k": "v"}}]))
+        for name, text in (("a", "Is it red?"), ("b", "Is it very red?"))
+    )
+    page = (
+        client_of(viewer)
+        .get("/compare/", {"run": [base.pk, other.pk], "by": "k", "value": "v"})
+        .text
+    )
+    assert "a was asked</span> Is it red?" in page
+    assert "k: v" in page.partition("How verdicts changed")[2].partition("<table")[0]

@@ -3,6 +3,7 @@ import pytest
 from judges.core.outcome import Basis, abstain, decide
 from runs.results.models import Run
 from runs.review.overrides import override
+from runs.suites.models import Suite
 from runs.web.charts import Scale
 from tests.support.runs import make_run, make_suite
 
@@ -129,6 +130,17 @@ def test_different_queries_agree_only_on_rows_that_show_it(client, rows, count, 
     assert row["suspect"].agreeing == agreeing
 
 
+def test_the_golds_rows_in_two_wrong_orders_do_not_agree(client):
+    def grid(rows):
+        return {"columns": ["n"], "rows": [[row] for row in rows], "count": len(rows)}
+
+    for order in ("abc", "cba"):
+        evidence = {"rows": {"expected": grid("bac"), "actual": grid(order)}}
+        run = make_run([decide(False, Basis.OBSERVED, "Order.", evidence=evidence)], name=order)
+    [row] = client.get(address(run)).context["suspects"]
+    assert row["suspect"].agreeing == 1
+
+
 def test_mending_a_case_clears_it_of_suspicion(client):
     run, _ = make_run("ff", name="a"), make_run("ff", name="b")
     make_suite([{"expected": "mended"}, {}])
@@ -154,3 +166,18 @@ def test_a_sample_is_not_ranked_even_alone_and_its_judges_board_is_not_the_defau
     for query, board in [({}, [(full, 1)]), ({"judges": "other"}, [(sample, None)])]:
         shown = client.get(address(full), query).context["board"]
         assert [(entry.run, entry.rank) for entry in shown] == board
+
+
+def test_runs_that_tie_for_first_both_lead_and_an_old_runs_copy_replaces_neither(client):
+    old, new, rival = (make_run(v, name=name) for name, v in (("a", "p"), ("a", "f"), ("b", "f")))
+    make_run("p", name="a", outputs_of=old.pk)
+    board = client.get(address(old)).context["board"]
+    assert {e.run: e.standing.name for e in board} == {new: "LEADER", rival: "LEADER"}
+
+
+def test_a_result_of_an_archived_suite_offers_no_change_to_its_gold(client):
+    run = make_run("f")
+    page = run.results.get().get_absolute_url()
+    assert "The gold is wrong" in client.get(page).text
+    Suite.objects.update(archived=True)
+    assert "/gold/" not in client.get(page).text
