@@ -26,6 +26,12 @@ DETAILS: dict[str, tuple[str, ...]] = {
     "latency": (),
 }
 DETAIL_NAMED = {name: field for field, others in DETAILS.items() for name in (field, *others)}
+# NumPy prints a list with no commas, or inside array(...). Strings are matched to pass over them.
+_NUMPY = re.compile(
+    r"""(?P<item> '(?:[^'\\]|\\.)*+'? | "(?:[^"\\]|\\.)*+"? | [\]}] ) (?P<gap> \s++(?=['"\[{]) )?
+    | array(?=\() | ,\s*+dtype=[\w'<]{1,20}(?=\))""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -44,9 +50,12 @@ class Output:
             fields = ", ".join(DETAILS)
             raise BadInput(f"An output has no field {min(unknown)!r}. It has output, {fields}.")
         found = {}
-        for name, value in details.items():
-            if (read := _read(DETAIL_NAMED[name], value)) is not None:
-                found[DETAIL_NAMED[name]] = read
+        try:
+            for name, value in details.items():
+                if (read := _read(DETAIL_NAMED[name], value)) is not None:
+                    found[DETAIL_NAMED[name]] = read
+        except _OtherKind as error:
+            raise BadInput(str(error)) from None
         if not (output is None or isinstance(output, str)):
             output = orjson.dumps(_plain(output)).decode()
         text, found = _completed(output and storable(output), found)
@@ -124,6 +133,14 @@ def conversation_in(value: Any) -> list[Message]:
     return []
 
 
+def printed_value(text: str) -> Any:
+    """The value that Python or NumPy prints as this text; None if there is none."""
+    literal = _NUMPY.sub(lambda part: (part["item"] or "") + "," * bool(part["gap"]), text.strip())
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(literal)
+    return None
+
+
 def _completed(text: str | None, details: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
     """The text and details, with what one of them implies about the others."""
     if "messages" in details:
@@ -174,8 +191,8 @@ def _unpacked(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(orjson.JSONDecodeError):
             return _plain(orjson.loads(value))
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return _plain(ast.literal_eval(value.strip()))
+        if (printed := printed_value(value)) is not None:
+            return _plain(printed)
     return value
 
 
@@ -221,7 +238,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "contexts": (_passages, "a list of passages"),
     "tool_calls": (_tool_calls, "a list of calls, each with a name and arguments"),
     "messages": (_messages, "a list of messages, each with a role"),
-    "cost": (_amount, "a number of US dollars"),
-    "tokens": (_tokens, "a number"),
-    "latency": (_amount, "a number of seconds"),
+    "cost": (_amount, "a number of US dollars, 0 or more"),
+    "tokens": (_tokens, "a number, 0 or more"),
+    "latency": (_amount, "a number of seconds, 0 or more"),
 }

@@ -130,6 +130,17 @@ def usage(run: Run) -> Usage:
     )
 
 
+def total_cost(run: Run) -> float:
+    """US dollars for the run's model calls and, unless it only re-scored them, for its outputs."""
+    solver = run.solver_version
+    # What a model's outputs cost is among the run's calls already.
+    if run.rescored_from_id or (solver and solver.spec["kind"] == "prompt"):
+        return run.spent
+    # A ready-made output was written once, however many trials it has.
+    copies = 1 if solver or "imported" in run.tags else run.trials
+    return run.spent + float(run.tally.get("solver", {}).get("cost", 0)) / copies
+
+
 @dataclass(frozen=True, slots=True)
 class Bin:
     label: str

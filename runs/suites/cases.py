@@ -1,6 +1,5 @@
 """From the rows of a table to checked cases."""
 
-import ast
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -15,7 +14,8 @@ import orjson
 from judges.core.conversation import asking
 from judges.core.digest import digest
 from judges.core.errors import BadInput
-from judges.core.output import DETAILS, Output, conversation_in
+from judges.core.llm.errors import CUT_SHORT
+from judges.core.output import DETAILS, Output, conversation_in, printed_value
 from runs.suites import limits
 from runs.suites.alternatives import accepted_queries, looks_like_query
 from runs.suites.columns import GOLD_SQL, HEADERS, headers_of, match_columns, missing_column
@@ -27,8 +27,8 @@ T = TypeVar("T")
 
 _SHAPED = re.compile(r'\s*\{\s*"(?:kind|rows|schema|expectations)"\s*:')
 _LISTED = re.compile(r"""\[\s*["'].*["']\s*\]""", re.DOTALL)
-_NESTED = re.compile(r"""\{["'](?:text|answer_start|aliases|value)["']: """)
-_NUMPY_ARRAY = re.compile(r"array\((\[.*?\]),\s*dtype=\w+\)", re.DOTALL)
+_NESTED = re.compile(r"""\[?\{["'](?:text|answer_start|aliases|value)["']: """)
+_EARLIER_INDEX = re.compile(r"unnamed:_0(\.[0-9]+)?")
 _NOT_A_NAME = re.compile(r"[/\\:\x00-\x1f]|^[.~]")
 # promptfoo's JSON Lines and JSON, and Inspect's JSON.
 _RESULTS_KEYS = ({"testCase", "success"}, {"evalId", "results"}, {"eval", "samples"})
@@ -103,6 +103,9 @@ def read_cases(
             label = "" if index is None else case_key(index)
         except BadInput as error:
             raise table.source.refusal(str(error), line) from None
+        if draft.output and table.shortened:
+            shortened = (layout.get(name) in table.shortened for name in ("output", "expected"))
+            draft.output = spelled_as_expected(draft.output, draft.expected, *shortened)
         if label and "id" not in (*layout, *mapping) and index_is_id():
             draft.key = label
         elif label and not label.isdecimal():
@@ -147,12 +150,25 @@ def output_of(fields: Mapping[str, Any]) -> Output | None:
         cell = cell.text
     elif isinstance(cell, Mapping) and cell.keys() >= {"status_code", "body"}:
         # A line of OpenAI's batch output holds the whole HTTP response.
+        status, body = cell["status_code"], cell["body"]
         try:
-            cell = cell["body"]["choices"][0]["message"]["content"]
-        except (LookupError, TypeError):
-            cell = cell if cell["status_code"] == 200 else None
+            choice = body["choices"][0]
+            is_cut = as_text(choice.get("finish_reason")) in CUT_SHORT
+            cell = None if is_cut else choice["message"]["content"]
+        except (AttributeError, LookupError, TypeError):
+            cell = cell if status == 200 else None
     text = None if as_plain(cell) is None else as_text(cell)
     return Output.found(text, _sized(details) if details else details)
+
+
+def spelled_as_expected(
+    output: str, expected: Any, output_shortened: bool, expected_shortened: bool
+) -> str:
+    """The output, or the expected answer where the two differ only as one's 4.0 was read as 4."""
+    accepted = expected if isinstance(expected, list) else [expected]
+    if output_shortened and output not in accepted and f"{output}.0" in accepted:
+        return f"{output}.0"
+    return expected if expected_shortened and expected and output == f"{expected}.0" else output
 
 
 def input_of(fields: Mapping[str, Any]) -> Any:
@@ -184,7 +200,8 @@ def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> 
         raise BadInput(f"there are more than {limits.COLUMNS:,} columns.")
     if any(cells.keys() >= keys for keys in _RESULTS_KEYS):
         raise BadInput(
-            "these are another tool's results, not cases. `evalsite import` makes runs of them."
+            "these are another tool's results, not cases. To make runs of them, upload the file "
+            "on the New run page, or give it to `evalsite import` on the server."
         )
     layout = match_columns(cells, mapping, sql=sql)
     if "input" not in layout and ("messages" not in layout or mapping.get("input")):
@@ -193,6 +210,10 @@ def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> 
             "(in a command, with --column input=HEADER)."
         )
         raise missing_column(mapping.get("input") or "input", cells, advice)
+    for column in cells.keys() - layout.values():
+        # Each time pandas reads and saves a table, its row numbers become one more column.
+        if _EARLIER_INDEX.fullmatch(column_key(str(column))) and as_text(cells[column]).isdecimal():
+            layout[column] = column
     return layout
 
 
@@ -279,7 +300,7 @@ def _nested_answers(value: Any) -> list[Any] | None:
     if isinstance(value, str):
         if not _NESTED.match(value):
             return None
-        value = _mapping(_NUMPY_ARRAY.sub(r"\1", value))
+        value = _mapping(value) or printed_value(as_text(value))
     value = as_plain(value)
     if isinstance(value, list) and value:
         spans = [span for span in value if isinstance(span, dict) and "answer_start" in span]
@@ -337,9 +358,7 @@ def _mapping(cell: Any) -> Mapping[str, Any] | None:
     simple = '"' not in cell and "\\" not in cell
     with suppress(orjson.JSONDecodeError):
         return dict(orjson.loads(cell.replace("'", '"') if simple else cell))
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return literal if isinstance(literal := ast.literal_eval(cell), dict) else None
-    return None
+    return printed if isinstance(printed := printed_value(cell), dict) else None
 
 
 def _short(name: str, what: str) -> str:

@@ -1,8 +1,10 @@
 """Which case each row of outputs or labels is about. A key that a row has is never passed over."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from judges.core.output import DETAILS
 from runs.suites.cases import case_key
 from runs.suites.columns import ALIASES
 from runs.suites.identity import ids_by_question
@@ -11,17 +13,19 @@ from runs.suites.readers import INDEX, InputFile, Row
 from runs.suites.readers.values import column_key
 
 ID_HEADERS = ("id", *ALIASES["id"])
-# Any other header that ends in _id is a key only if its values prove to be.
+# Any other column is a key only if its values prove to be.
 KEY_HEADERS = (
     "case_id", "custom_id", "sample_id", "example_id", "test_id", "task_id", "item_id",
     "problem_id", "qid", "uid", "key",
 )  # fmt: skip
 INDEX_HEADERS = (INDEX, "index", "idx")
+_NUMBER = re.compile(r"-?[0-9.]+")
+_NEVER_KEYS = {"input", "output", "db_id", *DETAILS}
 USE_IDS = "A table with an id column needs no order."
 
 
 def key_cells(cells: Mapping[str, Any]) -> dict[str, Any]:
-    """The cells that could be a row's key. Their headers are in the form of `column_key`."""
+    """The cells whose headers, which are in the form of `column_key`, suggest a key."""
     names = ("id", "sid", *KEY_HEADERS, *INDEX_HEADERS)
     return {name: cell for name, cell in cells.items() if name in names or name.endswith("_id")}
 
@@ -38,7 +42,7 @@ class CaseKeys:
     def of(
         self, rows: Sequence[Row], *, by_position: bool = True, order_is_checked: bool = False
     ) -> list[str] | None:
-        """Each row's id, from its `key_cells`; None if the rows can only be taken in order.
+        """Each row's id, from whichever column holds it; None if the rows can only go in order.
 
         The ids of an `id` column are given even if the suite lacks them. Another key that fits no
         case is refused, unless the caller has another way to check the order. Unless `by_position`,
@@ -58,18 +62,59 @@ class CaseKeys:
     ) -> list[str] | None:
         columns = rows[0].cells
         named = [name for name in (*ID_HEADERS, *KEY_HEADERS) if name in columns]
-        others = [n for n in columns if n.endswith("_id") and n not in (*named, "db_id")]
         if named and named[0] in ID_HEADERS:
             ids = self._as_ids(self._values(rows, named[0]))
             # In OpenAI's batch output, `id` is the request's own.
             if len(named) == 1 or self._known.intersection(ids):
                 return ids
-        for name in (*named, *others):
-            if found := self._matched(name, self._values(rows, name)):
+        for name in named:
+            values = self._values(rows, name)
+            if found := self._by_metadata(name, values):
                 return found
+            if self._known.issuperset(ids := self._as_ids(values)):
+                return ids
+        keys, numbers = self._other_keys(rows, columns.keys() - {*named, *INDEX_HEADERS})
+        if len({tuple(ids) for ids in keys.values()}) > 1:
+            rivals = " and ".join(map(repr, keys))
+            raise self._source.refusal(f"{rivals} name different cases. Name the right one id.")
+        if keys:
+            return next(iter(keys.values()))
         if named and not (order_is_checked and named[0] in KEY_HEADERS):
             return self._as_ids(self._values(rows, named[-1]))
-        index = next((name for name in INDEX_HEADERS if name in columns), None)
+        found = self._by_index(rows, by_position, order_is_checked)
+        if numbers and not order_is_checked and found in (None, self.ids):
+            raise self._source.refusal(
+                f"the numbers under {numbers[0]!r} could be the cases' ids. If they are, name that "
+                "column id. To match by position, remove it."
+            )
+        return found
+
+    def _other_keys(
+        self, rows: Sequence[Row], names: set[str]
+    ) -> tuple[dict[str, list[str]], list[str]]:
+        """The ids from each of these columns that mostly holds ids, and the names of those that
+        could as well hold a rank or a score, and would put the rows in another order."""
+        keys, numbers = {}, []
+        for name in sorted(names - _NEVER_KEYS):
+            values = self._values(rows, name)
+            is_distinct = len(set(values)) == len(values)
+            is_key = name.endswith("_id") or not all(map(_NUMBER.fullmatch, filter(None, values)))
+            may_look_up = is_distinct or name.endswith("_id")
+            ids = (may_look_up and self._by_metadata(name, values)) or self._as_ids(values)
+            only_counts = all(key == str(place) for place, key in enumerate(ids))
+            fit = len(self._known.intersection(ids))
+            if 2 * fit <= min(len(ids), len(self.ids)) or (only_counts and fit < len(ids)):
+                continue
+            if is_key:
+                keys[name] = ids
+            elif is_distinct and ids != self.ids:
+                numbers.append(name)
+        return keys, numbers
+
+    def _by_index(
+        self, rows: Sequence[Row], by_position: bool, order_is_checked: bool
+    ) -> list[str] | None:
+        index = next((name for name in INDEX_HEADERS if name in rows[0].cells), None)
         if index is None:
             return None
         values = self._values(rows, index)
@@ -98,13 +143,6 @@ class CaseKeys:
             v[:-2] if v not in known and v[-2:] == ".0" and v[:-2] in known else v for v in values
         ]
 
-    def _matched(self, name: str, values: list[str]) -> list[str] | None:
-        if found := self._by_metadata(name, values):
-            return found
-        ids = self._as_ids(values)
-        is_key = name in KEY_HEADERS or len(set(ids)) == len(ids)
-        return ids if is_key and self._known.issuperset(ids) else None
-
     def _by_metadata(self, name: str, values: list[str]) -> list[str] | None:
         """The ids, if the suite has this column too and it tells its cases apart."""
         field = next((f for f in self._version.metadata_fields if column_key(f) == name), None)
@@ -115,7 +153,8 @@ class CaseKeys:
         if len(ids) < len(self.ids):
             return None
         absent = [value for value in values if value not in ids]
-        if absent and (name in KEY_HEADERS or len(absent) < len(values)):
+        fit = len(values) - len(absent)
+        if absent and (name in KEY_HEADERS or fit > (0 if name.endswith("_id") else len(absent))):
             raise self._source.refusal(
                 f"the suite has no case whose {name} is {absent[0][:200]!r}."
             )
@@ -143,5 +182,6 @@ class CaseKeys:
             cause = self.unknown(next(key for key in keys if key not in self._known))
         if order_is_checked:
             return None
-        in_order = " A plain list is matched by position." if by_position else ""
-        raise self._source.refusal(f"{cause} {USE_IDS}{in_order}")
+        if by_position and as_places and not is_rising:
+            cause += " If they are the cases' positions, sort the rows, as with sort_index()."
+        raise self._source.refusal(f"{cause} {USE_IDS}")

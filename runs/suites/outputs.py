@@ -7,8 +7,8 @@ from typing import Any
 
 from judges.core.output import DETAILS, Output
 from runs.suites.alternatives import split_statements
-from runs.suites.cases import case_key, output_of
-from runs.suites.columns import HEADERS, headers_of, match_columns, missing_column
+from runs.suites.cases import case_key, output_of, spelled_as_expected
+from runs.suites.columns import DETAIL_HEADERS, HEADERS, headers_of, match_columns, missing_column
 from runs.suites.keys import KEY_HEADERS, USE_IDS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import (
@@ -34,6 +34,7 @@ _HEADERS = Headers(
     (*headers_of("output"), *_LAST_RESORTS, "messages", "output_sql"),
     by_id=True,
 )
+_WHOLE = re.compile(r"-?[0-9]+")
 _INSIDE_A_QUERY = re.compile(
     r"\s+(?!\s|select\b|with\b)|\s*(?:\)|--|(?:from|where|join|left|inner|on|and|or|group|order"
     r"|having|limit|union)\b)",
@@ -50,7 +51,7 @@ def read_outputs(given: Any, version: SuiteVersion) -> Outputs:
         return match_outputs(table_of(_as_records(given), "outputs"), version)
     source = InputFile.at(given)
     if source.suffix in LINE_SUFFIXES:
-        return _from_text(source, version)
+        return _respelled(_from_text(source, version), version, shortened=False)
     if source.suffix not in SUFFIXES:
         endings = ", ".join(SUFFIXES + LINE_SUFFIXES)
         raise source.refusal(f"its name must end in one of {endings}.")
@@ -79,7 +80,22 @@ def match_outputs(table: Table, version: SuiteVersion) -> Outputs:
             outputs[cases[key]] = cells["output"]
     if absent := [key for key in keys.ids if cases[key] not in outputs]:
         count = f"{len(absent):,} of the suite's {len(cases):,} cases"
-        source.note(f"there is no output for {count}, such as {absent[0]!r}.")
+        cut = " A reply that failed or was cut short is none." * ("custom_id" in rows[0].cells)
+        source.note(f"there is no output for {count}, such as {absent[0]!r}.{cut}")
+    column = table.shortened and _layout(next(iter(table.expecting(_HEADERS))).cells).get("output")
+    return _respelled(outputs, version, shortened=bool(column) and column in table.shortened)
+
+
+def _respelled(outputs: Outputs, version: SuiteVersion, *, shortened: bool) -> Outputs:
+    """Reading 4.0 as 4, here or in the suite, must not set an output apart from its gold."""
+    if shortened or any(output.text.endswith(".0") for output in outputs.values()):
+        golds = dict(version.cases.values_list("pk", "expected"))
+        given = [gold for gold in golds.values() if gold is not None]
+        # A suite does not keep its file's spelling, so any such column may have been shortened.
+        has_gap = len(given) < len(golds) and all(_WHOLE.fullmatch(str(gold)) for gold in given)
+        for pk, output in outputs.items():
+            text = spelled_as_expected(output.text, golds[pk], shortened, has_gap)
+            outputs[pk] = Output.stored(text, output.details)
     return outputs
 
 
@@ -99,7 +115,7 @@ def _as_records(given: Any) -> Any:
 
 
 def _with_fields(table: Table) -> Iterator[Row]:
-    """Each row with only its keys, its whole "output" and any "input"."""
+    """Each row with only what could be its key, its whole "output" and any "input"."""
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in table:
         with table.source.errors_at(line):
@@ -128,6 +144,9 @@ def _layout(cells: Mapping[str, Any]) -> dict[str, str]:
     if not matched.keys() & {"output", "output_sql", "tool_calls", "messages"}:
         raise missing_column("output", cells)
     fields = matched.keys() & {"output", *DETAILS}
+    for name in rest.keys() - _HEADERS.known - DETAIL_HEADERS - {matched.get("output")}:
+        if not isinstance(rest[name], list | Mapping):
+            layout[name] = columns[name]
     return layout | {field: columns[matched[field]] for field in fields}
 
 

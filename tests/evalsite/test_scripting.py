@@ -41,6 +41,9 @@ try:
     evalsite.evaluate(cases, outputs=["only one"])
 except evalsite.BadInput as error:
     said["refused"] = str(error)
+columns = {"input": 0, "expected": 1, "output": 2, "context": None}
+rows = evalsite.evaluate([["?", "a", "a"]], judges="exact", columns=columns)
+said["numbered"] = rows.results[0]["verdict"]
 said["zone"] = os.environ["TZ"]
 print(json.dumps(said))
 """
@@ -64,6 +67,7 @@ def test_a_script_evaluates_asserts_and_resumes(installation):
     assert said["resumed"] == 1
     assert all(part in said["failure"] for part in ("sql-prove:", "sql-execute: fail", "77"))
     assert "3" in said["refused"]
+    assert said["numbered"] == "pass"
     assert said["zone"] == "Asia/Tokyo"
     assert installation.json("report", "sums")["counts"] == said["counts"]
     assert not list(installation.home.glob("messages/*"))

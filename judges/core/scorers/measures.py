@@ -1,5 +1,6 @@
 """Checks that measure the output."""
 
+import html
 import re
 from abc import abstractmethod
 from decimal import Decimal
@@ -21,6 +22,7 @@ _NUMBER = re.compile(
 # "5 million" and "5k" are not 5, and a check that cannot read them must not say that they are.
 _MULTIPLIER = re.compile(r"[0-9](?:[kKMB]\b|bn\b| ?(?:hundred|thousand|[mb]illion|trillion|[×^]))")
 _MARKUP = re.compile(r"""</?[a-z]\w*>|<(?=[-+]?[0-9.,]+>)|[-=]>|[*_`"“”$€£]|\\boxed\{""")
+_ESCAPED_SIGN = re.compile(r"&(?:[lg][te]|ne);")
 _SIGN_IN_WORDS = re.compile(r"\b(?:minus|negative) (?=[0-9])", re.I)
 # What, just before or after a number, makes it a bound or denies it.
 _BEFORE = re.compile(
@@ -28,7 +30,8 @@ _BEFORE = re.compile(
     | \b(?: (?:less|more|\w+er)\ than(?:\ or\ equal\ to)? | at\ (?:least|most)
         | over | under | above | below | before | exceed(?:s|ed|ing)? | in\ excess\ of
         | (?<!add\ )(?<!adds\ )(?<!sum\ )(?<!sums\ )(?<!round\ )(?<!rounds\ )(?<!ed\ )up\ to
-        | anything\ but | instead\ of | except | doubt\ (?:that\ )?it(?:\ is|['’]s) )
+        | anything\ but | instead\ of | except
+        | (?:^|i\ |we\ )(?:\w+ly\ |do\ |very\ much\ )?doubt\ (?:that\ )?it(?:\ is|['’]s) )
     | (?: \bnot | n['’]t | \bcannot | \bnever | \bno\ longer | \bneither )
       (?: \ (?:be|been|equals?|to|exactly|actually|quite|really|in|have|contain|cost|take|come
              |think|believe|say|that|it|it['’]s|is|was|the|answer|number) )*
@@ -180,6 +183,7 @@ def _only_number(text: str) -> Decimal | None:
 
 def _are_qualified(text: str) -> list[bool]:
     """For each number in the text, whether it is only a bound or is denied."""
+    text = _ESCAPED_SIGN.sub(lambda sign: html.unescape(sign[0]), text)
     text = " ".join(_MARKUP.sub(" ", text.lower()).split())
     return [
         bool(_BEFORE.search(text, max(0, start - _REACH), start) or _AFTER.match(text, end))

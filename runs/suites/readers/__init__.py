@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,12 +40,14 @@ class Table:
     """Rows that are read afresh each time they are iterated. `source` words errors about them.
 
     Match a row's keys through `values.column_key`, and take its cells through `values.as_text` or
-    `values.as_plain`, which enforce the limits.
+    `values.as_plain`, which enforce the limits. `shortened` gathers the columns whose 4.0 is given
+    as 4.
     """
 
     source: InputFile
     read: Callable[[Headers], Iterable[Row]]
     headers: Headers = _ANY
+    shortened: set[str] = field(default_factory=set)
 
     def expecting(self, headers: Headers) -> "Table":
         return replace(self, headers=headers)
@@ -62,6 +64,7 @@ class Table:
                 filled.update(fresh)
                 if any(self._is_whole(cells[column]) for column in fresh):
                     whole = self._whole_columns_with_gaps()
+                    self.shortened.update(whole)
             for column in whole or ():
                 if self._is_whole(cell := cells.get(column, "")):
                     cells[column] = cell[:-2] if isinstance(cell, str) else int(cell)

@@ -51,7 +51,8 @@ def as_text(value: Any) -> str:
         return value.spelling
     value = as_plain(value)
     if isinstance(value, str):
-        return value
+        # A data frame holds a date as its midnight.
+        return value.removesuffix(" 00:00:00")
     return "" if value is None else _bounded(json.dumps(value, ensure_ascii=False))
 
 

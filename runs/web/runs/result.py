@@ -59,5 +59,5 @@ def _elsewhere(result: Result) -> list[Any]:
     return list(
         Result.objects.filter(run__in=latest, case__in=cases, trial=1)
         .order_by("-run_id")
-        .values("pk", "verdict", "run__name", "run__scripted_outputs")
+        .values("pk", "verdict", "run", "run__name", "run__scripted_outputs")
     )

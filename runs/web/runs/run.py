@@ -23,7 +23,7 @@ from runs.web.runs.result_list import controls, listing
 
 @vary_on_headers("HX-Target")
 def index(request: HttpRequest) -> HttpResponse:
-    runs = Run.objects.select_related("suite_version__head").prefetch_related(
+    runs = Run.objects.select_related("suite_version__head", "solver_version").prefetch_related(
         Prefetch("judges", RunJudge.objects.only("run", "name", "required"))
     )
     if search := ResultFilter.parse(request.GET).q:

@@ -11,6 +11,7 @@ from runs.reports import rates
 from runs.reports.compare import findings
 from runs.reports.rates import Rate
 from runs.reports.statistics.paired import Difference
+from runs.reports.summary import total_cost
 from runs.web.charts import Scale
 from runs.web.runs.run import before_review
 
@@ -20,6 +21,7 @@ register.filter("span", rates.span)
 register.filter("signed_span", findings.signed_span)
 register.filter("p_value", findings.p_value)
 register.filter("before_review", before_review)
+register.filter("total_cost", total_cost)
 
 
 @register.filter

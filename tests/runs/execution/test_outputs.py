@@ -117,9 +117,10 @@ def test_a_cost_is_read_as_a_spreadsheet_saves_it_unless_that_is_ambiguous(cell,
 def test_a_malformed_detail_is_refused(db):
     with pytest.raises(BadInput, match="row 1: a tool call has no name"):
         store_cases("", [CASE | {"output": "a", "tool_calls": [{"arguments": {}}]}])
-    for details, cause in (({"cost": "high"}, "US dollars"), ({"context": []}, "no field")):
-        with pytest.raises(BadInput, match=cause):
+    for details, cause in (({"cost": -1}, "dollars, 0 or more"), ({"context": []}, "no field")):
+        with pytest.raises(BadInput, match=cause) as refused:
             Output("a", **details)
+        assert refused.type is BadInput
 
 
 def test_correcting_a_case_keeps_its_outputs_details(db):

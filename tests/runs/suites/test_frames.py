@@ -1,6 +1,7 @@
 """Whatever pandas writes or holds is the same table, as cases and as outputs."""
 
 import gzip
+import io
 import json
 
 import pandas as pd
@@ -109,12 +110,83 @@ def test_a_point_stays_unless_the_column_is_whole_numbers_with_a_gap(write, colu
 
 
 @pytest.mark.django_db
+@pytest.mark.parametrize("form", ["index.csv", "columns.json", "index.parquet", "frame"])
+@pytest.mark.parametrize(("gold", "output"), [(None, 2.5), (2.5, None), (None, None), (None, 5.0)])
+def test_a_gap_never_sets_an_output_apart_from_the_same_gold(tmp_path, form, gold, output):
+    frame = pd.DataFrame(
+        {"input": list("abc"), "expected": [3.0, gold, 2.0], "output": [3.0, output, 1.0]}
+    )
+    cases = cases_of(given := in_form(frame, form, tmp_path))
+    assert cases[0].expected == ("3" if gold is None else "3.0")
+    version = store_cases("s", frame.drop(columns="output"))
+    for outputs in ([case.output for case in cases], outputs_of(given, version)):
+        assert (outputs[0], float(outputs[2])) == (cases[0].expected, 1)
+
+
+@pytest.mark.django_db
+def test_an_output_keeps_its_spelling_where_no_gap_explains_it(write):
+    lines, table = write("o.txt", "3.0\n2.0\n"), write("o.csv", "id,output\nx,3\ny,\n")
+    assert outputs_of(lines, suite("x", "y", expected=[3.0, None])) == ["3", "2.0"]
+    assert outputs_of(lines, suite("x", "y", expected=[3, 2])) == ["3.0", "2.0"]
+    assert outputs_of(table, suite("x", "y", expected=[3.0, 2.5])) == ["3", ""]
+
+
+@pytest.mark.parametrize("form", ["index.csv", "index.xlsx", "index.parquet", "frame"])
+def test_a_date_has_no_time(tmp_path, form):
+    for written in ("2024-01-31", "2024-01-31 09:30:00"):
+        frame = pd.DataFrame({"input": ["When?"], "expected": pd.to_datetime([written])})
+        assert cases_of(in_form(frame, form, tmp_path))[0].expected == written
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {"text": ["Denver", "Broncos"], "answer_start": [0, 1]},
+        [{"text": "Denver", "answer_start": 0}, {"text": "Broncos", "answer_start": 1}],
+    ],
+)
+def test_lists_are_read_as_numpy_prints_them(write, answers):
+    passages = ["it's \"so\" 'a' 'b'", "array([1], dtype=object) " * 5, "", "] ["]
+    calls = [{"name": name, "arguments": {"of": ["a", "b"]}} for name in "fg"]
+    row = {
+        "input": "?",
+        "answers": answers,
+        "output": "a",
+        "contexts": passages,
+        "tool_calls": calls,
+    }
+    frame = pd.read_parquet(io.BytesIO(pd.DataFrame([row]).to_parquet()))
+    [case] = cases_of(write("a.csv", frame.to_csv()))
+    assert case.expected == ["Denver", "Broncos"]
+    assert case.output_details == {"contexts": passages, "tool_calls": calls}
+
+
+def test_row_numbers_from_earlier_saves_are_no_metadata(write):
+    frame = FRAME
+    for _ in range(3):
+        frame = pd.read_csv(path := write("a.csv", frame.to_csv()))
+        assert cases_of(path)[0].metadata == cases_of(frame)[0].metadata == {"topic": "sums"}
+
+
+@pytest.mark.django_db
+def test_numbers_under_any_header_that_could_be_ids_are_never_passed_over():
+    plain, numbered = suite(1, 2, 3), suite("x", "y", "z", question_number=[1, 2, 3])
+    for version in (plain, numbered):
+        frame = pd.DataFrame({"question_number": [1, 2, 3], "output": list("abc")})
+        assert outputs_of(frame, version) == ["a", "b", "c"]
+        with pytest.raises(BadInput, match="under 'question_number' could be the cases' ids"):
+            read_outputs(frame.assign(question_number=[3, 1, 2]), version)
+
+
+@pytest.mark.django_db
 @pytest.mark.parametrize("form", FORMS)
 def test_outputs_find_their_cases_in_every_form(tmp_path, form):
     version = suite("x", "y", "z")
     shuffled = pd.DataFrame({"id": ["z", "x", "y"], "output": ["c", "a", "b"]})
     frames = [shuffled, pd.DataFrame({"output": ["a", "b", "c"]})]
-    frames += [shuffled.set_index("id").rename_axis(None)] * FORMS[form].keeps_index
+    frames += [shuffled.rename(columns={"id": "uuid"})]
+    if FORMS[form].keeps_index:
+        frames += [shuffled.set_index("id").rename_axis(name) for name in (None, "case")]
     for frame in frames:
         assert outputs_of(in_form(frame, form, tmp_path), version) == ["a", "b", "c"]
 
@@ -134,7 +206,7 @@ def test_a_series_is_matched_by_its_index(write):
 def test_a_shuffled_frame_and_its_own_column_stay_together():
     frame = pd.DataFrame({"input": list("ABC"), "answer_of_model": list("abc")}).iloc[[2, 0, 1]]
     assert outputs_of(frame["answer_of_model"], store_cases("s", frame)) == ["c", "a", "b"]
-    with pytest.raises(BadInput, match="nor positions in order"):
+    with pytest.raises(BadInput, match=r"nor positions in order.*sort_index\(\)"):
         read_outputs(frame["answer_of_model"], store_cases("t", frame.to_dict("records")))
 
 

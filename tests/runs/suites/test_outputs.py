@@ -11,8 +11,8 @@ pytestmark = pytest.mark.django_db
 BIRD = "\t----- bird -----\t"
 
 
-def batch_line(key, text):
-    body = {"choices": [{"message": {"content": text}}]}
+def batch_line(key, text, finish="stop"):
+    body = {"choices": [{"message": {"content": text}, "finish_reason": finish}]}
     return {"id": f"batch_{text}", "custom_id": key, "response": {"status_code": 200, "body": body}}
 
 
@@ -46,6 +46,9 @@ def read(write):
         ("o.txt", "```\na\nb\nc\n```\n"),
         ("o.csv", "case_id,output\nx,c\n1,b\n2,a\n"),
         ("o.csv", "Row ID,output\nx,c\n1.0,b\n2.0,a\n"),
+        ("o.csv", "caseId,model,output\nx,m,c\n1,m,b\n2,m,a\n"),
+        ("o.csv", ",Unnamed: 0,output\n0,x,c\n1,1,b\n2,2,a\n"),
+        ("o.csv", "row,score,run_id,output\n0,1,1,a\n1,2,1,b\n2,2,1,c\n"),
         ("o.csv", "trace_id,output\nt9,a\nt8,b\nt7,c\n"),
         ("o.csv", "question,answer,ground_truth\nQ2,a,A\nQ1,b,B\nQx,c,C\n"),
         ("o.jsonl", [batch_line("x", "c"), batch_line("1", "b"), batch_line("2", "a")]),
@@ -64,6 +67,16 @@ def test_queries_over_several_lines_end_at_their_semicolons(read):
     assert read("o.sql", script) == ["SELECT ';'\nFROM t;", "", "SELECT a\n  FROM u;"]
     lines = ["SELECT 1; SELECT 2", "I cannot.", "SELECT 3;"]
     assert read("o.sql", "\n".join(lines)) == lines
+
+
+def test_a_batch_reply_that_was_cut_short_is_no_output(read, caplog):
+    lines = [
+        batch_line(2, "a"),
+        batch_line(1, "b", "length"),
+        batch_line("x", "", "content_filter"),
+    ]
+    assert read("o.jsonl", lines) == ["a", None, None]
+    assert "cut short" in caplog.text
 
 
 def test_a_table_may_leave_cases_out(read, caplog):
@@ -88,6 +101,9 @@ def test_a_table_may_leave_cases_out(read, caplog):
         ("o.csv", "id,question,answer\n1,Q1,a\n2,Q2,b\n", "no output column among"),
         ("o.csv", "id,response,prediction\n1,a,b\n", "both 'prediction' and 'response'"),
         ("o.sql", "SELECT a\nFROM t;\nSELECT 2;\n", "it has 2 queries"),
+        ("o.csv", "row_id,output\nx,c\n2,a\nq,b\n", "no case with the id 'q'"),
+        ("o.csv", "name,output\nx,c\n2,a\nx,b\n", "'x' appears twice"),
+        ("o.csv", "name,uuid,output\nx,2,c\n2,1,a\n1,x,b\n", "'name' and 'uuid' name different"),
         ("o.csv", "custom_id,output\nr1,a\nr2,b\nr3,c\n", "no case with the id 'r1'"),
         ("o.jsonl", [{"output": "a"}, {"id": "x", "output": "b"}], "line 2: this row has an id"),
         ("o.json", '{"1": "a", "2": "b"}', "could be ids or positions"),

@@ -69,3 +69,10 @@ def test_next_and_previous_stay_within_the_filter(client):
     assert client.get(f"{first}next/?verdict=fail").url == f"{last}?verdict=fail"
     assert client.get(f"{last}previous/?verdict=fail").url == f"{first}?verdict=fail"
     assert client.get(f"{last}next/").url == run.get_absolute_url()
+
+
+def test_other_runs_of_one_name_are_told_apart_by_number(client):
+    suite = make_suite(1)
+    *others, run = (make_run("p", suite=suite) for _ in range(3))
+    page = words(client.get(run.results.get().get_absolute_url()))
+    assert all(f"#{other.pk} run" in page for other in others)

@@ -6,6 +6,7 @@ from django.utils.html import strip_tags
 
 from runs.results.models import Run, State
 from runs.review.overrides import override
+from runs.solvers import catalog
 from runs.web.paging import SIZE
 from tests.support.runs import make_run, make_suite
 
@@ -78,6 +79,24 @@ def test_a_chat_is_listed_by_its_last_message(client):
 )
 def test_an_unknown_cost_is_never_shown_as_zero(client, fields, cost):
     run = make_run("p", **fields)
+    assert f"Cost {cost}" in words(client.get(run.get_absolute_url()))
+    assert cost in words(client.get("/"))
+
+
+@pytest.mark.parametrize(
+    ("solver", "fields", "cost"),
+    [
+        (None, {}, "$1.00"),
+        (None, {"calls": 2, "spent": 0.25}, "$1.25"),
+        (None, {"calls": 2, "unpriced": 2}, "$1.00 + unknown"),
+        (None, {"trials": 2}, "$0.50"),
+        ({"kind": "function", "name": "app"}, {"trials": 2}, "$1.00"),
+        ({"kind": "prompt", "model": "openai/m"}, {"calls": 2, "spent": 1.0}, "$1.00"),
+    ],
+)
+def test_a_runs_cost_counts_what_its_outputs_cost_once(client, solver, fields, cost):
+    run = make_run("pp", solver_version=solver and catalog.save("app", solver), **fields)
+    Run.objects.update(tally=run.tally | {"solver": {"priced": 2, "cost": 1.0}})
     assert f"Cost {cost}" in words(client.get(run.get_absolute_url()))
     assert cost in words(client.get("/"))
 
