@@ -67,10 +67,11 @@ def _carry_change(correction: Correction, old: Case, new: Case) -> bool:
         if has_new_output and changes.keys() & QUESTION_FIELDS:
             # The file's new output answers the file's question, not the corrected one.
             changes["output"] = None
-    if changes != {}:
-        correction.case, correction.key, correction.changes = new, new.key, changes
-        correction.save()
-    return changes != {}
+    if changes == {}:
+        return False
+    correction.case, correction.key, correction.changes = new, new.key, changes
+    correction.save()
+    return True
 
 
 def _carry_addition(correction: Correction, earlier: SuiteVersion, original: SuiteVersion) -> None:
