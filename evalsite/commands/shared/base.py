@@ -39,14 +39,14 @@ class EvalsiteCommand(BaseCommand):
     @abstractmethod
     def perform(self, **options: Any) -> int | None: ...
 
-    def needs_installation(self, options: dict[str, Any]) -> bool:
-        return not options.get("server")
+    def set_up(self, options: dict[str, Any]) -> None:
+        if not options.get("server"):
+            prepare()
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.as_json = options.get("json", False)
         try:
-            if self.needs_installation(options):
-                prepare()
+            self.set_up(options)
             status = self.perform(**options)
         except BadInput as error:
             self._stop(str(error), BAD_INPUT)

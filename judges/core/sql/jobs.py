@@ -74,6 +74,13 @@ class Open:
 
 
 @dataclass(frozen=True, slots=True)
+class Load:
+    """Import the judging code, which the first pair would otherwise wait for."""
+
+    target: Target = field(default_factory=Target)
+
+
+@dataclass(frozen=True, slots=True)
 class Release:
     """Let go of every user's file and server. A later job connects again."""
 
@@ -89,4 +96,4 @@ class Description:
     tables: int
 
 
-Job = Pair | Describe | Open | Release
+Job = Pair | Describe | Open | Load | Release
