@@ -19,7 +19,9 @@ class Grader(Endpoint):
         super().__init__(self._grade, delay=delay, record=False)
         self.error_share = error_share
         self.paid, self.errors = Counter(), 0
-        self._chance, self._recent = random.Random(seed), []
+        self._chance, self._recent, self._latest = random.Random(seed), [], {}
+        # For each reply that was paid for again: its key, when it was given, and when repeated.
+        self.lost = []
 
     def in_flight(self, key):
         """The paid calls that were made with this key and are not answered yet."""
@@ -37,6 +39,10 @@ class Grader(Endpoint):
             return Reply("Try again.", status=self._chance.choice(ERROR_STATUSES))
         case = re.search(r"Question (\d+)\?", request.prompt)[1]
         self.paid[case] += 1
-        self._recent.append((time.monotonic(), request.key))
+        now = time.monotonic()
+        self._recent.append((now, request.key))
+        if case in self._latest:
+            self.lost.append((*self._latest[case], now))
+        self._latest[case] = request.key, now
         score = crc32(case.encode()) % 11 / 10
         return f'{{"reason": "Case {case} earns {score}.", "score": {score}}}'

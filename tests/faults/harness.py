@@ -14,6 +14,8 @@ from tests.support.installation import eventually
 ERROR_SHARE = 0.2
 REPLY_SECONDS = 0.2
 PATIENCE = 600
+# A killed server's worker may go on for this long.
+STOP_SECONDS = 10
 STORMY, CALM = 1, 2
 JUDGES = 2
 SCORING = ("--judge=right.yaml", "--advisory=exact", "--grader=openai/grader")
@@ -56,14 +58,18 @@ class Figures:
             self.faults.append(fault)
 
 
-def storm(installation, cases, kills, workers, seed=0, concurrency=16, outage=3.0):
-    """The figures, whose `faults` are empty if every promise held."""
+def storm(installation, cases, kills, workers, seed=0, concurrency=16, outage=3.0, busy=False):
+    """The figures, whose `faults` are empty if every promise held.
+
+    On a `busy` machine a reply can wait long to be read after the grader has sent it, so the grader
+    cannot count the calls in flight. Each kill may then cost a call a slot, and a second's more.
+    """
     broker = (brokers.Redis if installation.team else brokers.Folder)(installation)
     broker.start()
     try:
         with Grader(seed, ERROR_SHARE, REPLY_SECONDS) as grader:
             made = _Storm(installation, broker, grader, cases, workers, seed)
-            return made.blow(kills, concurrency, outage)
+            return made.blow(kills, concurrency, outage, busy)
     finally:
         broker.stop()
 
@@ -72,7 +78,7 @@ class _Storm:
     def __init__(self, installation, broker, grader, cases, workers, seed):
         self._installation, self._broker, self._grader = installation, broker, grader
         self._query, self._chance = installation.query, random.Random(seed)
-        self._figures = Figures(cases)
+        self._figures, self._killed = Figures(cases), []
         installation.write("right.yaml", "name: right\ncriteria: The output is right.")
         installation.write(
             "cases.jsonl",
@@ -85,7 +91,7 @@ class _Storm:
         self._reviewers = reviewers.enrol(installation, self._fleet.url, STORMY, seed)
         self._fleet.wait_until_ready()
 
-    def blow(self, kills, concurrency, outage):
+    def blow(self, kills, concurrency, outage, busy):
         self._launch(concurrency)
         eventually(lambda: self._grader.count, PATIENCE)
         began = time.monotonic()
@@ -98,7 +104,7 @@ class _Storm:
         self._figures.seconds = round(time.monotonic() - began, 1)
         self._retry_errors()
         self._stop_reviewers()
-        self._check_calls()
+        self._check_calls(concurrency, busy)
         self._check_overrides()
         self._check_verdicts()
         self._check_logs()
@@ -140,6 +146,7 @@ class _Storm:
             self._fleet.kill(victim)
 
     def _note_kill(self, key):
+        self._killed.append((key, time.monotonic()))
         self._figures.in_flight_at_kills += self._grader.held
         self._figures.paid_in_flight_of_the_killed += self._grader.in_flight(key)
 
@@ -167,13 +174,19 @@ class _Storm:
             reviewer.join()
             self._figures.faults += reviewer.refusals[:3]
 
-    def _check_calls(self):
+    def _check_calls(self, concurrency, busy):
         figures, paid = self._figures, self._grader.paid
         figures.requests, figures.errors = self._grader.count, self._grader.errors
         figures.repeated_paid_calls = paid.total() - len(paid)
         figures.paid_calls_a_second = self._grader.pace()
         allowed = figures.in_flight_at_kills + figures.paid_calls_a_second
+        if busy:
+            allowed = (concurrency + figures.paid_calls_a_second) * len(self._killed)
         figures.require(figures.repeated_paid_calls <= allowed, "Too many calls were paid twice.")
+        for key, given, repeated in self._grader.lost:
+            kills = [moment for victim, moment in self._killed if victim == key]
+            is_explained = any(given - STOP_SECONDS < moment < repeated for moment in kills)
+            figures.require(is_explained, "A call of a worker that lived was paid twice.")
 
     def _check_overrides(self):
         figures, stored = self._figures, Counter(self._query(_OVERRIDES))
