@@ -105,6 +105,21 @@ def test_a_stock_worker_outlives_a_message_that_it_cannot_read(installation):
     assert installation.query("SELECT pid FROM execution_worker") == [(worker.pid,)]
 
 
+def test_a_stock_worker_with_a_pool_of_processes_scores_a_run(installation):
+    suite, table = installation.write("cases.jsonl", CASES), installation.write("t.csv", "n\n5\n1")
+    installation.run("link")
+    worker = celery(installation, "worker", "--pool=processes", "--concurrency=2")
+    eventually(lambda: installation.query("SELECT id FROM execution_worker"))
+    said = installation.json("run", suite, "--database", table, "--judge=spider")
+    assert said["runs"][0]["counts"] == {"pass": 1, "fail": 1, "inconclusive": 0}
+    children = psutil.Process(worker.pid).children(recursive=True)
+    scorers = {pid for (pid,) in installation.query("SELECT pid FROM execution_worker")}
+    assert scorers & {child.pid for child in children}
+    worker.terminate()
+    assert worker.wait(20) == 0
+    assert not survivors(children)
+
+
 def test_a_commands_calls_go_where_its_own_variables_say(installation):
     run = ("run", *judged(installation, 4), "--no-cache")
     with Endpoint() as servers, Endpoint() as own:
