@@ -17,6 +17,7 @@ from runs.execution.outages import Stalled
 from runs.health.stalls import stall
 from runs.results.models import Run, State
 from runs.results.writing import writing
+from runs.suites.databases.opening import atomic_after_opening
 
 if TYPE_CHECKING:
     from evalsite.worker import PrivateWorker
@@ -64,6 +65,18 @@ class Waiter:
         self._worker_id: int | None = None
         self._worker: PrivateWorker | None = None
         self._next_check, self._cause = 0.0, ""
+
+    @atomic_after_opening
+    def start(
+        self,
+        launch: Callable[[], list[Run]],
+        settle: Callable[[list[Run]], None] = lambda runs: None,
+    ) -> list[Run]:
+        """Launch runs, `settle` what is stored with them and adopt them, in one transaction."""
+        runs = launch()
+        settle(runs)
+        self.adopt(runs)
+        return runs
 
     def adopt(self, runs: Sequence[Run]) -> None:
         """Call it in the transaction that starts the runs, before any worker can see them."""

@@ -3,8 +3,6 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-
 from evalsite.commands.shared.base import EvalsiteCommand
 from evalsite.commands.shared.run_options import add_suite_arguments
 from judges.core import registry
@@ -15,7 +13,7 @@ from runs.reports.summary import run_rate, summarize
 from runs.results.imports import import_log, read_log
 from runs.results.imports.log import Log
 from runs.suites.columns import HEADERS, headers_of, parse_mapping
-from runs.suites.databases.opening import check_databases
+from runs.suites.databases.opening import atomic_after_opening, check_databases
 from runs.suites.readers import JSON_SUFFIXES, YAML_SUFFIXES, InputFile, documents
 from runs.suites.readers.input_file import collected_notes
 from runs.suites.readers.values import column_key
@@ -58,7 +56,7 @@ class Command(EvalsiteCommand):
             "\n".join(f"Judge {each.head.name}, version {each.number}" for each in versions),
         )
 
-    @transaction.atomic
+    @atomic_after_opening
     def _suite(self, path: Path, options: dict[str, Any]) -> None:
         given = {name: options[name] for name in ("name", "database", "schema", "dialect")}
         version = import_suite(

@@ -4,8 +4,6 @@ import socket
 from argparse import ArgumentParser
 from typing import Any
 
-from django.db import transaction
-
 from evalsite.address import DEFAULT_PORT, dashboard_url, sign_in_url
 from evalsite.commands.shared.base import EvalsiteCommand
 from evalsite.demo import load_demo
@@ -52,9 +50,7 @@ class DemoCommand(ServeCommand):
     def perform(self, **options: Any) -> None:
         listener = listen(options["host"], options["port"])
         waiter = Waiter()
-        with transaction.atomic():
-            runs = load_demo(options["grader"])
-            waiter.adopt(runs)
+        runs = waiter.start(lambda: load_demo(options["grader"]))
         waiter.wait()
         for run in runs:
             self.tell(f"{run.suite_version.head}, {run}: {run.reason or run_rate(run).sentence}")

@@ -1,10 +1,8 @@
 """What the Python API does once Django has started."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
-
-from django.db import transaction
 
 from evalsite.address import dashboard_url
 from evalsite.commands.shared.reporting import in_words as run_in_words
@@ -23,9 +21,10 @@ from runs.results.models import Judgement, Result, Run, State
 def evaluate(request: RunRequest, function: Callable[..., Any] | None) -> int:
     """Launch a run, score it in this process, and return its id."""
     waiter = Waiter(interrupted.get(), function)
-    with transaction.atomic():
-        runs = launch(request)
-        waiter.adopt(runs)
+    if isinstance(request.cases, Iterator):
+        # A launch may read them twice, and a script's generator must not run under the write lock.
+        request = replace(request, cases=list(request.cases))
+    runs = waiter.start(lambda: launch(request))
     waiter.wait()
     return runs[0].pk
 

@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from runs.accounts.roles import person
 from runs.api.http import FORM, JSON
 from runs.api.models import IdempotencyKey
 from runs.execution.open_runs import Clash
+from runs.suites.databases.opening import atomic_after_opening
 
 KEPT_FOR = timedelta(days=7)
 KEY_CHARACTERS = 200
@@ -40,19 +40,21 @@ def once(request: HttpRequest, work: Work) -> HttpResponse:
     A retry that arrives meanwhile waits on that record. A refusal leaves none.
     """
     if not (key := _key(request)):
-        with transaction.atomic():
-            return work()
-    asked = fingerprint(request)
-    with transaction.atomic():
-        forget_old()
-        stored, new = IdempotencyKey.objects.get_or_create(
-            user=person(request), key=key, defaults={"request": asked}
-        )
-        if new:
-            response = work()
-            stored.status, stored.answer = response.status_code, response.content.decode()
-            stored.save(update_fields=["status", "answer"])
-            return response
+        return atomic_after_opening(work)()
+    return _once_for_key(request, work, key, fingerprint(request))
+
+
+@atomic_after_opening
+def _once_for_key(request: HttpRequest, work: Work, key: str, asked: str) -> HttpResponse:
+    forget_old()
+    stored, new = IdempotencyKey.objects.get_or_create(
+        user=person(request), key=key, defaults={"request": asked}
+    )
+    if new:
+        response = work()
+        stored.status, stored.answer = response.status_code, response.content.decode()
+        stored.save(update_fields=["status", "answer"])
+        return response
     if stored.request != asked:
         raise Clash(f"The Idempotency-Key {key!r} was used for another request. Send a new one.")
     return HttpResponse(stored.answer, JSON, stored.status, headers={"Idempotent-Replay": "true"})

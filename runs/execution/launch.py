@@ -8,7 +8,6 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
@@ -35,7 +34,7 @@ from runs.solvers.models import SolverVersion
 from runs.suites import bulk
 from runs.suites.binding import Binding
 from runs.suites.corrections import match_corrected
-from runs.suites.databases.opening import check_databases
+from runs.suites.databases.opening import atomic_after_opening, check_databases
 from runs.suites.models import Case, SuiteVersion
 from runs.suites.outputs import match_outputs, read_outputs
 from runs.suites.readers import file_stem, table_of
@@ -45,7 +44,7 @@ from runs.suites.targets import Targets
 from runs.suites.uploads import on_disk
 
 
-@transaction.atomic
+@atomic_after_opening
 def launch(request: RunRequest) -> list[Run]:
     """Store the cases and start a run for each source. The runs share concurrency and budget."""
     version = _suite(request)

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from django.db import transaction
-
 from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, abstain
@@ -18,6 +16,7 @@ from runs.results.models import Judgement, Run, RunJudge
 from runs.results.record import Scored, record
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
+from runs.suites.databases.opening import atomic_after_opening
 from runs.suites.identity import NOWHERE, pair_cases
 from runs.suites.models import SuiteVersion
 
@@ -94,7 +93,7 @@ def remarks(run: Run, *, current_suite: bool) -> list[str]:
     return said
 
 
-@transaction.atomic
+@atomic_after_opening
 def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Run:
     """A new run on this one's outputs. The solver is not called again.
 

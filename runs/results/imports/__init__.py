@@ -18,7 +18,7 @@ from runs.results.writing import writing
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.databases.files import file_hash
-from runs.suites.databases.opening import check_databases
+from runs.suites.databases.opening import atomic_after_opening, check_databases
 from runs.suites.models import SuiteVersion
 from runs.suites.readers import JSON_SUFFIXES, InputFile, documents, file_stem
 from runs.suites.readers.input_file import collected_notes
@@ -45,6 +45,7 @@ def read_log(path: str | Path) -> Log | None:
     return log
 
 
+@atomic_after_opening
 def import_log(
     log: Log, path: str | Path, *, name: str = "", author: Any = None, **binding: Any
 ) -> list[Run]:

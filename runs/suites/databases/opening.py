@@ -6,12 +6,15 @@ Files are opened by a sandbox process, never by the one that asks.
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import astuple, replace
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from django.core.cache import cache
 from django.core.files.storage import default_storage
+from django.db import connection, transaction
 
 from judges import __version__
 from judges.core.attempt import Target
@@ -25,14 +28,58 @@ from runs.suites import bulk
 from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import Layout, list_files
 from runs.suites.models import Database, SuiteVersion
+from runs.suites.readers.input_file import notes_given_once
 from runs.suites.targets import Targets
 
-# A database that is still loading by then is left to its run, as the caller may hold a lock.
+# A database that is still loading by then is left to its run, as somebody is waiting.
 OPENING_SECONDS = 15.0
 PROBE_SECONDS = 2
 SCRIPT_DIALECTS = (
     "", "sqlite", "postgres", "mysql", "snowflake", "bigquery", "databricks", "tsql", "oracle",
 )  # fmt: skip
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# What `atomic_after_opening` has opened, by where it is, and why each was refused, if it was.
+_tried: ContextVar[dict[str, BadInput | None] | None] = ContextVar("tried", default=None)
+
+
+class _NotTried(BaseException):
+    """Undoes a transaction that needs databases opened. No handler of errors may catch it."""
+
+
+def atomic_after_opening(work: Callable[P, T]) -> Callable[P, T]:
+    """Like `transaction.atomic`, for work that calls `check_databases` and can be repeated.
+
+    A transaction holds SQLite's only write lock, and opening can take many seconds. Which databases
+    are needed is known only once the cases are stored, so at that point the work is undone, they
+    are opened with no lock held, and the work is done again.
+    """
+    atomic = transaction.atomic(work)
+
+    @wraps(work)
+    def repeating(*args: P.args, **kwargs: P.kwargs) -> T:
+        if connection.vendor != "sqlite" or connection.in_atomic_block:
+            return atomic(*args, **kwargs)
+        tried: dict[str, BadInput | None] = {}
+        with notes_given_once():
+            while True:
+                token = _tried.set(tried)
+                try:
+                    return atomic(*args, **kwargs)
+                except _NotTried as wanted:
+                    places, targets = wanted.args
+                finally:
+                    _tried.reset(token)
+                try:
+                    _open(targets)
+                    tried[places] = None
+                except BadInput as refusal:
+                    tried[places] = refusal
+
+    return repeating
 
 
 def check_databases(version: SuiteVersion, cases: Sequence[int] | None = None) -> list[str]:
@@ -129,6 +176,14 @@ def _open(targets: Iterable[Target]) -> None:
     distinct = list(dict.fromkeys(targets))
     key = f"opens-{digest(__version__, list(map(astuple, distinct)))}"
     if not distinct or key in cache:
+        return
+    if (tried := _tried.get()) is not None:
+        # Not by `key`, which changes whenever one of the files is written to.
+        places = digest([(each.database, each.schema, each.dialect) for each in distinct])
+        if places not in tried:
+            raise _NotTried(places, distinct)
+        if refusal := tried[places]:
+            raise refusal
         return
     lasting = True
     with _sandbox() as (sandbox, wait), suppress(TimeoutError):

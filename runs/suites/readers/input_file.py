@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO, cast
 
@@ -37,6 +38,16 @@ def collected_notes() -> Iterator[list[str]]:
     token = _listener.set(lambda note: None if note in notes else notes.append(note))
     try:
         yield notes
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def notes_given_once() -> Iterator[None]:
+    """Keeps a file that is opened again from repeating its notes."""
+    token = _listener.set(cache(_listener.get()))
+    try:
+        yield
     finally:
         _listener.reset(token)
 

@@ -1,9 +1,15 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection, connections
 
+from evalsite.waiting import Waiter
 from judges.core.attempt import Target
 from judges.core.errors import BadInput
+from judges.core.sql.sandbox.pool import Sandbox
+from runs.execution.launch import launch
+from runs.execution.request import RunRequest
 from runs.results.imports import import_log, read_log
+from runs.results.models import Run
 from runs.suites.databases.opening import check_databases, problem_with_query
 from runs.suites.models import Database, Suite
 from runs.suites.store import store_cases
@@ -54,6 +60,35 @@ def test_the_page_refuses_an_upload_that_cannot_be_opened(client_of, editor):
     }
     assert "t.sqlite cannot be opened" in client_of(editor).post("/runs/new/", files).text
     assert not (Database.objects.exists() or Suite.objects.exists())
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_database_is_opened_with_no_write_lock_held(
+    worker, write, monkeypatch, client_of, editor
+):
+    if connection.vendor != "sqlite":
+        pytest.skip("only SQLite has one lock for all writers")
+    own, locked, open_target = connections["default"], [], Sandbox.open
+
+    def watched(sandbox, target):
+        locked.append(own.in_atomic_block)
+        return open_target(sandbox, target)
+
+    monkeypatch.setattr(Sandbox, "open", watched)
+    cases = write("q.csv", "input,expected,output\nq,SELECT 1,SELECT 1\n")
+    with pytest.raises(BadInput, match="cannot be opened"):
+        launch(RunRequest(cases, database=write("bad.sqlite", "not a database")))
+    assert not (Database.objects.exists() or Suite.objects.exists())
+
+    request = RunRequest(cases, database=write("t.csv", "n\n1\n"))
+    assert Waiter().start(lambda: launch(request)) == [Run.objects.get(total=1)]
+
+    files = {
+        "file": SimpleUploadedFile("more.csv", b"input,expected\nr,SELECT 2\n"),
+        "database_files": SimpleUploadedFile("u.csv", b"m\n2\n"),
+    }
+    assert client_of(editor).post("/runs/new/", files).status_code == 302
+    assert locked == [False] * 3
 
 
 def test_a_log_is_not_imported_onto_a_database_that_cannot_be_opened(shared_data, write):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from django import forms
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -20,7 +19,7 @@ from runs.results.imports import ARCHIVE_SUFFIX, import_log, read_log
 from runs.suites import limits
 from runs.suites.cases import open_cases, read_cases
 from runs.suites.columns import ALIASES, match_columns
-from runs.suites.databases.opening import check_databases
+from runs.suites.databases.opening import atomic_after_opening, check_databases
 from runs.suites.models import Database, Suite
 from runs.suites.readers import SUFFIXES
 from runs.suites.readers.input_file import collected_notes
@@ -83,11 +82,16 @@ class SuiteForm(forms.Form):
             if log := read_log(path):
                 runs = import_log(log, path, **given)
                 return runs[0].get_absolute_url() if len(runs) == 1 else reverse("runs")
-            mapping = _mapping(self.data)
-            with transaction.atomic():
-                version = import_suite(path, mapping=mapping, uploaded=True, inherit=True, **given)
-                check_databases(version)
-        return f"{reverse('new-run')}?suite={version.head_id}"
+            suite = _import_checked(path, mapping=_mapping(self.data), **given)
+        return f"{reverse('new-run')}?suite={suite}"
+
+
+@atomic_after_opening
+def _import_checked(path: Path, **options: Any) -> int:
+    """The id of the suite that holds an uploaded file's cases."""
+    version = import_suite(path, uploaded=True, inherit=True, **options)
+    check_databases(version)
+    return version.head_id
 
 
 def choose_suite(request: HttpRequest) -> HttpResponse:
