@@ -75,10 +75,10 @@ class Waiter:
         """Launch runs, `settle` what is stored with them and adopt them, in one transaction."""
         runs = launch()
         settle(runs)
-        self.adopt(runs)
+        self._adopt(runs)
         return runs
 
-    def adopt(self, runs: Sequence[Run]) -> None:
+    def _adopt(self, runs: Sequence[Run]) -> None:
         """Call it in the transaction that starts the runs, before any worker can see them."""
         self._runs = runs
         live = presence.live_workers()
@@ -95,7 +95,7 @@ class Waiter:
             control.resume(run, budget, grader)
             if retry_errors:
                 control.retry_errors(run, in_script=bool(self._interrupted))
-            self.adopt([run])
+            self._adopt([run])
         self.wait()
 
     def wait(self) -> None:

@@ -3,8 +3,6 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.db import transaction
-
 from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
 from evalsite.commands.shared.reporting import Report, add_report_arguments
 from evalsite.commands.shared.run_options import (
@@ -53,10 +51,7 @@ class RunCommand(EvalsiteCommand):
             return commands.run(self, options)
         report = Report(options)
         waiter = Waiter()
-        with transaction.atomic():
-            runs = launch(request_from(options))
-            report.settle(runs)
-            waiter.adopt(runs)
+        runs = waiter.start(lambda: launch(request_from(options)), report.settle)
         waiter.wait()
         return report.deliver(self, runs, listed=True)
 
@@ -76,11 +71,9 @@ class RescoreCommand(EvalsiteCommand):
         old = run_named(options["run"])
         report = Report(options)
         waiter = Waiter()
-        with transaction.atomic():
-            runs = [rescore(old, request_from(options), current_suite=options["current_suite"])]
-            report.settle(runs)
-            waiter.adopt(runs)
-        for remark in remarks(old, current_suite=options["current_suite"]):
+        request, current = request_from(options), options["current_suite"]
+        runs = waiter.start(lambda: [rescore(old, request, current_suite=current)], report.settle)
+        for remark in remarks(old, current_suite=current):
             self.tell(remark)
         waiter.wait()
         return report.deliver(self, runs)
