@@ -35,7 +35,7 @@ def test_filters_apply_in_place_and_survive_reload_and_back(page, live_server, r
     page.keyboard.type("SELECT 14,")
     expect(rows).to_have_count(1)
     page.reload()
-    rows.locator("td").last.click()
+    rows.get_by_text("SELECT 14,").click()
     expect(page.locator("h1")).to_contain_text("Case 15")
     page.get_by_text("The reply that this SQL was taken from").click()
     expect(page.get_by_text("```sql")).to_be_visible()

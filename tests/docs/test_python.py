@@ -81,9 +81,9 @@ def test_the_scripts_run_and_show_in_the_dashboard(site, shared_data):
         )
     assert (done.returncode, len(tests), grader.count) == (0, 2, 11), done.stderr
     assert surprises(done.stderr) == []
-    url, *table, mean = done.stdout.splitlines()
+    url, *table, mean, rate = done.stdout.splitlines()
     assert len([row for row in table if row.endswith("1.0")]) == 10
-    assert mean == "1.0"
+    assert mean == rate == "1.0"
     assert url.startswith(str(admin.base_url))
     shown = admin.get(url).text
     assert all(text in shown for text in ("(10 of 10)", "fuzzy-match", "brief"))

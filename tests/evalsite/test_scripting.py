@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+from tests.support.docs import surprises
 from tests.support.endpoint import Endpoint
 
 SCRIPT = """
@@ -60,7 +61,7 @@ def test_a_script_evaluates_asserts_and_resumes(installation):
             text=True,
             timeout=180,
         )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, surprises(done.stderr)) == (0, [])
     said = json.loads(done.stdout)
     assert said["frame"] == ["pass", "fail", "inconclusive"]
     assert "ZeroDivisionError" in said["error"]

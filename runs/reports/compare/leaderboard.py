@@ -76,10 +76,17 @@ def leaderboard(
     frame: SuiteVersion,
     baseline: Run | None = None,
     cluster: Field | None = None,
+    *,
+    rank_samples: bool = True,
 ) -> list[Entry]:
-    """The ranked runs from best to worst, then those set apart. Tests use the frame's cases."""
+    """The ranked runs from best to worst, then those set apart. Tests use the frame's cases.
+
+    With `rank_samples`, partial runs are ranked too if all the runs took the very same cases.
+    """
     by_run = {run: case_verdicts(run, frame) for run in runs}
     apart = _set_apart({run: own.cases.bit_count() for run, own in by_run.items()}, frame)
+    if rank_samples and len({own.cases for own in by_run.values()}) == 1:
+        apart = {run: why for run, why in apart.items() if why is not Standing.PARTIAL}
 
     def gain(base: Run, run: Run) -> Difference:
         return difference(Pairing.of(by_run[base], by_run[run]).gains(cluster))

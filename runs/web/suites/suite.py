@@ -69,7 +69,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
     suite, frame = _suite(pk)
     runs = _runs(request, suite)
-    board = leaderboard(runs.shown, frame, runs.baseline)
+    board = leaderboard(runs.shown, frame, runs.baseline, rank_samples=False)
     newest = max((run.suite_version.number for run in runs.history), default=0)
     names = list(dict.fromkeys(run.name for run in runs.history))
     trend = [run for run in runs.history if run not in runs.set_apart][:MOST_IN_TREND]
@@ -96,7 +96,7 @@ def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def suspects_page(request: HttpRequest, pk: int) -> HttpResponse:
     suite, frame = _suite(pk)
-    board = leaderboard(_runs(request, suite).shown, frame)
+    board = leaderboard(_runs(request, suite).shown, frame, rank_samples=False)
     start = whole_number("start", request.GET.get("start", "0"))
     context = {"suite": suite, **_suspects(board, frame, start)}
     return render(request, "suites/suspects.html", context)

@@ -203,8 +203,9 @@ def test_partial_and_mostly_undecided_runs_are_not_ranked():
     ]
     assert " 0.0% pass" not in comparison_text(comparisons, board, None)
     samples = [make_run(v, suite=suite) for v in ("ppppp", "pppff")]
-    assert [entry.rank for entry in leaderboard(samples, suite)] == [None, None]
-    assert "Took only some" in comparison_text(*compare_all(runs[1], samples), None)
+    assert [entry.rank for entry in leaderboard(samples, suite, rank_samples=False)] == [None, None]
+    assert [entry.rank for entry in compare_all(runs[1], samples)[1]] == [1, 1, 3]
+    assert "Took only some" in comparison_text(*compare_all(runs[2], samples), None)
 
 
 def test_a_narrow_win_is_not_claimed_among_several_comparisons():
