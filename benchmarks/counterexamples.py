@@ -14,7 +14,7 @@ from random import Random
 
 from sqlglot import exp, parse_one
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.engines.database import Database, open_database
 from judges.core.sql.generate import Finding, find_counterexample
 
@@ -77,11 +77,11 @@ def golds(folder: Path, name: str) -> Iterator[tuple[Database, str]]:
     if name == "spider":
         for case in json.loads((folder / "spider/dev.json").read_text()):
             path = folder / "spider/database" / case["db_id"] / f"{case['db_id']}.sqlite"
-            yield opened(Target(database=str(path))), case["query"]
+            yield opened(SqlTarget(database=str(path))), case["query"]
     else:
         for case in json.loads((folder / "bird/mini_dev_sqlite.json").read_text()):
             path = folder / "bird/schemas" / f"{case['db_id']}.sql"
-            yield opened(Target(schema=str(path), dialect="sqlite")), case["SQL"]
+            yield opened(SqlTarget(schema=str(path), dialect="sqlite")), case["SQL"]
 
 
 def report_mutants(folder: Path, name: str) -> None:
@@ -96,7 +96,7 @@ def report_mutants(folder: Path, name: str) -> None:
 
 
 def report_pairs(folder: Path, schema: str, dialect: str) -> None:
-    database = opened(Target(schema=str(folder / schema), dialect=dialect))
+    database = opened(SqlTarget(schema=str(folder / schema), dialect=dialect))
     outcomes: Counter[str] = Counter()
     for pair in map(json.loads, (folder / "pairs.jsonl").read_text().splitlines()):
         finding = search(database, pair["expected"], pair["output"])

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.counterexamples import opened, search
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.engines.database import Database
@@ -32,7 +32,7 @@ def spider(folder: Path) -> Iterator[Pair]:
     for path in sorted((folder / "spider/predictions").iterdir()):
         for case, output in zip(cases, path.read_text().splitlines(), strict=True):
             file = folder / "spider/database" / case["db_id"] / f"{case['db_id']}.sqlite"
-            yield Pair(opened(Target(database=str(file))), case["query"], output.strip())
+            yield Pair(opened(SqlTarget(database=str(file))), case["query"], output.strip())
 
 
 def bird(folder: Path) -> Iterator[Pair]:
@@ -41,12 +41,12 @@ def bird(folder: Path) -> Iterator[Pair]:
         for case, line in zip(cases, json.loads(path.read_text()).values(), strict=True):
             schema = folder / "bird/schemas" / f"{case['db_id']}.sql"
             output = line.partition("\t----- bird")[0].strip()
-            yield Pair(opened(Target(schema=str(schema), dialect="sqlite")), case["SQL"], output)
+            yield Pair(opened(SqlTarget(schema=str(schema), dialect="sqlite")), case["SQL"], output)
 
 
 def listed(folder: Path, dialect: str) -> Iterator[Pair]:
     """The pairs of a folder that holds one schema and `pairs.jsonl`."""
-    database = opened(Target(schema=str(next(folder.glob("*.sql"))), dialect=dialect))
+    database = opened(SqlTarget(schema=str(next(folder.glob("*.sql"))), dialect=dialect))
     for case in map(json.loads, (folder / "pairs.jsonl").read_text().splitlines()):
         yield Pair(database, case["expected"], case["output"])
 

@@ -11,10 +11,10 @@ from benchmarks.scale.traffic import REVIEWERS
 from judges.core.output import Output
 from judges.library import catalog
 from runs.accounts.models import Role, User
-from runs.execution import planner
-from runs.results.create import Entry, JudgeUse, add_results, create_run
+from runs.execution import table_statistics
+from runs.results.create import JudgeUse, NewResult, add_results, create_run
 from runs.results.models import Result, Run, RunJudge
-from runs.results.record import Scored, record
+from runs.results.record import NewJudgement, record
 from runs.results.subjects import subject_of
 from runs.results.writing import writing
 from runs.review import audits, opinions, overrides
@@ -85,7 +85,7 @@ def _run(plan: Plan, version: SuiteVersion, number: int) -> Run:
         with writing():
             _score(run, judges, batch, chance, skill=0.65 + 0.01 * number)
         # As a worker does after each heartbeat.
-        planner.analyze(most=1)
+        table_statistics.refresh(most=1)
     Run.objects.filter(pk=run.pk).update(open=False, state="done", finished=run.created)
     return run
 
@@ -103,7 +103,7 @@ def _score(
         NewAnswer(Output.stored(text), cost=len(text) / 1e6, seconds=chance.random())
         for text in texts
     ]
-    entries = [Entry(case[0], output) for case, output in zip(cases, outputs, strict=True)]
+    entries = [NewResult(case[0], output) for case, output in zip(cases, outputs, strict=True)]
     scored = []
     for result, (_, digest, asked), text in zip(
         add_results(run, entries), cases, texts, strict=True
@@ -116,7 +116,7 @@ def _score(
             else:
                 outcome = material.graded(chance, right, asked + text, judge.name)
             subject = subject_of(digest, "", judge.name, Output.stored(text))
-            scored.append(Scored(result, judge, subject, outcome, subject[::-1]))
+            scored.append(NewJudgement(result, judge, subject, outcome, subject[::-1]))
     record(scored)
 
 

@@ -10,7 +10,7 @@ _NOTHING = Output()
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class SqlTarget:
     """Where one case's SQL runs.
 
     `database` is a DuckDB or SQLite file, a `.sql` script, a folder of CSV or Parquet tables or
@@ -41,7 +41,7 @@ class Attempt:
     expected: Any = None
     context: str = ""
     metadata: dict[str, Any] = field(default_factory=dict)
-    target: Target | None = None
+    target: SqlTarget | None = None
     trial: int = 1
     earlier: tuple[Outcome, ...] = ()
     answer: Output = _NOTHING

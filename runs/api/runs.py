@@ -105,7 +105,7 @@ def upload_runs(
             settings.run_request(cases=cases, sources=sources, author=author, **places)
         )
         floor = None if settings.fail_under is None else gate.read_rate(settings.fail_under)
-        baseline = gate.announce(started, floor, settings.baseline)
+        baseline = gate.set_gates(started, floor, settings.baseline)
         runs = [summary(request, run) for run in started]
         return reply({"runs": runs, "baseline": baseline and baseline.pk, "notes": notes}, 201)
 

@@ -20,7 +20,7 @@ from runs.suites import corrections, editing
 from runs.suites.databases.opening import check_databases
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.suites.readers.input_file import collected_notes
-from runs.suites.store import open_suite
+from runs.suites.store import find_or_import_suite
 
 router = Router(by_alias=True)
 
@@ -114,7 +114,7 @@ def _store(
 ) -> HttpResponse:
     def work() -> HttpResponse:
         reading = {"origin": settings.origin, "mapping": settings.columns, **places}
-        version = open_suite(cases, name=settings.name, author=person(request), **reading)
+        version = find_or_import_suite(cases, name=settings.name, author=person(request), **reading)
         check_databases(version)
         return reply(_described(request, version) | {"notes": notes}, 201)
 

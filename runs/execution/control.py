@@ -12,7 +12,7 @@ from judges.core.registry import build
 from judges.library.endpoints import route
 from runs.accounts.models import User
 from runs.execution import presence
-from runs.execution.dispatch import announce
+from runs.execution.dispatch import enqueue
 from runs.execution.launch import grader_fingerprints, grader_for
 from runs.execution.models import Lease
 from runs.execution.providers import models_of
@@ -142,4 +142,4 @@ def _restart(run: Run, retrying: dict[str, Any] | None = None) -> None:
     # Calls in flight may have finished a run after it was cancelled.
     recount(run.pk, [])
     run.refresh_from_db()
-    announce(run)
+    enqueue(run)

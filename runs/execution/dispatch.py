@@ -33,7 +33,7 @@ MOST_SENT_AT_ONCE = 500
 logger = logging.getLogger(__name__)
 
 
-def announce(run: Run) -> None:
+def enqueue(run: Run) -> None:
     """Prepare a run that has just started or restarted for the workers, and send its tasks."""
     run.unanswered = run.results.filter(answer=None).count() if run.solver_version_id else 0
     run.batch_size = _batch_size(run)

@@ -16,7 +16,7 @@ MOST_ITEMS = 2000
 KEPT = timedelta(days=7)
 
 
-def submit_trial(spec: dict[str, Any], grader: str, items: list[dict[str, Any]]) -> Job:
+def submit_tryout(spec: dict[str, Any], grader: str, items: list[dict[str, Any]]) -> Job:
     """Try a resolved spec on items: `{"result": pk}`, or input, output, expected and context."""
     if len(items) > MOST_ITEMS:
         raise BadInput(f"A draft can be tried on at most {MOST_ITEMS:,} cases at once.")

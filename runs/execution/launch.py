@@ -21,10 +21,10 @@ from judges.library.endpoints import checked_model, route
 from judges.library.files import judge_named
 from judges.library.models import Judge
 from runs.accounts.models import User
-from runs.execution import open_runs, planner
-from runs.execution.dispatch import announce
+from runs.execution import open_runs, table_statistics
+from runs.execution.dispatch import enqueue
 from runs.execution.request import OutputSource, RunRequest
-from runs.results.create import Entry, JudgeUse, add_results, create_run
+from runs.results.create import JudgeUse, NewResult, add_results, create_run
 from runs.results.models import Allowance, Run
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.results.tally import recount
@@ -39,8 +39,8 @@ from runs.suites.models import Case, SuiteVersion
 from runs.suites.outputs import match_outputs, read_outputs
 from runs.suites.readers import file_stem, table_of
 from runs.suites.sampling import choose
-from runs.suites.store import open_suite
-from runs.suites.targets import Targets
+from runs.suites.store import find_or_import_suite
+from runs.suites.targets import SqlTargets
 from runs.suites.uploads import on_disk
 
 
@@ -72,13 +72,13 @@ def launch(request: RunRequest) -> list[Run]:
         answers = [None] * len(cases) if solver else _outputs(source, request, run, cases)
         trials = range(1, request.trials + 1)
         pairs = zip(cases, answers, strict=True)
-        add_results(run, (Entry(case, answer, n) for case, answer in pairs for n in trials))
+        add_results(run, (NewResult(case, answer, n) for case, answer in pairs for n in trials))
         if request.open:
             open_runs.adopt_version(run)
             recount(run.pk, [])
-        announce(run)
+        enqueue(run)
         runs.append(run)
-    planner.analyze()
+    table_statistics.refresh()
     return runs
 
 
@@ -111,7 +111,7 @@ def shared_fields(
     names = check_databases(version, cases or [])
     if cases is None and (version.database_id or version.schema_id):
         names = ["", *version.cases.values_list("database", flat=True).distinct()]
-    targets = Targets(version)
+    targets = SqlTargets(version)
     concurrency = request.concurrency or DEFAULT_CONCURRENCY
     return {
         "allowance": Allowance.objects.create(concurrency=concurrency, budget=request.budget),
@@ -159,7 +159,7 @@ def _suite(request: RunRequest) -> SuiteVersion:
     places: Any = {part: getattr(request, part) for part in ("database", "schema", "dialect")}
     if request.cases is not None or not request.open:
         reading = {"origin": request.origin, "mapping": request.columns, **places}
-        version = open_suite(request.cases, name=name, author=author, **reading)
+        version = find_or_import_suite(request.cases, name=name, author=author, **reading)
         name = version.head.name
     return (
         open_runs.starting_version(name, Binding.to(**places), author) if request.open else version
@@ -221,7 +221,7 @@ def _outputs(
 
 
 def _read_records(records: Any, version: SuiteVersion) -> dict[int, Any]:
-    """The API's outputs always name their columns, while a script's object may be the output."""
+    """Match the API's output records to cases, reading each key as a column's name."""
     return match_outputs(table_of(records, "outputs"), version)
 
 

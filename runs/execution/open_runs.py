@@ -16,7 +16,7 @@ from judges.core.outcome import Fault
 from judges.core.output import Output
 from judges.core.text import storable
 from runs.execution.dispatch import send_after_commit
-from runs.results.create import Entry, add_results
+from runs.results.create import NewResult, add_results
 from runs.results.models import Run, State
 from runs.results.models.result import stored_output
 from runs.results.tally import recount
@@ -140,7 +140,7 @@ def close(run: Run, *, only_answered: bool = False) -> None:
             Fault.NO_OUTPUT, "The run was closed with no output for this case."
         )
         cases = run.suite_version.ordered_cases().values_list("pk", "key")
-        add_results(run, [Entry(pk, absent) for pk, key in cases if key not in answered])
+        add_results(run, [NewResult(pk, absent) for pk, key in cases if key not in answered])
     Run.objects.filter(pk=run.pk).update(open=False, only_answered=only_answered)
     recount(run.pk, [])
     send_after_commit()
@@ -208,7 +208,7 @@ def _store(run: Run, fresh: dict[str, SentOutput], known: set[str]) -> dict[str,
     if new := [each.case for key, each in fresh.items() if each.case and key not in known]:
         _add_cases(run, new)
     cases = dict(_cases(run, fresh, "pk"))
-    entries = [Entry(cases[key], NewAnswer(each.output)) for key, each in fresh.items()]
+    entries = [NewResult(cases[key], NewAnswer(each.output)) for key, each in fresh.items()]
     results = add_results(run, entries)
     send_after_commit()
     return dict(zip(fresh, results, strict=True))

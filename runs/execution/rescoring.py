@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, abstain
-from runs.execution import planner
-from runs.execution.dispatch import announce
+from runs.execution import table_statistics
+from runs.execution.dispatch import enqueue
 from runs.execution.launch import grader_for, judge_uses, shared_fields
 from runs.execution.request import RunRequest
-from runs.results.create import Entry, JudgeUse, add_results, create_run
+from runs.results.create import JudgeUse, NewResult, add_results, create_run
 from runs.results.models import Judgement, Run, RunJudge
-from runs.results.record import Scored, record
+from runs.results.record import NewJudgement, record
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 from runs.suites.databases.opening import atomic_after_opening
@@ -129,12 +129,12 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
     add_results(again, entries)
     for judge in again.judges.filter(version=None):
         _copy_imported_verdicts(run, again, judge)
-    announce(again)
-    planner.analyze()
+    enqueue(again)
+    table_statistics.refresh()
     return again
 
 
-def _entries(run: Run, planned: RescorePlan) -> Iterator[Entry]:
+def _entries(run: Run, planned: RescorePlan) -> Iterator[NewResult]:
     answers: defaultdict[int, dict[int, int]] = defaultdict(dict)
     answered = run.results.exclude(answer=None).values_list("case__position", "trial", "answer")
     for position, trial, answer in answered.iterator():
@@ -143,7 +143,7 @@ def _entries(run: Run, planned: RescorePlan) -> Iterator[Entry]:
     for position, case in planned.version.ordered_cases().values_list("position", "pk"):
         if position in planned.sources:
             own = answers.get(planned.sources[position], {})
-            yield from (Entry(case, own.get(n, absent), n) for n in range(1, run.trials + 1))
+            yield from (NewResult(case, own.get(n, absent), n) for n in range(1, run.trials + 1))
 
 
 def _judges(run: Run, request: RunRequest, version: SuiteVersion) -> Sequence[JudgeUse]:
@@ -183,9 +183,9 @@ def _copy_imported_verdicts(run: Run, again: Run, judge: RunJudge) -> None:
             for each in said.filter(result__answer__in=answers)
         }
         scored = [
-            Scored(pk, judge, old.subject, old.trail.outcome, trail=old.trail_id)
+            NewJudgement(pk, judge, old.subject, old.trail.outcome, trail=old.trail_id)
             if (old := found.get((answer, case)))
-            else Scored(pk, judge, digest(judge.pk, pk), unscored)
+            else NewJudgement(pk, judge, digest(judge.pk, pk), unscored)
             for pk, answer, case in batch
         ]
         record(scored, complete=False)

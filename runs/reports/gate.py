@@ -100,7 +100,7 @@ def read_rate(text: str | float) -> float:
     return rate
 
 
-def announce(runs: Sequence[Run], fail_under: float | None, baseline: str | None) -> Run | None:
+def set_gates(runs: Sequence[Run], fail_under: float | None, baseline: str | None) -> Run | None:
     """Settle the baseline of runs that are about to be scored, and return it.
 
     Call this in the transaction that starts them. Their gates count as unmet until `check` passes
@@ -126,7 +126,7 @@ def check(
 ) -> Gate:
     """Check the run as it stands and, if `record`, note on it which gates it has not passed.
 
-    `named` is how the user gave the baseline, which need not be said again after `announce`.
+    `named` is how the user gave the baseline, which need not be said again after `set_gates`.
     If the caller `waited` for the run, one that stopped early does not pass even with no gate.
     """
     checks, comparison = [], None

@@ -14,7 +14,7 @@ from runs.suites import bulk
 from runs.suites.models import Case, SuiteVersion
 
 
-class Entry(NamedTuple):
+class NewResult(NamedTuple):
     """A result to be. `answer` is a new answer, a stored answer's id, or None for the solver."""
 
     case: int
@@ -46,7 +46,7 @@ def create_run(
 
 
 @transaction.atomic
-def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
+def add_results(run: Run, entries: Iterable[NewResult]) -> list[int]:
     """Append unscored results to a run, and return their ids."""
     stored = Run.objects.select_for_update().values_list("total", "in_order")
     run.total, run.in_order = stored.get(pk=run.pk)
@@ -72,7 +72,7 @@ def add_results(run: Run, entries: Iterable[Entry]) -> list[int]:
     return ids
 
 
-def _length(entry: Entry) -> int:
+def _length(entry: NewResult) -> int:
     return len(entry.answer.output.text) if isinstance(entry.answer, NewAnswer) else 0
 
 

@@ -12,13 +12,13 @@ from judges.core.text import storable
 from runs.results import tally
 from runs.results.models import Decision, Judgement, Result, Run, RunJudge, Trail
 from runs.results.removal import drop_unused_trails
-from runs.results.rulings import Judged, Ruling, combine, machine_ruling, reviewed
+from runs.results.rulings import Judged, VerdictValues, combine, machine_ruling, reviewed
 from runs.results.subjects import on_rows
 from runs.results.writing import writing
 from runs.suites import bulk
 
 
-class Scored(NamedTuple):
+class NewJudgement(NamedTuple):
     """One judge's outcome for one result.
 
     `trail` is the stored trail that it reuses. `work_key` offers a new one for reuse, and `data`
@@ -36,7 +36,7 @@ class Scored(NamedTuple):
 
 
 @writing()
-def record(scored: Sequence[Scored], *, complete: bool = True) -> None:
+def record(scored: Sequence[NewJudgement], *, complete: bool = True) -> None:
     """Store verdicts and apply any decisions on them. Unless `complete`, more are to come."""
     scored = sorted(_with_rows(scored), key=lambda each: (each.result, each.judge.pk))
     decisions = _decisions(each.subject for each in scored)
@@ -49,11 +49,11 @@ def record(scored: Sequence[Scored], *, complete: bool = True) -> None:
         rows.append((*ruling, decision and decision.pk, machine.attention, trail, *_said(each)))
     bulk.insert(Judgement, _JUDGEMENT_COLUMNS, rows)
     if complete:
-        _settle(judged, judged)
+        _update_results(judged, judged)
 
 
 @writing()
-def stand(decisions: Sequence[Decision]) -> None:
+def apply_decisions(decisions: Sequence[Decision]) -> None:
     """Make these unsaved decisions the standing ones on their subjects, in every run."""
     latest = {decision.subject: decision for decision in decisions}
     Decision.objects.bulk_create(
@@ -87,7 +87,7 @@ def reopen(run: Run, verdicts: QuerySet[Judgement]) -> int:
     found = list(verdicts.values_list("result", "result__position", "trail"))
     verdicts.delete()
     drop_unused_trails([trail for *_, trail in found])
-    unscored = Ruling("", "", None, "", "", None, "", "", 0, False)
+    unscored = VerdictValues("", "", None, "", "", None, "", "", 0, False)
     results = run.results.filter(pk__in=bulk.among(result for result, *_ in found))
     count = results.update(judge=None, **unscored._asdict())
     tally.recount(run.pk, [position for _, position, _ in found])
@@ -95,7 +95,7 @@ def reopen(run: Run, verdicts: QuerySet[Judgement]) -> int:
 
 
 _JUDGEMENT_COLUMNS = (
-    *Ruling._fields, "decision_id", "machine_attention", "trail_id",
+    *VerdictValues._fields, "decision_id", "machine_attention", "trail_id",
     "result_id", "judge_id", "subject", "fault", "category", "explanation", "reused_replies",
 )  # fmt: skip
 
@@ -105,7 +105,7 @@ def _decisions(subjects: Iterable[str]) -> dict[str, Decision]:
     return {each.subject: each for each in standing}
 
 
-def _with_rows(scored: Sequence[Scored]) -> Iterator[Scored]:
+def _with_rows(scored: Sequence[NewJudgement]) -> Iterator[NewJudgement]:
     """The verdicts, with the rows that a live database returned made part of their subjects.
 
     A decision on an error was made without any rows, and survives the retry in its own run.
@@ -120,7 +120,7 @@ def _with_rows(scored: Sequence[Scored]) -> Iterator[Scored]:
             yield each
 
 
-def _trails(scored: Sequence[Scored]) -> list[int]:
+def _trails(scored: Sequence[NewJudgement]) -> list[int]:
     """A trail for each verdict. One whose run was deleted meanwhile is stored again."""
     reused = bulk.among(each.trail for each in scored if each.trail)
     kept = set(Trail.objects.filter(pk__in=reused).values_list("pk", flat=True))
@@ -129,7 +129,7 @@ def _trails(scored: Sequence[Scored]) -> list[int]:
     return [each.trail if each.trail and each.trail in kept else next(new) for each in scored]
 
 
-def _said(scored: Scored) -> tuple[Any, ...]:
+def _said(scored: NewJudgement) -> tuple[Any, ...]:
     outcome = scored.outcome
     return (
         scored.result,
@@ -150,8 +150,8 @@ def _apply(subjects: Iterable[str]) -> None:
         rows = []
         for pk, result, subject, attention, *columns in Judgement.objects.filter(
             subject__in=bulk.among(batch)
-        ).values_list("pk", "result", "subject", "machine_attention", *Ruling._fields):
-            stored = Ruling(*columns)
+        ).values_list("pk", "result", "subject", "machine_attention", *VerdictValues._fields):
+            stored = VerdictValues(*columns)
             ruling = stored._replace(
                 verdict=stored.machine_verdict,
                 basis=stored.machine_basis,
@@ -162,10 +162,10 @@ def _apply(subjects: Iterable[str]) -> None:
                 ruling = reviewed(ruling, decision)
             rows.append((*ruling, decision and decision.pk, pk))
             results.add(result)
-        bulk.update(Judgement, (*Ruling._fields, "decision_id"), rows)
+        bulk.update(Judgement, (*VerdictValues._fields, "decision_id"), rows)
     # A result whose errors are being retried is settled when its last verdict returns.
     waiting = Result.objects.filter(pk__in=bulk.among(results), verdict="")
-    _settle(_judged(results.difference(waiting.values_list("pk", flat=True))), results)
+    _update_results(_judged(results.difference(waiting.values_list("pk", flat=True))), results)
 
 
 def _judged(results: Iterable[int]) -> defaultdict[int, list[Judged]]:
@@ -173,17 +173,17 @@ def _judged(results: Iterable[int]) -> defaultdict[int, list[Judged]]:
     stored = Judgement.objects.filter(result__in=bulk.among(results))
     judged = defaultdict(list)
     for result, judge, required, *columns in stored.values_list(
-        "result", "judge", "judge__required", *Ruling._fields
+        "result", "judge", "judge__required", *VerdictValues._fields
     ):
-        judged[result].append(Judged(judge, required, Ruling(*columns)))
+        judged[result].append(Judged(judge, required, VerdictValues(*columns)))
     return judged
 
 
-def _settle(judged: Mapping[int, list[Judged]], recounted: Iterable[int]) -> None:
+def _update_results(judged: Mapping[int, list[Judged]], recounted: Iterable[int]) -> None:
     """Derive results' rows from all of their judges' verdicts, then recount the `recounted`."""
     combined = ((result, *combine(sorted(verdicts))) for result, verdicts in judged.items())
     rows = ((*ruling, judge, result) for result, judge, ruling in combined)
-    bulk.update(Result, (*Ruling._fields, "judge_id"), rows)
+    bulk.update(Result, (*VerdictValues._fields, "judge_id"), rows)
     changed = Result.objects.filter(pk__in=bulk.among(recounted))
     touched: defaultdict[int, list[int]] = defaultdict(list)
     block_start = F("position") / tally.BLOCK * tally.BLOCK

@@ -7,7 +7,7 @@ from judges.core.outcome import Basis, Outcome, Verdict
 from runs.results.models import Attention, Decision, join_flags
 
 
-class Ruling(NamedTuple):
+class VerdictValues(NamedTuple):
     """The columns that a result and a judgement have in common."""
 
     verdict: str
@@ -25,14 +25,16 @@ class Ruling(NamedTuple):
 class Judged(NamedTuple):
     judge: int
     required: bool
-    ruling: Ruling
+    ruling: VerdictValues
 
 
-def machine_ruling(outcome: Outcome) -> Ruling:
+def machine_ruling(outcome: Outcome) -> VerdictValues:
     said = (outcome.verdict.value, str(outcome.basis or ""), outcome.score)
     retryable = bool(outcome.fault and outcome.fault.retryable)
     attention = Attention.NONE if retryable else _attention(outcome)
-    return Ruling(*said, *said, outcome.step, join_flags(outcome.flags), attention.value, retryable)
+    return VerdictValues(
+        *said, *said, outcome.step, join_flags(outcome.flags), attention.value, retryable
+    )
 
 
 def _attention(outcome: Outcome) -> Attention:
@@ -47,7 +49,7 @@ def _attention(outcome: Outcome) -> Attention:
     return Attention.NONE
 
 
-def reviewed(ruling: Ruling, decision: Decision) -> Ruling:
+def reviewed(ruling: VerdictValues, decision: Decision) -> VerdictValues:
     """A person's verdict in the machine's place.
 
     Without a score of their own, agreeing keeps the machine's and disagreeing gives 1 or 0.
@@ -68,7 +70,7 @@ _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
 _CERTAINTY = {"human": 0, "judged": 1, "observed": 2, "proven": 3, "": 4}
 
 
-def combine(judged: Sequence[Judged]) -> tuple[int, Ruling]:
+def combine(judged: Sequence[Judged]) -> tuple[int, VerdictValues]:
     """The case's ruling, and the judge whose verdict it takes.
 
     A case fails if a required judge fails it and passes if all do. Among judges that agree, the

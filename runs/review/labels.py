@@ -13,7 +13,7 @@ from runs.accounts.models import User
 from runs.results.models import Run
 from runs.results.writing import writing
 from runs.review.models import Action, Entry, Origin
-from runs.review.standing import Change, changes_to, decide
+from runs.review.standing import Change, changes_to, store_decisions
 from runs.review.submission import FormState, Submission, clean_reason
 from runs.review.targets import Target, named, noted_on, targets_of
 from runs.suites import bulk
@@ -165,7 +165,7 @@ def import_labels(
     submission = Submission(author, FormState(Origin.FILE))
     with writing():
         placed = list(_placed(run, labels, table))
-        entries = decide(_changes(placed, table), submission)
+        entries = store_decisions(_changes(placed, table), submission)
         notes = _add_notes([pair for pair in placed if not pair[0].verdict], submission)
     run.refresh_from_db()
     changed = {entry.subject for entry in entries}

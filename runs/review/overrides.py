@@ -47,6 +47,7 @@ def override(
     reason: str = "",
     form: FormState = DIRECT,
 ) -> list[Entry]:
+    """Give a result this verdict, here and wherever its case, judge and output recur."""
     return override_many(
         [result.pk], verdict, author, judge=judge, score=score, reason=reason, form=form
     )
@@ -89,7 +90,7 @@ def override_many(
         _refuse_reversals(changes)
     if form.ask_first:
         _refuse_others(replaced, author)
-    entries = standing.decide(changes, submission)
+    entries = standing.store_decisions(changes, submission)
     if submission.form.source is Origin.DISPUTE:
         opinions.settle((target.subject for target in concerned), entries[0])
     return entries

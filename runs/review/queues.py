@@ -83,7 +83,7 @@ class Awaiting(Queue):
 
 
 @dataclass(frozen=True)
-class Pairing:
+class ComparedCases:
     """Only cases that the `others` have too: each of them, or with `any_one`, at least one.
 
     `was` is the verdict that the case must have there, or `opposite` for a pass against a fail.
@@ -145,7 +145,7 @@ class Filtered(Queue):
     """
 
     filter: ResultFilter
-    pairing: Pairing
+    pairing: ComparedCases
 
     @property
     def judge(self) -> str:

@@ -30,7 +30,7 @@ class Change(NamedTuple):
 def changes_to(
     case: Sequence[Target], verdict: Verdict, judge: str, *, blind: bool
 ) -> list[Change]:
-    """What gives this verdict to one judge of a case or, with no `judge`, to the whole case."""
+    """The changes to judges' verdicts that give this one to `judge`, or else to the whole case."""
     if judge:
         return [Change(target, verdict) for target in named(case, judge)]
     first, *others = overridden = deciding(case, verdict, blind=blind)
@@ -40,7 +40,7 @@ def changes_to(
 
 
 @writing()
-def decide(changes: Iterable[Change], submission: Submission) -> list[Entry]:
+def store_decisions(changes: Iterable[Change], submission: Submission) -> list[Entry]:
     """Store changes, and return the entries that they add to the history.
 
     A label on someone else's decision or on a settlement is stored as a second opinion.
@@ -161,4 +161,6 @@ def _stand(entries: Sequence[Entry]) -> None:
         update_fields=["entry"],
     )
     shared = ("subject", "verdict", "score", "reason", "author_id", "run_id", "run_name")
-    record.stand([Decision(**{name: getattr(e, name) for name in shared}) for e in entries])
+    record.apply_decisions(
+        [Decision(**{name: getattr(e, name) for name in shared}) for e in entries]
+    )

@@ -19,7 +19,7 @@ from runs.suites.databases.files import file_stamp
 from runs.suites.databases.opening import problem_with_query
 from runs.suites.models import Case, Suite, SuiteVersion
 from runs.suites.store import DRAFT_FIELDS, apply_corrections, lock
-from runs.suites.targets import Targets
+from runs.suites.targets import SqlTargets
 
 
 class CaseChanged(BadInput):
@@ -101,7 +101,7 @@ def check_queries(version: SuiteVersion, old: Draft | None, changes: Mapping[str
     This waits for the sandbox, so call it before the transaction that stores them.
     """
     new = case_from({**(old.as_record() if old else {}), **changes}, sql=version.is_sql)
-    if not (target := Targets(version, file_stamp).of(new.database)):
+    if not (target := SqlTargets(version, file_stamp).of(new.database)):
         return
     if target.missing and not (old and old.database == new.database):
         raise BadInput(target.missing)

@@ -97,7 +97,9 @@ def _values(line: bytes) -> list[Any]:
     return [*orjson.loads(line), None][: len(_COLUMNS) - 2]
 
 
-def open_suite(cases: Any, *, name: str = "", origin: str = "", **options: Any) -> SuiteVersion:
+def find_or_import_suite(
+    cases: Any, *, name: str = "", origin: str = "", **options: Any
+) -> SuiteVersion:
     """The version for cases given in any way: a path, an upload, records, or a suite's name.
 
     With no `cases`, it is the stored suite of this `name`. Options are those of `_store`.

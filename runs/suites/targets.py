@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.digest import digest
 from judges.core.errors import BadDatabase, BadInput
 from judges.core.outcome import Fault
@@ -20,7 +20,7 @@ class _Found(NamedTuple):
     fingerprint: str = ""
 
 
-class Targets:
+class SqlTargets:
     """Looks each name up once, so make a new one to see files that have changed since.
 
     `identify` gives what stands for a file that is read in place, in a target's fingerprint.
@@ -31,10 +31,10 @@ class Targets:
     ) -> None:
         self._version = version
         self._identify = identify
-        self._found: dict[str, Target] = {}
+        self._found: dict[str, SqlTarget] = {}
         self._listing = cache(list_files)
 
-    def of(self, name: str) -> Target | None:
+    def of(self, name: str) -> SqlTarget | None:
         """The target of a case with this database name; None in a suite that is not SQL.
 
         A case's name is only ever looked up among the files that are there, never made a path.
@@ -48,15 +48,15 @@ class Targets:
                 if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
                     raise BadInput("The disk is full, so the database cannot be copied.") from None
                 fault = error.fault if isinstance(error, BadDatabase) else Fault.NO_DATABASE
-                return Target(dialect=self._version.dialect, missing=_cause(error), fault=fault)
+                return SqlTarget(dialect=self._version.dialect, missing=_cause(error), fault=fault)
         return self._found[name]
 
-    def _target(self, name: str) -> Target:
+    def _target(self, name: str) -> SqlTarget:
         version = self._version
         database = self._locate(version.database, name, schemas=False)
         schema = self._locate(version.schema, name, schemas=True)
         fingerprint = digest(database.fingerprint, schema.fingerprint)
-        return Target(database.location, schema.location, version.dialect, fingerprint)
+        return SqlTarget(database.location, schema.location, version.dialect, fingerprint)
 
     def _locate(self, database: Database | None, name: str, *, schemas: bool) -> _Found:
         if database is None:

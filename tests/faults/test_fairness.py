@@ -32,7 +32,7 @@ def test_runs_and_the_playground_take_turns_at_an_endpoint(worker, provider):
     scoring = worker.begin()
     eventually(lambda: provider.count > 2, 180)
 
-    job = jobs.submit_trial(catalog.spec_for(JUDGE), "narrow", [{"input": "?", "output": "!"}])
+    job = jobs.submit_tryout(catalog.spec_for(JUDGE), "narrow", [{"input": "?", "output": "!"}])
     eventually(lambda: job.refresh_from_db() or job.response)
     assert [outcome.verdict for outcome in jobs.outcomes(job)] == ["pass"]
     small = [case | {"output": "small"} for case in text_cases(5)]
@@ -55,7 +55,7 @@ def test_runs_and_the_playground_take_turns_in_the_sandbox(worker, tmp_path):
     small = sql_run("small", [f"SELECT {n}" for n in range(20)])
     assert finished(small).counts == {"pass": 1, "fail": 19, "inconclusive": 0}
     item = {"result": small.results.get(position=1).pk}
-    job = jobs.submit_trial(catalog.resolve("spider").spec, "", [item])
+    job = jobs.submit_tryout(catalog.resolve("spider").spec, "", [item])
     eventually(lambda: job.refresh_from_db() or job.response)
     assert [outcome.verdict for outcome in jobs.outcomes(job)] == ["pass"]
     assert scored_when_stopped(large, scoring) < 250

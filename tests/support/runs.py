@@ -4,8 +4,8 @@ from judges.core.digest import digest
 from judges.core.outcome import Basis, Outcome, abstain, decide
 from judges.core.output import Output
 from judges.library.versioned import publish
-from runs.results.create import Entry, JudgeUse, add_results, create_run
-from runs.results.record import Scored, record
+from runs.results.create import JudgeUse, NewResult, add_results, create_run
+from runs.results.record import NewJudgement, record
 from runs.results.subjects import subject_of
 from runs.solvers.answer import NewAnswer
 from runs.suites.models import Case, Suite
@@ -61,13 +61,13 @@ def make_run(verdicts, *, name="run", suite=None, outputs=None, advisory=(), tri
     results = add_results(
         run,
         [
-            Entry(case.pk, NewAnswer(Output(outputs[n])), n % trials + 1)
+            NewResult(case.pk, NewAnswer(Output(outputs[n])), n % trials + 1)
             for n, case in enumerate(cases)
         ],
     )
     record(
         [
-            Scored(
+            NewJudgement(
                 result,
                 judge,
                 subject_of(case.digest, "", judge.name, Output(output)),

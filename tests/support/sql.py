@@ -13,7 +13,7 @@ import yaml
 
 import judges.library
 from judges.core import registry
-from judges.core.attempt import Attempt, Target
+from judges.core.attempt import Attempt, SqlTarget
 from judges.core.judge import Services
 from judges.core.llm.client import ModelClient
 from judges.core.sql.sandbox.pool import Sandbox
@@ -34,7 +34,7 @@ BUILT_IN = {
 def sqlite_file(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
-    return Target(database=str(path))
+    return SqlTarget(database=str(path))
 
 
 def duckdb_file(path, script):
@@ -42,12 +42,12 @@ def duckdb_file(path, script):
 
     with duckdb.connect(path) as connection:
         connection.execute(script)
-    return Target(database=str(path))
+    return SqlTarget(database=str(path))
 
 
 def script_file(path, script, dialect="", role="database"):
     path.write_text(script)
-    return Target(**{role: str(path)}, dialect=dialect)
+    return SqlTarget(**{role: str(path)}, dialect=dialect)
 
 
 class PostgresDatabase:
@@ -59,7 +59,7 @@ class PostgresDatabase:
         self.owner_url = parts._replace(path=f"/{name}").geturl()
         address = parts.netloc.rpartition("@")[2]
         reader = parts._replace(netloc=f"{name}:hunter2@{address}", path=f"/{name}")
-        self.target = Target(database=reader.geturl())
+        self.target = SqlTarget(database=reader.geturl())
 
     def execute(self, script):
         import psycopg

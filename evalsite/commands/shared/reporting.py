@@ -51,7 +51,7 @@ class Report:
 
     def settle(self, runs: Sequence[Run]) -> None:
         """Find the baseline. Call this in the transaction that starts or resumes the runs."""
-        self._settled = gate.announce(runs, self.fail_under, self.baseline)
+        self._settled = gate.set_gates(runs, self.fail_under, self.baseline)
 
     def deliver(
         self,

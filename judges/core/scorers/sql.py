@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from judges.core.attempt import Attempt, Target
+from judges.core.attempt import Attempt, SqlTarget
 from judges.core.judge import Judge, Services
 from judges.core.outcome import Basis, Fault, Outcome, decide
 from judges.core.sql.compare.settings import (
@@ -19,7 +19,7 @@ from judges.core.sql.compare.settings import (
 from judges.core.sql.jobs import Benchmark, Execute, Measure, Prove
 from judges.core.sql.limits import DEFAULT_LIMITS, Limits
 
-NOWHERE = Target()
+NOWHERE = SqlTarget()
 
 
 class SqlJudge(Judge):
@@ -33,7 +33,7 @@ class SqlJudge(Judge):
         description="The longest result that is compared. A longer one never passes.",
     )
 
-    def _pair(self, attempt: Attempt) -> tuple[Target, object, str, Limits]:
+    def _pair(self, attempt: Attempt) -> tuple[SqlTarget, object, str, Limits]:
         limits = Limits(self.timeout, self.max_rows)
         return attempt.target or NOWHERE, attempt.expected, attempt.query, limits
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.expected import accepted
 from judges.core.sql.answer import extract_sql
 from judges.core.sql.compare.settings import Comparison
@@ -17,7 +17,7 @@ Benchmark = Literal["spider", "bird"]
 class Pair:
     """An output, as the model wrote it, and what is expected of it."""
 
-    target: Target
+    target: SqlTarget
     expected: Any
     output: str
     limits: Limits
@@ -63,28 +63,28 @@ class TryQuery(Pair):
 
 @dataclass(frozen=True, slots=True)
 class Describe:
-    target: Target
+    target: SqlTarget
 
 
 @dataclass(frozen=True, slots=True)
 class Open:
     """Find out whether the target can be opened and read."""
 
-    target: Target
+    target: SqlTarget
 
 
 @dataclass(frozen=True, slots=True)
 class Load:
     """Import the judging code, which the first pair would otherwise wait for."""
 
-    target: Target = field(default_factory=Target)
+    target: SqlTarget = field(default_factory=SqlTarget)
 
 
 @dataclass(frozen=True, slots=True)
 class Release:
     """Let go of every user's file and server. A later job connects again."""
 
-    target: Target = field(default_factory=Target)
+    target: SqlTarget = field(default_factory=SqlTarget)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import time
 from datetime import timedelta
 
-from runs.execution import planner, presence
+from runs.execution import presence, table_statistics
 
 ANY_SILENCE = timedelta(days=365)
 
@@ -17,7 +17,7 @@ class Heartbeat:
     def beat(self) -> None:
         presence.renew(self._worker, self._private)
         presence.release_dead(self._fatal_silence())
-        planner.analyze(most=1)
+        table_statistics.refresh(most=1)
 
     def _fatal_silence(self) -> timedelta:
         """Whatever kept this worker from beating, such as a full disk, may have kept the others."""

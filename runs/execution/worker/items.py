@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from judges import __version__
-from judges.core.attempt import Attempt, Target
+from judges.core.attempt import Attempt, SqlTarget
 from judges.core.digest import digest
 from judges.core.judge import Judge
 from judges.core.outcome import Fault
@@ -21,12 +21,15 @@ from runs.results.subjects import subject_of
 from runs.solvers import catalog
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
-from runs.suites.targets import Targets
+from runs.suites.targets import SqlTargets
 
 
 @dataclass(slots=True)
 class Item:
-    """`judged` holds the judges that have already ruled; `done`, stored work by its key."""
+    """One result with its case and answer, loaded for scoring.
+
+    `judged` holds the judges that have already scored it; `done`, stored outcomes by their key.
+    """
 
     pk: int
     trial: int
@@ -37,7 +40,7 @@ class Item:
     context: str
     metadata: dict[str, Any]
     messages: list[dict[str, str]] | None
-    target: Target | None
+    target: SqlTarget | None
     answer: NewAnswer | None
     judged: set[int] = field(default_factory=set)
     done: dict[str, Trail] = field(default_factory=dict)
@@ -71,7 +74,7 @@ class RunSettings:
     judges: list[tuple[RunJudge, Judge]]
     solver: catalog.AnySolver | None
     endpoints: Endpoints
-    targets: Targets
+    targets: SqlTargets
 
     def items(self, results: Sequence[int]) -> list[Item]:
         items = load_items(results, self.targets)
@@ -92,14 +95,14 @@ def read_settings(run_id: int, worker: int) -> RunSettings | None:
         [(each, build(each.spec)) for each in judges if not each.is_imported],
         catalog.build(run.solver_version.spec) if run.solver_version else None,
         read_endpoints(),
-        Targets(run.suite_version),
+        SqlTargets(run.suite_version),
     )
 
 
 _CASE = ("key", "digest", "input", "expected", "context", "metadata", "messages")
 
 
-def load_items(results: Sequence[int], targets: Targets) -> list[Item]:
+def load_items(results: Sequence[int], targets: SqlTargets) -> list[Item]:
     chosen = bulk.among(results)
     judged: defaultdict[int, set[int]] = defaultdict(set)
     for pk, judge in Judgement.objects.filter(result__in=chosen).values_list("result", "judge"):

@@ -12,7 +12,7 @@ from runs.execution.models import Lease
 from runs.execution.worker.calls import PendingCalls
 from runs.results.create import store_answers
 from runs.results.models import Result, Run, State
-from runs.results.record import Scored, record
+from runs.results.record import NewJudgement, record
 from runs.results.writing import writing
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
@@ -23,7 +23,7 @@ class PendingWrites:
     """One lease's answers and whole sets of verdicts that are not yet stored, by result."""
 
     answers: dict[int, NewAnswer] = field(default_factory=dict)
-    verdicts: dict[int, list[Scored]] = field(default_factory=dict)
+    verdicts: dict[int, list[NewJudgement]] = field(default_factory=dict)
 
 
 class RunStatus(NamedTuple):
@@ -66,7 +66,7 @@ def store(
     calls.store(run_id)
     leases = Lease.objects.in_bulk(writes)
     answers: dict[int, NewAnswer] = {}
-    verdicts: dict[int, list[Scored]] = {}
+    verdicts: dict[int, list[NewJudgement]] = {}
     for pk, lease in leases.items():
         held, done = lease.results, writes[pk]
         answers |= {result: done.answers[result] for result in held if result in done.answers}
@@ -97,7 +97,9 @@ def _may_score(run: Run, worker: int) -> bool:
     return run.state == State.RUNNING and run.reserved_for in (None, worker)
 
 
-def _write(run_id: int, answers: dict[int, NewAnswer], verdicts: dict[int, list[Scored]]) -> None:
+def _write(
+    run_id: int, answers: dict[int, NewAnswer], verdicts: dict[int, list[NewJudgement]]
+) -> None:
     # The run may be half deleted.
     kept = Result.objects.filter(pk__in=bulk.among({*answers, *verdicts}))
     results = list(kept.values_list("pk", flat=True))

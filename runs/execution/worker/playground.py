@@ -27,7 +27,7 @@ from runs.execution.worker.scoring import assess, unanswered
 from runs.results.models import Result
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.suites.models import SuiteVersion
-from runs.suites.targets import Targets
+from runs.suites.targets import SqlTargets
 
 PING_TIMEOUT = 30.0
 
@@ -97,6 +97,6 @@ def _stored_attempts(results: list[int]) -> Iterator[tuple[int, Attempt]]:
     versions = dict(Result.objects.filter(pk__in=results).values_list("pk", "run__suite_version"))
     for version in SuiteVersion.objects.filter(pk__in=set(versions.values())):
         own = [pk for pk in versions if versions[pk] == version.pk]
-        for item in load_items(own, Targets(version)):
+        for item in load_items(own, SqlTargets(version)):
             if item.answer and not item.answer.fault:
                 yield item.pk, item.attempt(item.answer.output)

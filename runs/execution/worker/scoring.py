@@ -4,7 +4,7 @@ import asyncio
 import logging
 from dataclasses import replace
 
-from judges.core.attempt import Attempt, Target
+from judges.core.attempt import Attempt, SqlTarget
 from judges.core.errors import BadDatabase, FunctionRaised, Halt
 from judges.core.judge import Judge, Services
 from judges.core.outcome import Fault, Outcome, faulted
@@ -14,7 +14,7 @@ from judges.core.stored import dump_outcome
 from runs.execution.worker.items import Item, RunSettings
 from runs.execution.worker.resources import AllowanceState
 from runs.results.models import RunJudge
-from runs.results.record import Scored
+from runs.results.record import NewJudgement
 from runs.solvers.answer import NewAnswer
 from runs.solvers.base import Question, SolverServices
 
@@ -28,7 +28,7 @@ class Solving:
         self, settings: RunSettings, solver_services: SolverServices, sandbox: Sandbox
     ) -> None:
         self._settings, self._solver_services, self._sandbox = settings, solver_services, sandbox
-        self._described: dict[Target, asyncio.Task[Description]] = {}
+        self._described: dict[SqlTarget, asyncio.Task[Description]] = {}
 
     async def answer(self, item: Item) -> NewAnswer:
         if self._settings.solver is None:
@@ -51,7 +51,7 @@ class Solving:
         )
         return await self._settings.solver.solve(question, self._solver_services)
 
-    async def _describe(self, target: Target | None) -> tuple[str, str]:
+    async def _describe(self, target: SqlTarget | None) -> tuple[str, str]:
         if target is None:
             return "", ""
         if target not in self._described:
@@ -67,16 +67,16 @@ async def score(
     judge: Judge,
     services: Services,
     shared: AllowanceState,
-) -> Scored:
+) -> NewJudgement:
     """Identical work is reused, whether it is stored or still under way."""
     subject = item.subject(run_judge, answer)
     if answer.fault:
-        return Scored(item.pk, run_judge, subject, unanswered(answer.fault, answer.error))
+        return NewJudgement(item.pk, run_judge, subject, unanswered(answer.fault, answer.error))
     key = item.work_key(run_judge, answer.output)
     if trail := item.done.get(key):
-        return Scored(item.pk, run_judge, subject, trail.outcome, trail=trail.pk)
+        return NewJudgement(item.pk, run_judge, subject, trail.outcome, trail=trail.pk)
     if (first := shared.outcomes.get(key)) and (outcome := await asyncio.shield(first)):
-        return Scored(item.pk, run_judge, subject, outcome, live=item.is_live)
+        return NewJudgement(item.pk, run_judge, subject, outcome, live=item.is_live)
     mine = shared.outcomes.keep(key, asyncio.get_running_loop().create_future())
     reusable = None
     try:
@@ -87,7 +87,7 @@ async def score(
     finally:
         mine.set_result(reusable)
     offered = key if reusable and not item.is_live else ""
-    return Scored(item.pk, run_judge, subject, outcome, offered, data=data, live=item.is_live)
+    return NewJudgement(item.pk, run_judge, subject, outcome, offered, data=data, live=item.is_live)
 
 
 async def assess(judge: Judge, attempt: Attempt, services: Services) -> tuple[Outcome, str]:

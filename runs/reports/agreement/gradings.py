@@ -245,14 +245,14 @@ def _random(uses: dict[int, _Use], names: set[str]) -> set[str]:
     return subjects
 
 
-class Usage(NamedTuple):
+class JudgeUsage(NamedTuple):
     """By judge's id: the runs that have it, and the labelled cases that it gave a verdict on."""
 
     runs: Counter[int]
     labels: Counter[int]
 
 
-def usage() -> Usage:
+def usage() -> JudgeUsage:
     """How much each judge of the library is used, alone and inside others."""
     versions = list(JudgeVersion.objects.values_list("pk", "head", "spec"))
     judge_with = {digest(spec): judge for _, judge, spec in versions}
@@ -271,7 +271,7 @@ def usage() -> Usage:
         if step in steps[pk]:
             subjects[steps[pk][step]].add(subject)
     labels = Counter({judge: len(its) for judge, its in subjects.items()})
-    return Usage(Counter(judge for _, judge in runs), labels)
+    return JudgeUsage(Counter(judge for _, judge in runs), labels)
 
 
 def _labelled_verdicts() -> set[tuple[int, str, str]]:

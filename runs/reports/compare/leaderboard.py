@@ -39,7 +39,7 @@ class Standing(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LeaderboardRow:
     """A run on a leaderboard. Runs with equal rates share a `rank`; one set apart has none.
 
     `versus` is the difference from the baseline, if there is one and it is another run.
@@ -78,7 +78,7 @@ def leaderboard(
     cluster: Field | None = None,
     *,
     rank_samples: bool = True,
-) -> list[Entry]:
+) -> list[LeaderboardRow]:
     """The ranked runs from best to worst, then those set apart. Tests use the frame's cases.
 
     With `rank_samples`, partial runs are ranked too if all the runs took the very same cases.
@@ -92,7 +92,7 @@ def leaderboard(
         return difference(Pairing.of(by_run[base], by_run[run]).gains(cluster))
 
     entries = [
-        Entry(
+        LeaderboardRow(
             run=run,
             name=name,
             rate=rate_within(run, cluster),
@@ -143,7 +143,7 @@ def _is_partial(run: Run) -> bool:
 
 def compare_all(
     base: Run, others: Sequence[Run], cluster: str = ""
-) -> tuple[list[Comparison], list[Entry]]:
+) -> tuple[list[Comparison], list[LeaderboardRow]]:
     """Each of the others against the base, and a leaderboard if that makes more than two runs."""
     comparisons = [compare(base, other, cluster) for other in others]
     runs = list(dict.fromkeys([base, *others]))
@@ -159,7 +159,7 @@ def compare_all(
 
 def compare_named(
     base: str, others: Sequence[str], cluster: str = ""
-) -> tuple[list[Comparison], list[Entry]]:
+) -> tuple[list[Comparison], list[LeaderboardRow]]:
     """The same for runs as a user names them."""
     runs = [run_named(reference) for reference in others]
     chosen, note = base_for(base, runs)

@@ -12,7 +12,7 @@ from judges.core.outcome import Grid
 from judges.core.sql.rows import SHOWN_CHARACTERS, SHOWN_COLUMNS
 from judges.core.stored import load_outcome
 from runs.reports.compare.cases import of_deciding_judgement, results_at
-from runs.reports.compare.leaderboard import Entry
+from runs.reports.compare.leaderboard import LeaderboardRow
 from runs.results.index.cache import cached, identity, last_cached
 from runs.results.index.cases import edited_cases
 from runs.results.index.masks import Mask, mask_of, positions
@@ -53,7 +53,7 @@ def health(runs: Sequence[Run]) -> list[FlaggedGolds]:
     return found
 
 
-def failures(board: Sequence[Entry], frame: SuiteVersion) -> dict[Run, Mask]:
+def failures(board: Sequence[LeaderboardRow], frame: SuiteVersion) -> dict[Run, Mask]:
     """By run, the suspect cases that it fails: two or more runs fail each in every trial.
 
     A case is cleared by any pass, and by a ranked run that leaves it undecided. A run on a case

@@ -7,7 +7,7 @@ from html import escape
 from runs.reports.compare import findings
 from runs.reports.compare.cases import CaseInRun, case_page, changes
 from runs.reports.compare.comparison import Comparison
-from runs.reports.compare.leaderboard import Entry
+from runs.reports.compare.leaderboard import LeaderboardRow
 from runs.reports.gate import Gate, Status
 from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import rate_within, summary_lines, usage
@@ -21,7 +21,7 @@ LONGEST_TEXT = 600
 
 def comparison_markdown(
     comparisons: Sequence[Comparison],
-    board: Sequence[Entry] = (),
+    board: Sequence[LeaderboardRow] = (),
     by: str | None = None,
     only: str | None = None,
 ) -> str:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from runs.reports.compare import findings
 from runs.reports.compare.comparison import Comparison
-from runs.reports.compare.leaderboard import Entry
+from runs.reports.compare.leaderboard import LeaderboardRow
 from runs.reports.gate import Gate
 from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import run_rate, summarize, summary_lines
@@ -50,7 +50,7 @@ def _first_fault(results: QuerySet[Result], **conditions: bool) -> str:
 
 
 def comparison_json(
-    comparisons: Sequence[Comparison], board: Sequence[Entry], by: str | None
+    comparisons: Sequence[Comparison], board: Sequence[LeaderboardRow], by: str | None
 ) -> dict[str, Any]:
     value = {"comparisons": [findings.described(each, by) for each in comparisons]}
     if board:
@@ -59,7 +59,7 @@ def comparison_json(
 
 
 def comparison_text(
-    comparisons: Sequence[Comparison], board: Sequence[Entry], by: str | None
+    comparisons: Sequence[Comparison], board: Sequence[LeaderboardRow], by: str | None
 ) -> str:
     blocks = [_words(each, by) for each in comparisons]
     return "\n\n".join([*blocks, _leaderboard(board)] if board else blocks)
@@ -82,7 +82,7 @@ def _words(comparison: Comparison, field: str | None) -> str:
     return "\n  ".join([findings.sentence(comparison), *lines])
 
 
-def _leaderboard(board: Sequence[Entry]) -> str:
+def _leaderboard(board: Sequence[LeaderboardRow]) -> str:
     width = max(len(entry.name) for entry in board)
     lines = [
         f"{each.place:>3}  {each.name:{width}}  {each.rate.sentence}"

@@ -8,11 +8,11 @@ from typing import Any
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, Outcome, abstain
 from judges.core.output import Output
-from runs.results.create import Entry, JudgeUse, add_results, create_run
+from runs.results.create import JudgeUse, NewResult, add_results, create_run
 from runs.results.imports import inspect_ai, promptfoo
 from runs.results.imports.log import Log, LoggedAnswer, LoggedRun
 from runs.results.models import Run
-from runs.results.record import Scored, record
+from runs.results.record import NewJudgement, record
 from runs.results.subjects import subject_of
 from runs.results.writing import writing
 from runs.solvers.answer import NewAnswer
@@ -23,7 +23,7 @@ from runs.suites.models import SuiteVersion
 from runs.suites.readers import JSON_SUFFIXES, InputFile, documents, file_stem
 from runs.suites.readers.input_file import collected_notes
 from runs.suites.store import store_cases
-from runs.suites.targets import Targets
+from runs.suites.targets import SqlTargets
 
 ARCHIVE_SUFFIX = ".eval"
 
@@ -108,8 +108,8 @@ def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[st
     rows = version.cases.values_list("key", "pk", "position", "digest", "database", named=True)
     cases = {case.key: case for case in rows}
     answers = sorted(logged.answers, key=lambda answer: (cases[answer.case].position, answer.trial))
-    entries = (Entry(cases[a.case].pk, _output(a), a.trial) for a in answers)
-    targets = Targets(version)
+    entries = (NewResult(cases[a.case].pk, _output(a), a.trial) for a in answers)
+    targets = SqlTargets(version)
     for batch in bulk.batches(zip(add_results(run, entries), answers, strict=True), 5_000):
         scored = []
         for result, answer in batch:
@@ -119,7 +119,7 @@ def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[st
                 subject = subject_of(
                     case.digest, database, judge.name, Output.stored(answer.output or "")
                 )
-                scored.append(Scored(result, judge, subject, _outcome(answer, name, tool)))
+                scored.append(NewJudgement(result, judge, subject, _outcome(answer, name, tool)))
         record(scored)
     run.refresh_from_db()
     return run

@@ -80,7 +80,7 @@ class Trail(models.Model):
         return load_outcome(self.data)
 
 
-class Ruling(models.Model):
+class VerdictColumns(models.Model):
     """A verdict after review, beside the machine's own. Both are empty until it is scored.
 
     `retryable` marks a fault that trying again could mend, which needs no person yet.
@@ -105,7 +105,7 @@ class Ruling(models.Model):
         return [flag for flag in self.flags.split(",") if flag]
 
 
-class Result(Ruling):
+class Result(VerdictColumns):
     """One trial of one case in a run: the narrow row that lists and comparisons read.
 
     `position` counts a run's results from 0, and `key` repeats the case's, to pair runs by.
@@ -163,7 +163,7 @@ class Decision(models.Model):
     run_name = models.CharField(max_length=200)
 
 
-class Judgement(Ruling):
+class Judgement(VerdictColumns):
     """One judge's verdict on one result. What the machine said never changes.
 
     `subject` stands for the case's content, its database, the judge's name and the output: what

@@ -17,7 +17,7 @@ from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
 from judges import __version__
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.outcome import Outcome, Verdict
@@ -29,7 +29,7 @@ from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import Layout, list_files
 from runs.suites.models import Database, SuiteVersion
 from runs.suites.readers.input_file import notes_given_once
-from runs.suites.targets import Targets
+from runs.suites.targets import SqlTargets
 
 # A database that is still loading by then is left to its run, as somebody is waiting.
 OPENING_SECONDS = 15.0
@@ -94,7 +94,7 @@ def check_databases(version: SuiteVersion, cases: Sequence[int] | None = None) -
     if cases is not None and len(cases) != version.size:
         chosen = chosen.filter(pk__in=bulk.among(cases))
     names = sorted(chosen.order_by().values_list("database", flat=True).distinct())
-    targets = Targets(version, files.file_stamp)
+    targets = SqlTargets(version, files.file_stamp)
     found = [target for name in names or [""] if (target := targets.of(name))]
     missing = [target.missing for target in found if target.missing]
     if missing and names:
@@ -113,14 +113,14 @@ def check_location(database: Database) -> None:
         return
     if not addresses.is_url(database.location) and path.is_dir():
         names = list(Layout(list_files(path)).entries)
-    targets = Targets(SuiteVersion(database=database, is_sql=True), files.file_stamp)
+    targets = SqlTargets(SuiteVersion(database=database, is_sql=True), files.file_stamp)
     found = [target for name in names if (target := targets.of(name))]
     scripts = [target for target in found if target.database.lower().endswith(".sql")]
     _open(target for target in found if target not in scripts)
     _open_in_some_dialect(scripts)
 
 
-def problem_with_query(target: Target, sql: str) -> str:
+def problem_with_query(target: SqlTarget, sql: str) -> str:
     """Why the query cannot run, in a sentence. Empty if it runs, or if that cannot be told."""
     job = TryQuery(target, None, sql, Limits(seconds=PROBE_SECONDS))
     with _sandbox() as (sandbox, wait), suppress(TimeoutError):
@@ -158,7 +158,7 @@ def files_trouble(database: Database) -> str:
     return ""
 
 
-def _open_in_some_dialect(scripts: list[Target]) -> None:
+def _open_in_some_dialect(scripts: list[SqlTarget]) -> None:
     """A script's dialect is its suite's to say, so any in which all of them load will do."""
     refusals = []
     for dialect in SCRIPT_DIALECTS:
@@ -171,7 +171,7 @@ def _open_in_some_dialect(scripts: list[Target]) -> None:
     raise refusals[0]
 
 
-def _open(targets: Iterable[Target]) -> None:
+def _open(targets: Iterable[SqlTarget]) -> None:
     """Files that have opened are not tried again until they are touched."""
     distinct = list(dict.fromkeys(targets))
     key = f"opens-{digest(__version__, list(map(astuple, distinct)))}"

@@ -14,7 +14,7 @@ from runs.reports.case_verdicts import MOST_SLICES, largest, summed
 from runs.reports.compare.cases import case_page, rate_of, results_at
 from runs.reports.compare.comparison import compare
 from runs.reports.compare.findings import mismatches, related
-from runs.reports.compare.leaderboard import Entry, leaderboard
+from runs.reports.compare.leaderboard import LeaderboardRow, leaderboard
 from runs.reports.rates import Rate
 from runs.reports.summary import is_flaky
 from runs.results.index.cases import Field, field_of, fields
@@ -88,7 +88,7 @@ def _rivals(run: Run) -> list[tuple[Run, Rate]]:
     ]
 
 
-def _slices(board: Sequence[Entry], field: Field) -> list[tuple[str, list[Rate]]]:
+def _slices(board: Sequence[LeaderboardRow], field: Field) -> list[tuple[str, list[Rate]]]:
     """For each of the field's commonest values, every run's rate on the cases that have it."""
     parts = [field.split(entry.verdicts.groups) for entry in board]
     cases = union(entry.verdicts.cases for entry in board)
@@ -98,7 +98,7 @@ def _slices(board: Sequence[Entry], field: Field) -> list[tuple[str, list[Rate]]
     ]
 
 
-def _selections(board: Sequence[Entry]) -> dict[str, Mask]:
+def _selections(board: Sequence[LeaderboardRow]) -> dict[str, Mask]:
     by_run = [entry.verdicts for entry in board]
     passing = [verdicts.where(lambda trials: trials.passed) for verdicts in by_run]
     failing = [verdicts.where(lambda trials: trials.failed) for verdicts in by_run]
@@ -114,7 +114,9 @@ def _selections(board: Sequence[Entry]) -> dict[str, Mask]:
     }
 
 
-def _rows(board: Sequence[Entry], frame: SuiteVersion, places: list[int]) -> list[dict[str, Any]]:
+def _rows(
+    board: Sequence[LeaderboardRow], frame: SuiteVersion, places: list[int]
+) -> list[dict[str, Any]]:
     runs = [entry.run for entry in board]
     results = Result.objects.values_list("pk", "run_id", "position", "verdict", named=True)
     trials = results_at(runs, frame, places, results)

@@ -111,7 +111,7 @@ def playground(request: HttpRequest) -> HttpResponse:
         with errors_on(form):
             spec = catalog.spec_for(draft) if draft else form.cleaned_data["judge"].latest.spec
             grader = grader_for(form.cleaned_data["grader"], person(request))
-            job = jobs.submit_trial(spec, grader, form.items())
+            job = jobs.submit_tryout(spec, grader, form.items())
             query = request.GET.dict() | form.choices() | {"job": job.pk}
             return redirect(reverse("playground", query=query))
     context = {

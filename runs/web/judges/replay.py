@@ -64,10 +64,10 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         }
         with errors_on(form, "grader"):
             grader = grader_for(form.cleaned_data["grader"], person(request))
-            query = {"draft": token, "job": jobs.submit_trial(spec, grader, [*items.values()]).pk}
+            query = {"draft": token, "job": jobs.submit_tryout(spec, grader, [*items.values()]).pk}
             if unscored:
                 again = [items[case] | {"version": judge.latest.number} for case in unscored]
-                query["before"] = jobs.submit_trial(judge.latest.spec, grader, again).pk
+                query["before"] = jobs.submit_tryout(judge.latest.spec, grader, again).pk
             return redirect(reverse("replay", args=[pk], query=query))
     before = _job(request, "before")
     unfinished = [each for each in (job, before) if each and (each.response is None or each.error)]

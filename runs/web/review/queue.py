@@ -88,12 +88,12 @@ def _runs(request: HttpRequest, parameter: str) -> list[Run]:
     return [found[number] for number in numbers]
 
 
-def _pairing(request: HttpRequest, runs: list[Run]) -> queues.Pairing:
+def _pairing(request: HttpRequest, runs: list[Run]) -> queues.ComparedCases:
     was = request.GET.get("was", "")
     if was not in ("", "opposite", *Verdict):
         raise BadInput("was must be pass, fail, inconclusive or opposite.")
     if base := _runs(request, "base"):
-        return queues.Pairing(base[:1], was)
+        return queues.ComparedCases(base[:1], was)
     if paired := request.GET.get("paired"):
-        return queues.Pairing(runs, was, any_one=paired == "any")
-    return queues.Pairing()
+        return queues.ComparedCases(runs, was, any_one=paired == "any")
+    return queues.ComparedCases()

@@ -20,7 +20,13 @@ from runs.accounts.roles import requires
 from runs.reports.compare import suspects
 from runs.reports.compare.cases import case_page
 from runs.reports.compare.findings import scored_unlike
-from runs.reports.compare.leaderboard import MOST_RUNS, Entry, SuiteRuns, leaderboard, suite_runs
+from runs.reports.compare.leaderboard import (
+    MOST_RUNS,
+    LeaderboardRow,
+    SuiteRuns,
+    leaderboard,
+    suite_runs,
+)
 from runs.reports.rates import Rate
 from runs.reports.summary import run_rate
 from runs.results.index.masks import union
@@ -161,7 +167,7 @@ def _trend(runs: Sequence[Run], names: list[str]) -> dict[str, Any] | None:
     return rate_plot(points, names, across, lambda n: labels[int(n)], joined=True)
 
 
-def _cost(board: Sequence[Entry], names: list[str]) -> dict[str, Any] | None:
+def _cost(board: Sequence[LeaderboardRow], names: list[str]) -> dict[str, Any] | None:
     points = [
         Point(cost, money(cost), entry.rate, entry.run)
         for entry in board
@@ -173,7 +179,7 @@ def _cost(board: Sequence[Entry], names: list[str]) -> dict[str, Any] | None:
 
 
 def _suspects(
-    board: Sequence[Entry], frame: SuiteVersion, start: int, shown: int | None = None
+    board: Sequence[LeaderboardRow], frame: SuiteVersion, start: int, shown: int | None = None
 ) -> dict[str, Any]:
     failed = suspects.failures(board, frame)
     size = min(SUSPECTS_A_PAGE, suspects.OUTPUTS_A_PAGE // max(len(board), 1) or 1)

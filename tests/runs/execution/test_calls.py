@@ -51,7 +51,9 @@ def test_grader_errors_stay_in_the_denominator_and_only_they_are_retried(worker,
 def test_an_override_stands_when_its_error_is_retried(worker, provider):
     provider.script = Reply(status=500)
     run = worker.work(start(1))
-    record.stand([Decision(subject=Judgement.objects.get().subject, verdict="fail", run=run)])
+    record.apply_decisions(
+        [Decision(subject=Judgement.objects.get().subject, verdict="fail", run=run)]
+    )
     provider.script = PASS
     control.retry_errors(run)
     result = worker.work(run).results.get()

@@ -4,7 +4,7 @@ from judges.core.errors import BadInput
 from judges.core.outcome import Fault, faulted
 from runs.execution import control
 from runs.results.models import Run, State
-from runs.results.record import Scored, record
+from runs.results.record import NewJudgement, record
 from tests.support.endpoint import GRADE, Reply
 from tests.support.launching import start
 from tests.support.review import verdicts
@@ -13,7 +13,9 @@ from tests.support.review import verdicts
 def with_errors(count, of):
     run = start(of, judges=["exact"])
     judge, outage = run.judges.get(), faulted(Fault.OUTAGE, "Down.")
-    record([Scored(each.pk, judge, str(each.pk), outage) for each in run.results.all()[:count]])
+    record(
+        [NewJudgement(each.pk, judge, str(each.pk), outage) for each in run.results.all()[:count]]
+    )
     return run
 
 

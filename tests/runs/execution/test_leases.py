@@ -20,7 +20,7 @@ from runs.execution.worker.limits import book_call
 from runs.health.stalls import stall
 from runs.results import record
 from runs.results.models import Answer, Decision, Judgement, Result, Run, Trail
-from runs.results.record import Scored
+from runs.results.record import NewJudgement
 from runs.suites.store import store_cases
 from tests.support.launching import start, text_cases
 
@@ -34,7 +34,7 @@ def claim(run, worker, count):
 
 def hand_in_late(run, lease):
     outcome = decide(True, Basis.OBSERVED, "Late.")
-    late = {pk: [Scored(pk, run.judges.get(), "", outcome)] for pk in lease.results}
+    late = {pk: [NewJudgement(pk, run.judges.get(), "", outcome)] for pk in lease.results}
     writes = {lease.pk: leases.PendingWrites(verdicts=late)}
     leases.store(run.pk, lease.worker, writes, PendingCalls(), release=lease.pk)
 
@@ -148,7 +148,9 @@ def test_a_case_with_no_output_is_inconclusive_and_an_empty_one_fails(worker):
 def test_deleting_a_run_keeps_what_other_runs_rely_on(worker):
     run = worker.work(start(3, **EXACT))
     again = worker.work(rescore(run, RunRequest(**EXACT)))
-    record.stand([Decision(subject=Judgement.objects.first().subject, verdict="pass", run=run)])
+    record.apply_decisions(
+        [Decision(subject=Judgement.objects.first().subject, verdict="pass", run=run)]
+    )
     control.delete(run)
     again.refresh_from_db()
     assert (again.counts["pass"], Answer.objects.count(), Trail.objects.count()) == (1, 3, 3)

@@ -139,7 +139,7 @@ def test_details_are_part_of_the_answer_and_not_of_the_case(worker):
     subjects = list(Judgement.objects.order_by("pk").values_list("subject", flat=True))
     assert subjects[0] == digest(case.digest, "", "exact", "Dry")
 
-    record.stand([Decision(subject=subjects[1], verdict="pass", run=first)])
+    record.apply_decisions([Decision(subject=subjects[1], verdict="pass", run=first)])
     runs = [scored(contexts=["a"]), scored(contexts=["b"]), scored()]
     assert [run.counts["pass"] for run in runs] == [1, 0, 0]
     assert Trail.objects.count() == 3

@@ -8,9 +8,9 @@ import pytest
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Outcome, Verdict, abstain, decide
 from runs.reports.formats import export
-from runs.results.create import Entry, add_results
+from runs.results.create import NewResult, add_results
 from runs.results.models import Decision
-from runs.results.record import stand
+from runs.results.record import apply_decisions
 from runs.suites.store import import_suite
 from runs.suites.writers import FORMATS
 from tests.support.runs import make_run, make_suite
@@ -32,7 +32,7 @@ def run(reviewer):
     suite = make_suite([{"expected": ["a || b", "c"], "metadata": {"topic": "sums"}}, {}, {}])
     run = make_run({"sql": ["p", refuted, "i"]}, name="@run", suite=suite, outputs=OUTPUTS)
     subject = run.results.get(position=2).judgements.get().subject
-    stand(
+    apply_decisions(
         [
             Decision(
                 subject=subject, verdict="pass", score=1, reason="Fine.", author=reviewer, run=run
@@ -63,7 +63,7 @@ def test_a_record_has_the_verdict_before_and_after_review(run):
 
 
 def test_an_unscored_result_has_no_verdict(run):
-    add_results(run, [Entry(run.suite_version.cases.first().pk, trial=2)])
+    add_results(run, [NewResult(run.suite_version.cases.first().pk, trial=2)])
     *_, record = export.records([run])
     assert (record["verdict"], record["output"], record["judges"]) == (None, None, {})
 

@@ -79,7 +79,7 @@ def test_the_pinned_run_can_be_named_as_the_baseline():
 def gated(verdicts, baseline="main", **fields):
     """A run, checked as a job checks it."""
     run = make_run(verdicts, **{"name": "main"} | fields)
-    return gate.check(run, None, gate.announce([run], None, baseline), waited=True)
+    return gate.check(run, None, gate.set_gates([run], None, baseline), waited=True)
 
 
 def test_a_name_passes_over_runs_that_cannot_stand_for_the_suite():
@@ -100,7 +100,7 @@ def test_a_job_that_failed_or_was_killed_fails_when_it_is_run_again():
     good = make_run("p" * 20, name="main")
     assert gated("f" * 20).status == 1
     assert gated("i" * 19 + "p").status == 3
-    gate.announce([make_run("f" * 20, name="main")], None, "main")
+    gate.set_gates([make_run("f" * 20, name="main")], None, "main")
     gate.check(make_run("f" * 20, name="main"), fail_under=0.5)
     again = gated("f" * 20)
     assert (again.status, again.baseline) == (1, good)
@@ -174,7 +174,7 @@ def job(worker):
                 {"input": f"Q{n}", "expected": "p", "output": out} for n, out in enumerate(cases)
             ]
         [run] = launch(RunRequest(cases, suite="s", name=name, **{"judges": ["exact"]} | options))
-        found = gate.announce([run], None, baseline)
+        found = gate.set_gates([run], None, baseline)
         return gate.check(Run.objects.get(pk=worker.work(run).pk), None, found, waited=True)
 
     return run

@@ -11,7 +11,7 @@ from runs.reports.case_verdicts import breakdown, clustered_rate
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import wilson
 from runs.reports.summary import judge_reports, run_rate, summarize, summary_lines, trial_report
-from runs.results.create import Entry, add_results
+from runs.results.create import NewResult, add_results
 from runs.results.index.cases import fields
 from runs.review.overrides import override
 from runs.solvers.answer import NewAnswer
@@ -46,7 +46,8 @@ def test_results_not_yet_scored_are_undecided():
     suite = make_suite(4)
     run = make_run("pf", suite=suite, open=True)
     add_results(
-        run, [Entry(case.pk, NewAnswer(Output("x"))) for case in suite.cases.filter(position__gt=1)]
+        run,
+        [NewResult(case.pk, NewAnswer(Output("x"))) for case in suite.cases.filter(position__gt=1)],
     )
     assert run_rate(run) == Rate(1, 1, 2)
     assert "2 results not scored: the run is running" in summary_lines(run)

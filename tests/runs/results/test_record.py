@@ -10,7 +10,9 @@ pytestmark = pytest.mark.django_db
 
 def decide_on(run, position, verdict, **fields):
     judgement = Judgement.objects.filter(result__run=run, result__position=position).first()
-    record.stand([Decision(subject=judgement.subject, verdict=verdict, run=run, **fields)])
+    record.apply_decisions(
+        [Decision(subject=judgement.subject, verdict=verdict, run=run, **fields)]
+    )
     run.refresh_from_db()
     return judgement.subject
 

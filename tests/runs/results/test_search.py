@@ -7,7 +7,7 @@ from django.http import QueryDict
 from judges.core.outcome import Basis, Fault, abstain, decide, faulted
 from judges.core.output import Output
 from runs.results import record, tally
-from runs.results.create import Entry, add_results
+from runs.results.create import NewResult, add_results
 from runs.results.index import search, verdicts
 from runs.results.index.filters import ResultFilter
 from runs.review.overrides import override
@@ -46,7 +46,7 @@ def run(request, monkeypatch, reviewer):
         override(run.results.get(position=position * 4), verdict, reviewer, reason="Read.")
     if trials > 1:
         record.reopen_errors(run)
-    add_results(run, [Entry(run.suite_version.cases.get(position=15 + trials).pk)])
+    add_results(run, [NewResult(run.suite_version.cases.get(position=15 + trials).pk)])
     run.refresh_from_db()
     assert run.in_order == (trials == 1)
     return run
@@ -68,7 +68,9 @@ def test_text_is_found_in_a_few_cases_of_a_suite_among_other_runs_answers():
     run = make_run("p", suite=suite, outputs=["Needle"])
     make_run("ppppppppp", name="other", suite=suite, outputs=["needle"] * 9)
     cases = suite.cases.filter(position__in=[3, 6]).order_by("position")
-    add_results(run, [Entry(case.pk, NewAnswer(Output(f"needle {case.key}"))) for case in cases])
+    add_results(
+        run, [NewResult(case.pk, NewAnswer(Output(f"needle {case.key}"))) for case in cases]
+    )
     found = {
         text: search.with_text(run, text) for text in ("needle", "needle 4", "7", "Question 2")
     }

@@ -7,7 +7,7 @@ from django.apps import apps
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Fault, decide, faulted
 from runs.execution import control
-from runs.results.record import Scored, record, reopen_errors
+from runs.results.record import NewJudgement, record, reopen_errors
 from runs.results.tally import recount
 from runs.review import history
 from runs.review.models import Entry, Origin
@@ -159,7 +159,7 @@ def test_an_override_stands_when_a_grader_error_is_retried(reviewer):
     with pytest.raises(BadInput, match="being scored"):
         override(result, "fail", reviewer)
     said = {"a": outcome_of("f"), "b": outcome_of("p")}
-    record([Scored(result.pk, j, subject, said[j.name]) for j, subject in subjects.items()])
+    record([NewJudgement(result.pk, j, subject, said[j.name]) for j, subject in subjects.items()])
     result = result_of(run)
     assert (result.verdict, result.machine_verdict) == ("pass", "fail")
     assert len(history_of(result)) == 1

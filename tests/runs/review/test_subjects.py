@@ -60,7 +60,7 @@ def test_a_decision_on_a_live_databases_error_survives_the_retry_only(reviewer):
     for run in runs:
         record.reopen(run, result_of(run).judgements.all())
         result, judge = result_of(run).pk, run.judges.get()
-        record.record([record.Scored(result, judge, subject, passed, live=True)])
+        record.record([record.NewJudgement(result, judge, subject, passed, live=True)])
     assert [verdicts(run) for run in runs] == ["f", "p"]
 
 

@@ -20,7 +20,7 @@ from judges.core.outcome import Fault, faulted
 from runs.execution import control
 from runs.results import tally
 from runs.results.models import Judgement, Result, Run
-from runs.results.record import Scored, record, reopen_errors
+from runs.results.record import NewJudgement, record, reopen_errors
 from runs.results.subjects import subject_of
 from runs.review.models import Entry
 from runs.review.overrides import override, undo
@@ -66,7 +66,9 @@ class Reviewing(RuleBasedStateMachine):
         for result in Result.objects.filter(verdict=""):
             missing = result.run.judges.exclude(judgements__result=result)
             subject = lambda name: subject_of(result.case.digest, "", name, result.answer.output)  # noqa: B023, E731
-            record([Scored(result.pk, j, subject(j.name), outcome_of(outcome)) for j in missing])
+            record(
+                [NewJudgement(result.pk, j, subject(j.name), outcome_of(outcome)) for j in missing]
+            )
 
     @rule(pick=PICK, verdict=st.sampled_from(WORST_FIRST), whole=st.booleans())
     def decide(self, pick, verdict, whole):

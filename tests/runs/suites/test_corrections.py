@@ -9,7 +9,7 @@ from judges.core.errors import BadInput
 from runs.suites import corrections, editing
 from runs.suites.models import Correction, Suite
 from runs.suites.readers.input_file import collected_notes
-from runs.suites.store import import_suite, open_suite
+from runs.suites.store import find_or_import_suite, import_suite
 from tests.support.commands import call_command
 
 pytestmark = pytest.mark.django_db
@@ -68,7 +68,7 @@ def test_a_correction_waits_while_the_file_lacks_its_case(load, suite):
 
 
 def test_a_correction_follows_the_suite_to_another_dialect(load, suite):
-    assert column(open_suite("quiz", dialect="sqlite"))[1] == "Canberra"
+    assert column(find_or_import_suite("quiz", dialect="sqlite"))[1] == "Canberra"
     assert (column(load())[1], load().is_sql) == ("Canberra", False)
 
 

@@ -12,7 +12,7 @@ from runs.suites.databases import files, storage
 from runs.suites.databases.catalog import database_at, uploaded_database
 from runs.suites.models import Database
 from runs.suites.store import store_cases
-from runs.suites.targets import Targets
+from runs.suites.targets import SqlTargets
 
 pytestmark = pytest.mark.django_db
 
@@ -24,7 +24,7 @@ def own_home(settings, tmp_path):
 
 
 def targets(**binding):
-    return Targets(store_cases("suite", [{"input": "q"}], **binding))
+    return SqlTargets(store_cases("suite", [{"input": "q"}], **binding))
 
 
 def zipped(members):

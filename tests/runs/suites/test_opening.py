@@ -3,7 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, connections
 
 from evalsite.waiting import Waiter
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.errors import BadInput
 from judges.core.sql.sandbox.pool import Sandbox
 from runs.execution.launch import launch
@@ -101,5 +101,5 @@ def test_a_log_is_not_imported_onto_a_database_that_cannot_be_opened(shared_data
 def test_a_query_has_a_problem_only_if_it_surely_cannot_run(four_rows):
     assert problem_with_query(four_rows, "SELECT nme FROM t") == "no such column: nme."
     assert problem_with_query(four_rows, "SELECT name FROM t") == ""
-    assert "near" in problem_with_query(Target(dialect="snowflake"), "SELECT 1 FROM (")
-    assert problem_with_query(Target(missing="It is away."), "SELECT nme") == ""
+    assert "near" in problem_with_query(SqlTarget(dialect="snowflake"), "SELECT 1 FROM (")
+    assert problem_with_query(SqlTarget(missing="It is away."), "SELECT nme") == ""

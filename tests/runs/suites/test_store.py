@@ -5,7 +5,7 @@ from runs.execution.request import RunRequest
 from runs.suites import editing
 from runs.suites.models import Case, Database, Suite
 from runs.suites.sampling import choose
-from runs.suites.store import import_suite, open_suite, store_cases
+from runs.suites.store import find_or_import_suite, import_suite, store_cases
 
 pytestmark = pytest.mark.django_db
 
@@ -30,7 +30,7 @@ def test_an_edited_file_is_a_new_version_and_the_old_one_stays(write):
     assert fields(first, "expected") == ["1", "2"]
     assert fields(first, "digest")[0] == fields(second, "digest")[0]
     assert fields(first, "digest")[1] != fields(second, "digest")[1]
-    assert import_suite(write("quiz.csv", TWO)) == first == open_suite("quiz")
+    assert import_suite(write("quiz.csv", TWO)) == first == find_or_import_suite("quiz")
 
 
 def test_different_files_that_share_a_stem_are_different_suites(write):
@@ -61,12 +61,12 @@ def test_an_error_stores_nothing(write):
 
 def test_a_stored_suite_can_be_given_a_database(write):
     text = store_cases("quiz", [{"input": "q", "expected": "SELECT 1; SELECT 2"}])
-    sql = open_suite("quiz", database=write("shop.sql", "CREATE TABLE t (a INT);"))
+    sql = find_or_import_suite("quiz", database=write("shop.sql", "CREATE TABLE t (a INT);"))
     assert (text.is_sql, sql.is_sql, sql.head) == (False, True, text.head)
     assert fields(sql, "expected") == [["SELECT 1", "SELECT 2"]]
-    assert open_suite("quiz", dialect="PostgreSQL").database == sql.database
+    assert find_or_import_suite("quiz", dialect="PostgreSQL").database == sql.database
     with pytest.raises(BadInput, match="neither a file nor the name of a stored suite"):
-        open_suite("quizz")
+        find_or_import_suite("quizz")
 
 
 def test_a_new_version_can_inherit_the_database(write):
@@ -121,5 +121,5 @@ def test_a_column_of_gold_sql_makes_a_sql_suite():
     text = store_cases("s", [{"input": "q", "expected": "SELECT 1"}])
     sql = store_cases("s", [{"input": "q", "gold_sql": "SELECT 1"}])
     assert (text.is_sql, sql.is_sql, sql.dialect) == (False, True, "")
-    assert open_suite("s") == sql
+    assert find_or_import_suite("s") == sql
     assert not store_cases("t", [{"input": "q", "gold_query": "red shoes"}]).is_sql

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.dialects import dialect_named
 from judges.core.sql.engines.base import Engine, Scratch
 from judges.core.sql.engines.inspection import with_observations, with_satisfied_constraints
@@ -133,7 +133,7 @@ class Database:
         return replace(table, view=table.view and translate(table.view), checks=tuple(checks))
 
 
-def open_database(target: Target) -> Database:
+def open_database(target: SqlTarget) -> Database:
     """Raises `Unavailable`, naming the cause. Files are untrusted: call it in the sandbox."""
     dialect = dialect_named(target.dialect)
     if not target.database:
@@ -147,7 +147,7 @@ def open_database(target: Target) -> Database:
     with _opening(target.database):
         engine, declared = open_source(target.database, dialect)
     if target.schema:
-        schema = Target(schema=target.schema, dialect=dialect or engine.capabilities.dialect)
+        schema = SqlTarget(schema=target.schema, dialect=dialect or engine.capabilities.dialect)
         with closing(open_database(schema)) as stated:
             declared = [*declared, *map(_constraints_of, stated.schema.tables)]
     with _opening(target.database):

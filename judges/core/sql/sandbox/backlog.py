@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.jobs import Job, Pair
 
 REMEMBERED_CASES = 20_000
@@ -33,7 +33,7 @@ class _ClientQueue:
     """One client's requests: by child for golds that a child has run, and the rest by database."""
 
     own: list[deque[Request]]
-    new: dict[Target, deque[Request]]
+    new: dict[SqlTarget, deque[Request]]
     seconds: float
 
 
@@ -47,7 +47,7 @@ class Backlog:
     def __init__(self, slots: int) -> None:
         self._queues: dict[str, _ClientQueue] = {}
         self._slot_of_case: OrderedDict[int, int] = OrderedDict()
-        self._databases: list[Target | None] = [None] * slots
+        self._databases: list[SqlTarget | None] = [None] * slots
 
     def __bool__(self) -> bool:
         return bool(self._queues)
@@ -91,7 +91,7 @@ class Backlog:
             self._slot_of_case.popitem(last=False)
         return taken
 
-    def _next_database(self, queue: _ClientQueue, slot: int) -> Target:
+    def _next_database(self, queue: _ClientQueue, slot: int) -> SqlTarget:
         current = self._databases[slot]
         if current is not None and current in queue.new:
             return current

@@ -4,7 +4,7 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.engines import sqlite
 from judges.core.sql.engines.database import Database, open_database
 from judges.core.sql.engines.session import Session
@@ -38,10 +38,10 @@ class OpenDatabases:
     def __init__(self) -> None:
         # Those whose lock or connection could be in their owner's way.
         self.holding: set[Database] = set()
-        self._entries: OrderedDict[Target, _Entry] = OrderedDict()
-        self._failures: dict[Target, tuple[float, type[Unavailable], str]] = {}
+        self._entries: OrderedDict[SqlTarget, _Entry] = OrderedDict()
+        self._failures: dict[SqlTarget, tuple[float, type[Unavailable], str]] = {}
 
-    def session(self, target: Target, limits: Limits = DEFAULT_LIMITS) -> Session | None:
+    def session(self, target: SqlTarget, limits: Limits = DEFAULT_LIMITS) -> Session | None:
         """None for a target that names neither database nor schema. Raises `Unavailable`."""
         if not (target.database or target.schema):
             return None
@@ -69,13 +69,13 @@ class OpenDatabases:
         while self.holding:
             self.holding.pop().close()
 
-    def discard(self, target: Target) -> None:
+    def discard(self, target: SqlTarget) -> None:
         """Close the target if it is open, so that the next job opens it afresh."""
         if entry := self._entries.pop(target, None):
             self.holding.discard(entry.database)
             entry.database.close()
 
-    def _open(self, target: Target) -> _Entry:
+    def _open(self, target: SqlTarget) -> _Entry:
         started = time.monotonic()
         self._failures = {key: f for key, f in self._failures.items() if f[0] > started}
         if target in self._failures:

@@ -9,7 +9,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.errors import BadDatabase
 from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.dialects import dialect_named
@@ -57,13 +57,13 @@ class Sandbox:
         """A job that crashes its process or reaches a limit gets a fault. No other job suffers."""
         return load_outcome((await self._ask(job))["outcome"])
 
-    async def describe(self, target: Target) -> Description:
+    async def describe(self, target: SqlTarget) -> Description:
         """Raises `BadDatabase`, naming the cause, if the target cannot be opened."""
         if not (target.database or target.schema or target.missing):
             return Description(dialect_named(target.dialect), "", 0)
         return Description(**await self._ask_or_refuse(Describe(target)))
 
-    async def open(self, target: Target) -> bool:
+    async def open(self, target: SqlTarget) -> bool:
         """Open the target, read from it and close it. Raises as `describe` does.
 
         False means that it may fail next time though no file has changed: it is a server, or a

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.errors import BadInput
 from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.engines.database import Database
@@ -119,7 +119,7 @@ def _describe(database: Database) -> Description:
     return Description(database.dialect, text, len(statements))
 
 
-def _without_paths(text: str, target: Target) -> str:
+def _without_paths(text: str, target: SqlTarget) -> str:
     """Engines name a file by its whole path, which not everyone who reads a result may see."""
     for location in (target.database, target.schema):
         if folder := location.rpartition("/")[0]:

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from judges.core import registry
-from judges.core.attempt import Attempt, Target
+from judges.core.attempt import Attempt, SqlTarget
 from judges.core.errors import BadInput, Halt
 from judges.core.judge import Services
 from judges.core.llm.client import ModelClient
@@ -103,7 +103,7 @@ def test_the_same_case_costs_one_call_until_the_judge_changes(endpoint):
         (CRITERIA, {"output": " \n"}, "fail", "empty"),
         (
             CRITERIA | {"show": ["schema"]},
-            {"target": Target(missing="Gone")},
+            {"target": SqlTarget(missing="Gone")},
             "inconclusive",
             "Gone",
         ),

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from tests.support.sql import said
 
 NAMES = "SELECT name FROM t"
@@ -40,7 +40,11 @@ def spider_answers(folder, system):
     cases = json.loads((folder / "dev.json").read_text())
     outputs = (folder / "predictions" / f"{system}.txt").read_text().splitlines()
     return [
-        (case["query"], output, Target(f"{folder}/database/{case['db_id']}/{case['db_id']}.sqlite"))
+        (
+            case["query"],
+            output,
+            SqlTarget(f"{folder}/database/{case['db_id']}/{case['db_id']}.sqlite"),
+        )
         for case, output in zip(cases, outputs, strict=True)
     ]
 
@@ -69,7 +73,7 @@ def test_bird_scores_with_schemas_alone(court, shared_data):
         (
             case["SQL"],
             outputs[str(number)].split("\t----- bird")[0],
-            Target(schema=f"{folder}/schemas/{case['db_id']}.sql", dialect="sqlite"),
+            SqlTarget(schema=f"{folder}/schemas/{case['db_id']}.sql", dialect="sqlite"),
         )
         for number, case in enumerate(cases)
     ]

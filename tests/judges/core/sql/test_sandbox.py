@@ -10,7 +10,7 @@ import duckdb
 import psutil
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.jobs import Execute
 from judges.core.sql.limits import Limits
@@ -108,10 +108,10 @@ def test_a_stopped_child_is_replaced(four_rows, monkeypatch, children):
 def test_500_databases_on_64_cores_all_get_verdicts(tmp_path, monkeypatch):
     monkeypatch.setitem(process.ENVIRONMENT, "SLURM_CPUS_ON_NODE", "64")
     file = duckdb_file(tmp_path / "first.duckdb", FOUR_ROWS).database
-    targets = [Target(shutil.copy(file, f"{tmp_path}/{n}.duckdb")) for n in range(20)]
+    targets = [SqlTarget(shutil.copy(file, f"{tmp_path}/{n}.duckdb")) for n in range(20)]
     targets += [script_file(tmp_path / f"{n}.sql", FOUR_ROWS) for n in range(20)]
     lite = sqlite_file(tmp_path / "first.sqlite", FOUR_ROWS).database
-    targets += [Target(shutil.copy(lite, f"{tmp_path}/{n}.sqlite")) for n in range(420)]
+    targets += [SqlTarget(shutil.copy(lite, f"{tmp_path}/{n}.sqlite")) for n in range(420)]
     schemas = [script_file(tmp_path / f"s{n}.sql", FOUR_ROWS, role="schema") for n in range(40)]
     cases = [(NAMES, f"{NAMES} WHERE n > 1", target) for target in targets + schemas]
     with Court(size=1) as court:
@@ -146,9 +146,9 @@ def test_a_writer_folds_its_log_into_a_released_sqlite_file(court, tmp_path):
 def test_only_a_database_that_may_come_back_can_be_retried(court, tmp_path):
     (tmp_path / "torn.db").write_text("SQLite format 3\0" + "x" * 200)
     faults = {
-        Target(str(tmp_path / "away.db")): "no-database",
-        Target("postgresql://ann@127.0.0.1:9/shop"): "no-database",
-        Target(str(tmp_path / "torn.db")): "broken-database",
+        SqlTarget(str(tmp_path / "away.db")): "no-database",
+        SqlTarget("postgresql://ann@127.0.0.1:9/shop"): "no-database",
+        SqlTarget(str(tmp_path / "torn.db")): "broken-database",
         script_file(tmp_path / "t.sql", "CREATE TABL t", "sqlite"): "broken-database",
         script_file(tmp_path / "s.sql", "", "sqlite", role="schema"): "broken-database",
     }
@@ -158,7 +158,7 @@ def test_only_a_database_that_may_come_back_can_be_retried(court, tmp_path):
 def test_a_fault_names_a_file_without_its_folder(court, tmp_path):
     file = Path(duckdb_file(tmp_path / "t.duckdb", FOUR_ROWS).database)
     file.write_bytes(file.read_bytes()[:5_000])
-    outcome = court("sql", NAMES, NAMES, Target(str(file)))
+    outcome = court("sql", NAMES, NAMES, SqlTarget(str(file)))
     assert outcome.explanation.startswith("t.duckdb cannot be opened")
     assert tmp_path.name not in outcome.explanation
 
@@ -207,5 +207,5 @@ def test_a_parent_loads_no_engine_and_its_child_dies_with_it(four_rows):
 
 
 def test_nothing_to_describe(court):
-    description = court.wait(court.sandbox.describe(Target(dialect="PostgreSQL")))
+    description = court.wait(court.sandbox.describe(SqlTarget(dialect="PostgreSQL")))
     assert (description.dialect, description.schema_text) == ("postgres", "")

@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from tests.support.sql import (
     FOUR_ROWS,
     duckdb_file,
@@ -32,7 +32,7 @@ def target(request, tmp_path_factory):
             yield script_file(folder / "t.sql", FOUR_ROWS, request.param.removesuffix("-script"))
         case "csv" | "parquet":
             duckdb.connect().execute(f"{FOUR_ROWS}; COPY t TO '{folder}/t.{request.param}'")
-            yield Target(database=str(folder))
+            yield SqlTarget(database=str(folder))
         case "postgres":
             with postgres_database(FOUR_ROWS) as database:
                 database.execute(f"GRANT ALL ON t TO {database.role}")

@@ -6,7 +6,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.errors import BadInput
 from judges.core.sql.engines.duckdb import csv_tables
 from tests.support.sql import said
@@ -98,7 +98,7 @@ def test_a_query_sees_a_gap_and_a_refusal_names_its_line(court, tmp_path):
     for name, content in {"good": "n;x\n9;1,5\n10;é\nNA;\n", "bad": "a,b\n1,2\n1,2\n3\n"}.items():
         (tmp_path / name).mkdir()
         (tmp_path / name / "t.csv").write_text(content, encoding="cp1252")
-    good, bad = (Target(database=str(tmp_path / name)) for name in ("good", "bad"))
+    good, bad = (SqlTarget(database=str(tmp_path / name)) for name in ("good", "bad"))
     assert said(court("sql", {"rows": [[10]]}, "SELECT max(n) FROM t", good)) == "pass"
     with pytest.raises(BadInput, match=r"t\.csv, line 4: this row has 1 cell"):
         court.wait(court.sandbox.describe(bad))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from runs.suites.alternatives import accepted_queries
 from tests.support.sql import FOUR_ROWS, postgres_database, said
 
@@ -17,7 +17,7 @@ def server():
 
 
 def test_a_role_that_can_reach_files_is_refused(court, server):
-    outcome = court("sql", "SELECT 1", "SELECT 1", Target(database=server.owner_url))
+    outcome = court("sql", "SELECT 1", "SELECT 1", SqlTarget(database=server.owner_url))
     assert said(outcome) == "inconclusive !no-database"
     assert "superuser" in outcome.explanation
     for number, (grant, cause) in enumerate(
@@ -27,7 +27,7 @@ def test_a_role_that_can_reach_files_is_refused(court, server):
         }.items()
     ):
         server.execute(f"GRANT {grant} TO {server.role}")
-        target = Target(database=server.target.database, fingerprint=str(number))
+        target = SqlTarget(database=server.target.database, fingerprint=str(number))
         outcome = court("sql", "SELECT 1", "SELECT 1", target)
         server.execute(f"REVOKE {grant} FROM {server.role}")
         assert cause in outcome.explanation
@@ -35,7 +35,7 @@ def test_a_role_that_can_reach_files_is_refused(court, server):
 
 def test_no_message_holds_the_password(court, server):
     for url in (server.target.database + "_gone", server.target.database + "?bad=%zz"):
-        outcome = court("sql", "SELECT 1", "SELECT 1", Target(database=url))
+        outcome = court("sql", "SELECT 1", "SELECT 1", SqlTarget(database=url))
         assert outcome.fault == "no-database"
         assert "hunter2" not in outcome.explanation
 
@@ -61,7 +61,7 @@ def test_rows_that_change_are_read_again(court, server):
 
 def test_a_dropped_constraint_proves_nothing_more(court, server):
     server.execute("CREATE TABLE keyed (n int CONSTRAINT one PRIMARY KEY)")
-    target = Target(database=server.target.database, fingerprint="keyed")
+    target = SqlTarget(database=server.target.database, fingerprint="keyed")
     pair = "SELECT n FROM keyed", "SELECT DISTINCT n FROM keyed"
     assert court("sql-prove", *pair, target).verdict == "pass"
     server.execute("ALTER TABLE keyed DROP CONSTRAINT one")

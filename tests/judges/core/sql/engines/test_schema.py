@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.engines.database import open_database
 from judges.core.sql.schema import ForeignKey, Kind
 from tests.support.schemas import schema_from_ddl
@@ -100,4 +100,4 @@ def test_what_the_rows_show_reaches_past_the_sample(tmp_path):
     seen = [(c.seen_not_null, c.seen_unique) for c in database.observed.tables[0].columns]
     assert seen == [(True, True), (False, True), (True, False)]
     assert database.observed.tables[0].columns[0].seen_values[:2] == (0, 1)
-    assert not open_database(Target(schema=str(tmp_path / "t.sql"))).has_rows
+    assert not open_database(SqlTarget(schema=str(tmp_path / "t.sql"))).has_rows

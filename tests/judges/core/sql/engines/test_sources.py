@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.errors import BadInput
 from tests.support.sql import FOUR_ROWS, duckdb_file, said, script_file, sqlite_file
 
@@ -27,22 +27,22 @@ def test_what_cannot_be_opened_is_named_with_its_cause(court, tmp_path):
         "cut.db": "not a database",
         "typo.sql": "TABEL",
     }.items():
-        message = problem(court, Target(database=str(tmp_path / name)))
+        message = problem(court, SqlTarget(database=str(tmp_path / name)))
         assert message.startswith(name)
         assert cause in message
-    assert "'klingon'" in problem(court, Target(dialect="klingon"))
+    assert "'klingon'" in problem(court, SqlTarget(dialect="klingon"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "windows-1252"])
 def test_a_script_reads_however_it_was_saved(court, tmp_path, encoding):
     path = tmp_path / "t.sql"
     path.write_text("CREATE TABLE t AS\r\nSELECT 'Zoë' AS name", encoding=encoding)
-    target = Target(database=str(path), dialect="sqlite")
+    target = SqlTarget(database=str(path), dialect="sqlite")
     assert said(court("sql", {"rows": [["Zoë"]]}, "SELECT name FROM t", target)) == "pass"
 
 
 def test_a_missing_database_is_a_fault_but_having_none_is_not(court):
-    assert said(court("sql", "SELECT 1", "SELECT 1", Target(missing="No shop."))) == (
+    assert said(court("sql", "SELECT 1", "SELECT 1", SqlTarget(missing="No shop."))) == (
         "inconclusive !no-database"
     )
     assert said(court("sql-execute", "SELECT 1", "SELECT 2")) == "inconclusive"

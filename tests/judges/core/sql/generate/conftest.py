@@ -1,6 +1,6 @@
 import pytest
 
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.sql.engines.database import open_database
 from judges.core.sql.generate import find_counterexample
 
@@ -24,7 +24,7 @@ class Searcher:
         path = folder / "database.sql"
         path.write_text(ddl)
         source = {"database" if "INSERT" in ddl else "schema": str(path)}
-        self.database = open_database(Target(**source, dialect=dialect))
+        self.database = open_database(SqlTarget(**source, dialect=dialect))
 
     def __call__(self, gold, output, observed=False, **options):
         database = self.database

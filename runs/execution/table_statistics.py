@@ -21,7 +21,7 @@ _OUTGROWN = """
 """
 
 
-def analyze(most: int | None = None) -> list[str]:
+def refresh(most: int | None = None) -> list[str]:
     """Sample tables that have outgrown their statistics, the smallest first, and name them."""
     if connection.vendor != "postgresql":
         return []

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import connection, transaction
 
 from judges.core.output import Output
-from runs.execution import planner
+from runs.execution import table_statistics
 from runs.results.create import store_answers
 from runs.solvers.answer import NewAnswer
 
@@ -20,7 +20,7 @@ def estimate(table):
 
 def analyze_elsewhere():
     try:
-        return planner.analyze()
+        return table_statistics.refresh()
     finally:
         connection.close()
 
@@ -29,8 +29,8 @@ def test_a_table_is_sampled_only_by_those_who_can_see_that_it_has_grown():
     with transaction.atomic(), ThreadPoolExecutor(1) as other:
         store_answers([NewAnswer(Output("An answer. " * 100))] * 2000)
         if not settings.TEAM_TESTS:
-            assert planner.analyze() == []
+            assert table_statistics.refresh() == []
             return
         assert "results_answer" not in other.submit(analyze_elsewhere).result()
-        assert "results_answer" in planner.analyze()
+        assert "results_answer" in table_statistics.refresh()
         assert estimate("results_answer") == 2000
