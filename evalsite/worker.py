@@ -133,13 +133,6 @@ class PrivateWorker:
         taken.runtime.start(worker, function)
         return taken
 
-    @classmethod
-    def load_sandbox(cls) -> None:
-        """Leave an idle one for the next `start`, with its sandbox's processes loading."""
-        made = cls()
-        made.runtime.load_sandbox()
-        cls._idle[os.getpid()].append(made)
-
     def send_tasks(self) -> None:
         """Queue its waiting batches. Raises the error, if any, that it has given up on."""
         if self.runtime.failure:

@@ -14,8 +14,8 @@ from runs.health.checks import Checkup, HealthCheck, examine, without_database
 class Command(EvalsiteCommand):
     help = "Check workers, the queue, endpoints and databases"
 
-    def set_up(self, options: dict[str, Any]) -> None:
-        """An installation that cannot be made ready is one of the findings."""
+    def needs_installation(self, options: dict[str, Any]) -> bool:
+        return False
 
     def perform(self, **options: Any) -> int:
         try:

@@ -11,9 +11,7 @@ from evalsite.commands.shared.run_options import (
     request_from,
 )
 from evalsite.remote import add_server_argument, is_remote
-from evalsite.start import is_ready
 from evalsite.waiting import Waiter
-from judges.core.llm.scripted import is_scripted
 from runs.execution.launch import launch
 from runs.execution.rescoring import remarks, rescore
 from runs.results.lookup import run_named
@@ -26,23 +24,6 @@ class RunCommand(EvalsiteCommand):
         add_run_arguments(parser)
         add_report_arguments(parser)
         add_server_argument(parser)
-
-    def set_up(self, options: dict[str, Any]) -> None:
-        """A new home has no worker and nothing cached, so this process will do all the scoring.
-
-        The processes for the models and the database that it is given load while tables are made.
-        """
-        if not (is_remote(options) or is_ready()):
-            from judges.core.llm import processes
-
-            models = [options["grader"], *(source.solver for source in options["sources"])]
-            if any(model and not is_scripted(model) for model in models):
-                processes.start()
-            if options["database"] or options["schema"]:
-                from evalsite.worker import PrivateWorker
-
-                PrivateWorker.load_sandbox()
-        super().set_up(options)
 
     def perform(self, **options: Any) -> int:
         if is_remote(options):

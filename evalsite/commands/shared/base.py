@@ -39,14 +39,14 @@ class EvalsiteCommand(BaseCommand):
     @abstractmethod
     def perform(self, **options: Any) -> int | None: ...
 
-    def set_up(self, options: dict[str, Any]) -> None:
-        if not options.get("server"):
-            prepare()
+    def needs_installation(self, options: dict[str, Any]) -> bool:
+        return not options.get("server")
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.as_json = options.get("json", False)
         try:
-            self.set_up(options)
+            if self.needs_installation(options):
+                prepare()
             status = self.perform(**options)
         except BadInput as error:
             self._stop(str(error), BAD_INPUT)

@@ -74,13 +74,6 @@ class Open:
 
 
 @dataclass(frozen=True, slots=True)
-class Load:
-    """Import the judging code, which the first pair would otherwise wait for."""
-
-    target: SqlTarget = field(default_factory=SqlTarget)
-
-
-@dataclass(frozen=True, slots=True)
 class Release:
     """Let go of every user's file and server. A later job connects again."""
 
@@ -96,4 +89,4 @@ class Description:
     tables: int
 
 
-Job = Pair | Describe | Open | Load | Release
+Job = Pair | Describe | Open | Release

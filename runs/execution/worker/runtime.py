@@ -78,9 +78,6 @@ class Runtime:
         self._wait(self.sandbox.close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
-    def load_sandbox(self) -> None:
-        self._loop.call_soon_threadsafe(self.sandbox.load)
-
     def score_batch(self) -> dict[str, int]:
         """Score the next batch and say which it was. It is empty if nothing was waiting."""
         try:

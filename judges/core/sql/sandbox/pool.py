@@ -13,7 +13,7 @@ from judges.core.attempt import SqlTarget
 from judges.core.errors import BadDatabase
 from judges.core.outcome import Fault, Outcome, faulted
 from judges.core.sql.dialects import dialect_named
-from judges.core.sql.jobs import Describe, Description, Job, Load, Open, Pair, Release
+from judges.core.sql.jobs import Describe, Description, Job, Open, Pair, Release
 from judges.core.sql.sandbox.backlog import Backlog, Request, case_of
 from judges.core.sql.sandbox.process import Child, Ended
 from judges.core.stored import dump_outcome, load_outcome
@@ -47,11 +47,6 @@ class Sandbox:
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._idle: dict[int, _Idle] = {}
         self._releases: set[asyncio.Future[dict[str, Any]]] = set()
-
-    def load(self) -> None:
-        """Start every child, and have it load the judging code, without waiting for either."""
-        for _ in range(self._size):
-            self._ask(Load())
 
     async def decide(self, job: Pair) -> Outcome:
         """A job that crashes its process or reaches a limit gets a fault. No other job suffers."""

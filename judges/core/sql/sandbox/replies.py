@@ -20,7 +20,6 @@ from judges.core.sql.jobs import (
     Description,
     Execute,
     Job,
-    Load,
     Measure,
     Pair,
     Prove,
@@ -83,11 +82,9 @@ def _reply(job: Job) -> dict[str, Any]:
 
 def _do(job: Job) -> dict[str, Any]:
     """Judging code is imported on first need: a process that only opens databases needs none."""
-    if isinstance(job, Pair | Load):
+    if isinstance(job, Pair):
         from judges.core.sql.verdicts import benchmarks, executing, proving
 
-        if isinstance(job, Load):
-            return {}
         deciders: dict[type, Callable[..., Outcome]] = {
             Prove: proving.by_proof,
             Execute: executing.by_execution,

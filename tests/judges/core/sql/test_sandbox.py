@@ -81,19 +81,6 @@ def test_a_child_knows_no_secret_is_replaced_and_ends_when_idle(four_rows, monke
         assert children() == []
 
 
-def test_children_that_were_loaded_early_do_the_work(four_rows, children):
-    async def load(sandbox):
-        sandbox.load()
-        await asyncio.sleep(0)
-        return children()
-
-    with Court(size=2) as court:
-        loaded = court.wait(load(court.sandbox))
-        assert len(loaded) == 2
-        assert said(around(court, NAMES, four_rows)) == "pass"
-        assert set(children()) == set(loaded)
-
-
 def test_a_stopped_child_is_replaced(four_rows, monkeypatch, children):
     monkeypatch.setattr(process, "LOOK_SECONDS", 0.05)
     with Court(size=1) as court:
