@@ -6,8 +6,6 @@ import judges.library.models
 from django.conf import settings
 from django.db import migrations, models
 
-from judges.library.create_models import CreateModels
-
 
 class Migration(migrations.Migration):
 
@@ -19,7 +17,7 @@ class Migration(migrations.Migration):
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
-    operations = [CreateModels(
+    operations = [
         migrations.CreateModel(
             name='DeletedEndpoint',
             fields=[
@@ -91,4 +89,4 @@ class Migration(migrations.Migration):
             name='current',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='library.judgeversion'),
         ),
-    )]
+    ]

@@ -3,8 +3,6 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-from judges.library.create_models import CreateModels
-
 
 class Migration(migrations.Migration):
 
@@ -16,7 +14,7 @@ class Migration(migrations.Migration):
         ('results', '0001_squashed_0008'),
     ]
 
-    operations = [CreateModels(
+    operations = [
         migrations.CreateModel(
             name='Pace',
             fields=[
@@ -85,4 +83,4 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('pool', 'worker'), name='share_once')],
             },
         ),
-    )]
+    ]

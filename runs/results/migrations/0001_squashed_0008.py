@@ -4,8 +4,6 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-from judges.library.create_models import CreateModels
-
 
 class Migration(migrations.Migration):
 
@@ -20,7 +18,7 @@ class Migration(migrations.Migration):
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
-    operations = [CreateModels(
+    operations = [
         migrations.CreateModel(
             name='Allowance',
             fields=[
@@ -193,4 +191,4 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('run', 'number'), name='block_once')],
             },
         ),
-    )]
+    ]

@@ -4,8 +4,6 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-from judges.library.create_models import CreateModels
-
 
 class Migration(migrations.Migration):
 
@@ -17,7 +15,7 @@ class Migration(migrations.Migration):
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
-    operations = [CreateModels(
+    operations = [
         migrations.CreateModel(
             name='Solver',
             fields=[
@@ -52,4 +50,4 @@ class Migration(migrations.Migration):
             name='current',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='solvers.solverversion'),
         ),
-    )]
+    ]

@@ -4,8 +4,6 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-from judges.library.create_models import CreateModels
-
 
 class Migration(migrations.Migration):
 
@@ -17,7 +15,7 @@ class Migration(migrations.Migration):
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
-    operations = [CreateModels(
+    operations = [
         migrations.CreateModel(
             name='Case',
             fields=[
@@ -134,4 +132,4 @@ class Migration(migrations.Migration):
             model_name='case',
             constraint=models.UniqueConstraint(fields=('version', 'key'), name='case_key_once'),
         ),
-    )]
+    ]
