@@ -82,4 +82,5 @@ def pytest_collection_modifyitems(config, items):
             item
             for item in items
             if stateful.intersection(item.fixturenames) or item.get_closest_marker("django_db")
+            if not item.get_closest_marker("one_setup")
         ]

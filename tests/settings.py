@@ -28,7 +28,9 @@ from evalsite.settings import DATABASES  # noqa: E402
 DATABASES["default"]["TEST"] = {
     "NAME": f"evalsite_test_{os.getpid()}" if TEAM_TESTS else f"{_home}/test.sqlite3"
 }
-if not TEAM_TESTS:
+if TEAM_TESTS:
+    DATABASES["default"]["OPTIONS"]["options"] += " -c synchronous_commit=off"
+else:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA journal_mode=WAL"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}

@@ -1,6 +1,5 @@
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
-from django.conf import settings
 
 from runs.review.models import Reservation
 from tests.support.browser import DESKTOP, PHONE, serious_findings, sign_in
@@ -66,7 +65,7 @@ def flaws(page, screen, text="usual"):
     return [f"{page.url} at {screen['width']} px, {text} text: {f}" for f in page.evaluate(FLAWS)]
 
 
-@pytest.mark.skipif(settings.TEAM_TESTS, reason="pages look the same on either database")
+@pytest.mark.one_setup
 def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone_and_large_text(
     page, live_server, client_of, admin
 ):

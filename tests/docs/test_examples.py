@@ -30,6 +30,8 @@ from tests.support.runs import make_run, make_suite
 
 ADDRESSES = ("http://127.0.0.1:8000", "https://evals.example.com")
 
+pytestmark = pytest.mark.one_setup
+
 
 @pytest.fixture
 def follow(live_server, worker, provider, tmp_path, monkeypatch, capfd, caplog, recwarn):

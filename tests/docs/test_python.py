@@ -7,7 +7,6 @@ import tomllib
 
 import httpx
 import pytest
-from django.conf import settings
 
 from tests.support.docs import SHOP, fences, surprises
 from tests.support.endpoint import Endpoint
@@ -25,6 +24,8 @@ class Shouting(evalsite.Check):
         return self.met("Loud.") if attempt.output.isupper() else self.unmet("Quiet.")
 """
 
+pytestmark = pytest.mark.one_setup
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, django_db_setup):
@@ -32,7 +33,7 @@ def site(tmp_path_factory, django_db_setup):
     folder, packages = tmp_path_factory.mktemp("docs"), tmp_path_factory.mktemp("packages")
     _install(packages, tomllib.loads(fences("judges", "toml")[0].text))
     with (
-        Installation(folder, team=settings.TEAM_TESTS) as made,
+        Installation(folder) as made,
         made.serve("--processes", 1, env={"PYTHONPATH": str(packages)}) as server,
         httpx.Client(base_url=server.url, follow_redirects=True, timeout=60) as admin,
     ):

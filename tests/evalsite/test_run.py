@@ -6,6 +6,7 @@ import signal
 import stat
 
 import psutil
+import pytest
 
 from tests.support.endpoint import Endpoint
 from tests.support.installation import eventually
@@ -32,6 +33,7 @@ def test_spider_scores_equal_the_official_evaluator_on_every_case(installation, 
     assert ours == {(name, row["case"]): said[row[name]] for row in official for name in SYSTEMS}
 
 
+@pytest.mark.one_setup
 def test_a_solver_and_a_judged_run_go_through_litellm_and_a_proof_makes_no_call(installation):
     answers = {"Big?": "SELECT NAME FROM t WHERE 3 < n", "All?": "SELECT name FROM t WHERE n > 0"}
     cases = [
@@ -61,6 +63,8 @@ def test_a_solver_and_a_judged_run_go_through_litellm_and_a_proof_makes_no_call(
     assert [step["step"] for step in trail] == ["sql-prove", "sql-equivalence"]
 
 
+@pytest.mark.new_home
+@pytest.mark.one_setup
 def test_exit_statuses_and_files_for_ci(installation):
     cases = [{"input": "?", "expected": "a", "output": output} for output in ("a", "", "b", "A.")]
     suite = installation.write("cases.jsonl", cases)
@@ -84,6 +88,7 @@ def test_exit_statuses_and_files_for_ci(installation):
     assert stat.S_IMODE(installation.home.stat().st_mode) == 0o700
 
 
+@pytest.mark.one_setup
 def test_a_run_that_faults_left_undecided_ends_with_4_and_offers_no_useless_retry(installation):
     schema = {"kind": "json-schema", "name": "shape", "schema": {"$ref": "#/$defs/absent"}}
     suite = installation.write("cases.jsonl", [{"input": "?", "output": "{}"}])
@@ -93,6 +98,7 @@ def test_a_run_that_faults_left_undecided_ends_with_4_and_offers_no_useless_retr
     assert "retry" not in said and "0.0%" not in said
 
 
+@pytest.mark.one_setup
 def test_ctrl_c_pauses_the_run_ends_every_child_and_resume_pays_for_nothing_twice(installation):
     suite = installation.write("cases.jsonl", text_cases(120))
     with Endpoint(delay=0.05) as endpoint:

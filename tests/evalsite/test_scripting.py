@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.docs import surprises
 from tests.support.endpoint import Endpoint
 
@@ -50,6 +52,7 @@ print(json.dumps(said))
 """
 
 
+@pytest.mark.one_setup
 def test_a_script_evaluates_asserts_and_resumes(installation):
     installation.write("t.sql", "CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (77);")
     with Endpoint("Yes") as endpoint:
@@ -144,6 +147,7 @@ def test_no_solver_thread_or_fork_hangs_a_script(installation):
     assert installation.query("SELECT id FROM execution_worker") == []
 
 
+@pytest.mark.one_setup
 def test_ctrl_c_pauses_a_scripts_run_and_ends_the_script(installation):
     script = (
         "import asyncio, evalsite\n"

@@ -3,10 +3,12 @@ import signal
 
 import httpx
 import psutil
+import pytest
 
 from tests.support.installation import eventually, is_alive
 
 
+@pytest.mark.new_home
 def test_first_start_signs_in_once_by_link_and_its_worker_serves_commands(installation):
     with installation.serve() as server, httpx.Client(base_url=server.url) as client:
         assert server.url.startswith("http://127.0.0.1:")

@@ -26,11 +26,13 @@ class Migration(migrations.Migration):
 """
 
 
+@pytest.mark.new_home
 def test_commands_that_start_together_on_a_new_home_all_succeed(installation):
     processes = [installation.start("link") for _ in range(3)]
     assert all("/sign-in/" in process.communicate(timeout=120)[0] for process in processes)
 
 
+@pytest.mark.new_home
 def test_a_new_database_runs_data_migrations(installation):
     (installation.folder / "added").mkdir()
     installation.write("added/__init__.py", "")

@@ -105,6 +105,7 @@ def test_a_stock_worker_outlives_a_message_that_it_cannot_read(installation):
     assert installation.query("SELECT pid FROM execution_worker") == [(worker.pid,)]
 
 
+@pytest.mark.one_setup
 def test_a_stock_worker_with_a_pool_of_processes_scores_a_run(installation):
     suite, table = installation.write("cases.jsonl", CASES), installation.write("t.csv", "n\n5\n1")
     installation.run("link")
@@ -120,6 +121,7 @@ def test_a_stock_worker_with_a_pool_of_processes_scores_a_run(installation):
     assert not survivors(children)
 
 
+@pytest.mark.one_setup
 def test_a_commands_calls_go_where_its_own_variables_say(installation):
     run = ("run", *judged(installation, 4), "--no-cache")
     with Endpoint() as servers, Endpoint() as own:

@@ -88,6 +88,7 @@ def send(client, method, address, **request):
 
 
 @pytest.mark.parametrize("role", [ANYONE, *Role], ids=["stranger", *Role.labels])
+@pytest.mark.one_setup
 def test_every_url_serves_its_role_and_refuses_those_below(role, address_of, client_of):
     walker = User.objects.create_user("walker", role=role or VIEWER)
     walker.tokens.create(pk=1, name="to revoke")

@@ -102,7 +102,18 @@ def _tab(browser, **options):
     )
     yield tab
     context.close()
-    assert tab.errors == []
+    assert _without_aborts(tab.errors) == []
+
+
+def _without_aborts(errors):
+    """htmx logs two errors for a request that is still on its way when its page is left."""
+    kept = []
+    for error in errors:
+        if "htmx:sendAbort" in error and kept and "htmx:afterRequest" in kept[-1]:
+            kept.pop()
+        else:
+            kept.append(error)
+    return kept
 
 
 def sign_in(page, client, address):

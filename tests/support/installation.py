@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -21,9 +22,12 @@ COMMAND = Path(sys.executable).with_name("evalsite")
 
 
 class Installation:
-    """On the team set-up it also has a PostgreSQL database of its own."""
+    """On the team set-up it also has a PostgreSQL database of its own.
 
-    def __init__(self, folder, team=False, command=COMMAND):
+    Its database starts as a copy of the `template` installation's, if there is one.
+    """
+
+    def __init__(self, folder, team=False, command=COMMAND, template=None):
         self.folder, self.home, self.command = folder, folder / "home", command
         self.env = {
             name: value
@@ -35,10 +39,13 @@ class Installation:
         self.team, self.database_name = team, self._database or "evalsite"
         self._processes = []
         if team:
-            _on_server(f"CREATE DATABASE {self._database}")
+            copied = f"TEMPLATE {template.database_name}" if template else ""
+            _on_server(f"CREATE DATABASE {self._database} {copied}")
             server = urlsplit(os.environ["EVALSITE_TEST_POSTGRES"])
             self.env["EVALSITE_DATABASE_URL"] = server._replace(path=self._database).geturl()
             self.env["EVALSITE_BROKER_URL"] = os.environ.get("EVALSITE_TEST_REDIS", "")
+        elif template:
+            shutil.copytree(template.home, self.home)
 
     def __enter__(self):
         return self
@@ -163,7 +170,17 @@ def _on_server(statement):
         connection.execute(statement)
 
 
+@pytest.fixture(scope="session")
+def _migrated(tmp_path_factory):
+    with Installation(tmp_path_factory.mktemp("migrated"), team=settings.TEAM_TESTS) as made:
+        made.python("")
+        yield made
+
+
 @pytest.fixture
-def installation(tmp_path):
-    with Installation(tmp_path, team=settings.TEAM_TESTS) as made:
+def installation(tmp_path, request):
+    """Its tables are already made, unless the test is marked `new_home`."""
+    new = request.node.get_closest_marker("new_home")
+    template = None if new else request.getfixturevalue("_migrated")
+    with Installation(tmp_path, team=settings.TEAM_TESTS, template=template) as made:
         yield made

@@ -48,16 +48,20 @@ def test_grader_errors_stay_in_the_denominator_and_only_they_are_retried(worker,
     assert (run.state, run.counts["pass"], run.errors, provider.count) == ("done", 7, 0, 20)
 
 
-def test_an_override_stands_when_its_error_is_retried(worker, provider):
+def test_an_error_that_a_person_decided_is_not_retried(worker, provider):
     provider.script = Reply(status=500)
     run = worker.work(start(1))
     record.apply_decisions(
         [Decision(subject=Judgement.objects.get().subject, verdict="fail", run=run)]
     )
     provider.script = PASS
-    control.retry_errors(run)
+    assert control.retry_errors(run) == 0
     result = worker.work(run).results.get()
-    assert (result.verdict, result.basis, result.machine_verdict) == ("fail", "human", "pass")
+    assert (result.verdict, result.basis, result.machine_verdict) == (
+        "fail",
+        "human",
+        "inconclusive",
+    )
 
 
 @pytest.mark.parametrize("status", [401, 404])

@@ -5,7 +5,9 @@ from runs.reports.statistics.ppi import Stratum, estimate
 from runs.reports.summary import summarize
 from runs.review.audits import draw
 from runs.review.labels import import_labels
+from runs.review.models import Origin
 from runs.review.overrides import override, undo
+from runs.review.submission import FormState
 from runs.suites.readers import table_of
 from tests.support.runs import make_run
 
@@ -80,7 +82,7 @@ def test_the_estimate_is_kept_through_review_but_not_through_a_change_of_labels(
         assert audited(run).labels == 20
     undo(sample[15], reviewer)
     assert audited(run).labels == 15
-    label(run, sample[15:16])
+    override(sample[15], "pass", reviewer, form=FormState(Origin.AUDIT))
     assert audited(run).labels == 20
     draw(run, 25)
     assert audited(run).drawn == 25

@@ -120,7 +120,7 @@ def test_an_unreadable_exchange_is_refused(client_of, reviewer, body):
 def test_acts_carry_their_own_queue_and_a_bad_one_holds_up_no_other(desk, reviewer, editor):
     run = make_run("ii")
     override(result_of(run), "pass", editor)
-    sent = {"act": "fail", "seen": 99, "sitting": "a" * 32}
+    sent = {"act": "fail", "seen": 10**9, "sitting": "a" * 32}
     acts = [
         {"result": "none"},
         sent | {"result": ids(run)[1], "token": "1", "queue": "disputes"},

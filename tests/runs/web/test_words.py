@@ -18,6 +18,8 @@ from runs.web import hints
 from tests.support.routes import every_page
 from tests.support.runs import make_run
 
+pytestmark = pytest.mark.one_setup
+
 
 @pytest.fixture
 def pages(client_of, admin):

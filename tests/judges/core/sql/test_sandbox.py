@@ -166,13 +166,13 @@ def test_closing_ends_a_running_query(four_rows, children):
 
 PARENT = f"""
 import asyncio, sys
-from judges.core.attempt import Target
+from judges.core.attempt import SqlTarget
 from judges.core.scorers import sql
 from judges.core.sql import jobs
 from judges.core.sql.sandbox.pool import Sandbox
 
 async def main():
-    pool, target = Sandbox(1), Target(database=sys.argv[1])
+    pool, target = Sandbox(1), SqlTarget(database=sys.argv[1])
     await pool.describe(target)
     job = jobs.Execute(target, "SELECT 1", {STUBBORN!r}, jobs.Limits(), jobs.Comparison())
     running = asyncio.ensure_future(pool.decide(job))
