@@ -1,3 +1,5 @@
+import pytest
+
 """From predictions on disk to a comparison, through the real command, server and workers."""
 
 from playwright.sync_api import expect
