@@ -1,7 +1,6 @@
-import pytest
-
 """From predictions on disk to a comparison, through the real command, server and workers."""
 
+import pytest
 from playwright.sync_api import expect
 
 
