@@ -104,6 +104,9 @@ class RunScorer:
                 return
             if time.monotonic() - self._stored_at >= STORE_SECONDS * 0.9:
                 await self._store()
+        if self._resources.stopping.is_set():
+            # Else the next batch would start calls in the slots that this one is about to give up.
+            self._host.halt = self._host.halt or "The worker is stopping."
 
     async def _score(self, item: Item, batch: _Batch) -> None:
         try:

@@ -6,6 +6,7 @@ import pytest
 
 from evalsite.celery import create_app
 from runs.execution import control, dispatch, presence, providers
+from runs.execution.models import Lease
 from runs.execution.worker import leases
 from runs.health.stalls import stall
 from tests.support.endpoint import Reply
@@ -74,3 +75,14 @@ def test_progress_counts_the_answers_that_are_written(worker, provider, client_o
     eventually(lambda: run.refresh_from_db() or run.answered == 12, 50)
     for page in ("/", run.get_absolute_url()):
         assert "12 of 12 answered, 0 scored" in client_of(viewer).get(page, follow=True).text
+
+
+def test_a_stopping_worker_starts_no_call_for_its_next_batch(worker, provider):
+    provider.script = lambda request: Reply(delay=0 if "Question 0?" in request.prompt else 30)
+    run = start(64, concurrency=4)
+    draining = worker.begin()
+    eventually(lambda: provider.count == 5 and Lease.objects.count() == 2)
+    worker.runtime.stopping.set()
+    draining.result(20)
+    run.refresh_from_db()
+    assert (provider.count, run.state, run.scored) == (5, "running", 1)
