@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable
@@ -43,6 +44,15 @@ class Consumer(consumer.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.connection_errors = (Exception,)
+
+    def start(self) -> None:
+        """Also starts again after an error in Celery's own tidying up of a lost connection."""
+        while True:
+            try:
+                return super().start()
+            except Exception:
+                logger.warning("The broker's consumer broke, and starts again.", exc_info=True)
+                time.sleep(1)
 
 
 class Scoring(bootsteps.StartStopStep):
