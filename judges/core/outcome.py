@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 
 class Verdict(StrEnum):
@@ -165,3 +165,39 @@ class CounterexampleEvidence(TypedDict):
     expected: Grid
     actual: Grid
     sql: str
+
+
+class ArgumentDifference(TypedDict):
+    """`path` is as in `flights.0.date`, or empty for all. A side that lacks it has no value."""
+
+    path: str
+    expected: NotRequired[Any]
+    actual: NotRequired[Any]
+
+
+class ComparedCall(TypedDict):
+    """An item of the list under `tool_calls`: an expected call, one that was made, or a pair.
+
+    `expected` and `actual` are their arguments, and `number` counts from 1 among all of the
+    output's calls. An `allowed` call is an extra one that the judge does not mind.
+    """
+
+    status: Literal["same", "different", "missing", "extra", "allowed", "out-of-order"]
+    name: str
+    expected: NotRequired[Any]
+    actual: NotRequired[Any]
+    number: NotRequired[int]
+    differences: NotRequired[list[ArgumentDifference]]
+
+
+class StatedNumber(TypedDict):
+    """An item of the list under `numbers`. `text` is the output's text from `start` to `end`.
+
+    `note` is a few words on where it was found, or on why it could not be checked.
+    """
+
+    status: Literal["supported", "contradicted", "unsure"]
+    text: str
+    start: int
+    end: int
+    note: str
