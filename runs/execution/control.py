@@ -125,7 +125,9 @@ def stop_after_retry(run: Run) -> None:
 
 
 def delete(run: Run) -> None:
-    """Remove a run and free its space. Decisions made on it hold on for other runs."""
+    """Remove a run and its tryouts, and free their space. Decisions made on them hold on."""
+    for tryout in run.tryouts:
+        delete(tryout)
     with transaction.atomic():
         if run.reason != HALF_DELETED:
             keep_labelled(run)

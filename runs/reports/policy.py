@@ -74,7 +74,7 @@ class SuitePolicy(NamedTuple):
 
 
 def suite_policy(suite: Suite) -> SuitePolicy:
-    reached, fixed = following(Run.objects.filter(suite_version__head=suite))
+    reached, fixed = following(Run.objects.filter(suite_version__head=suite, tryout_of=None))
     runs = list(
         reached.order_by("-pk").values_list("pk", "policy", "tally__flags", "settling_from")
     )

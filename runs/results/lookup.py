@@ -17,7 +17,7 @@ def run_named(reference: str) -> Run:
     runs = Run.objects.order_by(*LATEST_FIRST)
     number = whole_number_in(reference)
     run = runs.filter(pk=number).first() if number else None
-    if run := run or runs.filter(name=reference).first():
+    if run := run or runs.filter(name=reference, tryout_of=None).first():
         return run
     raise BadInput(f"No run has the number or name {reference!r}.")
 

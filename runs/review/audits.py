@@ -164,6 +164,8 @@ def worksheet(results: Sequence[int]) -> Iterator[dict[str, Any]]:
 
 
 def _check(run: Run, size: int, seed: int | None) -> None:
+    if run.tryout_of:
+        raise BadInput("A tryout's cases were chosen, so no sample of them is a random one.")
     if not 1 <= size <= MOST_CASES:
         raise BadInput(f"An audit draws from 1 to {MOST_CASES:,} cases.")
     if seed is not None and not 0 <= seed < 2**63:

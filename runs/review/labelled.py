@@ -49,7 +49,7 @@ def rulings(subjects: Collection[str]) -> dict[str, Entry]:
 def labelled_whole(uses: Collection[int]) -> set[str]:
     """The subjects of those `RunJudge`s whose runs people have labelled all or nearly all of."""
     others = RunJudge.objects.filter(run=OuterRef("run"), required=True).exclude(pk=OuterRef("pk"))
-    rows = RunJudge.objects.filter(pk__in=uses).values_list(
+    rows = RunJudge.objects.filter(pk__in=uses, run__tryout_of=None).values_list(
         "pk", "run__total", "run__tally__bases__human", Exists(others)
     )
     # A run's tally already has the count for its only required judge.

@@ -79,6 +79,8 @@ class Awaiting(Queue):
         runs = Run.objects.filter(tally__has_key="attention").order_by("-pk")
         if self.runs:
             runs = runs.filter(pk__in=[run.pk for run in self.runs])
+        else:
+            runs = runs.filter(tryout_of=None)
         return list(runs.values_list("pk", "tally__attention"))
 
 

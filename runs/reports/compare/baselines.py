@@ -91,7 +91,8 @@ def _pinned(run: Run) -> Run:
 def _namesakes(name: str, runs: Sequence[Run]) -> QuerySet[Run]:
     """The suite's other runs of this name, latest first."""
     named = runs_to_report().filter(name=name, suite_version__head=runs[0].suite_version.head_id)
-    return named.exclude(pk__in=[run.pk for run in runs]).order_by(*LATEST_FIRST)
+    others = named.filter(tryout_of=None).exclude(pk__in=[run.pk for run in runs])
+    return others.order_by(*LATEST_FIRST)
 
 
 def _latest_fit(name: str, runs: Sequence[Run]) -> Run | None:
@@ -131,6 +132,8 @@ def _defect(candidate: Run, runs: Sequence[Run]) -> str:
     run = runs[0]
     if candidate in runs:
         return "is the run that is being checked"
+    if candidate.tryout_of:
+        return "is a tryout of a prompt on chosen cases"
     if candidate.state != State.DONE:
         return f"is {'open' if candidate.open else candidate.state}, not finished"
     due, lacking = cases_due(run), _lacking(candidate, run)

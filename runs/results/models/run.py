@@ -43,6 +43,9 @@ class Run(models.Model):
     verdict changes. `spent` is what providers charged for this run, in US dollars, not counting
     the `unpriced` calls. An `open` run takes more outputs and is not done until it is closed.
     Results are `in_order` if they take the suite's cases from its first, with each one's trials.
+
+    A tryout is an edited prompt on a few chosen cases of another run. Its rate says nothing of the
+    suite, so whatever lists, ranks or finds a suite's runs filters on `tryout_of=None`.
     """
 
     name = models.CharField(max_length=200)
@@ -54,6 +57,9 @@ class Run(models.Model):
     rescored_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     outputs_of = models.BigIntegerField(
         null=True, help_text="If it was re-scored: the number of the first run with its outputs"
+    )
+    tryout_of = models.BigIntegerField(
+        null=True, help_text="If it is a tryout: the number of the run whose cases it takes"
     )
     grader = models.CharField(max_length=1000, blank=True)
     tags = models.JSONField(default=dict)
@@ -155,6 +161,10 @@ class Run(models.Model):
     def recency(self) -> tuple[int, int]:
         """Greater for a later run. A re-scored run stands where its outputs do."""
         return self.outputs_of or self.pk, self.pk
+
+    @property
+    def tryouts(self) -> "models.QuerySet[Run]":
+        return Run.objects.filter(tryout_of=self.pk).order_by("pk")
 
     @property
     def counts(self) -> dict[str, int]:

@@ -56,7 +56,7 @@ def index(request: HttpRequest) -> HttpResponse:
     activity = {
         suite: (count, latest)
         for suite, count, latest in Run.objects.filter(
-            suite_version__head__in=found[:SUITES_A_PAGE]
+            suite_version__head__in=found[:SUITES_A_PAGE], tryout_of=None
         )
         .values_list("suite_version__head")
         .annotate(Count("pk"), Max("pk"))
@@ -115,7 +115,7 @@ def suspects_page(request: HttpRequest, pk: int) -> HttpResponse:
 def set_baseline(request: HttpRequest, pk: int) -> HttpResponse:
     """Pin the run in `baseline`. Without one, unpin: only the run in `unpin`, if that is given."""
     suite, _ = _suite(pk)
-    finished = Run.objects.filter(suite_version__head=suite, state=State.DONE)
+    finished = Run.objects.filter(suite_version__head=suite, state=State.DONE, tryout_of=None)
     pinned = finished.filter(baseline=True).first()
     if chosen := request.POST.get("baseline"):
         run = get_object_or_404(finished, pk=whole_number("baseline", chosen))
