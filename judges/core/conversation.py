@@ -1,6 +1,8 @@
 """What a conversation in OpenAI's or Anthropic's form asks, answers and calls."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
@@ -9,23 +11,76 @@ from judges.core.errors import BadInput
 
 Message = dict[str, Any]
 
+_RESULT_ROLES = ("tool", "function")
+_TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
+_REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What one party said and called. Each call is as `tool_call` gives it."""
+
+    role: str
+    text: str
+    calls: list[dict[str, Any]] = field(default_factory=list)
+
+
+def turns(messages: list[Message]) -> list[Turn]:
+    """The conversation in order, with each tool's result on the call that it answers.
+
+    A result answers the latest turn's first open call with its id, as logs reuse ids or have
+    none. One that answers no call is a turn of the role `tool`. Nothing in a message is refused.
+    """
+    read: list[Turn] = []
+    open_calls: dict[str, list[dict[str, Any]]] = {}
+    for message in messages:
+        calls = []
+        for given in reversed(list(_calls(message))):
+            try:
+                call = tool_call(given)
+            except BadInput:
+                call = {"name": "unnamed", "arguments": given}
+            calls.append(call)
+            call_id = given.get("id") if isinstance(given, dict) else None
+            open_calls.setdefault(str(call_id or ""), []).append(call)
+        results = list(_results(message))
+        for call_id, result in results:
+            if waiting := open_calls.get(str(call_id or "")) or open_calls.get(""):
+                waiting.pop()["result"] = result
+            else:
+                read.append(Turn("tool", content_text(result)))
+        if message["role"] not in _RESULT_ROLES:
+            text = content_text(message.get("content") or message.get("refusal"))
+            if text or calls or not results:
+                read.append(Turn(message["role"], text, calls[::-1]))
+    return read
+
+
+def content_text(content: Any) -> str:
+    """A message's content or a tool's result as text. A picture or file is named in brackets."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list) and content and all(map(_is_block, content)):
+        return "\n".join(filter(None, map(_block_text, content)))
+    return orjson.dumps(content).decode()
+
 
 def asking(messages: list[Message]) -> list[Message]:
     """The turns up to the user's last, without those that only call a tool or give its result."""
-    turns = messages[: _reply_start(messages)]
-    return [turn for turn in turns if turn["role"] != "tool" and _says_something(turn)]
+    asked = messages[: _reply_start(messages)]
+    return [turn for turn in asked if turn["role"] != "tool" and _says_something(turn)]
 
 
 def last_reply(messages: list[Message]) -> tuple[str | None, list[dict[str, Any]]]:
     """The assistant's last text and all its tool calls since the user's last turn."""
-    turns = messages[_reply_start(messages) :]
-    results = {str(t.get("tool_call_id")): t.get("content") for t in turns if t["role"] == "tool"}
+    after = messages[_reply_start(messages) :]
+    results = {str(t.get("tool_call_id")): t.get("content") for t in after if t["role"] == "tool"}
     results |= {
         str(block.get("tool_use_id")): block.get("content")
-        for turn in turns
+        for turn in after
         for block in _blocks(turn, "tool_result")
     }
-    replies = [turn for turn in turns if turn["role"] == "assistant"]
+    replies = [turn for turn in after if turn["role"] == "assistant"]
     calls = []
     for turn in replies:
         listed = turn.get("tool_calls")
@@ -81,3 +136,46 @@ def _text(turn: Message) -> str:
 def _says_something(turn: Message) -> bool:
     is_about_tools = turn.get("tool_calls") or _blocks(turn, "tool_use")
     return bool(_text(turn) or not (is_about_tools or _blocks(turn, "tool_result")))
+
+
+def _calls(message: Message) -> Iterator[Any]:
+    if isinstance(listed := message.get("tool_calls"), list):
+        yield from listed
+    if message.get("function_call"):
+        yield message["function_call"]
+    yield from _blocks_ending(message, "tool_use")
+
+
+def _results(message: Message) -> Iterator[tuple[Any, Any]]:
+    """The id of each call that the message answers, with the result."""
+    blocks = _blocks_ending(message, "tool_result")
+    yield from ((block.get("tool_use_id"), block.get("content")) for block in blocks)
+    if message["role"] in _RESULT_ROLES and not blocks:
+        yield message.get("tool_call_id"), message.get("content")
+
+
+def _blocks_ending(message: Message, kind: str) -> list[dict[str, Any]]:
+    """Anthropic's own tools have types such as `server_tool_use` and `web_search_tool_result`."""
+    content = message.get("content")
+    parts = content if isinstance(content, list) else []
+    return [p for p in parts if isinstance(p, dict) and str(p.get("type")).endswith(kind)]
+
+
+def _is_block(part: Any) -> bool:
+    kind = part.get("type") if isinstance(part, dict) else None
+    return isinstance(kind, str) and (
+        kind in _TEXT_BLOCKS + _REASONING_BLOCKS
+        or kind.endswith(("tool_use", "tool_result"))
+        or _attachment(kind) is not None
+    )
+
+
+def _attachment(kind: str) -> str | None:
+    name = kind.removeprefix("input_").removesuffix("_url")
+    return name if name in ("image", "audio", "video", "file", "document") else None
+
+
+def _block_text(block: dict[str, Any]) -> str:
+    if block["type"] in _TEXT_BLOCKS:
+        return str(block.get("text") or block.get("refusal") or "")
+    return f"[{name}]" if (name := _attachment(block["type"])) else ""
