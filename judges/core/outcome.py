@@ -201,3 +201,27 @@ class StatedNumber(TypedDict):
     start: int
     end: int
     note: str
+
+
+class Claim(TypedDict):
+    """An item of the list under `claims`, or under `expected_claims` for the expected answer's.
+
+    `source` names what supports it, such as "passage 2" or "the result of get_order", and is empty
+    if nothing does. `passage` counts from 1 among the output's passages, if it is one of those.
+    Under `claims`, `text` is the output's text from `start` to `end`, which makes the claim.
+    """
+
+    claim: str
+    source: str
+    passage: int | None
+    text: NotRequired[str]
+    start: NotRequired[int]
+    end: NotRequired[int]
+
+
+class PassageRelevance(TypedDict):
+    """An item of the list under `passages`. `passage` counts from 1 among the output's."""
+
+    passage: int
+    relevant: bool
+    reason: str
