@@ -27,6 +27,15 @@ def prices(route: Route) -> tuple[float, float] | None:
     return None
 
 
+def money(dollars: float | None) -> str:
+    """An amount in dollars. No amount is "unknown", which is never the same as nothing spent."""
+    if dollars is None:
+        return "unknown"
+    if 0 < dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
+
+
 def listed_provider(model: str) -> str | None:
     """The provider to which litellm sends a model that is named without one."""
     entry = _listed().get(model)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from decimal import Decimal
 from typing import Any
 
 from django import template
@@ -13,6 +12,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
+from judges.core.llm.prices import money
 from judges.core.outcome import Verdict, verdict_word
 from runs.accounts.models import Role
 from runs.reports import rates
@@ -55,6 +55,7 @@ def verdict(value: str | None) -> SafeString:
     return format_html('<span class="badge verdict {}">{}</span>', name, word)
 
 
+register.filter(money)
 register.filter(verdict_word)
 register.filter(with_code)
 
@@ -180,16 +181,6 @@ def percent(share: float | None) -> str:
 @register.filter
 def score(value: float | None) -> str:
     return f"{value:.2f}" if isinstance(value, int | float) else "–"
-
-
-@register.filter
-def money(dollars: float | Decimal | None) -> str:
-    """An amount in dollars. No amount is "unknown", which is never the same as nothing spent."""
-    if dollars is None:
-        return "unknown"
-    if 0 < dollars < 0.0001:
-        return "<$0.0001"
-    return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
 
 
 @register.filter
