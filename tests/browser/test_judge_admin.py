@@ -41,7 +41,7 @@ def test_back_from_trying_a_judge_keeps_its_rows_its_prompt_and_its_version(tab,
     expect(tab.locator("#preview")).to_contain_text("It is short.")
     expect(tab.locator("#preview")).to_contain_text("One word.")
     press(tab, "Save")
-    expect(tab.locator(".changes")).to_contain_text("+ threshold: 0.9")
+    expect(tab.locator(".diff")).to_contain_text("+ threshold: 0.9")
     assert catalog.find("clear").latest.number == 2
     press(tab, "Save")
     expect(tab.get_by_text("Saved clear as version 3")).to_be_visible()

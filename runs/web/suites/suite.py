@@ -14,6 +14,7 @@ from django.utils.timezone import localtime
 from django.views.decorators.http import require_POST, require_safe
 
 from judges.core.expected import alternatives
+from judges.core.llm.prices import money
 from judges.core.text import storable
 from runs.accounts.models import Role
 from runs.accounts.roles import requires
@@ -37,7 +38,6 @@ from runs.web import highlight
 from runs.web.charts import Point, Scale, rate_plot
 from runs.web.parameters import whole_number
 from runs.web.suites import policy
-from runs.web.templatetags.ui import money
 
 SUITES_A_PAGE = 50
 MOST_IN_TREND = 40
