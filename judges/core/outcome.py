@@ -11,6 +11,11 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+# In a run with no judge: the name in a judge's place, and the word for a case with no verdict.
+NO_JUDGE = "no judge"
+UNLABELLED = "unlabelled"
+
+
 def verdict_word(verdict: str) -> str:
     """What pages and messages call a verdict. Data, addresses and JSON keep its value."""
     return "undecided" if verdict == Verdict.INCONCLUSIVE else verdict

@@ -33,6 +33,7 @@ _BUILT_IN = {
     "sql-prove": "sql:SqlProve",
     "sql-execute": "sql:SqlExecute",
     "sql-benchmark": "sql:SqlBenchmark",
+    "none": "no_judge:NoJudge",
 }
 _WORDING = {
     "extra_forbidden": "This kind has no such field",
@@ -45,7 +46,8 @@ _registered: dict[str, type[Judge]] = {}
 
 def kinds() -> list[str]:
     """The built-in kinds, then those that installed packages and this program add."""
-    return [*_BUILT_IN, *sorted({*_installed(), *_registered} - _BUILT_IN.keys())]
+    definable = (kind for kind in _BUILT_IN if kind != "none")
+    return [*definable, *sorted({*_installed(), *_registered} - _BUILT_IN.keys())]
 
 
 def register(cls: type[Judge]) -> type[Judge]:

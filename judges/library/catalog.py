@@ -14,6 +14,7 @@ from judges.core import judge as core
 from judges.core import registry
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.outcome import NO_JUDGE
 from judges.core.scorers.function import as_judge
 from judges.library import definitions
 from judges.library.definitions import Definition
@@ -23,13 +24,18 @@ from judges.library.models import Judge, JudgeVersion
 from judges.library.versioned import publish
 
 BUILT_IN = Path(__file__).with_name("builtin")
+# Given in place of a judge's name, for a run that people label.
+NONE = "none"
 
 
 @dataclass(frozen=True, slots=True)
 class Resolved:
-    """A judge as a run takes it: its stored version, the name it goes by, and its spec."""
+    """A judge as a run takes it: its stored version, the name it goes by, and its spec.
 
-    version: JudgeVersion
+    Only `NONE` has no version.
+    """
+
+    version: JudgeVersion | None
     name: str
     spec: Definition
 
@@ -50,6 +56,8 @@ def resolve(
 
     A judge given by its definition is saved, but never over one that is built in or an admin's.
     """
+    if judge == NONE:
+        return Resolved(None, NO_JUDGE, {"kind": NONE, "name": NO_JUDGE})
     if isinstance(judge, str):
         head = find(judge)
         if head.archived:
