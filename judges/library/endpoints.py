@@ -1,14 +1,21 @@
 """From the name of a model to the way to reach it, and who may name what."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+from django.core.exceptions import PermissionDenied
 
 from judges.core.errors import BadInput
 from judges.core.llm.host import Route
+from judges.core.llm.parameters import restricted
 from judges.core.llm.prices import listed_provider
 from judges.core.llm.scripted import checked_script, is_scripted
 from judges.library import definitions
 from judges.library.models import DeletedEndpoint, Endpoint, JudgeVersion
+
+
+class AdminOnly(PermissionDenied, BadInput):
+    """A refusal that a form shows beside its fields, and that the API answers with a 403."""
 
 
 def route(model: str) -> Route:
@@ -33,6 +40,19 @@ def checked_model(model: str, author: Any = None) -> str:
     if (is_scripted(model) or "://" in model) and not (author is None or author.is_staff):
         raise BadInput("Only an admin may name a file or an address as a model. Use an endpoint.")
     return checked_script(model) if is_scripted(model) else model
+
+
+def check_may_set(
+    parameters: Mapping[str, Any], author: Any, kept: Mapping[str, Any] | None = None
+) -> None:
+    """Only an admin or the local command may have other restricted parameters than the `kept`."""
+    new, old = restricted(parameters), restricted(kept or {})
+    changed = sorted(name for name in new | old if new.get(name, ...) != old.get(name, ...))
+    if changed and not (author is None or author.is_staff):
+        raise AdminOnly(
+            f"Only an admin may set or change {', '.join(changed)}: such parameters can choose an "
+            "address, a header or a credential. An admin can put them in an endpoint."
+        )
 
 
 def missing_endpoints(versions: Iterable[JudgeVersion]) -> list[str]:

@@ -110,6 +110,7 @@ class Endpoint(models.Model):
             "provider's usual variable or, with a base URL, no key."
         ),
     )
+    parameters = models.JSONField(default=dict, db_default={}, blank=True)
     input_price = models.FloatField(
         null=True,
         blank=True,
@@ -136,7 +137,8 @@ class Endpoint(models.Model):
     @property
     def route(self) -> Route:
         prices = (self.input_price, self.output_price)
-        return Route(self.model, self.base_url, self.key_variable, *prices, self.name)
+        reached = (self.model, self.base_url, self.key_variable)
+        return Route(*reached, *prices, self.name, parameters=self.parameters)
 
     def users(self) -> list[str]:
         """What would lose its model if this were deleted."""

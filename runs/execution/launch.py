@@ -21,8 +21,9 @@ from judges.library.endpoints import checked_model, route
 from judges.library.files import judge_named
 from judges.library.models import Judge
 from runs.accounts.models import User
-from runs.execution import open_runs, table_statistics, warehouses
+from runs.execution import open_runs, prompting, table_statistics, warehouses
 from runs.execution.dispatch import enqueue
+from runs.execution.providers import record_endpoint_parameters
 from runs.execution.request import OutputSource, RunRequest
 from runs.results.create import JudgeUse, NewResult, add_results, create_run
 from runs.results.models import Allowance, Run
@@ -59,9 +60,12 @@ def launch(request: RunRequest) -> list[Run]:
     cases = [] if request.open else choose(version, request.limit, request.sample, request.seed)
     shared = shared_fields(request, grader, judges, version, None if request.open else cases)
     runs = []
-    for source in request.sources or [OutputSource()]:
-        solver, name = _solver(source, request.author), _name(source, version)
-        name = f"{request.name} {name}".lstrip() if request.sources[1:] else request.name or name
+    sources = request.run_sources or [OutputSource()]
+    chosen = [_solver(source, request.author) for source in sources]
+    askings = prompting.for_runs(request, sources, chosen, version)
+    for source, solver, asking in zip(sources, chosen, askings, strict=True):
+        name = _name(source, version) + asking.name_ending
+        name = f"{request.name} {name}".lstrip() if sources[1:] else request.name or name
         model = solver.spec.get("model", "") if solver else ""
         run = create_run(
             name,
@@ -72,8 +76,10 @@ def launch(request: RunRequest) -> list[Run]:
             scripted_outputs=source.scripted or is_scripted(route(model).model),
             trials=request.trials,
             open=request.open,
+            **asking.fields,
             **shared,
         )
+        record_endpoint_parameters(run)
         answers = [None] * len(cases) if solver else _outputs(source, request, run, cases)
         trials = range(1, request.trials + 1)
         pairs = zip(cases, answers, strict=True)
@@ -130,6 +136,7 @@ def shared_fields(
         },
         "grader_fingerprints": grader_fingerprints(grader, [use.spec for use in judges]),
         "grader": grader,
+        "grader_parameters": request.grader_parameters,
         "scripted_grader": is_scripted(route(grader).model),
         "tags": dict(request.tags),
         "use_cache": request.cache,

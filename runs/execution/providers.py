@@ -10,17 +10,32 @@ from judges.core.errors import BadInput
 from judges.core.llm.identity import provider_settings
 from judges.core.registry import build
 from judges.library.endpoints import route
+from judges.library.models import Endpoint
 from runs.results.models import Run
 
 
 def models_of(run: Run) -> set[str]:
     """The models that the run's solver and judges may call."""
-    models = {run.solver_version.spec.get("model", "")} if run.solver_version else set()
+    return _graders_of(run) | {run.solver_model} - {""}
+
+
+def _graders_of(run: Run) -> set[str]:
+    models: set[str] = set()
     for spec in run.judges.values_list("spec", flat=True):
         # A script's own kind of judge is unknown to other processes.
         with suppress(BadInput):
             models.update(model or run.grader for model in build(spec).most_calls())
     return models - {""}
+
+
+def record_endpoint_parameters(run: Run) -> None:
+    """Note on the run the parameters that its endpoints now have."""
+    endpoints = dict(Endpoint.objects.exclude(parameters={}).values_list("name", "parameters"))
+    if endpoints or run.endpoint_parameters:
+        # A re-scored run does not call its solver.
+        called = _graders_of(run) if run.outputs_of else models_of(run)
+        run.endpoint_parameters = {name: endpoints[name] for name in called & endpoints.keys()}
+        run.save(update_fields=["endpoint_parameters"])
 
 
 def require_own_settings(run: Run) -> None:

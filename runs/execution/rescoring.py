@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.llm.parameters import merged
 from judges.core.outcome import Fault, abstain
 from runs.execution import table_statistics
 from runs.execution.dispatch import enqueue
 from runs.execution.launch import grader_for, judge_uses, shared_fields
+from runs.execution.providers import record_endpoint_parameters
 from runs.execution.request import RunRequest
 from runs.results.create import JudgeUse, NewResult, add_results, create_run
 from runs.results.models import Judgement, Run, RunJudge
@@ -114,6 +116,9 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
         tags={**run.tags, **request.tags},
         concurrency=request.concurrency or run.allowance.concurrency,
     )
+    shared = shared_fields(request, grader, judges, version, list({each.case for each in entries}))
+    if grader == run.grader:
+        shared["grader_parameters"] = merged(run.grader_parameters, request.grader_parameters)
     again = create_run(
         request.name or run.name,
         version,
@@ -126,8 +131,12 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
         source=run.source,
         scripted_outputs=run.scripted_outputs,
         trials=run.trials,
-        **shared_fields(request, grader, judges, version, list({entry.case for entry in entries})),
+        prompt=run.prompt,
+        prompt_version=run.prompt_version,
+        parameters=run.shown_parameters,
+        **shared,
     )
+    record_endpoint_parameters(again)
     add_results(again, entries)
     for judge in again.judges.filter(version=None):
         _copy_imported_verdicts(run, again, judge)

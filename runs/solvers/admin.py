@@ -10,12 +10,12 @@ from pydantic import ValidationError
 
 from judges.core.registry import problems
 from judges.library.admin.endpoint import KeyVariableForm
-from judges.library.admin.form import TextField
+from judges.library.admin.parameters import ParametersField
 from judges.library.conflicts import ConflictCheckingForm
 from runs.solvers import catalog
 from runs.solvers.http import HttpSolver
-from runs.solvers.models import Solver
-from runs.solvers.prompt import SQL_PROMPT, TEXT_PROMPT, PromptSolver
+from runs.solvers.models import Prompt, Solver
+from runs.solvers.prompt import PromptSolver
 
 _KINDS: dict[str, type[PromptSolver | HttpSolver]] = {"prompt": PromptSolver, "http": HttpSolver}
 _FUNCTION_FIELDSETS = [
@@ -29,18 +29,18 @@ _FUNCTION_FIELDSETS = [
 ]
 
 
-def _prompt_field(label: str, initial: str, rows: int) -> forms.CharField:
-    widget = forms.Textarea({"rows": rows, "cols": 90})
-    return TextField(label=label, initial=initial, widget=widget, required=False)
-
-
 class SolverForm(KeyVariableForm):
     kind = forms.ChoiceField(
         choices=[("prompt", "A model behind a prompt"), ("http", "An application behind a URL")]
     )
     model = forms.CharField(required=False, help_text="An endpoint's name or a litellm model id.")
-    sql_prompt = _prompt_field("Prompt for SQL suites", SQL_PROMPT, 10)
-    text_prompt = _prompt_field("Prompt for text suites", TEXT_PROMPT, 5)
+    prompt = forms.ModelChoiceField(
+        Prompt.objects.filter(archived=False),
+        required=False,
+        empty_label="default",
+        help_text="Its current version is used, unless a run chooses another prompt.",
+    )
+    parameters = ParametersField()
     temperature = forms.FloatField(required=False, help_text="Empty leaves the provider's default.")
     url = forms.CharField(label="URL", required=False, help_text="Each case is posted as JSON.")
     key_variable = forms.CharField(
@@ -57,7 +57,7 @@ class SolverForm(KeyVariableForm):
 
     class Meta:
         model = Solver
-        fields = ["name", "archived"]
+        fields = ["name", "archived", "prompt"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -73,7 +73,7 @@ class SolverForm(KeyVariableForm):
         if self.errors:
             return
         kind = _KINDS[self.cleaned_data["kind"]]
-        given = {name: self.cleaned_data[name] for name in kind.model_fields}
+        given = {name: self.cleaned_data[name] for name in kind.model_fields.keys() - {"prompt"}}
         try:
             solver = kind.model_validate({k: v for k, v in given.items() if v not in ("", None)})
         except ValidationError as error:
@@ -103,11 +103,7 @@ class SolverAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         (None, {"fields": ["name", "kind", "timeout", "archived"]}),
         (
             "A model behind a prompt",
-            {
-                "fields": ["model", "sql_prompt", "text_prompt", "temperature"],
-                "description": "Prompts take {question}, {context}, {dialect} and {schema}. "
-                "A paragraph whose variables are all empty is left out.",
-            },
+            {"fields": ["model", "prompt", "temperature", "parameters"]},
         ),
         ("An application behind a URL", {"fields": ["url", "key_variable", "output_field"]}),
     ]

@@ -32,7 +32,7 @@ def build(spec: dict[str, Any]) -> AnySolver:
 
 
 def resolve(name: str, author: Any = None) -> SolverVersion:
-    """The solver of this name; if there is none, this model behind the default prompts."""
+    """The solver of this name; if there is none, this model behind the default prompt."""
     solver = Solver.objects.filter(name=shown(name)[-NAME_LENGTH:]).first()
     if not (solver and solver.current):
         spec = {"kind": "prompt", "model": checked_model(name, author)}
@@ -63,6 +63,7 @@ def save(
     """Make this spec the solver's current version. Its defaults are written out, to stay put."""
     whole = build(spec).model_dump(mode="json")
     solver, _ = Solver.objects.get_or_create(name=name[-NAME_LENGTH:], defaults={"ad_hoc": ad_hoc})
-    publish(solver, digest(whole), spec=whole, author=author)
+    if not (solver.current and build(solver.current.spec) == build(whole)):
+        publish(solver, digest(whole), spec=whole, author=author)
     assert solver.current
     return solver.current

@@ -1,7 +1,6 @@
 """The user's own application, behind a URL."""
 
 import asyncio
-import re
 import time
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, urlsplit
@@ -11,7 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from judges.core.errors import Halt
 from judges.core.llm.host import Route
-from judges.core.llm.secrets import Secrets, checked_url, checked_variable
+from judges.core.llm.secrets import CREDENTIAL, Secrets, checked_url, checked_variable
 from judges.core.outcome import Fault
 from judges.core.output import DETAIL_NAMED, Output
 from judges.core.text import storable
@@ -21,11 +20,6 @@ from runs.solvers.base import BaseSolver, Question, SolverServices
 MAX_REPLY = 4 * 2**20
 _HOPELESS = (301, 302, 307, 308, 401, 403, 404, 405)
 _KEY = "{key}"
-_CREDENTIAL = re.compile(
-    r"(key|token|secret|password|passwd|pwd|auth|authorization|credentials?|signature|jwt)$"
-    r"|^(code|sig|pass)$",
-    re.IGNORECASE,
-)
 
 
 class HttpSolver(BaseSolver):
@@ -44,7 +38,7 @@ class HttpSolver(BaseSolver):
         if _KEY in url and url.count(_KEY) != (parts.path + parts.query).count(_KEY):
             raise ValueError(f"{_KEY} can stand only in the path or the query.")
         for name, value in parse_qsl(parts.query):
-            if _CREDENTIAL.search(name) and value != _KEY:
+            if CREDENTIAL.search(name) and value != _KEY:
                 raise ValueError(
                     f"`{name}` looks like a key, and a URL is stored and shown. "
                     f"Write {name}={_KEY} and name a key variable."

@@ -1,74 +1,55 @@
 """A model behind a prompt."""
 
-import re
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
+from judges.core.llm import parameters as model_parameters
 from judges.core.llm.errors import ModelError
 from judges.core.outcome import Fault
 from judges.core.output import Output
 from runs.solvers.answer import NewAnswer
 from runs.solvers.base import BaseSolver, Question, SolverServices
-
-SQL_PROMPT = """\
-Write one {dialect} query that answers the question. Reply with the query and nothing else.
-
-The database's tables:
-{schema}
-
-Context: {context}
-
-Question: {question}"""
-
-TEXT_PROMPT = """\
-{context}
-
-{question}"""
+from runs.solvers.template import DEFAULT, PromptSpec
 
 # About half a million tokens.
 SCHEMA_CHARACTERS = 2_000_000
 
-VARIABLES = ("question", "input", "context", "dialect", "schema")
-_VARIABLE = re.compile(r"\{(\w+)\}")
-
 
 class PromptSolver(BaseSolver):
+    """Its `prompt` is its run's, and is not stored with it."""
+
+    # Versions that were stored before prompts had their own also hold their templates.
+    model_config = ConfigDict(extra="ignore")
+
     kind: Literal["prompt"] = "prompt"
     model: str = Field(min_length=1)
-    sql_prompt: str = SQL_PROMPT
-    text_prompt: str = TEXT_PROMPT
     temperature: float | None = Field(None, ge=0, le=2)
     timeout: float | None = Field(None, gt=0)
+    parameters: dict[str, Any] = {}
+    prompt: PromptSpec = Field(DEFAULT, exclude=True)
 
-    @field_validator("sql_prompt", "text_prompt")
+    @field_validator("parameters")
     @classmethod
-    def _check_variables(cls, prompt: str) -> str:
-        used = _VARIABLE.findall(prompt)
-        if unknown := [name for name in used if name not in VARIABLES]:
-            known = ", ".join(f"{{{name}}}" for name in VARIABLES)
-            raise ValueError(f"{{{unknown[0]}}} is not a variable. The variables are {known}")
-        if not {"question", "input"}.intersection(used):
-            raise ValueError("The prompt must hold {question}")
-        return prompt.replace("\r\n", "\n")
+    def _are_litellms(cls, given: Any) -> Any:
+        return model_parameters.checked(given)
 
-    def messages(self, question: Question) -> list[dict[str, str]]:
-        """A chat keeps its turns; the prompt is put around the last one if a user wrote it."""
-        *earlier, last = question.messages or [{"role": "user", "content": question.input}]
-        if last["role"] != "user":
-            return [*earlier, last]
-        values = {
-            "question": last["content"],
-            "input": last["content"],
-            "context": question.context,
-            "dialect": question.dialect or "SQL",
-            "schema": question.schema,
-        }
-        prompt = self.sql_prompt if question.is_sql else self.text_prompt
-        return [*earlier, {"role": "user", "content": _filled(prompt, values)}]
+    @property
+    def own_parameters(self) -> dict[str, Any]:
+        """Its parameters, with its temperature among them."""
+        return ({} if self.temperature is None else {"temperature": self.temperature}) | (
+            self.parameters
+        )
+
+    def for_run(self, prompt: dict[str, Any] | None, parameters: dict[str, Any]) -> Self:
+        """With the prompt and the parameters that a run has stored."""
+        spec = PromptSpec.model_construct(**prompt) if prompt else DEFAULT
+        return self.model_copy(update={"prompt": spec, "parameters": parameters})
 
     async def solve(self, question: Question, services: SolverServices) -> NewAnswer:
-        if len(question.schema) > SCHEMA_CHARACTERS and "{schema}" in self.sql_prompt:
+        if len(question.schema) > SCHEMA_CHARACTERS and "schema" in self.prompt.variables(
+            question.is_sql
+        ):
             return NewAnswer.failed(
                 Fault.LIMIT,
                 f"The schema takes {len(question.schema):,} characters, and a prompt may hold "
@@ -78,8 +59,9 @@ class PromptSolver(BaseSolver):
         try:
             call = await services.models.complete(
                 self.model,
-                self.messages(question),
-                temperature=self.temperature,
+                self.prompt.messages(question),
+                temperature=None,
+                parameters=self.parameters,
                 timeout=self.timeout,
                 trial=question.trial,
                 scope=f"run {question.run}",
@@ -89,13 +71,3 @@ class PromptSolver(BaseSolver):
         output = Output(call.reply)
         answer = NewAnswer(output, cost=call.cost, seconds=call.seconds, call=call)
         return answer.ended_by(call.finish_reason)
-
-
-def _filled(prompt: str, values: dict[str, str]) -> str:
-    """Values go in literally, in one pass. A paragraph with only empty ones is left out."""
-    kept = (
-        paragraph
-        for paragraph in prompt.split("\n\n")
-        if not (names := _VARIABLE.findall(paragraph)) or any(values[name] for name in names)
-    )
-    return _VARIABLE.sub(lambda match: values[match[1]], "\n\n".join(kept))

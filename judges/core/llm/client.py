@@ -1,7 +1,7 @@
 """The client through which solvers and graders call models."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache as memoize
 from typing import Any
@@ -11,6 +11,7 @@ from judges.core.errors import BadInput, Halt
 from judges.core.llm.errors import CUT_SHORT, ModelError
 from judges.core.llm.host import Host, Route
 from judges.core.llm.identity import identity
+from judges.core.llm.parameters import restricted, routed
 from judges.core.llm.retries import RetryingCaller
 from judges.core.llm.scripted import Script, is_scripted, script_path, shown
 from judges.core.outcome import Call
@@ -29,11 +30,18 @@ class ModelClient:
 
     It remembers what each model refuses, and once a model has halted it stays halted, so work
     that is resumed needs a new client. With `cache` off it asks afresh, and what it gets
-    replaces the stored reply.
+    replaces the stored reply. `overrides` holds, by model, parameters that outrank a call's own.
     """
 
-    def __init__(self, host: Host, cache: bool = True, retries: int = 2) -> None:
+    def __init__(
+        self,
+        host: Host,
+        cache: bool = True,
+        retries: int = 2,
+        overrides: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
         self.host = host
+        self._overrides = overrides or {}
         self._cache = cache
         self._in_flight: dict[str, asyncio.Task[Call]] = {}
         self._identity = memoize(identity)
@@ -46,6 +54,7 @@ class ModelClient:
         messages: list[dict[str, str]],
         *,
         temperature: float | None = 0,
+        parameters: Mapping[str, Any] | None = None,
         timeout: float | None = None,
         trial: int = 1,
         schema: dict[str, Any] | None = None,
@@ -66,14 +75,19 @@ class ModelClient:
             )
         if is_scripted(route.model):
             return self._scripted(route, messages)
-        parameters = _parameters(temperature, schema)
-        key = digest(self._identity(route), messages, parameters, trial, *filter(None, [scope]))
+        layers = _parameters(temperature, schema), parameters or {}, self._overrides.get(model, {})
+        route = routed(route, *layers)
+        sent = dict(route.parameters)
+        seconds = sent.pop("timeout", timeout or DEFAULT_TIMEOUT)
+        # Calls that differ only in how they are answered share their retries and their halt.
+        route = replace(route, parameters=restricted(sent))
+        key = digest(self._identity(route), messages, sent, trial, *filter(None, [scope]))
         reuse = self._cache or bool(scope)
 
         async def fetch() -> Call:
             if reuse and (kept := await self.host.recall(key)) and usable(kept):
                 return replace(kept, messages=messages, cached=True)
-            call = await self._caller(route).call(messages, parameters, timeout or DEFAULT_TIMEOUT)
+            call = await self._caller(route).call(messages, sent, seconds)
             self.host.remember(key, call if usable(call) else None)
             return call
 

@@ -91,7 +91,8 @@ class RetryingCaller:
                 raise Halt(self._halt)
             sent = self._accepted(parameters)
             try:
-                request = processes.Request(self._route, key, messages, sent, timeout)
+                filled = self._secrets.filled_in(sent)
+                request = processes.Request(self._route, key, messages, filled, timeout)
                 call = await processes.send(request, self._environment)
             except RequestFailed as failure:
                 self._halt_or_hold_back(failure)
@@ -101,7 +102,7 @@ class RetryingCaller:
             finally:
                 self._first_answered.set()
             reply = call.reply and storable(self._secrets.hidden_in_reply(call.reply))
-            call = replace(call, model=self._name, reply=reply)
+            call = replace(call, model=self._name, reply=reply, sent=sent)
             self._host.spent(call)
             return call
 

@@ -2,13 +2,21 @@
 
 import os
 import re
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from judges.core.errors import Halt
-from judges.core.llm.host import Route
+from judges.core.llm.host import REFERENCE, Route
 from judges.core.llm.identity import has_own_credentials
 
 _SECRET_NAME = re.compile(r"(KEY|KEY_ID|TOKEN|SECRET|PASSWORD|CREDENTIALS|TOKEN_BEDROCK)$")
+# The name of a header, a field or a part of a query whose value is likely to be a secret.
+CREDENTIAL = re.compile(
+    r"(key|token|secret|password|passwd|pwd|auth|authorization|credentials?|signature|jwt|cookie)$"
+    r"|^(code|sig|pass)$",
+    re.IGNORECASE,
+)
+_KEY_LIKE = re.compile(r"(?i:bearer|basic) \S{6}|sk-\S{8}|AKIA\w{12}|AIza\S{20}|eyJ\S{20}")
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 # Local servers are given ordinary words as keys, and a reply is free to use those words.
@@ -30,6 +38,11 @@ def checked_variable(name: str) -> str:
             "Give the name of an environment variable, such as OPENAI_API_KEY, not the key."
         )
     return name
+
+
+def looks_like_key(text: str) -> bool:
+    """Whether it starts as well-known keys do, or holds one that is in the environment."""
+    return bool(_KEY_LIKE.match(text)) or Secrets(Route("")).hidden_in_reply(text) != text
 
 
 def checked_url(url: str) -> str:
@@ -61,7 +74,7 @@ class Secrets:
         values = {
             value.strip()
             for name, value in os.environ.items()
-            if name == route.key_variable or _SECRET_NAME.search(name)
+            if name in route.variables or _SECRET_NAME.search(name)
         }
         values |= {
             quote(value, safe="", errors="surrogateescape") for value in values if len(value) > 5
@@ -74,10 +87,32 @@ class Secrets:
         if not route.key_variable:
             # A hosted provider's key must not reach another address just because it is set.
             return "none" if route.base_url and not has_own_credentials(route.model) else None
-        if key := os.environ.get(route.key_variable, "").strip():
+        return self._read(route.key_variable)
+
+    def filled_in(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """The parameters for litellm, with a secret for each reference in the route's own.
+
+        Those that the route stands for, its address and its key, are left out.
+        """
+        return {
+            name: self._filled(value) if name in self._route.parameters else value
+            for name, value in parameters.items()
+            if name not in ("api_base", "api_key")
+        }
+
+    def _filled(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self._filled(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [*map(self._filled, value)]
+        found = isinstance(value, str) and REFERENCE.fullmatch(value)
+        return (found["before"] or "") + self._read(found["variable"]) if found else value
+
+    def _read(self, variable: str) -> str:
+        if key := os.environ.get(variable, "").strip():
             return key
         raise Halt(
-            f"{route.name or route.model} takes its key from {route.key_variable}, "
+            f"{self._route.name or self._route.model} takes its key from {variable}, "
             "which is not set in the worker's environment."
         )
 

@@ -7,6 +7,7 @@ from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from judges.library.admin.parameters import ParametersField
 from judges.library.conflicts import ConflictCheckingForm
 from judges.library.models import Endpoint
 
@@ -27,12 +28,16 @@ class KeyVariableForm(ConflictCheckingForm):
             self.data = {**dict(self.data.items()), "key_variable": ""}
 
 
+class EndpointForm(KeyVariableForm):
+    parameters = ParametersField()
+
+
 class EndpointAdmin(Base):
-    form = KeyVariableForm
+    form = EndpointForm
     list_display = ["name", "model", "base_url", "concurrency", "requests_per_minute"]
     search_fields = ["name", "model"]
     fieldsets = [
-        (None, {"fields": ["name", "model", "base_url", "key_variable"]}),
+        (None, {"fields": ["name", "model", "base_url", "key_variable", "parameters"]}),
         ("Prices", {"fields": ["input_price", "output_price"]}),
         ("Limits", {"fields": ["concurrency", "requests_per_minute"]}),
     ]

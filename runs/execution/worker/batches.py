@@ -42,7 +42,7 @@ class _Batch:
 class RunScorer:
     """Scores the batches of one run that a worker has in hand at the same time.
 
-    They share one model client, so calls flow on from one batch to the next, and their writes go
+    They share their model clients, so calls flow on from one batch to the next, and their writes go
     into one transaction. `function` is the solver of a script's run.
     """
 
@@ -54,9 +54,10 @@ class RunScorer:
         self._shared = resources.allowance(allowance.pk)
         slots = resources.slots(f"allowance {allowance.pk}", allowance.concurrency)
         self._host = WorkerHost(resources, settings.endpoints, slots, self._shared)
-        models = ModelClient(self._host, cache=self._run.use_cache)
+        overrides = {self._run.grader: self._run.grader_parameters}
+        models = ModelClient(self._host, cache=self._run.use_cache, overrides=overrides)
         self._services = Services(resources.sandbox, models, self._run.grader)
-        solver_services = SolverServices(models, resources.web, function)
+        solver_services = SolverServices(ModelClient(self._host), resources.web, function)
         self._solving = Solving(settings, solver_services, resources.sandbox)
         self._writes: dict[int, PendingWrites] = {}
         self._lost: set[int] = set()

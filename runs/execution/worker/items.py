@@ -23,6 +23,7 @@ from runs.results.models.result import stored_output
 from runs.results.subjects import subject_of
 from runs.solvers import catalog
 from runs.solvers.answer import NewAnswer
+from runs.solvers.prompt import PromptSolver
 from runs.suites import bulk
 from runs.suites.targets import SqlTargets
 
@@ -108,11 +109,12 @@ def read_settings(run_id: int, worker: int) -> RunSettings | None:
     if (run := runs.filter(pk=run_id).first()) is None:
         return None
     judges = run.judges.select_related("version__head")
+    solver = catalog.build(run.solver_version.spec) if run.solver_version else None
     return RunSettings(
         run,
         status_of(run, worker),
         [(each, build(each.spec)) for each in judges if not each.is_imported],
-        catalog.build(run.solver_version.spec) if run.solver_version else None,
+        solver.for_run(run.prompt, run.parameters) if isinstance(solver, PromptSolver) else solver,
         read_endpoints(),
         SqlTargets(run.suite_version),
     )

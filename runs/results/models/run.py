@@ -8,12 +8,15 @@ from django.db.models.functions import Coalesce
 from django.dispatch import receiver
 
 from judges.core.errors import BadInput
+from judges.core.llm.parameters import merged
 from judges.core.llm.scripted import shown
 from judges.core.outcome import Verdict
 from judges.core.sql.engines.warehouse.usage import Scanned
 from judges.library.definitions import models_named
 from judges.library.models import JudgeVersion, find_endpoint_users
-from runs.solvers.models import SolverVersion
+from runs.solvers.models import PromptVersion, SolverVersion
+from runs.solvers.prompts import PromptUse
+from runs.solvers.template import PromptSpec
 from runs.suites import bulk
 from runs.suites.models import SuiteVersion
 
@@ -52,6 +55,17 @@ class Run(models.Model):
     suite_version = models.ForeignKey(SuiteVersion, models.PROTECT, related_name="runs")
     solver_version = models.ForeignKey(
         SolverVersion, models.PROTECT, null=True, related_name="runs"
+    )
+    prompt = models.JSONField(null=True, help_text="If a model is its solver: the prompt, in full")
+    prompt_version = models.ForeignKey(
+        PromptVersion, models.PROTECT, null=True, related_name="runs"
+    )
+    parameters = models.JSONField(
+        default=dict, db_default={}, help_text="Its solver's, its prompt's and its own, merged"
+    )
+    grader_parameters = models.JSONField(default=dict, db_default={})
+    endpoint_parameters = models.JSONField(
+        default=dict, db_default={}, help_text="By name, those of the endpoints that it calls"
     )
     source = models.CharField(max_length=200, blank=True, help_text="Where outputs came from")
     rescored_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
@@ -144,6 +158,32 @@ class Run(models.Model):
     @property
     def shown_grader(self) -> str:
         return shown(self.grader)
+
+    @property
+    def prompt_use(self) -> PromptUse | None:
+        spec = self.prompt and PromptSpec.model_construct(**self.prompt)
+        return PromptUse(spec, self.prompt_version) if spec else None
+
+    @property
+    def prompt_name(self) -> str:
+        """Such as "terse v2", "default" or "unsaved". Empty if no model is its solver."""
+        return str(use.version or use.name) if (use := self.prompt_use) else ""
+
+    @property
+    def solver_model(self) -> str:
+        return str(self.solver_version.spec.get("model", "")) if self.solver_version else ""
+
+    @property
+    def shown_parameters(self) -> dict[str, Any]:
+        """All that its solver's model is called with, its endpoint's included."""
+        return self._over_endpoint(self.solver_model, self.parameters)
+
+    @property
+    def shown_grader_parameters(self) -> dict[str, Any]:
+        return self._over_endpoint(self.grader, self.grader_parameters)
+
+    def _over_endpoint(self, model: str, own: dict[str, Any]) -> dict[str, Any]:
+        return merged(self.endpoint_parameters.get(model, {}), own)
 
     @property
     def newer_version(self) -> SuiteVersion | None:
@@ -310,6 +350,6 @@ def _unfinished_runs_using(name: str, **_: Any) -> list[str]:
     return [
         f"The unfinished run {run.pk} ({run})"
         for run in unfinished.select_related("solver_version").prefetch_related("judges")
-        if name in (run.grader, run.solver_version and run.solver_version.spec.get("model"))
+        if name in (run.grader, run.solver_model)
         or any(name in models_named(judge.spec) for judge in run.judges.all())
     ]

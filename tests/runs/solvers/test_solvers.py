@@ -6,15 +6,13 @@ import pytest
 
 from runs.execution import control
 from runs.results.models import Answer
-from runs.solvers import catalog
+from runs.solvers import catalog, prompts
 from runs.solvers.base import Question
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
-from runs.solvers.prompt import PromptSolver
+from runs.solvers.template import DEFAULT, PromptSpec
 from tests.support.endpoint import Reply
 from tests.support.launching import start
-
-SOLVER = PromptSolver(model="m")
 
 
 @pytest.fixture
@@ -44,14 +42,14 @@ def application():
 
 def test_the_sql_prompt_carries_every_part_literally():
     question = Question("Why {schema}?", context="a < b", dialect="duckdb", schema="T", is_sql=True)
-    (message,) = SOLVER.messages(question)
+    (message,) = DEFAULT.messages(question)
     assert all(part in message["content"] for part in ("Why {schema}?", "a < b", "duckdb", "\nT\n"))
 
 
 def test_a_text_question_without_context_goes_alone_and_a_chat_keeps_its_turns():
-    assert SOLVER.messages(Question("Why?")) == [{"role": "user", "content": "Why?"}]
+    assert DEFAULT.messages(Question("Why?")) == [{"role": "user", "content": "Why?"}]
     chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
-    assert SOLVER.messages(Question("transcript", messages=chat)) == chat
+    assert DEFAULT.messages(Question("transcript", messages=chat)) == chat
 
 
 def test_an_application_answers_without_seeing_the_gold(worker, application, monkeypatch):
@@ -97,16 +95,17 @@ def test_an_application_that_refuses_the_key_pauses_the_run(worker, application)
     assert (run.state, "401" in run.reason) == ("paused", True)
 
 
-def test_an_admin_edits_a_prompt_into_a_new_version(admin, client_of):
+def test_an_admin_gives_a_solver_a_prompt_and_parameters(admin, client_of):
     solver = catalog.resolve("openai/m").head
     url, client = f"/admin/solvers/solver/{solver.pk}/change/", client_of(admin)
     form = {"name": solver.name, "kind": "prompt", "model": "openai/m"}
-    assert "{question}" in client.get(url).text
-    refused = client.post(url, form | {"text_prompt": "{questoin}"})
-    assert "{questoin} is not a variable" in refused.text
-    assert client.post(url, form | {"text_prompt": "Briefly: {question}"}).status_code == 302
-    versions = Solver.objects.get().versions.order_by("number")
-    assert [v.spec["text_prompt"][:9] for v in versions] == ["{context}", "Briefly: "]
+    prompt = prompts.save("brief", PromptSpec(template="Briefly: {question}")).head
+    refused = client.post(url, form | {"parameters": "max_token=5"})
+    assert "Did you mean max_tokens?" in refused.text
+    edited = form | {"prompt": prompt.pk, "parameters": "max_tokens=5"}
+    assert client.post(url, edited).status_code == 302
+    versions = Solver.objects.get(prompt=prompt).versions.order_by("number")
+    assert [v.spec["parameters"] for v in versions] == [{}, {"max_tokens": 5}]
 
 
 SOLVERS = "/admin/solvers/solver/"

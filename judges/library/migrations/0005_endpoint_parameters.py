@@ -1,0 +1,16 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    dependencies = [
+        ('library', '0001_squashed_0004'),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name='endpoint',
+            name='parameters',
+            field=models.JSONField(blank=True, db_default={}, default=dict),
+        ),
+    ]

@@ -1,0 +1,108 @@
+"""Checking, saving and finding prompts."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from pydantic import ValidationError
+
+from judges.core.digest import digest
+from judges.core.errors import BadInput
+from judges.core.registry import problems
+from judges.library.endpoints import check_may_set
+from judges.library.versioned import publish
+from runs.solvers.models import Prompt, PromptVersion
+from runs.solvers.template import DEFAULT, DEFAULT_NAME, PromptSpec
+
+NAME_LENGTH = 200
+
+
+class NamedPrompt(NamedTuple):
+    """A prompt that comes with a run, as a file's does, and is stored under its name."""
+
+    name: str
+    spec: PromptSpec
+
+
+class PromptUse(NamedTuple):
+    """A prompt as a run uses it. The default, and one that is not saved, have no version."""
+
+    spec: PromptSpec
+    version: PromptVersion | None = None
+
+    @property
+    def name(self) -> str:
+        if self.version:
+            return self.version.head.name
+        return DEFAULT_NAME if self.spec == DEFAULT else "unsaved"
+
+
+# A `str` is a stored prompt's name.
+PromptChoice = str | PromptVersion | PromptSpec | NamedPrompt
+
+
+def checked(definition: Any, source: str = "") -> PromptSpec:
+    """The prompt with these fields. An error names the `source` that they came from."""
+    try:
+        return PromptSpec.model_validate(definition)
+    except ValidationError as error:
+        causes = (f"{field}: {cause}" if field else cause for field, cause in problems(error))
+        raise BadInput(f"{source}{': ' if source else ''}{' '.join(causes)}") from None
+
+
+def checked_name(name: str) -> str:
+    name = name.strip()
+    if not (0 < len(name) <= NAME_LENGTH and name.isprintable()):
+        raise BadInput(f"A prompt's name is one line of up to {NAME_LENGTH} characters.")
+    if name == DEFAULT_NAME and not Prompt.objects.filter(name=name).exists():
+        raise BadInput(f"{DEFAULT_NAME!r} is the name of the built-in prompt. Choose another.")
+    return name
+
+
+@transaction.atomic
+def save(name: str, spec: PromptSpec, author: Any = None) -> PromptVersion:
+    """Make this the current version of the prompt of that name, which need not exist yet."""
+    prompt, _ = Prompt.objects.select_for_update().get_or_create(name=checked_name(name))
+    prompt.refuse_if_archived()
+    Prompt.objects.filter(pk=prompt.pk).update(ad_hoc=False)
+    return _publish(prompt, spec, author)
+
+
+def resolve(choice: PromptChoice, author: Any = None) -> PromptUse:
+    if isinstance(choice, PromptSpec):
+        return PromptUse(choice)
+    if isinstance(choice, NamedPrompt):
+        choice = _stored_with_run(choice, author)
+    elif isinstance(choice, str):
+        prompt = Prompt.objects.filter(name=choice).first() if choice.isprintable() else None
+        if not prompt and choice == DEFAULT_NAME:
+            return PromptUse(DEFAULT)
+        if not prompt:
+            raise BadInput(f"There is no prompt named {Path(choice).name[:200]!r}.")
+        choice = prompt.latest
+    choice.head.refuse_if_archived()
+    return PromptUse(choice.prompt, choice)
+
+
+def _publish(prompt: Prompt, spec: PromptSpec, author: Any) -> PromptVersion:
+    check_may_set(
+        spec.parameters, author, prompt.current.prompt.parameters if prompt.current else {}
+    )
+    whole = spec.model_dump(mode="json")
+    publish(prompt, digest(whole), spec=whole, author=author)
+    return prompt.latest
+
+
+@transaction.atomic
+def _stored_with_run(given: NamedPrompt, author: Any) -> PromptVersion:
+    """The version with this content, or a new one. What was written on the site is kept."""
+    name = given.name if given.name == DEFAULT_NAME else checked_name(given.name)
+    wanted = digest(given.spec.model_dump(mode="json"))
+    while True:
+        if name != DEFAULT_NAME:
+            prompts = Prompt.objects.select_for_update()
+            prompt, _ = prompts.get_or_create(name=name, defaults={"ad_hoc": True})
+            same = prompt.versions.filter(digest=wanted).order_by("number").last()
+            if not prompt.archived and (same or prompt.ad_hoc):
+                return same or _publish(prompt, given.spec, author)
+        name = checked_name(f"{name} (file)")
