@@ -72,23 +72,22 @@ def asking(messages: list[Message]) -> list[Message]:
 
 
 def last_reply(messages: list[Message]) -> tuple[str | None, list[dict[str, Any]]]:
-    """The assistant's last text and all its tool calls since the user's last turn."""
-    after = messages[_reply_start(messages) :]
-    results = {str(t.get("tool_call_id")): t.get("content") for t in after if t["role"] == "tool"}
-    results |= {
-        str(block.get("tool_use_id")): block.get("content")
-        for turn in after
-        for block in _blocks(turn, "tool_result")
-    }
-    replies = [turn for turn in after if turn["role"] == "assistant"]
-    calls = []
-    for turn in replies:
-        listed = turn.get("tool_calls")
-        for call in [*(listed if isinstance(listed, list) else ()), *_blocks(turn, "tool_use")]:
-            calls.append(tool_call(call))
-            if isinstance(call, dict) and call.get("id") and str(call["id"]) in results:
-                calls[-1]["result"] = results[str(call["id"])]
-    return _text(replies[-1]) if replies else None, calls
+    """The text of the assistant's last turn, if it has had one, and its calls in every turn."""
+    replies = [turn for turn in turns(messages) if turn.role == "assistant"]
+    return replies[-1].text if replies else None, [call for turn in replies for call in turn.calls]
+
+
+def awaits_reply(messages: list[Message]) -> bool:
+    """Whether the assistant has had no turn since the user's last."""
+    return all(turn["role"] != "assistant" for turn in messages[_reply_start(messages) :])
+
+
+def call_in_words(call: dict[str, Any]) -> str:
+    """As in `weather(city="Oslo")`."""
+    if not isinstance(arguments := call["arguments"], dict):
+        return f"{call['name']}({orjson.dumps(arguments).decode()})"
+    listed = (f"{name}={orjson.dumps(value).decode()}" for name, value in arguments.items())
+    return f"{call['name']}({', '.join(listed)})"
 
 
 def tool_call(call: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import orjson
 
+from judges.core.conversation import call_in_words
 from judges.core.recorded import Recorded, in_words
 
 RECORDED = "recorded"
@@ -19,7 +20,7 @@ def is_refusal(expected: Any) -> bool:
 def accepted(expected: Any) -> list[str]:
     """The accepted answers; in a SQL suite, the gold queries. Blank ones do not count."""
     if isinstance(expected, dict):
-        if "rows" in expected or "expectations" in expected or is_refusal(expected):
+        if expected.keys() & {"rows", "expectations", "tool_calls"} or is_refusal(expected):
             return []
         expected = expected.get("sql", None if results(expected) else expected)
     answers = expected if isinstance(expected, list) else [expected]
@@ -48,8 +49,15 @@ def expectations(expected: Any) -> list[Any] | None:
     return _listed(expected, "expectations")
 
 
+def tool_calls(expected: Any) -> list[dict[str, Any]] | None:
+    """The calls that should be made. An empty list expects none; None says nothing of them."""
+    return _listed(expected, "tool_calls")
+
+
 def alternatives(expected: Any) -> list[str]:
-    """Each accepted answer as text, or else the expected rows or conditions as one JSON text."""
+    """Each accepted answer as text, or else the expected calls, rows or conditions as one text."""
+    if (calls := tool_calls(expected)) is not None:
+        return ["\n".join(map(call_in_words, calls)) or "No tool call."]
     if is_refusal(expected):
         return [REFUSAL_IN_WORDS]
     if rows(expected) is not None or expectations(expected) is not None:

@@ -28,6 +28,10 @@ DETAILS: dict[str, tuple[str, ...]] = {
     "latency": (),
 }
 DETAIL_NAMED = {name: field for field, others in DETAILS.items() for name in (field, *others)}
+_TOKENS = re.compile(r"_?tokens?(?:_?count)?$")
+_TOKEN_SIDES = ("input", "prompt", "output", "completion")
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_MESSAGE_PARTS = frozenset({"content", "tool_calls", "function_call", "refusal"})
 # NumPy prints a list with no commas, or inside array(...). Strings are matched to pass over them.
 _NUMPY = re.compile(
     r"""(?P<item> '(?:[^'\\]|\\.)*+'? | "(?:[^"\\]|\\.)*+"? | [\]}] ) (?P<gap> \s++(?=['"\[{]) )?
@@ -40,8 +44,9 @@ _NUMPY = re.compile(
 class Output:
     """`details` holds the fields of DETAILS that are not empty, as JSON values.
 
-    `cost` is in US dollars and `latency` in seconds. The text and the tool calls, if they are not
-    given, are those of the last reply in `messages`. Raises BadInput for a field of the wrong form.
+    `cost` is in US dollars and `latency` in seconds. If they are not given, the text is the last
+    reply in `messages` and the tool calls are all of those in it. A conversation in place of the
+    text is taken as `messages`. Raises BadInput for a field of the wrong form.
     """
 
     text: str
@@ -85,7 +90,9 @@ class Output:
             with suppress(_OtherKind):
                 if (read := _read(field, value)) is not None:
                     details[field] = read
-        text, details = _completed(text, details) if details else (text, details)
+        text, details = _completed(text, details)
+        if text is None and _plain(candidates.get("tool_calls")) in ([], "[]"):
+            text = ""  # An agent that rightly calls nothing has still answered.
         return None if text is None else cls.stored(text, details)
 
     def __hash__(self) -> int:
@@ -137,6 +144,17 @@ class Output:
         return self.details.get("tokens")
 
     @property
+    def total_tokens(self) -> float | None:
+        """The count, or else the total, or input and output together, under their usual names."""
+        if not isinstance(counts := self.tokens, dict):
+            return counts
+        named = {_TOKENS.sub("", name.lower()): _amount(count) for name, count in counts.items()}
+        if named.get("total") is not None:
+            return named["total"]
+        known = [count for side in _TOKEN_SIDES if (count := named.get(side)) is not None]
+        return sum(known) if known else None
+
+    @property
     def latency(self) -> float | None:
         return self.details.get("latency")
 
@@ -158,6 +176,9 @@ def printed_value(text: str) -> Any:
 
 def _completed(text: str | None, details: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
     """The text and details, with what one of them implies about the others."""
+    if text and (conversation := _conversation_as(text)):
+        text = last_reply(conversation)[0]
+        details = {"messages": conversation} | details
     if "messages" in details:
         reply, calls = last_reply(details["messages"])
         text = reply if text is None else text
@@ -167,6 +188,18 @@ def _completed(text: str | None, details: dict[str, Any]) -> tuple[str | None, d
     if text is None and "output_sql" in details:
         return details.pop("output_sql"), details
     return ("" if text is None and "tool_calls" in details else text), details
+
+
+def _conversation_as(text: str) -> list[Message]:
+    """The messages, if the text is a list of them, an object that holds only that, or one reply."""
+    value: Any = _unpacked(text) if "assistant" in text and "role" in text else None
+    if isinstance(value, dict):
+        value = value["messages"] if value.keys() == {"messages"} else [value]
+    is_chat = isinstance(value, list) and all(
+        isinstance(turn, dict) and turn.get("role") in _ROLES and turn.keys() & _MESSAGE_PARTS
+        for turn in value
+    )
+    return value if is_chat and any(turn["role"] == "assistant" for turn in value) else []
 
 
 class _OtherKind(BadInput):
@@ -221,6 +254,11 @@ def _rows(value: Any) -> Recorded | None:
     if (result := recorded_from(value)) is None and str(_plain(value) or "").strip():
         raise _OtherKind("an output's output_rows must be a list of rows or a data frame.")
     return result
+
+
+def calls_in(value: Any) -> list[dict[str, Any]] | None:
+    """A list of calls in any form that an output's may have. None if it is something else."""
+    return _tool_calls(_plain(value))
 
 
 def _passages(value: Any) -> list[str] | None:

@@ -30,6 +30,7 @@ _BUILT_IN = {
     "length": "measures:Length",
     "word-count": "measures:WordCount",
     "not-empty": "measures:NotEmpty",
+    "tool-calls": "tool_calls:ToolCalls",
     "sql-prove": "sql:SqlProve",
     "sql-execute": "sql:SqlExecute",
     "sql-benchmark": "sql:SqlBenchmark",

@@ -8,10 +8,12 @@ from django.conf import settings
 from django.db import models
 
 from judges.core.errors import BadInput
+from judges.core.expected import tool_calls
 from judges.core.text import storable
 from judges.library.versioned import Head, Version
 from runs.suites import limits
 
+SAMPLED_CASES = 1_000
 # In place of a hash of its content, a version that an open run adds to has this and the run's id.
 GROWING = "live "
 
@@ -81,7 +83,12 @@ class SuiteVersion(Version):
 
     @property
     def default_judge(self) -> str:
-        return "sql" if self.is_sql else "answer"
+        """The judge for what its first cases expect."""
+        if self.is_sql:
+            return "sql"
+        first = self.cases.filter(position__lt=SAMPLED_CASES, expected__isnull=False)
+        calls = [tool_calls(each) is not None for each in first.values_list("expected", flat=True)]
+        return "answer" if not any(calls) else "tool-calls" if all(calls) else "calls-or-answer"
 
     @property
     def is_growing(self) -> bool:

@@ -21,6 +21,7 @@ def rows(source: InputFile) -> Iterator[Row]:
             total = file.metadata.num_rows
             name, numbers = _numbered_index(file.schema_arrow.pandas_metadata or {})
             number = size = 0
+            with_calls = [f.name for f in file.schema_arrow if "arguments: struct" in str(f.type)]
             for batch in file.iter_batches(batch_size=200, use_threads=False):
                 # A value that repeats is stored once, so the stated size is only a lower bound.
                 size += batch.nbytes
@@ -30,6 +31,7 @@ def rows(source: InputFile) -> Iterator[Row]:
                         cells[INDEX] = cells.pop("__index_level_0__")
                     elif len(numbers) == total:
                         cells.setdefault(name, numbers[number])
+                    cells |= {column: _without_gaps(cells[column]) for column in with_calls}
                     number += 1
                     yield Row(number, cells)
     except BadInput:
@@ -59,6 +61,13 @@ def result(source: InputFile) -> recorded.Recorded:
         raise source.refusal(_damage(error)) from None
     with source.errors_at(0):
         return recorded.of_values([names[at] for at in kept], found)
+
+
+def _without_gaps(value: Any) -> Any:
+    """Parquet gives each tool call the arguments of all the others, as nulls."""
+    if isinstance(value, dict):
+        return {key: _without_gaps(item) for key, item in value.items() if item is not None}
+    return list(map(_without_gaps, value)) if isinstance(value, list) else value
 
 
 def _values(column: Any) -> list[Any]:
