@@ -13,7 +13,7 @@ from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.llm.identity import identity
 from judges.core.llm.scripted import is_scripted, shown
-from judges.core.outcome import Fault
+from judges.core.outcome import NO_JUDGE, Fault
 from judges.core.output import Output
 from judges.library import catalog
 from judges.library.definitions import models_named
@@ -105,6 +105,8 @@ def judge_uses(
             use = JudgeUse(judge.name, judge.spec, judge.version, is_required)
             if uses.setdefault(judge.name, use).spec != judge.spec:
                 raise BadInput(f"Two different judges are both named {judge.name!r}.")
+    if (none := uses.get(NO_JUDGE)) and not (none.required and len(uses) == 1):
+        raise BadInput(f"The judge {catalog.NONE} means that a run has no judge, so give it alone.")
     return list(uses.values())
 
 

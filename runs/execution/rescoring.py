@@ -8,6 +8,7 @@ from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.llm.parameters import merged
 from judges.core.outcome import Fault, abstain
+from judges.library.catalog import NONE
 from runs.execution import table_statistics
 from runs.execution.dispatch import enqueue
 from runs.execution.launch import grader_for, judge_uses, shared_fields
@@ -138,8 +139,9 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
     )
     record_endpoint_parameters(again)
     add_results(again, entries)
-    for judge in again.judges.filter(version=None):
-        _copy_imported_verdicts(run, again, judge)
+    for judge in again.judges.all():
+        if judge.is_imported:
+            _copy_imported_verdicts(run, again, judge)
     enqueue(again)
     table_statistics.refresh()
     return again
@@ -167,7 +169,8 @@ def _judges(run: Run, request: RunRequest, version: SuiteVersion) -> Sequence[Ju
     advisory = request.advisory
     if not (request.judges or advisory):
         advisory = [each.version for each in used if each.version and not each.required]
-    uses = judge_uses(required or [version.default_judge], advisory, request.author)
+    stand_in = NONE if run.has_no_judge and not advisory else version.default_judge
+    uses = judge_uses(required or [stand_in], advisory, request.author)
     names = {use.name for use in uses}
     return uses + [
         JudgeUse(_apart(each, names), each.spec, required=False)

@@ -16,7 +16,13 @@ from runs.reports.compare.baselines import (
     why_passed_over,
 )
 from runs.reports.compare.comparison import Comparison, compare
-from runs.reports.compare.findings import change, databases_differ, edited_graders, scored_unlike
+from runs.reports.compare.findings import (
+    change,
+    databases_differ,
+    edited_graders,
+    open_word,
+    scored_unlike,
+)
 from runs.reports.rates import Rate, counted, percent
 from runs.reports.statistics.paired import FEWEST_UNITS, Difference
 from runs.results.index.cases import edited_cases
@@ -172,7 +178,7 @@ def _stop(run: Run, checks: Sequence[GateCheck]) -> str:
     """Why the run gave no result to go by, unless its gates already say so. Else empty."""
     if run.state in (State.PAUSED, State.CANCELLED):
         return "" if any(each.status for each in checks) else f"the run is {run.state}."
-    if run.state != State.DONE or Rate.of(run.counts, run.total).decided:
+    if run.state != State.DONE or run.unlabelled or Rate.of(run.counts, run.total).decided:
         return ""
     faults = Judgement.objects.filter(result__run=run, judge__required=True).exclude(fault="")
     return "faults left every case undecided." if faults.exists() else ""
@@ -180,7 +186,7 @@ def _stop(run: Run, checks: Sequence[GateCheck]) -> str:
 
 def _floor(run: Run, floor: float) -> GateCheck:
     due = run.suite_version.size if run.open or run.only_answered else 0
-    rate = Rate.of(run.counts, max(run.total, due))
+    rate = Rate.of(run.counts, max(run.total, due), run.unlabelled)
     # 7.1% read as a float is a little under 71 in 1,000, or a little over.
     wanted, shown = floor - 1e-12, f"{floor * 100:g}%"
     if rate.value >= wanted:
@@ -236,7 +242,7 @@ def _regression(run: Run, baseline: Run, comparison: Comparison | None) -> GateC
     elif _is_lead(greatest_lead.extremes[1]):
         status = Status.UNDECIDED
         causes = {
-            "undecided case": (lead.undecided & ~changed).bit_count(),
+            f"{open_word(run, baseline)} case": (lead.undecided & ~changed).bit_count(),
             "new or edited case": changed.bit_count(),
             "missing case": missing,
             "edited grader's verdict": regraded.bit_count(),

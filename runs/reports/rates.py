@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from judges.core.outcome import Verdict
+from judges.core.outcome import UNLABELLED, Verdict
 from runs.reports.statistics.intervals import Interval, wilson
 
 
@@ -25,18 +25,22 @@ def counted(number: int, noun: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Rate:
-    """Results that are inconclusive or not yet scored are undecided, and stay in the total."""
+    """Results that are inconclusive or not yet scored are undecided, and stay in the total.
+
+    `unlabelled` is how many of them no judge was asked about, which words keep apart.
+    """
 
     passed: int
     failed: int
     undecided: int
     # Given where the results are not independent: repeated trials, or clustered cases.
     adjusted: Interval | None = None
+    unlabelled: int = 0
 
     @classmethod
-    def of(cls, counts: Mapping[str, int], total: int) -> Self:
+    def of(cls, counts: Mapping[str, int], total: int, unlabelled: int = 0) -> Self:
         passed, failed = counts.get(Verdict.PASS, 0), counts.get(Verdict.FAIL, 0)
-        return cls(passed, failed, total - passed - failed)
+        return cls(passed, failed, total - passed - failed, unlabelled=unlabelled)
 
     @property
     def decided(self) -> int:
@@ -81,12 +85,23 @@ class Rate:
         }
 
     @property
+    def left_open(self) -> str:
+        """The undecided results in words, such as "3 unlabelled and 1 undecided"."""
+        parts = {UNLABELLED: self.unlabelled, "undecided": self.undecided - self.unlabelled}
+        return " and ".join(f"{count:,} {word}" for word, count in parts.items() if count)
+
+    @property
+    def nothing_known(self) -> str:
+        """What stands in place of a rate with no pass or fail."""
+        return "Nothing labelled" if self.unlabelled else "Nothing decided"
+
+    @property
     def sentence(self) -> str:
         if not self.total:
             return "No results"
         if not self.decided:
-            return f"Nothing decided ({self.undecided:,} undecided)"
+            return f"{self.nothing_known} ({self.left_open})"
         known = f"{percent(self.value)} pass ({self.passed:,} of {self.total:,})"
         if not self.undecided:
             return known
-        return f"{known}; {self.undecided:,} undecided, so up to {percent(self.most)}"
+        return f"{known}; {self.left_open}, so up to {percent(self.most)}"

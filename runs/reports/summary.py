@@ -1,9 +1,10 @@
 """A run's figures: its rate, its judges' scores, its trials, and what its outputs took to write."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 from judges.core import policy
+from judges.core.outcome import NO_JUDGE
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import case_verdicts, clustered_rate, pooled
 from runs.reports.causes import by_field, reason_lines, reasons
@@ -19,15 +20,24 @@ from runs.results.tally import BINS, Tally
 def rate_within(run: Run, cluster: Field | None) -> Rate:
     """The run's rate, clustered as a comparison is if its own suite version has the field."""
     if cluster and cluster.name in fields(run):
-        return clustered_rate(run, cluster.name)
+        return replace(clustered_rate(run, cluster.name), unlabelled=run.unlabelled)
     return run_rate(run)
 
 
 def run_rate(run: Run, *, machine: bool = False) -> Rate:
     """The pass rate after review, or the machine's own. Trials of a case count as one unit."""
     if run.trials > 1:
-        return pooled(case_verdicts(run, machine=machine).counted())
-    return Rate.of(run.machine_counts if machine else run.counts, run.total)
+        rate = pooled(case_verdicts(run, machine=machine).counted())
+    else:
+        rate = Rate.of(run.machine_counts if machine else run.counts, run.total)
+    return rate if machine else replace(rate, unlabelled=run.unlabelled)
+
+
+def before_review(run: Run) -> Rate | None:
+    """The machine's own rate, if the run has a judge and review has changed the counts."""
+    if run.counts == run.machine_counts or run.has_no_judge:
+        return None
+    return Rate.of(run.machine_counts, run.total)
 
 
 def summarize(run: Run) -> dict[str, Any]:
@@ -47,6 +57,8 @@ def summarize(run: Run) -> dict[str, Any]:
         "policy": run.policy,
         **by_field(reasons(run).items()),
     }
+    if run.has_no_judge:
+        summary["unlabelled"] = run.unlabelled
     if scanned := run.scanned:
         summary["scanned"] = asdict(scanned)
     if trials := trial_report(run):
@@ -64,8 +76,13 @@ def summary_lines(run: Run) -> list[str]:
         lines.append(f"95% interval: {span(rate.interval)}")
     if run.pending:
         lines.append(f"{counted(run.pending, 'result')} not scored: the run is {run.state}")
-    if run.counts != run.machine_counts:
-        lines.append(f"Before review: {Rate.of(run.machine_counts, run.total).sentence}")
+    if run.has_no_judge:
+        how = f"Label its cases under Review, or with: evalsite label {run.pk} FILE"
+        lines.append(
+            f"The run has no judge. {how if run.unlabelled else 'Its verdicts are labels'}"
+        )
+    if before := before_review(run):
+        lines.append(f"Before review: {before.sentence}")
     if audit := audited(run):
         lines.append(audit.sentence)
     if trials := trial_report(run):
@@ -198,7 +215,9 @@ class JudgeReport:
 def judge_reports(run: Run) -> list[JudgeReport]:
     tallies = run.tally.get("judges", {})
     return [
-        _judge_report(judge, tallies.get(judge.name, {}), run.total) for judge in run.judges.all()
+        _judge_report(judge, tallies.get(judge.name, {}), run.total)
+        for judge in run.judges.all()
+        if judge.name != NO_JUDGE
     ]
 
 

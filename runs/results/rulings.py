@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from judges.core.outcome import Basis, Outcome, Verdict
+from judges.core.outcome import NO_JUDGE, Basis, Outcome, Verdict
 from judges.core.text import storable
 from runs.results.causes import diagnosis
 from runs.results.models import Attention, Decision, join_flags
@@ -48,6 +48,8 @@ def machine_ruling(outcome: Outcome) -> VerdictValues:
 
 
 def _attention(outcome: Outcome) -> Attention:
+    if outcome.step == NO_JUDGE:
+        return Attention.UNLABELLED
     if not outcome.decided:
         return Attention.DISPUTED if "disputed" in outcome.flags else Attention.INCONCLUSIVE
     if outcome.doubted:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.template.defaultfilters import pluralize
 
 from judges.core.errors import BadInput
-from judges.core.outcome import Verdict
+from judges.core.outcome import UNLABELLED, Verdict
 from runs.accounts.models import User
 from runs.results.models import Run
 from runs.results.writing import writing
@@ -64,6 +64,9 @@ def _read_labels(table: Table, version: SuiteVersion, mapping: Mapping[str, str]
         cells = {column_key(str(header)): cell for header, cell in cells.items()}
         with source.errors_at(line):
             labels.append(_label(line, _fields(cells, mapping)))
+        if labels[-1].verdict is Verdict.INCONCLUSIVE and UNLABELLED in as_text(cells.get("flags")):
+            # This is a row of an export that nobody has filled in.
+            labels[-1] = labels[-1]._replace(verdict=None)
         only_machine = only_machine and _is_as_exported(cells)
         keys = {"id": cells[chosen["id"]]} if "id" in chosen else key_cells(cells)
         question = next((cells[name] for name in headers_of("input") if name in cells), None)

@@ -3,9 +3,15 @@
 // It and the bar under a run's results also say when the server has not stored an act.
 
 (() => {
+  let shifted = false;
+  for (const name of ["keydown", "keyup", "click"]) {
+    document.addEventListener(name, (event) => { if (event.isTrusted) shifted = event.shiftKey; }, true);
+  }
+
   function wanted(form, act) {
     if (form.elements.reason.value.trim()) return "";
     if (act === "note") return "Type the note. Enter saves it and Esc cancels.";
+    if (shifted && "labelling" in form.dataset && act !== "undo") return `Say why. Enter saves it as ${verdictWord(act)} and Esc cancels.`;
     const { judge } = form.elements;
     const now = (judge?.value ? judge.selectedOptions[0] : form).dataset.verdict;
     const reverses = (now === "pass" || now === "fail") && act !== now && act !== "undo";

@@ -6,7 +6,7 @@ from typing import Any
 
 from judges.core import policy
 from judges.core.llm.scripted import shown
-from judges.core.outcome import Basis
+from judges.core.outcome import NO_JUDGE, UNLABELLED, Basis, Verdict
 from runs.reports.compare.causes import cause_changes
 from runs.reports.compare.comparison import Comparison
 from runs.reports.rates import counted
@@ -80,11 +80,21 @@ def _to_tell(comparison: Comparison, cases: int) -> str:
     return f"It would take about {wanted:,} values of {name} to tell, with as many cases in each."
 
 
+def open_word(*runs: Run) -> str:
+    """What to call the results of these runs that neither pass nor fail."""
+    unlabelled = sum(run.unlabelled for run in runs)
+    left_open = sum(run.counts[Verdict.INCONCLUSIVE] + run.pending for run in runs)
+    if not unlabelled:
+        return "undecided"
+    return UNLABELLED if unlabelled == left_open else f"{UNLABELLED} or undecided"
+
+
 def reversal(comparison: Comparison) -> str:
     """What the undecided cases could do to the answer. Empty if there are none."""
     if not comparison.undecided:
         return ""
-    cases = counted(comparison.undecided.bit_count(), "undecided case")
+    word = open_word(comparison.base, comparison.other)
+    cases = counted(comparison.undecided.bit_count(), f"{word} case")
     worst, best = comparison.extremes
     base, other = names([comparison.base, comparison.other])
     ends = (
@@ -115,7 +125,8 @@ def notes(comparison: Comparison) -> list[str]:
     runs = [comparison.base, comparison.other]
     found = [*filter(None, [comparison.base_note]), *mismatches(comparison)]
     if unpaired := comparison.pairing.cases.bit_count() - comparison.difference.size:
-        found.append(f"Left out: {counted(unpaired, 'case')} that one run or both left undecided.")
+        left = f"that one run or both left {open_word(*runs)}"
+        found.append(f"Left out: {counted(unpaired, 'case')} {left}.")
     if any(run.trials > 1 for run in runs):
         found.append("Each case's decided trials are averaged first.")
     if cluster := comparison.cluster:
@@ -239,4 +250,5 @@ def _differing(ours: dict[str, str], theirs: dict[str, str]) -> list[str]:
 
 
 def judged_by(run: Run) -> str:
-    return ", ".join(sorted(judge.name for judge in run.judges.all() if judge.required))
+    required = ", ".join(sorted(judge.name for judge in run.judges.all() if judge.required))
+    return "people's labels" if required == NO_JUDGE else required

@@ -27,7 +27,7 @@ LEAST_SHARE = 0.9
 
 
 class Standing(Enum):
-    """How a run stands to the leader or, for the last two, why it is not ranked."""
+    """How a run stands to the leader or, for the last three, why it is not ranked."""
 
     LEADER = "Highest pass rate"
     CLOSE = "Cannot be told from the leader"
@@ -36,6 +36,7 @@ class Standing(Enum):
     AHEAD_WHERE_DECIDED = "Ahead of the leader on the cases that both decided"
     PARTIAL = "Took only some of the cases"
     UNDECIDED = "Mostly undecided"
+    UNLABELLED = "Mostly unlabelled"
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +130,11 @@ def _standing(gap: Difference, adjusted_p_value: float) -> Standing:
 def _set_apart(cases: dict[Run, int], frame: SuiteVersion) -> dict[Run, Standing]:
     """The runs whose rates cannot be set beside the others', given how many cases each has."""
     rates = {run: Rate.of(run.counts, run.total) for run in cases}
-    apart = {run: Standing.UNDECIDED for run, rate in rates.items() if rate.mostly_undecided}
+    apart = {
+        run: Standing.UNLABELLED if run.unlabelled else Standing.UNDECIDED
+        for run, rate in rates.items()
+        if rate.mostly_undecided
+    }
     fullest = min(max((n for run, n in cases.items() if run not in apart), default=0), frame.size)
     for run, count in cases.items():
         if _is_partial(run) or count < fullest * LEAST_SHARE:

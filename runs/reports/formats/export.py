@@ -9,7 +9,7 @@ import orjson
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from judges.core.outcome import Verdict
+from judges.core.outcome import NO_JUDGE, UNLABELLED, Verdict
 from judges.core.output import DETAILS
 from judges.core.stored import load_outcome
 from runs.results.causes import diagnosis, explains
@@ -122,6 +122,14 @@ def _record(
         diagnosed = {} if ruling.verdict == Verdict.PASS else shown
     override = shown.get("override") or {}
     tags, proposed = split_tags(result.tags)
+    flags, machine = [flag for flag in ruling.flags.split(",") if flag], ruling.machine_verdict
+    if NO_JUDGE in judges:
+        del judges[NO_JUDGE]
+        machine = ""
+        if override:
+            shown = {}
+        elif not result.answer__fault:
+            flags.append(UNLABELLED)
     return {
         "run": run.pk,
         "run_name": run.name,
@@ -131,10 +139,10 @@ def _record(
         "expected": orjson.loads(result.expected_json or "null"),
         "output": None if result.answer__fault else result.answer__text,
         "verdict": ruling.verdict or None,
-        "machine_verdict": ruling.machine_verdict or None,
+        "machine_verdict": machine or None,
         "basis": ruling.basis or None,
         "score": ruling.score,
-        "flags": [flag for flag in ruling.flags.split(",") if flag],
+        "flags": flags,
         "explanation": shown.get("explanation", ""),
         "causes": diagnosed.get("causes", []),
         "repair": diagnosed.get("repair"),

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from django.db.models.functions import Left
 
-from judges.core.outcome import Outcome, Verdict
+from judges.core.outcome import NO_JUDGE, Outcome, Verdict
 from runs.reports.causes import cause_lines, cause_sentences, tag_lines
 from runs.reports.compare.cases import of_deciding_judgement
 from runs.reports.gate import Gate, Status
@@ -18,7 +18,7 @@ from runs.suites import bulk
 LONGEST_TEXT = 2000
 _COLUMNS = (
     "pk", "key", "trial", "verdict", "machine_verdict", "retryable", "cause", "pattern", "tags",
-    "question", "output", "why",
+    "step", "attention", "question", "output", "why",
 )  # fmt: skip
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -62,7 +62,9 @@ def _result(run: Run, row: Any, diagnosed: Outcome | None) -> str:
         if not why.startswith(causes):
             why = causes if causes.startswith(why) else f"{causes} {why}"
         details += [line[:LONGEST_TEXT] for line in cause_lines(diagnosed, row.verdict)]
-    if row.verdict != row.machine_verdict:
+    if row.step == NO_JUDGE:
+        why = why if row.attention else "A reviewer labelled this."
+    elif row.verdict != row.machine_verdict:
         why = f"A reviewer decided this. The judge had said: {why}"
     details += tag_lines(row.tags)
     return _test(run.name, name, kind, why or "Not scored.", "\n".join(details))

@@ -7,10 +7,10 @@ import orjson
 from django.conf import settings
 from django.db import models
 
-from judges.core.outcome import Outcome
+from judges.core.outcome import NO_JUDGE, UNLABELLED, Outcome
 from judges.core.output import Output
 from judges.core.stored import load_outcome
-from runs.results.models.run import Run, RunJudge
+from runs.results.models.run import UNLABELLED_LEVEL, Run, RunJudge
 from runs.suites.models import Case
 
 # A query must repeat an index's condition exactly to use the index.
@@ -29,6 +29,7 @@ class Attention(models.IntegerChoices):
     DOUBTED = 2, "The verdict is doubted"
     SPLIT = 3, "The panel split"
     NEAR_THRESHOLD = 4, "The score is near the threshold"
+    UNLABELLED = UNLABELLED_LEVEL, "The run has no judge"
 
 
 def join_flags(flags: Iterable[str]) -> str:
@@ -108,6 +109,15 @@ class VerdictColumns(models.Model):
     @property
     def flag_list(self) -> list[str]:
         return [flag for flag in self.flags.split(",") if flag]
+
+    @property
+    def has_no_judge(self) -> bool:
+        """Whether its run has no judge, so that the machine's verdict is only a placeholder."""
+        return self.step == NO_JUDGE
+
+    @property
+    def shown_verdict(self) -> str:
+        return UNLABELLED if self.attention == Attention.UNLABELLED else self.verdict
 
 
 class Result(VerdictColumns):

@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from judges.core.errors import BadInput
 from judges.core.llm.parameters import merged
 from judges.core.llm.scripted import shown
-from judges.core.outcome import Verdict
+from judges.core.outcome import NO_JUDGE, Verdict
 from judges.core.sql.engines.warehouse.usage import Scanned
 from judges.library.definitions import models_named
 from judges.library.models import JudgeVersion, find_endpoint_users
@@ -21,6 +21,8 @@ from runs.suites import bulk
 from runs.suites.models import SuiteVersion
 
 DEFAULT_CONCURRENCY = 16
+# The value of `Attention.UNLABELLED`, whose module imports this one.
+UNLABELLED_LEVEL = 6
 # The order of `Run.recency`, for queries.
 LATEST_FIRST = (Coalesce("outputs_of", "pk", output_field=models.BigIntegerField()).desc(), "-pk")
 
@@ -248,6 +250,16 @@ class Run(models.Model):
         return sum(self.tally.get("attention", {}).values())
 
     @property
+    def has_no_judge(self) -> bool:
+        """Whether only people's labels decide its cases."""
+        return any(judge.name == NO_JUDGE for judge in self.judges.all())
+
+    @property
+    def unlabelled(self) -> int:
+        """Results that wait for a person because the run has no judge."""
+        return int(self.tally.get("attention", {}).get(str(UNLABELLED_LEVEL), 0))
+
+    @property
     def reused_replies(self) -> int:
         """How many of its graders' replies came from the cache."""
         return int(self.tally.get("reused_replies", 0))
@@ -264,7 +276,7 @@ class Run(models.Model):
 
     def retry_obstacle(self, *, in_script: bool = False) -> str:
         """Why its errors cannot be tried again, if they cannot. `in_script`: by its own script."""
-        if any(judge.required and judge.version_id is None for judge in self.judges.all()):
+        if any(judge.required and judge.is_imported for judge in self.judges.all()):
             return "These scores came from another tool. Re-score the run instead."
         if not in_script and not all(judge.can_be_built for judge in self.judges.all()):
             return "Only the run's script has its judge. Call run.resume(retry_errors=True) there."
@@ -282,7 +294,7 @@ def by_verdict(counts: dict[str, Any]) -> dict[str, int]:
 class RunJudge(models.Model):
     """A judge as a run used it: `spec` has every judge that it lists written out in full.
 
-    A score imported from another tool has no version.
+    A score imported from another tool has no version, nor has the placeholder `NO_JUDGE`.
     """
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="judges", db_index=False)

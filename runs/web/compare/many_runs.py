@@ -10,6 +10,7 @@ from django.db.models.functions import Left
 from django.http import QueryDict
 
 from judges.core.errors import BadInput
+from judges.core.outcome import UNLABELLED
 from runs.reports.case_verdicts import MOST_SLICES, largest, summed
 from runs.reports.compare.cases import case_page, rate_of, results_at
 from runs.reports.compare.comparison import compare
@@ -20,7 +21,7 @@ from runs.reports.summary import is_flaky
 from runs.results.index.cases import Field, field_of, fields
 from runs.results.index.filters import METADATA
 from runs.results.index.masks import Mask, union
-from runs.results.models import Result, Run
+from runs.results.models import Attention, Result, Run
 from runs.suites.models import SuiteVersion, question_of
 from runs.web.charts import Scale
 from runs.web.compare.causes import cause_table
@@ -120,7 +121,9 @@ def _rows(
     board: Sequence[LeaderboardRow], frame: SuiteVersion, places: list[int]
 ) -> list[dict[str, Any]]:
     runs = [entry.run for entry in board]
-    results = Result.objects.values_list("pk", "run_id", "position", "verdict", named=True)
+    results = Result.objects.values_list(
+        "pk", "run_id", "position", "verdict", "attention", named=True
+    )
     trials = results_at(runs, frame, places, results)
     cases = frame.ordered_cases().filter(position__in=places)
     return [
@@ -140,4 +143,6 @@ def _cell(trials: Sequence[Any]) -> dict[str, Any] | None:
         return None
     rate = rate_of(trials)
     shown = next((trial for trial in trials if trial.verdict != "pass"), trials[0])
-    return {"result": shown.pk, "rate": rate, "verdict": rate.verdict if shown.verdict else ""}
+    unlabelled = shown.attention == Attention.UNLABELLED and not rate.decided
+    verdict = UNLABELLED if unlabelled else rate.verdict if shown.verdict else ""
+    return {"result": shown.pk, "rate": rate, "verdict": verdict}

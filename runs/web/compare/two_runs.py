@@ -90,7 +90,7 @@ def _side(run: Run, name: str, comparison: Comparison) -> RunFigures:
 def _before_review(comparison: Comparison) -> Difference | None:
     """The difference by the machine's own verdicts, if review has changed it."""
     runs = comparison.base, comparison.other
-    if all(
+    if any(run.has_no_judge for run in runs) or all(
         run.counts == run.machine_counts and Basis.HUMAN not in run.tally.get("bases", {})
         for run in runs
     ):

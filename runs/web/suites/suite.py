@@ -66,7 +66,7 @@ def index(request: HttpRequest) -> HttpResponse:
     for suite in found[:SUITES_A_PAGE]:
         count, latest = activity.get(suite.pk, (0, None))
         run = runs.get(latest)
-        rate = run and Rate.of(run.counts, run.total)
+        rate = run and Rate.of(run.counts, run.total, run.unlabelled)
         rows.append({"suite": suite, "runs": count, "latest": run, "rate": rate})
     after = found[SUITES_A_PAGE - 1].name if len(found) > SUITES_A_PAGE else None
     return render(request, "suites/list.html", {"rows": rows, "after": after})

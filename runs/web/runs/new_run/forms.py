@@ -46,6 +46,8 @@ class JudgeChoiceForm(forms.Form):
         )
 
     def chosen(self, use: str) -> list[Judge]:
+        if self.cleaned_data.get("no_judge"):
+            return []
         return [judge for judge in self.judges if self.cleaned_data.get(f"use-{judge.pk}") == use]
 
     def clean(self) -> None:
@@ -53,7 +55,7 @@ class JudgeChoiceForm(forms.Form):
             self.data[name] for name in self.data.keys() - self.fields if name.startswith("use-")
         ):
             raise forms.ValidationError("A judge that you chose has been archived. Choose again.")
-        if not self.chosen("required"):
+        if not (self.chosen("required") or self.cleaned_data.get("no_judge")):
             raise forms.ValidationError("Choose at least one required judge.")
 
 

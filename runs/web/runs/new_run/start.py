@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from judges.core import registry
 from judges.core.errors import BadInput
 from judges.core.llm.prices import MILLION, prices
+from judges.library.catalog import NONE
 from judges.library.endpoints import route
 from judges.library.models import Endpoint, Judge
 from runs.accounts.models import Role, User
@@ -126,6 +127,11 @@ class RunForm(JudgeChoiceForm):
         widget=forms.TextInput({"placeholder": "provider/model, provider/another"}),
         help_text="litellm ids, separated by commas. Each writes its own outputs.",
     )
+    no_judge = forms.BooleanField(
+        label="No judge: people label the outputs first",
+        required=False,
+        help_text="Their labels can measure any judge afterwards, and draft one.",
+    )
     grader = forms.CharField(
         max_length=200,
         required=False,
@@ -189,7 +195,7 @@ class RunForm(JudgeChoiceForm):
             **{name: data[name] for name in as_typed},
             trials=data["trials"] or 1,
             tags=parse_tags(_listed(data["tags"])),
-            judges=[judge.latest for judge in self.chosen("required")],
+            judges=[judge.latest for judge in self.chosen("required")] or [NONE],
             advisory=[judge.latest for judge in self.chosen("advisory")],
             cache=not data["fresh"],
             author=author,
