@@ -51,7 +51,11 @@ def summarize(run: Run) -> dict[str, Any]:
         "pass_rate": rate.value,
         "pass_rate_max": rate.most,
         "interval": list(rate.interval),
-        "judges": {report.name: report.as_json() for report in judge_reports(run)},
+        "judges": {
+            report.name: report.as_json()
+            for report in judge_reports(run)
+            if report.name != NO_JUDGE
+        },
         "audited": audit and audit.as_json(),
         "reused_replies": run.reused_replies,
         "policy": run.policy,
@@ -77,10 +81,8 @@ def summary_lines(run: Run) -> list[str]:
     if run.pending:
         lines.append(f"{counted(run.pending, 'result')} not scored: the run is {run.state}")
     if run.has_no_judge:
-        how = f"Label its cases under Review, or with: evalsite label {run.pk} FILE"
-        lines.append(
-            f"The run has no judge. {how if run.unlabelled else 'Its verdicts are labels'}"
-        )
+        how = f". Label its cases under Review, or with: evalsite label {run.pk} FILE"
+        lines.append(f"The run has no judge{how if run.unlabelled else ': people labelled it'}")
     if before := before_review(run):
         lines.append(f"Before review: {before.sentence}")
     if audit := audited(run):
@@ -215,9 +217,7 @@ class JudgeReport:
 def judge_reports(run: Run) -> list[JudgeReport]:
     tallies = run.tally.get("judges", {})
     return [
-        _judge_report(judge, tallies.get(judge.name, {}), run.total)
-        for judge in run.judges.all()
-        if judge.name != NO_JUDGE
+        _judge_report(judge, tallies.get(judge.name, {}), run.total) for judge in run.judges.all()
     ]
 
 
