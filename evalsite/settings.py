@@ -153,7 +153,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "django.templatetags.static",
-                *(f"runs.web.templatetags.{name}" for name in ("charts", "result", "ui")),
+                *(f"runs.web.templatetags.{n}" for n in ("charts", "outputs", "result", "ui")),
             ],
         },
     }

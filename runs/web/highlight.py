@@ -111,10 +111,13 @@ def side_by_side(left: str, right: str, sql: bool = True) -> tuple[SafeString, S
 
 def plain(text: str) -> SafeString:
     """A text as it is, or its opening and the length of the rest."""
-    if len(text) <= SHOWN:
-        return mark_safe(escape(text))
-    rest = f"… and {len(text) - SHOWN:,} more characters"
-    return mark_safe(f'{escape(text[:SHOWN])}\n<span class="c">{rest}</span>')
+    return mark_safe(escape(text[:SHOWN]) + rest_of(text))
+
+
+def rest_of(text: str) -> str:
+    """HTML that says how much of a text is left out, if any is."""
+    rest = len(text) - SHOWN
+    return f'\n<span class="c">… and {rest:,} more characters</span>' if rest > 0 else ""
 
 
 def line(text: str, sql: bool = True, length: int = LINE) -> SafeString:

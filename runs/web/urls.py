@@ -50,6 +50,7 @@ urlpatterns = [
         "results/<int:pk>/previous/", result.neighbour, {"forward": False}, name="result-previous"
     ),
     path("results/<int:pk>/output/", result.whole_output, name="result-output"),
+    path("results/<int:pk>/turns/", result.earlier_turns, name="result-turns"),
     path("results/<int:pk>/data/", look.panel, name="look"),
     path("results/<int:pk>/data/tables/", look.tables, name="look-tables"),
     path("results/<int:pk>/data/query/", look.query, name="look-query"),

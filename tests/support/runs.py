@@ -44,13 +44,14 @@ def make_run(verdicts, *, name="run", suite=None, outputs=None, advisory=(), tri
 
     `verdicts` is a sequence such as "ppfi" with one entry a result (case by case, then trial by
     trial), or a dict of those by judge: a name or a `JudgeVersion`. Outputs differ between run
-    names unless they are given.
+    names unless they are given, each as its text or as a dict of its fields.
     """
     by_judge = verdicts if isinstance(verdicts, dict) else {"answer": verdicts}
     size = len(next(iter(by_judge.values())))
     suite = suite or make_suite(size // trials)
     cases = [case for case in suite.cases.order_by("position") for _ in range(trials)][:size]
     outputs = outputs or [f"Output {n} of {name}" for n in range(1, size + 1)]
+    outputs = [Output(**each) if isinstance(each, dict) else Output(each) for each in outputs]
     uses = [
         JudgeUse(judge, {"kind": "exact"}, required=judge not in advisory)
         if isinstance(judge, str)
@@ -60,17 +61,14 @@ def make_run(verdicts, *, name="run", suite=None, outputs=None, advisory=(), tri
     run = create_run(name, suite, uses, trials=trials, **fields)
     results = add_results(
         run,
-        [
-            NewResult(case.pk, NewAnswer(Output(outputs[n])), n % trials + 1)
-            for n, case in enumerate(cases)
-        ],
+        [NewResult(case.pk, NewAnswer(outputs[n]), n % trials + 1) for n, case in enumerate(cases)],
     )
     record(
         [
             NewJudgement(
                 result,
                 judge,
-                subject_of(case.digest, "", judge.name, Output(output)),
+                subject_of(case.digest, "", judge.name, output),
                 outcome_of(said),
             )
             for judge, column in zip(run.judges.all(), by_judge.values(), strict=True)

@@ -3,14 +3,17 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from judges.core.output import Output
 from runs.results.index.filters import ResultFilter
 from runs.results.index.search import matching
-from runs.results.models import Answer, Result, Run
+from runs.results.models import Result, Run
 from runs.suites.identity import same_case
 from runs.suites.models import SuiteVersion
+from runs.web import outputs
+from runs.web.parameters import whole_number
 from runs.web.runs.result_body import RELATED, body
 
 OTHER_RUNS = 8
@@ -46,8 +49,34 @@ def neighbour(request: HttpRequest, pk: int, forward: bool) -> HttpResponse:
 
 
 def whole_output(request: HttpRequest, pk: int) -> HttpResponse:
-    answer = get_object_or_404(Answer, results=pk)
-    return HttpResponse(answer.text, content_type="text/plain; charset=utf-8")
+    """The text; with `json`, all of the output; or the part that a parameter numbers."""
+    result, output = _with_output(pk)
+    if "json" in request.GET:
+        return JsonResponse({"output": output.text, **output.details})
+    text = output.text
+    if part := next((name for name in outputs.PARTS if name in request.GET), None):
+        texts = outputs.texts(part, result.case, output)
+        number = whole_number(part, request.GET[part])
+        if not 1 <= number <= len(texts):
+            raise Http404
+        text = texts[number - 1] if part == "passage" else outputs.laid_out(texts[number - 1])
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+def earlier_turns(request: HttpRequest, pk: int) -> HttpResponse:
+    """More of the conversation. It has nothing that a judge said, as a blind review asks too."""
+    result, output = _with_output(pk)
+    context = {
+        "result": result,
+        "conversation": outputs.Conversation.of(result.case, output),
+        "end": whole_number("before", request.GET.get("before", "0")),
+    }
+    return render(request, "outputs/turns.html", context)
+
+
+def _with_output(pk: int) -> tuple[Result, Output]:
+    result = get_object_or_404(Result.objects.select_related("case", "answer"), pk=pk)
+    return result, result.answer.output if result.answer else Output()
 
 
 def _elsewhere(result: Result) -> list[Any]:

@@ -13,7 +13,8 @@ from judges.core.output import Output
 from judges.core.recorded import first_rows
 from judges.core.sql.answer import extract_sql, fenced_sql
 from runs.results.models import Judgement, Result
-from runs.web import highlight
+from runs.web import highlight, outputs
+from runs.web.outputs import Conversation, Findings, Passage, Text
 from runs.web.runs.causes import CauseCard, cause_card
 
 # What `body` reads through a result, for `select_related`.
@@ -23,7 +24,8 @@ MOST_LISTED = 20
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    """`written` is the whole output, where only the SQL within it was scored."""
+    """In a SQL suite `output` is the query. `prose` is then the text that goes with a query given
+    apart from it, and `written` the reply from within which the query was taken."""
 
     result: Result
     blind: bool
@@ -33,8 +35,13 @@ class Body:
     unlisted: int
     expected_rows: list[Grid]
     output_rows: Grid | None
-    output: SafeString
+    whole: Output
+    conversation: Conversation
+    output: Text
+    prose: Text | None
     written: str
+    passages: list[Passage]
+    unlisted_passages: int
     judgements: list[Judgement]
     causes: CauseCard | None
 
@@ -52,6 +59,13 @@ def body(result: Result, blind: bool = False) -> dict[str, Body]:
         left, right = highlight.side_by_side(accepted[0], scored, sql)
     else:
         left, right = _expectations(expected), highlight.one(scored, sql)
+    findings = _findings(judgements)
+    is_exact = accepted and outputs.is_brief(text)
+    marked = Text.of(output.text, findings.marks)
+    has_prose = sql and bool(output.text) and bool(output.output_sql or findings.marks)
+    is_compared = sql or not (findings.marks or (marked.source and not is_exact))
+    if accepted and not is_compared:
+        left = highlight.plain(accepted[0])
     return {
         "body": Body(
             result=result,
@@ -62,12 +76,22 @@ def body(result: Result, blind: bool = False) -> dict[str, Body]:
             unlisted=max(len(accepted) - MOST_LISTED, 0),
             expected_rows=_expected_rows(expected),
             output_rows=first_rows(output.output_rows) if output.output_rows else None,
-            output=right,
-            written=text if sql and _trimmed(scored) != _trimmed(text) else "",
+            whole=output,
+            conversation=Conversation.of(result.case, output, findings),
+            output=Text(right) if is_compared else marked,
+            prose=marked if has_prose else None,
+            written=text if sql and not has_prose and _trimmed(scored) != _trimmed(text) else "",
+            passages=outputs.passages(output, findings),
+            unlisted_passages=max(len(output.contexts) - outputs.PASSAGES, 0),
             judgements=judgements,
             causes=cause_card(result, judgements, scored),
         )
     }
+
+
+def _findings(judgements: list[Judgement]) -> Findings:
+    outcomes = (each.trail.outcome for each in judgements)
+    return Findings(step for outcome in outcomes for step in outcome.trail or (outcome,))
 
 
 def _query(output: Output, judgements: list[Judgement]) -> str:
@@ -97,8 +121,8 @@ def _judgements(result: Result) -> list[Judgement]:
 
 
 def _expectations(expected: Any) -> SafeString:
-    if expected_parts.is_refusal(expected):
-        return highlight.plain(expected_parts.REFUSAL_IN_WORDS)
+    if expected_parts.is_refusal(expected) or expected_parts.tool_calls(expected) is not None:
+        return highlight.plain(expected_parts.display(expected))
     lines = [
         ", ".join(f"{name}: {value}" for name, value in each.items())
         if isinstance(each, dict)

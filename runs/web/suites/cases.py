@@ -73,7 +73,7 @@ def one_case(request: HttpRequest, pk: int) -> HttpResponse:
     opened = editing.case_as_seen(version, key, request.POST.get("seen")) if key else None
     case = editing.draft_of(opened) if opened else None
     form = CaseForm(version, case, request.POST if posted else None)
-    context: dict[str, Any] = {"version": version, "case": case, "form": form}
+    context: dict[str, Any] = {"version": version, "case": case, "opened": opened, "form": form}
     if "remove" in request.POST or form.is_valid():
         now = _now(opened, version) if opened else None
         stamp = now.stamp if now else REMOVED
