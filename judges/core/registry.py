@@ -17,6 +17,12 @@ MAX_DEPTH = 40
 _BUILT_IN = {
     "criteria": "criteria:Criteria",
     "template": "template:Template",
+    "faithfulness": "retrieval:Faithfulness",
+    "context-relevance": "retrieval:ContextRelevance",
+    "context-recall": "retrieval:ContextRecall",
+    "answer-relevance": "replies:AnswerRelevance",
+    "refusal": "replies:Refusal",
+    "goal-reached": "replies:GoalReached",
     "cascade": "combination:Cascade",
     "panel": "combination:Panel",
     "exact": "matching:Exact",

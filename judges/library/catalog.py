@@ -163,10 +163,16 @@ def save_all(
 
 @transaction.atomic
 def install_builtins() -> None:
-    """Add or upgrade the judges that this release ships. One that was edited keeps its edit."""
+    """Add or upgrade the judges that this release ships. One that was edited keeps its edit.
+
+    A new one whose name someone has already used is added as "NAME (built in)".
+    """
     paths = sorted(BUILT_IN.glob("*.yaml"))
     shipped = [d for path in paths for d in parse_definitions(path.read_text("utf-8"), str(path))]
+    taken = set(Judge.objects.filter(shipped__isnull=True).values_list("name", flat=True))
     for definition in members_first(shipped):
+        while definition["name"] in taken:
+            definition["name"] += " (built in)"
         head = Judge.objects.select_related("current").filter(name=definition["name"]).first()
         if not head:
             head = Judge.objects.create(name=definition["name"], shipped=checked(definition))
@@ -174,9 +180,9 @@ def install_builtins() -> None:
             continue
         # An admin's edits can make a new definition impossible, as by closing a loop.
         with suppress(BadInput), transaction.atomic():
-            untouched = head.ad_hoc or head.latest.definition == head.shipped
-            head.shipped, head.ad_hoc = checked(definition), False
-            head.save(update_fields=["shipped", "ad_hoc"])
+            untouched = head.latest.definition == head.shipped
+            head.shipped = checked(definition)
+            head.save(update_fields=["shipped"])
             if untouched:
                 _publish(head, head.shipped, None)
 

@@ -1,6 +1,7 @@
 """Putting a case's text in front of a grader so that it cannot pass for instructions."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from judges.core.digest import digest
 from judges.core.outcome import Grid, Outcome
@@ -23,9 +24,24 @@ def safe_tag(tag: str, values: Iterable[str]) -> str:
 
 
 def fenced(sections: list[tuple[str, str]]) -> str:
-    """Each text, unchanged, between tags of its name."""
-    tags = {name: safe_tag(name, (text for _, text in sections)) for name, _ in sections}
-    return "\n\n".join(f"<{tags[name]}>\n{text}\n</{tags[name]}>" for name, text in sections)
+    """Each text, unchanged, between tags of its name. Attributes may follow the name."""
+    texts = [text for _, text in sections]
+    tags = {name: safe_tag(name, texts) for name in {head.split()[0] for head, _ in sections}}
+    pieces = []
+    for head, text in sections:
+        name, space, attributes = head.partition(" ")
+        pieces.append(f"<{tags[name]}{space}{attributes}>\n{text}\n</{tags[name]}>")
+    return "\n\n".join(pieces)
+
+
+def object_schema(**properties: Any) -> dict[str, Any]:
+    """The JSON Schema of an object with exactly these fields, each a schema or a type's name."""
+    return {
+        "type": "object",
+        "properties": {k: {"type": v} if isinstance(v, str) else v for k, v in properties.items()},
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def evidence_text(steps: Iterable[Outcome]) -> str:

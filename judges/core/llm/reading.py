@@ -7,7 +7,7 @@ from typing import Any
 
 from judges.core.llm import prose
 from judges.core.llm.errors import CUT_SHORT, Finish
-from judges.core.llm.scales import INVISIBLE, Grade, Scale, plain
+from judges.core.llm.scales import INVISIBLE, Boolean, Grade, Scale, plain
 from judges.core.outcome import Call
 from judges.core.text import storable
 
@@ -58,6 +58,55 @@ def read(call: Call, scale: Scale, output: str = "", task: str = "") -> Reading:
         raise Unreadable(f"it gives conflicting verdicts, {labels[0]} and {labels[1]}")
     reason = reader.reason or thinking or _ANSWER.sub("", body).strip() or body
     return Reading(grades[0], storable(reason))
+
+
+def read_object(call: Call, key: str) -> dict[str, Any]:
+    """The reply's one JSON object that has this key. Raises Unreadable.
+
+    An object that the reply only quotes from the case, which is the last message, does not count.
+    """
+    case = call.messages[-1]["content"]
+    body = _FENCE.sub("", _without_thinking(_whole_reply(call), case)[0]).strip()
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+    quotable = "".join(case.split())
+    found: list[dict[str, Any]] = []
+    position = 0
+    for _ in range(MAX_OBJECTS):
+        if not (start := _OBJECT_START.search(body, position)):
+            break
+        try:
+            fields, position = decoder.raw_decode(body, start.start())
+        except (ValueError, RecursionError):
+            raise Unreadable("its JSON is truncated or malformed") from None
+        piece = body[start.start() : position]
+        if key in fields and (piece == body or "".join(piece.split()) not in quotable):
+            found.append(fields)
+    else:
+        raise Unreadable(f"it holds more than {MAX_OBJECTS} JSON objects")
+    if not found:
+        raise Unreadable(f'it has no JSON object with "{key}"')
+    if any(fields != found[0] for fields in found):
+        raise Unreadable("it gives conflicting verdicts")
+    return found[0]
+
+
+def truth_of(fields: dict[str, Any], key: str) -> bool:
+    """A field of a reply that must be true or false. Raises Unreadable."""
+    if not (grade := Boolean().grade(_scalar(fields.get(key)))):
+        raise Unreadable(f'its "{key}" is not true or false')
+    return bool(grade.score)
+
+
+def text_of(fields: dict[str, Any], key: str) -> str:
+    """A field of a reply that is text; empty if it is anything else."""
+    return storable(value).strip() if isinstance(value := fields.get(key), str) else ""
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = {key.lower().strip(): value for key, value in pairs}
+    if len(fields) < len(pairs):
+        raise Unreadable("its JSON gives a field twice")
+    return fields
 
 
 def _whole_reply(call: Call) -> str:

@@ -1,7 +1,8 @@
 """A judge that is given a standard in plain words, and writes the prompt itself."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -9,11 +10,17 @@ from judges.core import expected
 from judges.core.attempt import Attempt
 from judges.core.fields import LongText, OneLine, Paragraph, Part, Score
 from judges.core.judge import Services
-from judges.core.llm.prompts import DATA_WARNING, evidence_text, fenced
-from judges.core.llm.scales import Percentage, Scale
+from judges.core.llm import parts
+from judges.core.llm.prompts import DATA_WARNING, evidence_text, fenced, object_schema
 from judges.core.scorers.graded import Graded, Messages
 
-Shown = Literal["input", "actual_output", "expected_output", "context", "schema", "evidence"]
+Detail = Literal[
+    "contexts", "output_sql", "output_rows", "tool_calls", "messages", "cost", "tokens", "latency"
+]
+Shown = Literal[
+    "input", "actual_output", "expected_output", "context", "schema", "evidence", Detail, "metadata"
+]
+Needed = Literal["expected_output", "context", Detail, "metadata"]
 
 # Bands written as 0 to 0.49 and 0.5 to 1 are meant to touch.
 _LARGEST_STEP = 0.0101
@@ -47,12 +54,7 @@ class Example(Part):
 class Criteria(Graded):
     """A model scores the output from 0 to 1 against a standard that you state in plain words."""
 
-    reply_schema = {
-        "type": "object",
-        "properties": {"reason": {"type": "string"}, "score": {"type": "number"}},
-        "required": ["reason", "score"],
-        "additionalProperties": False,
-    }
+    reply_schema = object_schema(reason="string", score="number")
 
     kind: str = "criteria"
     criteria: LongText = Field(description="The standard that the output must meet.")
@@ -60,10 +62,14 @@ class Criteria(Graded):
     show: tuple[Shown, ...] = Field(
         ("input", "actual_output", "expected_output"),
         min_length=1,
-        description="What the grader sees, wherever the case has it.",
+        description="What the grader sees, wherever the case has it. Context is the output's "
+        "passages (contexts) if it has any, and otherwise the case's own.",
     )
-    needs: tuple[Literal["expected_output", "context"], ...] = Field(
+    needs: tuple[Needed, ...] = Field(
         (), description="A case without these is undecided, and costs no call."
+    )
+    metadata_columns: tuple[OneLine, ...] = Field(
+        (), description="If metadata is shown or needed: only these columns of it."
     )
     rubric: tuple[Band, ...] = Field((), description="Bands that together cover 0 to 1.")
     examples: tuple[Example, ...] = Field((), description="Graded outputs to anchor the scale.")
@@ -86,18 +92,19 @@ class Criteria(Graded):
                 raise ValueError(f"Two bands overlap from {start:g} to {min(end, later_end):g}")
         return rubric
 
-    @property
-    def scale(self) -> Scale:
-        return Percentage()
+    @model_validator(mode="after")
+    def _uses_its_columns(self) -> Self:
+        if self.metadata_columns and "metadata" not in self.show + self.needs:
+            raise ValueError("Metadata columns need metadata in show or needs")
+        return self
 
     @property
-    def task(self) -> str:
-        return ""
+    def shown(self) -> tuple[str, ...]:
+        return self._with_columns(self.show)
 
     def lacks(self, attempt: Attempt) -> str:
-        if "expected_output" in self.needs and not expected.display(attempt.expected):
-            return "expected answer"
-        return "context" if "context" in self.needs and not attempt.context.strip() else ""
+        needs = sorted(self.needs, key=get_args(Needed).index)
+        return parts.first_lacking(attempt, self._with_columns(needs))
 
     async def schema_text(self, attempt: Attempt, services: Services) -> str:
         if "schema" not in self.show or not (target := attempt.target):
@@ -108,14 +115,18 @@ class Criteria(Graded):
         return text.removesuffix("\n") if described.dialect else ""
 
     def messages(self, attempt: Attempt, schema: str = "") -> Messages:
-        output = attempt.output, attempt.answer.output_sql
+        output = attempt.output, "" if "output_sql" in self.show else attempt.answer.output_sql
+        context = attempt.context if "contexts" in self.show else parts.part(attempt, "context")
+        details = [name for name in get_args(Detail) if name in self.show]
         answers = expected.accepted(attempt.expected) or [expected.display(attempt.expected)]
         case = self._shown(
             ("schema", schema),
-            ("context", attempt.context),
+            ("context", context),
+            ("metadata", self._metadata(attempt) if "metadata" in self.show else ""),
             ("input", attempt.input),
             *(("expected_output", answer) for answer in answers),
             ("actual_output", "\n\n".join(filter(None, output))),
+            *((name, parts.part(attempt, name)) for name in details),
             ("evidence", evidence_text(attempt.earlier) if "evidence" in self.show else ""),
         )
         if len(answers) > 1 and "expected_output" in self.show:
@@ -130,11 +141,19 @@ class Criteria(Graded):
             {"role": "user", "content": f"Grade this case.\n\n{case}"},
         ]
 
+    def _with_columns(self, names: Sequence[str]) -> tuple[str, ...]:
+        columns = [parts.COLUMN + column for column in self.metadata_columns] or ["metadata"]
+        return tuple(each for name in names for each in (columns if name == "metadata" else [name]))
+
+    def _metadata(self, attempt: Attempt) -> str:
+        chosen = {name: parts.part(attempt, parts.COLUMN + name) for name in self.metadata_columns}
+        return parts.named_values(chosen or attempt.metadata)
+
     def _instructions(self) -> str:
         steps = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
         bands = [f"- {b.min_score:g} to {b.max_score:g}: {b.description}" for b in self.rubric]
         examples = [self._example(number, e) for number, e in enumerate(self.examples, 1)]
-        parts = [
+        paragraphs = [
             f"You grade the output of an AI system. {DATA_WARNING}",
             f"Criteria:\n{self.criteria.strip()}",
             "\n".join(["Work through these steps:", *steps]) if steps else "",
@@ -142,7 +161,7 @@ class Criteria(Graded):
             *examples,
             _REPLY_FORMAT,
         ]
-        return "\n\n".join(filter(None, parts))
+        return "\n\n".join(filter(None, paragraphs))
 
     def _example(self, number: int, example: Example) -> str:
         case = self._shown(

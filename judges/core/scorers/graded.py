@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar
 
@@ -10,11 +11,13 @@ from pydantic import Field
 from judges.core import refusals
 from judges.core.attempt import Attempt
 from judges.core.errors import BadDatabase
-from judges.core.fields import Score
+from judges.core.fields import Paragraph, Score
 from judges.core.judge import Judge, Services
+from judges.core.llm import parts
 from judges.core.llm.errors import ModelError
-from judges.core.llm.reading import Reading, Unreadable, read
-from judges.core.llm.scales import Grade, Scale
+from judges.core.llm.prompts import DATA_WARNING, fenced
+from judges.core.llm.reading import Unreadable, read
+from judges.core.llm.scales import Grade, Percentage, Scale
 from judges.core.outcome import Basis, Call, Fault, Outcome, abstain, decide, faulted
 
 NO_GRADER = (
@@ -27,28 +30,25 @@ EMPTY_OUTPUT = decide(False, Basis.OBSERVED, "The output is empty.")
 Messages = list[dict[str, str]]
 
 
-class Graded(Judge):
+class ModelJudge(Judge):
+    """A judge that sends one prompt to a model, and rules on its reply."""
+
     reply_schema: ClassVar[dict[str, Any] | None] = None
 
     model: str = Field("", description="An endpoint or a litellm id. Empty: the run's grader.")
-    threshold: Score = Field(0.5, description="The lowest score that passes, from 0 to 1.")
     temperature: float | None = Field(
         0, ge=0, le=2, description="Empty leaves the provider's default."
     )
     timeout: float = Field(120, gt=0, le=3600, description="Seconds allowed for each request.")
 
     @property
-    @abstractmethod
-    def scale(self) -> Scale: ...
+    def shown(self) -> tuple[str, ...]:
+        """The names of the parts that the grader sees, as in `parts.PARTS`."""
+        return ("input", "actual_output")
 
-    @property
-    @abstractmethod
-    def task(self) -> str:
-        """The user's own words in the prompt."""
-
-    @abstractmethod
     def lacks(self, attempt: Attempt) -> str:
         """The name of something that the prompt needs and the case does not have, if any."""
+        return ""
 
     @abstractmethod
     def messages(self, attempt: Attempt, schema: str = "") -> Messages:
@@ -60,13 +60,23 @@ class Graded(Judge):
     def most_calls(self) -> Counter[str]:
         return Counter([self.model])
 
-    async def assess(self, attempt: Attempt, services: Services) -> Outcome:
-        if not attempt.output.strip():
+    def without_asking(self, attempt: Attempt) -> Outcome | None:
+        """The outcome of a case about which there is nothing to ask a grader."""
+        if parts.is_empty(attempt, self.shown):
             return EMPTY_OUTPUT
         if failure := refusals.failure_among(attempt.earlier):
             return failure
         if lacking := self.lacks(attempt):
             return abstain(f"This judge needs the case's {lacking}, and it has none.")
+        return None
+
+    @abstractmethod
+    def ruling(self, call: Call, attempt: Attempt) -> Outcome:
+        """What the grader's reply decides. Raises Unreadable."""
+
+    async def assess(self, attempt: Attempt, services: Services) -> Outcome:
+        if outcome := self.without_asking(attempt):
+            return outcome
         if not (model := self.model or services.grader):
             return abstain(NO_GRADER, reusable=False)
         try:
@@ -75,12 +85,11 @@ class Graded(Judge):
             return faulted(error.fault, str(error))
 
         @cache  # Both the reply cache and the verdict ask about a reply.
-        def reading(reply: str | None, finish_reason: str | None) -> Reading | Unreadable:
-            call = Call(model, messages, reply, finish_reason)
+        def ruling(reply: str | None, finish_reason: str | None) -> Outcome:
             try:
-                return read(call, self.scale, attempt.output, self.task)
+                return self.ruling(Call(model, messages, reply, finish_reason), attempt)
             except Unreadable as cause:
-                return cause
+                return faulted(Fault.UNREADABLE, f"The grader's reply could not be read: {cause}.")
 
         try:
             call = await services.models.complete(
@@ -90,24 +99,40 @@ class Graded(Judge):
                 timeout=self.timeout,
                 trial=attempt.trial,
                 schema=self.reply_schema,
-                usable=lambda call: isinstance(reading(call.reply, call.finish_reason), Reading),
+                usable=lambda call: not ruling(call.reply, call.finish_reason).fault,
             )
         except ModelError as error:
-            return faulted(error.fault, str(error), **_recorded(error.call))
-        return self._outcome(reading(call.reply, call.finish_reason), call)
+            return _with_call(faulted(error.fault, str(error)), error.call)
+        return _with_call(ruling(call.reply, call.finish_reason), call)
 
-    def _outcome(self, reading: Reading | Unreadable, call: Call) -> Outcome:
-        if isinstance(reading, Unreadable):
-            cause = f"The grader's reply could not be read: {reading}."
-            return faulted(Fault.UNREADABLE, cause, **_recorded(call))
-        grade = reading.grade
+
+class Graded(ModelJudge):
+    """A judge whose grader gives a score, which must reach a threshold."""
+
+    threshold: Score = Field(0.5, description="The lowest score that passes, from 0 to 1.")
+
+    @property
+    def scale(self) -> Scale:
+        return Percentage()
+
+    @property
+    def task(self) -> str:
+        """The user's own words in the prompt."""
+        return ""
+
+    def ruling(self, call: Call, attempt: Attempt) -> Outcome:
+        reading = read(call, self.scale, attempt.output, self.task)
+        return self.scored(reading.grade, reading.reason)
+
+    def scored(self, grade: Grade, reason: str, **details: Any) -> Outcome:
         return decide(
             grade.score >= self.threshold,
             Basis.JUDGED,
-            reading.reason,
+            reason,
             score=grade.score,
             category=grade.category,
-            **_recorded(call, ("near-threshold",) if self._is_close(grade) else ()),
+            flags=("near-threshold",) if self._is_close(grade) else (),
+            **details,
         )
 
     def _is_close(self, grade: Grade) -> bool:
@@ -115,5 +140,30 @@ class Graded(Judge):
         return grade.category is None and 0 < grade.score < 1 and distance <= NEAR_THRESHOLD
 
 
-def _recorded(call: Call, flags: tuple[str, ...] = ()) -> dict[str, Any]:
-    return {"call": call, "flags": (*flags, "scripted") if call.scripted else flags}
+class FixedPrompt(ModelJudge):
+    """A judge that asks one question of its own, and reads one JSON object in reply."""
+
+    question: ClassVar[str]
+    reply_form: ClassVar[str]
+
+    guidance: Paragraph = Field("", description="Your own rules, added to the grader's task.")
+
+    @abstractmethod
+    def sections(self, attempt: Attempt) -> list[tuple[str, str]]:
+        """The case, as `fenced` takes it."""
+
+    def messages(self, attempt: Attempt, schema: str = "") -> Messages:
+        instructions = (
+            f"You grade the output of an AI system. {DATA_WARNING}",
+            self.question,
+            self.guidance.strip(),
+            f"Reply with one JSON object and nothing else: {self.reply_form}",
+        )
+        return [
+            {"role": "system", "content": "\n\n".join(filter(None, instructions))},
+            {"role": "user", "content": f"Grade this case.\n\n{fenced(self.sections(attempt))}"},
+        ]
+
+
+def _with_call(outcome: Outcome, call: Call) -> Outcome:
+    return replace(outcome, call=call, flags=outcome.flags + ("scripted",) * call.scripted)

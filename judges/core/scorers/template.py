@@ -6,25 +6,34 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from judges.core import expected
 from judges.core.attempt import Attempt
 from judges.core.fields import OneLine, Text
+from judges.core.llm import parts
 from judges.core.llm.prompts import DATA_WARNING, safe_tag
 from judges.core.llm.scales import Boolean, Categorical, Discrete, Percentage, Scale, plain
 from judges.core.scorers.graded import Graded, Messages
 
+# The part that each variable stands for.
 _VARIABLES = {
-    "input": "input",
-    "output": "output",
-    "expected": "expected",
-    "context": "context",
+    **{name: name for name in parts.PARTS},
+    "output": "actual_output",
+    "expected": "expected_output",
     "row.evaluated_model_input": "input",
-    "row.evaluated_model_output": "output",
-    "row.evaluated_model_gold_answer": "expected",
+    "row.evaluated_model_output": "actual_output",
+    "row.evaluated_model_gold_answer": "expected_output",
     "row.evaluated_model_retrieved_context": "context",
 }
-_VARIABLE = re.compile(r"\{([A-Za-z_][\w.]*)\}")
+_KNOWN = (
+    "{input}, {output}, {expected}, {context}, {contexts}, {output_sql}, {output_rows}, "
+    "{tool_calls}, {messages}, {cost}, {tokens}, {latency}, {metadata} and {metadata.COLUMN}"
+)
+_ALWAYS_GIVEN = ("input", "actual_output", "tool_calls", "messages")
+_VARIABLE = re.compile(r"\{(metadata\.[^{}\n]+|[A-Za-z_][\w.]*)\}")
 _FENCED_VARIABLE = re.compile(rf"<(?P<tag>\w+)>(?P<inside>\s*{_VARIABLE.pattern}\s*)</(?P=tag)>")
+
+
+def _part_of(variable: str) -> str:
+    return _VARIABLES.get(variable, variable)
 
 
 class Template(Graded):
@@ -32,7 +41,7 @@ class Template(Graded):
 
     kind: str = "template"
     prompt: Text = Field(
-        description="May use {input}, {output}, {expected} and {context}. Other braces are text.",
+        description=f"May use {_KNOWN}. Other braces are text.",
         json_schema_extra={"rows": 12},
     )
     output_type: Literal["boolean", "discrete", "categorical", "percentage"] = Field(
@@ -48,11 +57,10 @@ class Template(Graded):
     @classmethod
     def _knows_its_variables(cls, prompt: str) -> str:
         names = _VARIABLE.findall(prompt)
-        known = "{input}, {output}, {expected} and {context}"
-        if unknown := [name for name in names if name not in _VARIABLES]:
-            raise ValueError(f"Unknown variable {{{unknown[0]}}}. The variables are {known}")
+        if unknown := [n for n in names if n not in _VARIABLES and not n.startswith(parts.COLUMN)]:
+            raise ValueError(f"Unknown variable {{{unknown[0]}}}. The variables are {_KNOWN}")
         if not names:
-            raise ValueError(f"The grader would see nothing of the case. Use some of {known}")
+            raise ValueError(f"The grader would see nothing of the case. Use some of {_KNOWN}")
         return prompt
 
     @model_validator(mode="after")
@@ -80,19 +88,17 @@ class Template(Graded):
     def task(self) -> str:
         return self.prompt
 
+    @cached_property
+    def shown(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(_part_of, _VARIABLE.findall(self.prompt))))
+
     def lacks(self, attempt: Attempt) -> str:
-        used = {_VARIABLES[name] for name in _VARIABLE.findall(self.prompt)}
-        if "expected" in used and not expected.display(attempt.expected):
-            return "expected answer"
-        return "context" if "context" in used and not attempt.context.strip() else ""
+        return parts.first_lacking(attempt, (n for n in self.shown if n not in _ALWAYS_GIVEN))
 
     def messages(self, attempt: Attempt, schema: str = "") -> Messages:
-        values = {
-            "input": attempt.input,
-            "output": attempt.output,
-            "expected": expected.display(attempt.expected),
-            "context": attempt.context,
-        }
+        # A renamed tag is made from these four, used or not, and cached replies hang on its name.
+        names = ("input", "actual_output", "expected_output", "context", *self.shown)
+        values = {name: parts.part(attempt, name) for name in names}
 
         def unbreakable(fence: re.Match[str]) -> str:
             tag = safe_tag(fence["tag"], values.values())
@@ -101,7 +107,7 @@ class Template(Graded):
         prompt = _FENCED_VARIABLE.sub(unbreakable, self.prompt)
         return [
             {"role": "system", "content": self._instructions()},
-            {"role": "user", "content": _VARIABLE.sub(lambda m: values[_VARIABLES[m[1]]], prompt)},
+            {"role": "user", "content": _VARIABLE.sub(lambda m: values[_part_of(m[1])], prompt)},
         ]
 
     def _instructions(self) -> str:

@@ -14,9 +14,12 @@ from judges.core import registry
 from judges.core.attempt import Attempt
 from judges.core.errors import BadInput
 from judges.core.judge import Judge
+from judges.core.llm.parts import COLUMN
 from judges.core.outcome import abstain
+from judges.core.output import Output
+from judges.core.recorded import recorded_from
 from judges.core.scorers.combination import Combination
-from judges.core.scorers.graded import Graded, Messages
+from judges.core.scorers.graded import Messages, ModelJudge
 from judges.library import catalog, definitions, drafts
 from judges.library.admin.form import JudgeForm
 from judges.library.admin.pages import judge_page, posted_version, stored_judge
@@ -24,14 +27,16 @@ from judges.library.definitions import Definition
 from judges.library.differences import differences
 from judges.library.models import Draft, Endpoint, JudgeVersion
 
-# The case that a preview of the prompt is made from.
-_PLACEHOLDERS = Attempt(
-    input="‹the case's input›",
-    output="‹the output being graded›",
-    expected="‹the expected answer›",
-    context="‹the case's context›",
-    earlier=(abstain("‹the rows and counterexample from earlier steps›", flags=("placeholder",)),),
-)
+# What stands for each of an output's details in a preview of the prompt.
+_DETAILS: dict[str, Any] = {
+    "contexts": ["‹a passage that was retrieved›", "‹the next passage›"],
+    "output_sql": "‹the output's query›",
+    "output_rows": recorded_from([{"‹column›": "‹value›"}]),
+    "tool_calls": [{"name": "‹tool›", "arguments": "‹its arguments›", "result": "‹its result›"}],
+    "cost": "‹the cost›",
+    "tokens": "‹the tokens›",
+    "latency": "‹the latency›",
+}
 
 
 def add(request: HttpRequest) -> HttpResponse:
@@ -178,11 +183,27 @@ def _prompts(definition: Definition | None) -> list[Any] | None:
 
 def _prompts_of(judge: Judge) -> Iterator[tuple[str, Messages]]:
     """Each prompt that the judge would send, with the name of the member that sends it."""
-    if isinstance(judge, Graded):
-        yield judge.name, judge.messages(_PLACEHOLDERS, "‹the database's schema›")
+    if isinstance(judge, ModelJudge):
+        yield judge.name, judge.messages(_placeholders(judge.shown), "‹the database's schema›")
     elif isinstance(judge, Combination):
         for member in judge.judges:
             yield from _prompts_of(member)
+
+
+def _placeholders(shown: tuple[str, ...]) -> Attempt:
+    """A case that has these parts, each a few words that say what would stand there."""
+    columns = [name.removeprefix(COLUMN) for name in shown if name.startswith(COLUMN)]
+    details = {name: value for name, value in _DETAILS.items() if name in shown}
+    own_context = "‹the case's context›"
+    return Attempt(
+        input="‹the case's input›",
+        output="‹the output being graded›",
+        expected="‹the expected answer›",
+        context=own_context if "contexts" in shown else f"‹the output's passages› or {own_context}",
+        metadata={name: f"‹the case's {name}›" for name in columns} or {"‹column›": "‹its value›"},
+        earlier=(abstain("‹the rows and counterexample from earlier steps›", flags=("shown",)),),
+        answer=Output.stored("", details),
+    )
 
 
 def _about(kind: str) -> str:
