@@ -18,6 +18,17 @@ Finder = Callable[[str], Definition | str]
 
 MAX_STEPS = 100
 MAX_NAME = 100
+# The kinds that ask a model about one output, each with its default threshold if it has one.
+GRADED_KINDS = {
+    "criteria": 0.5,
+    "template": 0.5,
+    "faithfulness": 1.0,
+    "context-relevance": 0.5,
+    "context-recall": 1.0,
+    "answer-relevance": None,
+    "refusal": None,
+    "goal-reached": None,
+}
 
 
 def members(definition: Definition) -> list[Any]:

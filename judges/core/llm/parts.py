@@ -8,7 +8,7 @@ import orjson
 
 from judges.core import expected
 from judges.core.attempt import Attempt
-from judges.core.conversation import Turn, content_text, turns
+from judges.core.conversation import Turn, call_in_words, content_text, turns
 from judges.core.llm.prompts import fenced
 from judges.core.recorded import in_words
 
@@ -83,10 +83,6 @@ def transcript(said: Iterable[Turn]) -> str:
     return fenced(sections)
 
 
-def call_text(call: dict[str, Any]) -> str:
-    return f"{call['name']}({_text(call['arguments'])})"
-
-
 def named_values(values: dict[str, Any]) -> str:
     """A line for each. A text of several lines is quoted, so that it cannot add a value."""
     texts = ((name, _text(value)) for name, value in values.items())
@@ -100,7 +96,7 @@ def _one_line(text: str) -> str:
 def _call_sections(calls: list[dict[str, Any]]) -> list[tuple[str, str]]:
     sections = []
     for call in calls:
-        sections.append(("call", call_text(call)))
+        sections.append(("call", call_in_words(call)))
         if "result" in call:
             sections.append(("result", content_text(call["result"])))
     return sections

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from judges.core import expected
 from judges.core.attempt import Attempt
-from judges.core.conversation import content_text
+from judges.core.conversation import call_in_words, content_text
 from judges.core.fields import Score
 from judges.core.llm import parts
 from judges.core.llm.prompts import object_schema
@@ -216,7 +216,7 @@ def _sources(attempt: Attempt) -> list[Source]:
     sources = _passages(attempt)
     for call in attempt.answer.tool_calls:
         if result := content_text(call.get("result")):
-            text = f"{parts.call_text(call)} returned:\n{result}"
+            text = f"{call_in_words(call)} returned:\n{result}"
             sources.append(Source(f"the result of {call['name']}", text))
     if (rows := parts.part(attempt, "output_rows")) and rows != attempt.output:
         sources.append(Source("the query's result", rows))

@@ -113,7 +113,10 @@ def threshold_of(spec: dict[str, Any]) -> float | None:
     """The threshold of a model-graded judge, or of the only such step in a cascade."""
     graded = graded_parts(spec)
     twisted = any(part.get("negate") or part["kind"] == "panel" for part in definitions.parts(spec))
-    return float(graded[0].get("threshold", 0.5)) if len(graded) == 1 and not twisted else None
+    if len(graded) != 1 or twisted:
+        return None
+    threshold = graded[0].get("threshold", definitions.GRADED_KINDS[graded[0]["kind"]])
+    return None if threshold is None else float(threshold)
 
 
 def _between(below: float, above: float) -> float:

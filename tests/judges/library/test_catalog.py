@@ -4,7 +4,8 @@ import pytest
 
 from judges.core import registry
 from judges.core.errors import BadInput
-from judges.library import catalog, endpoints, files
+from judges.core.scorers.graded import FixedPrompt, Graded
+from judges.library import catalog, definitions, endpoints, files
 from judges.library.models import Endpoint, Judge, JudgeVersion
 from tests.support.models import judged
 
@@ -67,6 +68,25 @@ def test_an_upgrade_changes_only_what_nobody_edited(ship):
         limits = [catalog.resolve(name).spec["max"] for name in ("brief", "other", "mine")]
         assert limits == [1, limit, 10]
     assert catalog.find("brief").origin == "Built in, edited"
+
+
+def test_a_new_built_in_leaves_a_judge_of_its_name_alone(ship):
+    admins, from_a_run = catalog.save(BRIEF), catalog.resolve(BRIEF | {"name": "short"}).version
+    for limit in (20, 30):
+        ship(BRIEF | {"max": limit}, BRIEF | {"name": "short", "max": limit})
+        assert [catalog.find(name).latest for name in ("brief", "short")] == [admins, from_a_run]
+        assert catalog.resolve("short (built in)").spec["max"] == limit
+    origins = [catalog.find(name).origin for name in ("brief", "brief (built in)")]
+    assert origins == ["Your own", "Built in"]
+
+
+def test_reports_know_each_graded_kind_and_its_threshold():
+    classes = {kind: registry.kind_class(kind) for kind in registry.kinds()}
+    assert {
+        kind: cls.model_fields["threshold"].default if issubclass(cls, Graded) else None
+        for kind, cls in classes.items()
+        if issubclass(cls, Graded | FixedPrompt)
+    } == definitions.GRADED_KINDS
 
 
 def test_a_judge_that_comes_with_a_run_never_replaces_the_librarys(editor):

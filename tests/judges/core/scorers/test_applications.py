@@ -162,7 +162,7 @@ def test_a_conversation_is_read_whole_with_its_goal(ask, endpoint):
     outcome = ask("goal-reached", {"reached": True}, None, details, metadata=metadata)
     assert (outcome.verdict, outcome.doubted) == ("pass", False)
     prompt = endpoint.requests[0].prompt
-    assert (prompt.count("look({})"), prompt.count("Reply 199.")) == (200, 1)
+    assert (prompt.count("look()"), prompt.count("Reply 199.")) == (200, 1)
     assert "<goal>\nRebook\n" in prompt
     assert "leak" not in prompt
 

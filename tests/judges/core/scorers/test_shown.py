@@ -40,7 +40,7 @@ def case_shown(spec, answer=WHOLE, **case):
         ("contexts", '<passage number="1">\nOne.\n</passage>'),
         ("output_sql", "SELECT 7"),
         ("output_rows", "41"),
-        ("tool_calls", '<call>\nget_order({"id":7})\n</call>\n\n<result>\nshipped\n</result>'),
+        ("tool_calls", "<call>\nget_order(id=7)\n</call>\n\n<result>\nshipped\n</result>"),
         ("messages", 'shipped\n</result>\n\n<turn role="assistant">\nIt has shipped.\n</turn>'),
         ("cost", "0.25 US dollars"),
         ("tokens", "90"),
@@ -100,7 +100,7 @@ def test_a_blank_text_fails_unless_the_grader_sees_what_was_done():
 def test_a_transcript_is_made_for_an_output_without_messages():
     answer = Output("Done.", tool_calls=[{"name": "refund", "result": "ok"}])
     shown = case_shown({"prompt": "{messages}"}, answer)
-    assert re.sub("<.*>", "", shown).split() == ["Q", "refund({})", "ok", "Done."]
+    assert re.sub("<.*>", "", shown).split() == ["Q", "refund()", "ok", "Done."]
 
 
 def test_no_text_can_open_or_close_a_place_in_a_prompt():
