@@ -1,14 +1,14 @@
 """Finding the judges' verdicts that people have ruled on, and keeping them past their runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, OuterRef, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from runs.results.models import Judgement, Run, RunJudge
 from runs.review import audits, history
-from runs.review.models import Entry, Implication, KeptVerdict
+from runs.review.models import CaseVerdict, Entry, Implication, KeptVerdict, Label
 from runs.suites import bulk
 
 # A run counts as labelled whole although a few of its cases were skipped.
@@ -37,6 +37,68 @@ def implied_subjects() -> QuerySet[Any]:
     return _implications().values("subject")
 
 
+class WholeCase(NamedTuple):
+    """A standing verdict on a whole case. `subject` and `run` are where it was given."""
+
+    entry: int
+    subject: str
+    verdict: str
+    run: int | None
+    random: bool | None
+
+
+def implied_for(judges: Collection[str]) -> dict[str, WholeCase]:
+    """By their own subjects, the latest verdicts on whole cases that measure these judges."""
+    *said, subjects = bulk.columns(
+        _implications().filter(judge__in=judges),
+        "entry", "entry__subject", "entry__verdict", "entry__run", "entry__whole_case__random",
+        "subject",
+    )  # fmt: skip
+    pairs = zip(map(WholeCase._make, zip(*said, strict=True)), subjects, strict=True)
+    return {subject: each for each, subject in sorted(pairs, key=lambda pair: pair[0].entry)}
+
+
+def blind_subjects() -> set[str]:
+    """The subjects whose standing decision was made with no verdict in view."""
+    return set(*bulk.columns(Label.objects.filter(entry__standing__isnull=False), "subject"))
+
+
+class LabelledResult(NamedTuple):
+    """A stored result whose whole case the `entry` passed or failed."""
+
+    entry: int
+    result: int
+    verdict: str
+
+
+def labelled_results(runs: QuerySet[Run]) -> list[LabelledResult]:
+    """Each case and output of these runs with a verdict on the whole, once, oldest label first.
+
+    The result is one that the decision applies to, in the run where it was made if that is stored.
+    """
+    standing = CaseVerdict.objects.filter(entry__standing__isnull=False)
+    names = ("entry", "entry__subject", "entry__verdict", "entry__run", "key")
+    said = sorted(zip(*bulk.columns(standing, *names), strict=True))
+    uses = set(RunJudge.objects.filter(run__in=runs).values_list("pk", flat=True))
+    shown = Judgement.objects.filter(
+        Q(subject__in=standing.values("entry__subject")) | Q(subject__in=implied_subjects())
+    )
+    places = defaultdict(list)
+    for subject, *place in zip(
+        *bulk.columns(shown, "subject", "judge", "judge__run", "result"), strict=True
+    ):
+        places[subject].append(place)
+    implied = defaultdict(list)
+    for entry, subject in zip(*bulk.columns(_implications(), "entry", "subject"), strict=True):
+        implied[entry] += places[subject]
+    found = {}
+    for entry, subject, verdict, origin, key in said:
+        if any(use in uses for use, *_ in places[subject] + implied[entry]):
+            _, result = min((run != origin, pk) for _, run, pk in places[subject] or implied[entry])
+            found[key] = LabelledResult(entry, result, verdict)
+    return sorted(found.values())
+
+
 def rulings(subjects: Collection[str]) -> dict[str, Entry]:
     """The decision that a judge is measured against on each of these subjects that has one."""
     found = history.standing(subjects)
@@ -62,11 +124,21 @@ def labelled_whole(uses: Collection[int]) -> set[str]:
     return set(*bulk.columns(Judgement.objects.filter(judge__in=whole), "subject"))
 
 
+def runs_labelled_whole(runs: QuerySet[Run]) -> set[int]:
+    """The ids of those in which people have decided all or nearly all of the cases."""
+    rows = runs.filter(tryout_of=None).values_list("pk", "total", "tally__bases__human")
+    return {pk for pk, total, human in rows if (human or 0) >= NEARLY_ALL * total}
+
+
 def keep_labelled(run: Run) -> None:
     """Copy what the judges' figures need from a run that is about to be deleted."""
     judges = run.judges.exclude(version=None).values_list("pk", "version", "name")
     uses = {pk: {"version_id": version, "judge": name} for pk, version, name in judges}
-    random = labelled_whole(uses).union(audits.drawn_subjects(run))
+    drawn = audits.drawn_subjects(run)
+    random, said_here = labelled_whole(uses).union(drawn), Entry.objects.filter(run=run)
+    if not runs_labelled_whole(Run.objects.filter(pk=run.pk)):
+        said_here = said_here.filter(subject__in=bulk.among(drawn))
+    CaseVerdict.objects.filter(entry__in=said_here).update(random=True)
     copied = ("subject", "step", "machine_verdict", "machine_basis", "machine_score", "explanation")
     for verdicts in (decided_verdicts(), implied_verdicts()):
         for batch in bulk.batches(list(verdicts.filter(use__in=uses).values_list("pk", flat=True))):

@@ -1,11 +1,14 @@
 """What people said, and when. It is kept by subject, so it outlives retries and deleted runs."""
 
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 
 from judges.library.models import JudgeVersion
 from runs.accounts.models import User
 from runs.results.models import Run
+from runs.suites.models import Suite
 
 COMMAND_LINE = "The command line"
 
@@ -105,14 +108,72 @@ class Label(models.Model):
     entry = models.OneToOneField(Entry, models.PROTECT, related_name="+")
 
 
-class Implication(models.Model):
-    """Another required judge's verdict on a case that `entry` passed or failed as a whole.
+class CaseVerdict(models.Model):
+    """Marks an entry that passed or failed a whole case, and not only one judge of several.
 
-    That verdict was not overridden, but its judge is measured against the entry while it stands.
+    `key` stands for the case's content and the output. `case`, `database` and `judge` are the
+    parts of the entry's subject, and `answer` is the id that the output was stored under. `random`
+    is set when the run is deleted, if nobody chose the case for labelling.
     """
 
-    subject = models.CharField(max_length=32)
+    entry = models.OneToOneField(Entry, models.PROTECT, related_name="whole_case")
+    key = models.CharField(max_length=32, db_index=True)
+    case = models.CharField(max_length=32, db_index=True)
+    database = models.TextField(blank=True)
+    judge = models.CharField(max_length=200)
+    answer = models.BigIntegerField()
+    random = models.BooleanField(db_default=False)
+
+
+class Implication(models.Model):
+    """Another judge's subject for a case and output that `entry` passed or failed as a whole.
+
+    Its verdict is not overridden, but the judge is measured against the entry while that stands.
+    """
+
+    subject = models.CharField(max_length=32, db_index=True)
+    judge = models.CharField(max_length=200, db_default="")
     entry = models.ForeignKey(Entry, models.PROTECT, related_name="+")
+
+    class Meta:
+        # A judge's labels, without reading the table.
+        indexes = [models.Index(fields=["judge", "entry", "subject"], name="implied_for_judge")]
+
+
+class Drafting(models.Model):
+    """One round in which a grader drafts a criteria judge from a suite's labels, or improves one.
+
+    `questions` are the inputs of all the cases that this round and those before it drafted from.
+    `criteria`, `steps` and `show` are the draft. `tried` has its verdicts on labelled cases, as
+    `runs.review.drafting.Tried`, and is null until the round is done. `cost` is in US dollars.
+    """
+
+    suite = models.ForeignKey(Suite, models.CASCADE, related_name="+")
+    previous = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+    grader = models.CharField(max_length=1000)
+    questions = models.JSONField(default=list)
+    criteria = models.TextField(blank=True)
+    steps = models.JSONField(default=list)
+    show = models.JSONField(default=list)
+    tried = models.JSONField(null=True)
+    cost = models.FloatField(null=True)
+    published = models.ForeignKey(JudgeVersion, models.SET_NULL, null=True, related_name="+")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    created = models.DateTimeField(auto_now_add=True)
+
+    def get_absolute_url(self) -> str:
+        return f"/judges/drafts/{self.pk}/"
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {
+            "kind": "criteria",
+            "criteria": self.criteria,
+            "steps": self.steps,
+            "show": self.show,
+        }
 
 
 class Opinion(models.Model):

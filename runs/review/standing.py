@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from judges.core.outcome import Verdict
+from judges.core.outcome import NO_JUDGE, Verdict
 from runs.results import record
 from runs.results.models import Decision
 from runs.results.writing import writing
-from runs.review import history, opinions
-from runs.review.models import Action, Entry, Implication, Label, Origin, Standing
+from runs.review import history, opinions, whole_cases
+from runs.review.models import Action, Entry, Label, Origin, Standing
 from runs.review.submission import Submission
 from runs.review.targets import Target, deciding, named
 from runs.suites import bulk
@@ -17,7 +17,8 @@ from runs.suites import bulk
 class Change(NamedTuple):
     """A person's verdict in place of one judge's.
 
-    If they passed or failed the whole case, `implied` has its other required judges' verdicts.
+    If they passed or failed the whole case, `implied` has its other required judges' verdicts, and
+    the first of its changes is marked `whole`.
     """
 
     target: Target
@@ -25,18 +26,21 @@ class Change(NamedTuple):
     score: float | None = None
     reason: str = ""
     implied: Sequence[Target] = ()
+    whole: bool = False
 
 
 def changes_to(
     case: Sequence[Target], verdict: Verdict, judge: str, *, blind: bool
 ) -> list[Change]:
     """The changes to judges' verdicts that give this one to `judge`, or else to the whole case."""
+    whole = verdict in opinions.DECIDED
     if judge:
-        return [Change(target, verdict) for target in named(case, judge)]
+        targets = named(case, judge)
+        return [Change(target, verdict, whole=whole and len(case) == 1) for target in targets]
     first, *others = overridden = deciding(case, verdict, blind=blind)
     rest = [each for each in case if each.required and each not in overridden]
-    implied = rest if verdict in opinions.DECIDED else []
-    return [Change(first, verdict, implied=implied), *(Change(each, verdict) for each in others)]
+    change = Change(first, verdict, implied=rest if whole else [], whole=whole)
+    return [change, *(Change(each, verdict) for each in others)]
 
 
 @writing()
@@ -59,13 +63,16 @@ def store_decisions(changes: Iterable[Change], submission: Submission) -> list[E
     )
     decisions = [entry for entry in entries if entry.action == Action.DECIDE]
     _stand(decisions)
-    Implication.objects.bulk_create(
-        Implication(subject=target.subject, entry=entry)
-        for entry in decisions
-        for target in by_subject[entry.subject].implied
+    whole_cases.add(
+        {
+            (change.target.result, entry.subject): [entry.pk]
+            for entry in decisions
+            if (change := by_subject[entry.subject]).whole
+        }
     )
+    blind = (entry for entry in entries if source.gives_labels or _saw_no_verdict(entry))
+    Label.objects.bulk_create(Label(subject=entry.subject, entry=entry) for entry in blind)
     if source.gives_labels:
-        Label.objects.bulk_create(Label(subject=entry.subject, entry=entry) for entry in entries)
         opinions.add([each for each in entries if each.action == Action.SECOND], submission.author)
     return entries
 
@@ -85,16 +92,21 @@ def take_back(undone: Mapping[Entry, Target], submission: Submission) -> list[En
     if withdrawn := [entry.subject for entry in decisions if not entry.previous_id]:
         Standing.objects.filter(subject__in=bulk.among(withdrawn)).delete()
         record.withdraw(withdrawn)
-    labels = [entry.pk for entry in undone if Origin(entry.source).gives_labels]
-    Label.objects.filter(entry__in=bulk.among(labels)).delete()
+    Label.objects.filter(entry__in=bulk.among(entry.pk for entry in undone)).delete()
     opinions.take_back(list(undone))
     return Entry.objects.bulk_create(entries)
+
+
+def _saw_no_verdict(entry: Entry) -> bool:
+    """Whether it was made in a run with no judge, on a case that nobody else had labelled."""
+    previous = entry.previous
+    return entry.judge == NO_JUDGE and (not previous or previous.author_name == entry.author_name)
 
 
 def _revised(changes: Iterable[Change], before: Mapping[str, Entry]) -> dict[str, Change]:
     """Where one decision overrode several judges of a case, its reversal does so too."""
     return {
-        target.subject: change._replace(target=target, implied=())
+        target.subject: change._replace(target=target, implied=(), whole=False)
         for change in changes
         for target in change.implied
         if (old := before.get(target.subject)) and (own := before.get(change.target.subject))

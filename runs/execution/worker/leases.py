@@ -15,6 +15,7 @@ from runs.results.create import store_answers
 from runs.results.models import Result, Run, State
 from runs.results.record import NewJudgement, record
 from runs.results.writing import writing
+from runs.review import whole_cases
 from runs.solvers.answer import NewAnswer
 from runs.suites import bulk
 
@@ -113,3 +114,4 @@ def _write(
         counted.update(unanswered=F("unanswered") - len(answered))
     if scored := [each for pk in results for each in verdicts.get(pk, ())]:
         record(scored)
+        whole_cases.imply({each.result for each in scored})

@@ -1,11 +1,12 @@
 """The cases that both a judge and a person have decided.
 
+A person's verdict on a whole case measures every judge that has scored its output, in any run.
 A judge's cases include those that it decided as a step of a cascade, and those of deleted runs. A
 case with the same output in several runs counts once, with the judge's latest verdict.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,12 +19,17 @@ from judges.library.models import Judge, JudgeVersion
 from runs.results.index.cache import cached, identity
 from runs.results.models import Decision, Judgement, Run, RunJudge
 from runs.review import audits
+from runs.review.drafting import drafted_from
 from runs.review.labelled import (
+    WholeCase,
+    blind_subjects,
     decided_verdicts,
+    implied_for,
     implied_subjects,
     implied_verdicts,
     labelled_whole,
     rulings,
+    runs_labelled_whole,
 )
 from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED
@@ -53,9 +59,11 @@ _LABELLED = (
 
 
 class Grading(NamedTuple):
-    """A version's labelled cases under one grader, and how many are left out as its examples.
+    """A version's labelled cases under one grader.
 
-    `random` cases were drawn by an audit, or are from a run that people labelled whole.
+    `random` cases were drawn by an audit, or are from a run that people labelled whole. `blind`
+    holds the subjects that were labelled with no verdict in view. `examples` and `drafted` count
+    the cases that are left out, as the version has them as examples or was drafted from them.
     """
 
     grader: str
@@ -63,6 +71,8 @@ class Grading(NamedTuple):
     random: list[Labelled]
     picked: list[Labelled]
     examples: int
+    drafted: int = 0
+    blind: Set[str] = frozenset()
 
     @property
     def id(self) -> str:
@@ -83,11 +93,16 @@ class _Use(NamedTuple):
     scripted: bool
 
 
-def gradings(version: JudgeVersion) -> list[Grading]:
-    """One for each grader that it ran with, the most labelled first."""
+def gradings(version: JudgeVersion, only: Set[str] | None = None) -> list[Grading]:
+    """One for each grader that it ran with, the most labelled first, on `only` these subjects."""
     roles = _roles([version])
     uses, kept = _uses(roles), _kept(roles)
-    random = _random(uses, {each.name for each in uses.values()} | {each.judge for each in kept})
+    names = {each.name for each in uses.values()} | {each.judge for each in kept}
+    implied = implied_for(names)
+    random, blind = _random(uses, names, implied), blind_subjects()
+    blind |= {subject for subject, said in implied.items() if said.subject in blind}
+    questions = drafted_from(version.spec)
+    drafted = _asking(uses, questions) | {each.subject for each in kept if each.input in questions}
     examples = _examples(version.spec)
     as_examples = _example_subjects(uses, examples) if examples else set()
     as_examples |= {each.subject for each in kept if _is_example(each.input, each.output, examples)}
@@ -104,30 +119,35 @@ def gradings(version: JudgeVersion) -> list[Grading]:
         its_kept[grader(each.grader, each.scripted_grader)].append(each)
     listed = []
     for key in dict.fromkeys([*its_uses, *its_kept]):
-        if cases := _with_kept(_latest(its_uses[key]), its_kept[key]):
-            unseen = (
-                [case for case in cases if case.subject not in as_examples]
-                if as_examples
-                else cases
-            )
+        cases = _with_kept(_latest(its_uses[key], implied), its_kept[key])
+        if cases := cases if only is None else [case for case in cases if case.subject in only]:
+            new = _without(cases, drafted)
+            unseen = _without(new, as_examples)
             drawn = [case for case in unseen if case.subject in random]
-            picked = [case for case in unseen if case.subject not in random]
-            listed.append(Grading(*key, drawn, picked, len(cases) - len(unseen)))
+            left_out = len(new) - len(unseen), len(cases) - len(new)
+            listed.append(Grading(*key, drawn, _without(unseen, random), *left_out, blind))
     return sorted(listed, key=lambda grading: -grading.size)
 
 
+def _without(cases: list[Labelled], subjects: Set[str]) -> list[Labelled]:
+    return [case for case in cases if case.subject not in subjects] if subjects else cases
+
+
 def unseen_by(spec: Spec, judge: Judge) -> list[tuple[Labelled, int]]:
-    """The labelled cases in stored runs of a judge, but for the examples in this spec.
+    """The labelled cases in stored runs of a judge, but for those that this spec has seen.
 
     Each has the current version's verdict if there is one, and the number of the version that
     gave its verdict.
     """
     uses = _uses(_roles(list(judge.versions.order_by("number"))))
-    as_examples = _example_subjects(uses, _examples(spec))
+    seen = _example_subjects(uses, _examples(spec)) | _asking(uses, drafted_from(spec))
+    implied = implied_for({use.name for use in uses.values()})
     current = {pk: use for pk, use in uses.items() if use.version == judge.latest.number}
     earlier = {pk: use for pk, use in uses.items() if pk not in current}
-    cases = {case.subject: case for case in [*_latest(earlier), *_latest(current)]}
-    unseen = [case for case in sorted(cases.values()) if case.subject not in as_examples]
+    cases = {
+        case.subject: case for case in [*_latest(earlier, implied), *_latest(current, implied)]
+    }
+    unseen = _without(sorted(cases.values()), seen)
     verdicts = Judgement.objects.filter(pk__in=among(case.pk for case in unseen))
     use_of = dict(zip(*columns(verdicts, "pk", "judge"), strict=True))
     return [(case, uses[use_of[case.pk]].version) for case in unseen if case.pk in use_of]
@@ -158,7 +178,7 @@ def _uses(roles: dict[int, tuple[str, int]]) -> dict[int, _Use]:
     return {pk: _Use._make((*roles[version], *rest)) for pk, version, *rest in rows}
 
 
-def _latest(uses: dict[int, _Use]) -> list[Labelled]:
+def _latest(uses: dict[int, _Use], implied: Mapping[str, WholeCase]) -> list[Labelled]:
     """The newest of these uses' verdicts on each labelled subject, oldest first."""
     own = Q(use__in=[pk for pk, use in uses.items() if not use.step])
     for step in {use.step for use in uses.values()} - {""}:
@@ -171,8 +191,18 @@ def _latest(uses: dict[int, _Use]) -> list[Labelled]:
         last = decided_verdicts().filter(own).values("decision").annotate(last=Max("pk"))
         newest = Judgement.objects.filter(pk__in=last.values("last"), verdict__in=DECIDED)
         decided = map(Labelled._make, zip(*columns(newest, *_LABELLED), strict=True))
-    implied = implied_verdicts().filter(own).order_by("pk").values_list(*_LABELLED)
-    return sorted([*decided, *_ruled([*map(Labelled._make, implied)])])
+    cases = list(decided)
+    counted = {case.subject for case in cases}
+    rest = Judgement.objects.alias(use=F("judge") + 0).filter(own, decision=None)
+    rest = rest.filter(
+        subject__in=among(s for s, said in implied.items() if said.subject not in counted)
+    )
+    # On a live database one label can measure several of a judge's subjects, and counts once.
+    by_label = {}
+    for row in sorted(zip(*columns(rest, *_LABELLED[:-1]), strict=True)):
+        said = implied[row[2]]
+        by_label[said.entry] = Labelled._make((*row, said.verdict))
+    return sorted([*cases, *by_label.values()])
 
 
 def _kept(roles: dict[int, tuple[str, int]]) -> list[KeptVerdict]:
@@ -224,16 +254,30 @@ def _example_subjects(uses: dict[int, _Use], examples: dict[str, set[str]]) -> s
     }
 
 
-def _random(uses: dict[int, _Use], names: set[str]) -> set[str]:
-    """The subjects that nobody chose to label, in any run of the judges with these names."""
+def _asking(uses: dict[int, _Use], questions: Set[str]) -> set[str]:
+    """The labelled subjects whose case has one of these inputs."""
+    asked = {"use__in": uses, "result__case__input__in": among(questions)}
+    found = (verdicts.filter(**asked) for verdicts in (decided_verdicts(), implied_verdicts()))
+    return {subject for verdicts in found for subject in verdicts.values_list("subject", flat=True)}
+
+
+def _random(uses: dict[int, _Use], names: set[str], implied: Mapping[str, WholeCase]) -> set[str]:
+    """The subjects that nobody chose to label, in these judges' runs or where they were given."""
     subjects = labelled_whole(uses)
     kept = KeptVerdict.objects.filter(judge__in=names, random=True)
     subjects.update(kept.values_list("subject", flat=True))
-    states = audits.sample_states(Run.objects.filter(judges__name__in=names))
+    origins = among({said.run for said in implied.values() if said.run})
+    used_in = RunJudge.objects.filter(name__in=names).values("run")
+    states = audits.sample_states(Run.objects.filter(Q(pk__in=used_in) | Q(pk__in=origins)))
     for run in Run.objects.filter(pk__in=states).only("created"):
         drawn = partial(audits.drawn_subjects, run)
         subjects.update(cached(("drawn subjects", identity(run)), drawn, states[run.pk]))
-    return subjects
+    whole = runs_labelled_whole(Run.objects.filter(pk__in=origins))
+    return subjects.union(
+        subject
+        for subject, said in implied.items()
+        if said.run in whole or said.random or said.subject in subjects
+    )
 
 
 class JudgeUsage(NamedTuple):
