@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from evalsite.python.api import Unfinished as Unfinished
     from evalsite.python.api import assert_eval as assert_eval
     from evalsite.python.api import evaluate as evaluate
+    from evalsite.python.api import evaluate_grid as evaluate_grid
     from judges.core.attempt import Attempt as Attempt
     from judges.core.errors import BadInput as BadInput
     from judges.core.judge import Judge as Judge
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from judges.core.scorers.template import Template as Template
 
 _MODULES = {
-    "evalsite.python.api": ["EvalRun", "Unfinished", "assert_eval", "evaluate"],
+    "evalsite.python.api": ["EvalRun", "Unfinished", "assert_eval", "evaluate", "evaluate_grid"],
     "judges.core.attempt": ["Attempt"],
     "judges.core.errors": ["BadInput"],
     "judges.core.judge": ["Judge", "Services"],

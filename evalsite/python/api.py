@@ -98,8 +98,11 @@ def evaluate(
     judges: Any = (),
     *,
     outputs: Outputs | None = None,
+    prompt: str | Path | Mapping[str, Any] | None = None,
+    parameters: Mapping[str, Any] | None = None,
     advisory: Any = (),
     grader: str = "",
+    grader_parameters: Mapping[str, Any] | None = None,
     database: str | Path | None = None,
     schema: str | Path | None = None,
     dbt: str | Path | None = None,
@@ -126,19 +129,22 @@ def evaluate(
     `solver` (a model, a stored solver's name or a function of the question), from `outputs` (a
     file, a list in the cases' order or a dict by id), or else from the cases' `output` column.
     `expected_rows` is a folder of recorded results, or a dict of data frames or files by id.
+    A model's `prompt` is a file, a stored prompt's name, a template or a dict of a file's fields.
     A judge is a library name, a YAML file, a dict or a `Judge`. The rest are as in `evalsite run`.
 
     Raises `BadInput` before storing anything, and `Unfinished` if the run has to pause.
     """
-    from evalsite.python import backend
-    from runs.execution.request import OutputSource, RunRequest
+    from runs.execution.request import OutputSource
 
     in_memory = not isinstance(outputs, str | Path | None)
-    request = RunRequest(
+    [run] = _evaluate(
         cases,
         [OutputSource(outputs, solver, name="outputs" if in_memory else "")],
+        prompts=() if prompt is None else [prompt],
+        parameters=parameters,
+        grader_parameters=grader_parameters,
         suite=suite,
-        columns={field: "" if at is None else str(at) for field, at in (columns or {}).items()},
+        columns=columns,
         database=database,
         schema=schema,
         dbt=dbt,
@@ -149,22 +155,58 @@ def evaluate(
         seed=seed,
         trials=trials,
         name=name,
-        tags={str(key): str(value) for key, value in (tags or {}).items()},
-        judges=_listed(judges),
-        advisory=_listed(advisory),
+        tags=tags,
+        judges=judges,
+        advisory=advisory,
         grader=grader,
         concurrency=concurrency,
         budget=budget,
         cache=cache,
-        accept=_listed(accept),
-        reject=_listed(reject),
-        ask=_listed(ask),
+        accept=accept,
+        reject=reject,
+        ask=ask,
     )
-    function = solver if callable(solver) else None
-    run = EvalRun(backend.evaluate(request, function), function)
-    if reason := backend.why_unfinished(run.id):
-        raise Unfinished(reason, run)
     return run
+
+
+@with_django
+def evaluate_grid(
+    cases: Cases, solvers: str | Sequence[str], prompts: Any = (), **options: Any
+) -> list[EvalRun]:
+    """One run for each model and prompt, model by model. They share one budget and concurrency.
+
+    The `options` are `evaluate`'s, such as `judges` and `parameters`.
+    """
+    from judges.core.errors import BadInput
+    from runs.execution.request import OutputSource
+
+    if not (names := _listed(solvers)) or not all(name and isinstance(name, str) for name in names):
+        raise BadInput("A grid's solvers are the names of models, endpoints or stored solvers.")
+    sources = [OutputSource(solver=name) for name in dict.fromkeys(names)]
+    return _evaluate(cases, sources, prompts=prompts, **options)
+
+
+def _evaluate(cases: Cases, sources: list[Any], **given: Any) -> list[EvalRun]:
+    from evalsite.python import backend
+    from runs.execution.request import RunRequest
+
+    options = {name: value for name, value in given.items() if value is not None}
+    for name in options.keys() & {"prompts", "judges", "advisory", "accept", "reject", "ask"}:
+        options[name] = _listed(options[name])
+    columns, tags = options.pop("columns", {}), options.pop("tags", {})
+    request = RunRequest(
+        cases,
+        sources,
+        columns={field: "" if at is None else str(at) for field, at in columns.items()},
+        tags={str(key): str(value) for key, value in tags.items()},
+        **options,
+    )
+    function = sources[0].solver if callable(sources[0].solver) else None
+    runs = [EvalRun(pk, function) for pk in backend.evaluate(request, function)]
+    for run in runs:
+        if reason := backend.why_unfinished(run.id):
+            raise Unfinished(reason, run)
+    return runs
 
 
 def _listed(given: Any) -> list[Any]:

@@ -20,15 +20,15 @@ from runs.results.causes import diagnoses
 from runs.results.models import Judgement, Result, Run, State
 
 
-def evaluate(request: RunRequest, function: Callable[..., Any] | None) -> int:
-    """Launch a run, score it in this process, and return its id."""
+def evaluate(request: RunRequest, function: Callable[..., Any] | None) -> list[int]:
+    """Launch the runs, score them in this process, and return their ids."""
     waiter = Waiter(interrupted.get(), function)
     if isinstance(request.cases, Iterator):
         # A launch may read them twice, and a script's generator must not run under the write lock.
         request = replace(request, cases=list(request.cases))
     runs = waiter.start(lambda: launch(request))
     waiter.wait()
-    return runs[0].pk
+    return [run.pk for run in runs]
 
 
 def resume(

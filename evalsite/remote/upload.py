@@ -16,6 +16,7 @@ from judges.core.policy import Choice
 from judges.library import definitions
 from judges.library.files import judge_named
 from runs.execution.request import RunRequest
+from runs.solvers.prompts import NamedPrompt
 from runs.suites import limits
 from runs.suites.databases import dbt
 from runs.suites.databases.addresses import is_url
@@ -30,6 +31,7 @@ _AS_GIVEN = (
     "name", "dialect", "columns", "limit", "sample", "seed", "trials", "tags", "concurrency",
     "budget", "cache",
 )  # fmt: skip
+_IF_GIVEN = ("parameters", "grader_parameters", *(choice.value for choice in Choice))
 
 
 @contextmanager
@@ -51,7 +53,8 @@ def upload_form(request: RunRequest, **gates: str | None) -> Iterator[list[Part]
                 else {"solver": _model("--solver", str(each.solver))}
                 for each in request.sources
             ],
-            **{name.value: flags for name in Choice if (flags := getattr(request, name))},
+            **{name: value for name in _IF_GIVEN if (value := getattr(request, name))},
+            **({"prompts": [*map(_prompt, request.prompts)]} if request.prompts else {}),
             **gates,
         }
         if request.expected_rows:
@@ -68,6 +71,12 @@ def _judge(choice: str) -> Any:
     for part in definitions.parts(judge) if isinstance(judge, dict) else ():
         _model(f"The model of {choice}", str(part.get("model", "")))
     return judge
+
+
+def _prompt(choice: Any) -> Any:
+    if isinstance(choice, NamedPrompt):
+        return {"name": choice.name, **choice.spec.model_dump()}
+    return choice if isinstance(choice, str) else choice.model_dump()
 
 
 def _model(what: str, model: str) -> str:

@@ -14,10 +14,10 @@ from judges.library.definitions import Definition
 
 
 def read_definitions(path: Path) -> list[Definition]:
-    return parse_definitions(_content(path), str(path))
+    return parse_definitions(file_content(path), str(path))
 
 
-def _content(path: Path) -> bytes:
+def file_content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(MAX_CHARACTERS + 1)
@@ -56,7 +56,7 @@ def read_judge_file(path: str | Path) -> Definition:
     If the file gives it no name, `from_file` tells it from the judges of files with the same name.
     """
     place = digest(Path(path).resolve().as_uri())
-    found = parse_definitions(_content(Path(path)), str(path), from_file=place)
+    found = parse_definitions(file_content(Path(path)), str(path), from_file=place)
     listed = {definition["name"]: definition for definition in found}
     members_first(list(listed.values()))
     check_fields(listed.values(), path)

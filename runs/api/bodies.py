@@ -28,6 +28,24 @@ SchemaFiles = Annotated[list[UploadedFile], File(alias="schema")]
 _PLACE = "The name of a stored one. An admin may also give an absolute path on the server"
 MOST_TAGS = 100
 _JUDGES = "Names in the library, or definitions as in a judge's file"
+_PARAMETERS = 'litellm\'s, as in {"max_tokens": 500}'
+
+
+class PromptFields(Body):
+    system: str = ""
+    template: str = Field(description="With {question}, and any metadata column in braces")
+    sql_template: str = Field("", description="If given, it is the template on SQL suites")
+    parameters: dict[str, Any] = Field({}, description=_PARAMETERS)
+
+
+_PROMPT = (
+    "a stored prompt's name, a template, or an object of `template`, `system` and `parameters`, "
+    "which is stored if it has a `name`"
+)
+Prompts = Annotated[
+    list[str | dict[str, Any]],
+    Field(max_length=MOST_RUNS, description=f"One run for each, with each solver: {_PROMPT}"),
+]
 
 
 class Reading(Body):
@@ -91,6 +109,7 @@ class Scoring(PolicyChoices):
         [], max_length=MOST_JUDGES, description="Judges that are only reported"
     )
     grader: Text | None = Field(None, description="The model or endpoint for judges that name none")
+    grader_parameters: dict[str, Any] = Field({}, description=f"For the grader: {_PARAMETERS}")
     tags: dict[Name, Text] = Field({}, max_length=MOST_TAGS)
     concurrency: int | None = Field(None, description="Model calls in flight")
     budget: float | None = Field(None, description="US dollars, at which it pauses")
@@ -114,6 +133,7 @@ class RunSettings(Reading, Scoring):
     sample: Id | None = Field(None, description="Only so many cases, drawn at random")
     seed: int | None = Field(None, description="For `sample`")
     trials: int = Field(1, description="Repeats of each case")
+    parameters: dict[str, Any] = Field({}, description=f"For the solver's model: {_PARAMETERS}")
 
 
 class NewRun(RunSettings):
@@ -125,6 +145,10 @@ class NewRun(RunSettings):
         "this nor `outputs`, the cases' own `output` column is scored.",
     )
     open: bool = Field(False, description="Start with no results, and take outputs until closed")
+    prompt: str | dict[str, Any] | None = Field(None, description=f"For the solver: {_PROMPT}")
+
+    def run_request(self, **others: Any) -> RunRequest:
+        return super().run_request(prompts=[] if self.prompt is None else [self.prompt], **others)
 
 
 class FileOrSolver(Body):
@@ -142,6 +166,7 @@ class UploadedRuns(RunSettings):
     sources: list[FileOrSolver] = Field(
         [], max_length=MOST_RUNS, description="One run each. Default: one for each `outputs` file."
     )
+    prompts: Prompts = []
     baseline: Name | None = Field(
         None, description="A run, or `pinned`, to find for a later gate before anything starts"
     )

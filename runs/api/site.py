@@ -16,7 +16,7 @@ from ninja.operation import Operation
 
 from judges import __version__
 from judges.core.errors import BadInput
-from runs.api import catalogue, controls, gates, results, runs, suites
+from runs.api import catalogue, controls, gates, grid, prompts, results, runs, suites
 from runs.api.access import VIEWER
 from runs.api.http import PREFIX, Reader, reply
 from runs.api.shapes import Problem
@@ -24,6 +24,7 @@ from runs.execution import outages
 from runs.execution.open_runs import Clash
 from runs.review.overrides import Settled
 from runs.review.submission import Conflict
+from runs.solvers.prompts import Outdated
 
 MOST_PROBLEMS = 5
 NO_TOKEN = (
@@ -60,9 +61,11 @@ api = _Api(
 for _tag, _module in {
     "Suites": suites,
     "Runs": runs,
+    "Grids": grid,
     "Controlling a run": controls,
     "Results": results,
     "Comparisons and gates": gates,
+    "Prompts": prompts,
     "The installation": catalogue,
 }.items():
     api.add_router("", _module.router, tags=[_tag])
@@ -117,7 +120,7 @@ def _error(status: int, cause: str) -> HttpResponse:
 
 def _explained(error: BaseException) -> tuple[int, str]:
     match error:
-        case Conflict() | Clash():
+        case Conflict() | Clash() | Outdated():
             return 409, str(error)
         case PermissionDenied() | Settled():
             return 403, str(error)

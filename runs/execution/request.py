@@ -10,6 +10,7 @@ from judges.core.policy import Choice, read_choices
 from judges.library.endpoints import check_may_set
 from runs.accounts.models import User
 from runs.solvers.models import SolverVersion
+from runs.solvers.prompt_files import prompt_from
 from runs.solvers.prompts import PromptChoice
 from runs.suites.binding import Place
 
@@ -42,7 +43,8 @@ class RunRequest:
     `cases` is a stored version, a path or a stored suite's name, an upload, or records in memory;
     with none, it is the stored suite named `suite`. A judge is a library name, a stored version, a
     definition, a judge built in code or a file. No `author` means the local command or a script,
-    which alone may name paths. Other fields mean what the options of `evalsite run` mean.
+    which alone may name paths. A prompt is whatever `prompt_from` takes. Other fields mean what
+    the options of `evalsite run` mean.
     """
 
     cases: Any = None
@@ -65,7 +67,7 @@ class RunRequest:
     seed: int | None = None
     trials: int = 1
     open: bool = False
-    prompts: Sequence[PromptChoice] = ()
+    prompts: Sequence[Any] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     # Re-scoring reads only these, and keeps the old run's judges and grader where none are given.
@@ -98,6 +100,9 @@ class RunRequest:
 
     def __post_init__(self) -> None:
         _ = self.choices
+        given = [prompt_from(each, may_read_files=not self.author) for each in self.prompts]
+        unique = [each for place, each in enumerate(given) if each not in given[:place]]
+        object.__setattr__(self, "prompts", unique)
         for name in ("parameters", "grader_parameters"):
             object.__setattr__(self, name, checked(getattr(self, name)))
             check_may_set(getattr(self, name), self.author)

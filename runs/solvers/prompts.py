@@ -1,6 +1,5 @@
 """Checking, saving and finding prompts."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -15,6 +14,19 @@ from runs.solvers.models import Prompt, PromptVersion
 from runs.solvers.template import DEFAULT, DEFAULT_NAME, PromptSpec
 
 NAME_LENGTH = 200
+
+
+class Outdated(BadInput):
+    """The prompt has a version, `current`, that the person who is saving it has not seen."""
+
+    def __init__(self, current: PromptVersion, is_new: bool) -> None:
+        self.current = current
+        who = current.author or "A run's file"
+        super().__init__(
+            f"There is already a prompt named {current.head.name}."
+            if is_new
+            else f"Not saved: {who} made version {current.number} while you were editing."
+        )
 
 
 class NamedPrompt(NamedTuple):
@@ -52,20 +64,38 @@ def checked(definition: Any, source: str = "") -> PromptSpec:
 
 def checked_name(name: str) -> str:
     name = name.strip()
-    if not (0 < len(name) <= NAME_LENGTH and name.isprintable()):
-        raise BadInput(f"A prompt's name is one line of up to {NAME_LENGTH} characters.")
-    if name == DEFAULT_NAME and not Prompt.objects.filter(name=name).exists():
+    if not (0 < len(name) <= NAME_LENGTH and name.isprintable()) or "{" in name:
+        raise BadInput(f"A prompt's name is a line of up to {NAME_LENGTH} characters, with no {{.")
+    if name == DEFAULT_NAME:
         raise BadInput(f"{DEFAULT_NAME!r} is the name of the built-in prompt. Choose another.")
     return name
 
 
 @transaction.atomic
-def save(name: str, spec: PromptSpec, author: Any = None) -> PromptVersion:
-    """Make this the current version of the prompt of that name, which need not exist yet."""
-    prompt, _ = Prompt.objects.select_for_update().get_or_create(name=checked_name(name))
+def save(name: str, spec: PromptSpec, author: Any = None, seen: int | None = None) -> PromptVersion:
+    """Make this the current version of the prompt of that name, which need not exist yet.
+
+    `seen` is the number of the version that was edited, or 0 for a new prompt. Raises `Outdated`.
+    """
+    prompts = Prompt.objects.select_for_update()
+    prompt = prompts.filter(name=name).first() or prompts.get_or_create(name=checked_name(name))[0]
+    current = prompt.current
+    if current and seen not in (None, current.number) and (not seen or current.prompt != spec):
+        raise Outdated(current, is_new=not seen)
     prompt.refuse_if_archived()
     Prompt.objects.filter(pk=prompt.pk).update(ad_hoc=False)
     return _publish(prompt, spec, author)
+
+
+def set_archived(prompt: Prompt, archived: bool) -> None:
+    """An archived prompt starts no more runs, so one that a solver is asked with is refused."""
+    if archived and (solver := prompt.solvers.filter(archived=False).first()):
+        raise BadInput(
+            f"The solver {solver.name} uses this prompt. An admin can give it another, or archive "
+            "it, under Admin, Solvers."
+        )
+    prompt.archived = archived
+    prompt.save(update_fields=["archived"])
 
 
 def resolve(choice: PromptChoice, author: Any = None) -> PromptUse:
@@ -78,7 +108,7 @@ def resolve(choice: PromptChoice, author: Any = None) -> PromptUse:
         if not prompt and choice == DEFAULT_NAME:
             return PromptUse(DEFAULT)
         if not prompt:
-            raise BadInput(f"There is no prompt named {Path(choice).name[:200]!r}.")
+            raise BadInput(f"There is no prompt named {choice[:200]!r}.")
         choice = prompt.latest
     choice.head.refuse_if_archived()
     return PromptUse(choice.prompt, choice)
@@ -96,13 +126,13 @@ def _publish(prompt: Prompt, spec: PromptSpec, author: Any) -> PromptVersion:
 @transaction.atomic
 def _stored_with_run(given: NamedPrompt, author: Any) -> PromptVersion:
     """The version with this content, or a new one. What was written on the site is kept."""
-    name = given.name if given.name == DEFAULT_NAME else checked_name(given.name)
+    name = given.name.strip()
     wanted = digest(given.spec.model_dump(mode="json"))
     while True:
         if name != DEFAULT_NAME:
             prompts = Prompt.objects.select_for_update()
-            prompt, _ = prompts.get_or_create(name=name, defaults={"ad_hoc": True})
+            prompt, _ = prompts.get_or_create(name=checked_name(name), defaults={"ad_hoc": True})
             same = prompt.versions.filter(digest=wanted).order_by("number").last()
             if not prompt.archived and (same or prompt.ad_hoc):
                 return same or _publish(prompt, given.spec, author)
-        name = checked_name(f"{name} (file)")
+        name += " (file)"

@@ -155,6 +155,17 @@ def test_judges(follow, provider):
     )
 
 
+def test_prompts(follow, provider):
+    provider.script = "Wien"
+    follow("prompts")
+    assert verdicts() == ["p"] * 4
+    assert Run.objects.latest("pk").name == "openai/gpt-4o (terse)"
+    assert {request.prompt for request in provider.requests} == {
+        "Answer in the language German: Capital of Austria?",
+        "You answer in one word, in German.\nQuestion: Capital of Austria?",
+    }
+
+
 def test_formats(follow):
     Path("cases.csv").write_text(fences("formats", "csv")[0].text)
     follow("formats", {"export 7": f"export {make_run('pf').pk}"})

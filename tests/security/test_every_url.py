@@ -12,6 +12,8 @@ from judges.library import catalog
 from runs.accounts import tokens
 from runs.accounts.models import Role, User
 from runs.api.site import openapi
+from runs.solvers import prompts
+from runs.solvers.template import DEFAULT
 from tests.support.routes import addresses, routes
 from tests.support.runs import make_run
 
@@ -50,11 +52,13 @@ API = {
     VIEWER: """
         who_am_i list_judges list_suites read_suite list_cases list_runs read_run list_results
         read_result export_results compare_runs check_gate list_tags list_corrections read_policy
+        list_prompts read_prompt list_prompt_versions
     """,
     REVIEWER: "override_result undo_override tag_result",
     EDITOR: """
         create_suite upload_suite create_run upload_runs append_outputs close_run pause_run
         resume_run cancel_run retry_errors rescore_run delete_run discard_corrections change_policy
+        create_grid create_prompt change_prompt
     """,
 }
 ALIASES = {"health": "health", "admin/password_change/": "password_change"}
@@ -134,6 +138,7 @@ def test_every_operation_of_the_api_does_the_same(role, client_of, admin):
     """The admin's session cookie comes with each request, and must count for nothing."""
     run, client = make_run("pf"), client_of(admin)
     known = {"run": run.pk, "result": run.results.first().pk, "suite": run.suite_version.head_id}
+    known["prompt"] = prompts.save("brief", DEFAULT).head_id
     _, secret = tokens.create(User.objects.create_user("walker", role=role or VIEWER), "walk")
     request = {"headers": {"Authorization": f"Bearer {secret}"} if role else {}}
     least = {name: needed for needed, names in API.items() for name in names.split()}

@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from dataclasses import fields
 from typing import Any
 
+from judges.core.llm import parameters
 from judges.core.policy import LENIENT_FLAGS
 from runs.execution.request import OutputSource, RunRequest, parse_tags
 from runs.results.models.run import DEFAULT_CONCURRENCY
@@ -55,6 +56,14 @@ def add_run_arguments(parser: ArgumentParser) -> None:
         **source,
     )
     add("--solver", metavar="MODEL", type=_solver, help="writes them; one run each", **source)
+    add(
+        "--prompt",
+        dest="prompts",
+        metavar="FILE",
+        help="text or YAML, or a stored prompt's name; one run each, with each solver",
+        **_REPEATED,
+    )
+    add("--param", metavar="K=V", help="for the solvers, such as max_tokens=500", **_REPEATED)
     add("--trials", metavar="N", type=int, default=1, help="repeat each case")
     add_suite_arguments(parser)
     add = parser.add_argument_group("sampling").add_argument
@@ -70,6 +79,7 @@ def add_scoring_arguments(parser: ArgumentParser, default_judges: str) -> None:
     add("--judge", dest="judges", metavar="J", help=judge, **_REPEATED)
     add("--advisory", metavar="J", help="a judge that is only reported", **_REPEATED)
     add("--grader", metavar="MODEL", help="for judges that name no model")
+    add("--grader-param", metavar="K=V", help="a litellm parameter for that model", **_REPEATED)
     add("--name", default="", help="the run's name")
     add("--tag", metavar="K=V", help="a label on the run", **_REPEATED)
     add(
@@ -90,7 +100,13 @@ def add_scoring_arguments(parser: ArgumentParser, default_judges: str) -> None:
 def request_from(options: dict[str, Any]) -> RunRequest:
     given = {each.name: options[each.name] for each in fields(RunRequest) if each.name in options}
     columns = parse_mapping(options.get("column", []))
-    return RunRequest(**given, columns=columns, tags=parse_tags(options["tag"]))
+    return RunRequest(
+        **given,
+        columns=columns,
+        tags=parse_tags(options["tag"]),
+        parameters=parameters.parse(options.get("param", [])),
+        grader_parameters=parameters.parse(options.get("grader_param", [])),
+    )
 
 
 def _solver(model: str) -> OutputSource:

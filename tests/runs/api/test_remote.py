@@ -210,3 +210,22 @@ def test_folders_of_recorded_results_are_sent(evalsite, tmp_path):
     records = map(json.loads, (tmp_path / "all.jsonl").read_text().splitlines())
     assert {record["id"]: record["verdict"] for record in records} == VERDICTS
     assert "stray.csv" in err
+
+
+def test_prompts_and_parameters_go_to_the_server(evalsite, provider, tmp_path):
+    (tmp_path / "plain.txt").write_text("Answer: {question}\n")
+    (tmp_path / "terse.yaml").write_text(
+        "system: Be terse.\ntemplate: 'Q: {question}'\nparameters: {max_tokens: 9, top_p: 0.50}"
+    )
+    line = "run c.csv --limit 1 --judge exact --solver openai/m"
+    status, out, _ = evalsite(
+        f"{line} --prompt plain.txt --prompt terse.yaml --param seed=3 --json"
+    )
+    names = [run["name"] for run in json.loads(out)["runs"]]
+    assert (status, names) == (0, ["openai/m (plain)", "openai/m (terse)"])
+    sent = {each.prompt: each.body for each in provider.requests}
+    assert sent.keys() == {"Answer: q0", "Be terse.\nQ: q0"}
+    assert sent["Be terse.\nQ: q0"].items() >= {"max_tokens": 9, "top_p": 0.5, "seed": 3}.items()
+
+    status, _, err = evalsite(f"{line} --param api_key={provider.requests[0].key}")
+    assert (status, "os.environ/NAME" in err, provider.requests[0].key in err) == (2, True, False)
