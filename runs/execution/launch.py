@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
@@ -48,17 +48,31 @@ from runs.suites.targets import SqlTargets
 from runs.suites.uploads import on_disk
 
 
-@atomic_after_opening
-def launch(request: RunRequest) -> list[Run]:
-    """Store the cases and start a run for each source. The runs share concurrency and budget."""
+class PlannedRun(NamedTuple):
+    """`fields` are the run's columns that say what writes its outputs."""
+
+    name: str
+    source: OutputSource
+    fields: dict[str, Any]
+
+
+class Plan(NamedTuple):
+    """A request with each of its names looked up."""
+
+    version: SuiteVersion
+    judges: list[JudgeUse]
+    grader: str
+    runs: list[PlannedRun]
+
+
+def plan(request: RunRequest) -> Plan:
+    """Call it in a transaction: it stores the cases, judges, solvers and prompts that are new."""
     version = _suite(request)
     version.head.refuse_if_archived()
     if any(is_folder(source.outputs) for source in request.sources):
         version = rebind(version, Binding().for_sql(), request.author)
     judges = judge_uses(request.judges or [version.default_judge], request.advisory, request.author)
     grader = grader_for(request.grader or "", request.author)
-    cases = [] if request.open else choose(version, request.limit, request.sample, request.seed)
-    shared = shared_fields(request, grader, judges, version, None if request.open else cases)
     runs = []
     sources = request.run_sources or [OutputSource()]
     chosen = [_solver(source, request.author) for source in sources]
@@ -67,20 +81,28 @@ def launch(request: RunRequest) -> list[Run]:
         name = _name(source, version) + asking.name_ending
         name = f"{request.name} {name}".lstrip() if sources[1:] else request.name or name
         model = solver.spec.get("model", "") if solver else ""
-        run = create_run(
-            name,
-            version,
-            judges,
-            solver_version=solver,
-            source="" if solver else name[:200],
-            scripted_outputs=source.scripted or is_scripted(route(model).model),
-            trials=request.trials,
-            open=request.open,
-            **asking.fields,
-            **shared,
-        )
+        fields = {
+            "solver_version": solver,
+            "source": "" if solver else name[:200],
+            "scripted_outputs": source.scripted or is_scripted(route(model).model),
+            "trials": request.trials,
+        }
+        runs.append(PlannedRun(name, source, fields | asking.fields))
+    return Plan(version, judges, grader, runs)
+
+
+@atomic_after_opening
+def launch(request: RunRequest) -> list[Run]:
+    """Store the cases and start a run for each source. The runs share concurrency and budget."""
+    version, judges, grader, planned = plan(request)
+    cases = [] if request.open else choose(version, request.limit, request.sample, request.seed)
+    shared = shared_fields(request, grader, judges, version, None if request.open else cases)
+    runs = []
+    for name, source, fields in planned:
+        run = create_run(name, version, judges, open=request.open, **fields, **shared)
         record_endpoint_parameters(run)
-        answers = [None] * len(cases) if solver else _outputs(source, request, run, cases)
+        is_solved = run.solver_version is not None
+        answers = [None] * len(cases) if is_solved else _outputs(source, request, run, cases)
         trials = range(1, request.trials + 1)
         pairs = zip(cases, answers, strict=True)
         add_results(run, (NewResult(case, answer, n) for case, answer in pairs for n in trials))

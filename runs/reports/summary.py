@@ -78,6 +78,8 @@ def summary_lines(run: Run) -> list[str]:
     lines = [rate.sentence]
     if rate.decided:
         lines.append(f"95% interval: {span(rate.interval)}")
+    if run.tryout_of:
+        lines.append(f"A tryout on chosen cases of run {run.tryout_of}: not the suite's rate")
     if run.pending:
         lines.append(f"{counted(run.pending, 'result')} not scored: the run is {run.state}")
     if run.has_no_judge:

@@ -158,8 +158,14 @@ class Comparison:
         return difference(self.gains)
 
     @property
+    def has_tryout(self) -> bool:
+        """Whether the cases were chosen by their verdicts, which no test allows for."""
+        return bool(self.base.tryout_of or self.other.tryout_of)
+
+    @property
     def significant(self) -> bool:
-        return self.difference.significant and (self.adjusted_p_value or 0) < ALPHA
+        found = self.difference.significant and (self.adjusted_p_value or 0) < ALPHA
+        return found and not self.has_tryout
 
     @cached_property
     def fixed(self) -> Mask:

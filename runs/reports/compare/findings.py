@@ -44,6 +44,8 @@ def sentence(comparison: Comparison) -> str:
     """The answer to "which is better?"."""
     found = comparison.difference
     base, other = names([comparison.base, comparison.other])
+    if comparison.has_tryout:
+        return "We cannot tell which is better from a tryout, as its cases were chosen."
     if not found.size:
         return "We cannot tell which is better: no case is decided in both runs."
     leader, (low, high) = other, found.interval
@@ -113,6 +115,8 @@ def mismatches(comparison: Comparison) -> list[str]:
     found = [*_suite_notes(comparison, *labels), *scored_unlike(*runs, advisory=True)]
     shared = comparison.pairing.cases.bit_count()
     for run, label, cases in zip(runs, labels, comparison.sizes, strict=True):
+        if run.tryout_of:
+            found.append(f"{label} is a tryout on chosen cases: its rate is not the suite's.")
         if cases > shared:
             found.append(f"Left out: {counted(cases - shared, 'case')} that only {label} has.")
         if run.pending:

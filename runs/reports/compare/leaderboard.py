@@ -69,6 +69,8 @@ class LeaderboardRow:
             "pass_rate": self.rate.value,
             "pass_rate_max": self.rate.most,
             "interval": list(self.rate.interval),
+            "cost_per_thousand": self.usage.cost_per_thousand,
+            "latency": self.usage.seconds,
         }
 
 
@@ -160,6 +162,11 @@ def compare_all(
         for each, p_value in zip(comparisons, adjusted, strict=True)
     ]
     return comparisons, leaderboard(runs, base.suite_version, cluster=comparisons[0].cluster)
+
+
+def runs_of(comparisons: Sequence[Comparison]) -> list[Run]:
+    """The base, then each of the others once."""
+    return list(dict.fromkeys([comparisons[0].base, *(each.other for each in comparisons)]))
 
 
 def compare_named(

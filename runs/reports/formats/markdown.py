@@ -8,7 +8,9 @@ from judges.core.outcome import Verdict
 from runs.reports.compare import findings
 from runs.reports.compare.cases import CaseInRun, case_page, changes
 from runs.reports.compare.comparison import Comparison
-from runs.reports.compare.leaderboard import LeaderboardRow
+from runs.reports.compare.grid import cell_lines, grid_of
+from runs.reports.compare.leaderboard import LeaderboardRow, runs_of
+from runs.reports.compare.setups import setup_differences
 from runs.reports.gate import Gate, Status
 from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import rate_within, summary_lines, usage
@@ -33,8 +35,12 @@ def comparison_markdown(
         rows = ([e.place, e.name, *_rate(e.rate), e.standing.value] for e in board)
         headers = ["Rank", "Run", "Pass rate", "95% interval", "Standing"]
         blocks += ["## Leaderboard", _table(headers, rows)]
+    if grid := grid_of(board):
+        cells = ([model, *map(_cell, row)] for model, row in grid.rows)
+        blocks += ["## Models by prompts", _table(["Model", *map(_text, grid.prompts)], cells)]
     for comparison in comparisons:
         blocks += _comparison(comparison, "##", by, only)
+    blocks += _differed(runs_of(comparisons), "##")
     return "\n\n".join(blocks) + "\n"
 
 
@@ -48,6 +54,7 @@ def gate_markdown(gates: Iterable[Gate]) -> str:
         blocks += _failures(gate.run)
         if gate.comparison:
             blocks += _comparison(gate.comparison, "###")
+            blocks += _differed(runs_of([gate.comparison]), "###")
     return "\n\n".join(blocks) + "\n"
 
 
@@ -83,6 +90,18 @@ def _comparison(
         if mask & listed:
             blocks += _cases(comparison, labels, noun, mask & listed)
     return blocks
+
+
+def _cell(cell: LeaderboardRow | None) -> str:
+    return "; ".join(filter(None, cell_lines(cell)))
+
+
+def _differed(runs: Sequence[Run], heading: str) -> list[str]:
+    blocks = []
+    for difference in setup_differences(runs):
+        blocks.append(_list([_cut(difference.sentence)]))
+        blocks += [_code(each.diff) for each in difference.variants if each.changes]
+    return [f"{heading} What differed", *blocks] if blocks else []
 
 
 def _row(label: str, run: Run, comparison: Comparison) -> list[str]:

@@ -7,7 +7,9 @@ from django.db.models import QuerySet
 
 from runs.reports.compare import findings
 from runs.reports.compare.comparison import Comparison
-from runs.reports.compare.leaderboard import LeaderboardRow
+from runs.reports.compare.grid import grid_of
+from runs.reports.compare.leaderboard import LeaderboardRow, runs_of
+from runs.reports.compare.setups import difference_lines, setup_differences
 from runs.reports.gate import Gate
 from runs.reports.rates import Rate, counted, span
 from runs.reports.summary import run_rate, summarize, summary_lines
@@ -46,15 +48,24 @@ def _first_fault(results: QuerySet[Result], **conditions: bool) -> str:
     faults = Judgement.objects.filter(result__in=results, **conditions).exclude(fault="")
     judgement = faults.order_by("result").first()
     text = judgement.explanation[:300] if judgement else ""
-    return "".join(filter(str.isprintable, " ".join(text.split())))
+    return _printable(" ".join(text.split()))
+
+
+def _printable(line: str) -> str:
+    return "".join(filter(str.isprintable, line.expandtabs(4)))
 
 
 def comparison_json(
     comparisons: Sequence[Comparison], board: Sequence[LeaderboardRow], by: str | None
 ) -> dict[str, Any]:
-    value = {"comparisons": [findings.described(each, by) for each in comparisons]}
+    value: dict[str, Any] = {
+        "comparisons": [findings.described(each, by) for each in comparisons],
+        "differed": [each.as_json() for each in setup_differences(runs_of(comparisons))],
+    }
     if board:
         value["leaderboard"] = [entry.as_json() for entry in board]
+    if grid := grid_of(board):
+        value["grid"] = grid.as_json()
     return value
 
 
@@ -62,7 +73,13 @@ def comparison_text(
     comparisons: Sequence[Comparison], board: Sequence[LeaderboardRow], by: str | None
 ) -> str:
     blocks = [_words(each, by) for each in comparisons]
-    return "\n\n".join([*blocks, _leaderboard(board)] if board else blocks)
+    if differed := difference_lines(runs_of(comparisons)):
+        blocks.append("\n  ".join(["What differed:", *map(_printable, differed)]))
+    if board:
+        blocks.append(_leaderboard(board))
+    if grid := grid_of(board):
+        blocks.append(grid.text)
+    return "\n\n".join(blocks)
 
 
 def _words(comparison: Comparison, field: str | None) -> str:

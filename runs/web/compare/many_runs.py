@@ -15,6 +15,7 @@ from runs.reports.case_verdicts import MOST_SLICES, largest, summed
 from runs.reports.compare.cases import case_page, rate_of, results_at
 from runs.reports.compare.comparison import compare
 from runs.reports.compare.findings import mismatches, related
+from runs.reports.compare.grid import grid_of
 from runs.reports.compare.leaderboard import LeaderboardRow, leaderboard
 from runs.reports.rates import Rate
 from runs.reports.summary import is_flaky
@@ -25,6 +26,7 @@ from runs.results.models import Attention, Result, Run
 from runs.suites.models import SuiteVersion, question_of
 from runs.web.charts import Scale
 from runs.web.compare.causes import cause_table
+from runs.web.compare.two_runs import setups_and_progress
 from runs.web.parameters import whole_number
 
 PAGE = 50
@@ -55,7 +57,7 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
     show = query.get("show") or next((name for name in selections if selections[name]), "all")
     if show not in selections:
         raise BadInput(f"show must be one of {', '.join(selections)}.")
-    size = min(PAGE, CELLS_A_PAGE // len(runs))
+    size = min(PAGE, max(CELLS_A_PAGE // len(runs), 1))
     page = case_page(selections[show], whole_number("start", query.get("start", "0")), size)
     return {
         "baseline": base,
@@ -63,6 +65,8 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
         "board": board,
         "scale": Scale.of_rates(entry.rate for entry in board if entry.rate.decided),
         "notes": notes,
+        "grid": grid_of(board),
+        **setups_and_progress(runs),
         "causes": cause_table(runs) if comparisons else None,
         "fields": fields(base),
         "by": by,

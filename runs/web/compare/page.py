@@ -11,6 +11,7 @@ from runs.reports.compare.leaderboard import MOST_RUNS, compare_all
 from runs.reports.formats.markdown import comparison_markdown
 from runs.results.lookup import runs_to_report
 from runs.results.models import Run
+from runs.suites import bulk
 from runs.web.compare import many_runs, two_runs
 from runs.web.parameters import distinct_numbers
 
@@ -52,8 +53,11 @@ def _base_first(ticked: list[Run]) -> list[Run]:
 def _runs(request: HttpRequest) -> list[Run]:
     """The runs that the address names, in its order."""
     numbers = distinct_numbers(request, "run")
-    if len(numbers) > MOST_RUNS:
-        raise BadInput(f"At most {MOST_RUNS} runs can be compared at once.")
+    launches = Run.objects.filter(pk__in=bulk.among(numbers)).values("allowance").distinct()
+    if len(numbers) > MOST_RUNS and launches.count() != 1:
+        raise BadInput(
+            f"At most {MOST_RUNS} runs can be compared at once, unless they were started together."
+        )
     found = runs_to_report().in_bulk(numbers)
     if missing := [number for number in numbers if number not in found]:
         raise BadInput(f"There is no run {missing[0]}. It may have been deleted.")

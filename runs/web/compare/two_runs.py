@@ -10,18 +10,21 @@ from judges.core.errors import BadInput
 from judges.core.expected import alternatives
 from judges.core.outcome import Basis, Verdict
 from judges.core.sql.answer import extract_sql
+from runs.execution import presence
+from runs.health.stalls import stall
 from runs.reports.audit import Audited, audited
 from runs.reports.case_verdicts import MOST_SLICES, case_verdicts
 from runs.reports.compare import findings
 from runs.reports.compare.cases import Change, case_page, changes
 from runs.reports.compare.comparison import Comparison, compare
+from runs.reports.compare.setups import setup_differences
 from runs.reports.rates import Rate
 from runs.reports.statistics.paired import Difference
 from runs.reports.summary import Usage, rate_within, usage
 from runs.results.index.cases import field_of, fields
 from runs.results.index.filters import METADATA
 from runs.results.index.masks import Mask
-from runs.results.models import Run
+from runs.results.models import Run, State
 from runs.web import highlight
 from runs.web.charts import Scale
 from runs.web.compare.causes import cause_table
@@ -68,7 +71,20 @@ def context(query: QueryDict, base: Run, other: Run) -> dict[str, Any]:
         "slices": slices,
         "most_slices": MOST_SLICES,
         "slice_scale": Scale.over([0, *(end for s in slices for end in s.difference.interval)]),
+        **setups_and_progress([base, other]),
         **_cases(query, comparison),
+    }
+
+
+def setups_and_progress(runs: list[Run]) -> dict[str, Any]:
+    """What any comparison shows of how its runs differ, and of those that are not finished."""
+    unfinished = [run for run in runs if run.state in (State.RUNNING, State.PAUSED)]
+    live = presence.live_workers() if unfinished else []
+    return {
+        "setups": setup_differences(runs),
+        "unfinished": unfinished,
+        "to_score": sum(run.pending for run in unfinished),
+        "stopped": [(run, why) for run in unfinished if (why := stall(run, live))],
     }
 
 

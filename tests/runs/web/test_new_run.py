@@ -127,7 +127,7 @@ def test_the_ceiling_counts_every_call_that_could_be_made(client, suite):
 
     def ceiling(**data):
         given = {"limit": 5, "trials": 2, "output_files": 1, **uses(answer="required"), **data}
-        return client.post(f"{NEW}cost/?suite={suite.pk}", given).context["most"]
+        return client.post(f"{NEW}cost/?suite={suite.pk}", given).context["estimate"]
 
     priced = ceiling(solvers="paid", grader="paid")
     assert [(line.role, line.calls) for line in priced.models] == [("solver", 10), ("grader", 20)]

@@ -1,26 +1,22 @@
 """The second step: choose outputs and judges, see the most that the runs could cost, and start."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.db.models import Avg, TextField
-from django.db.models.functions import Cast, Coalesce, Length
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from judges.core import registry
 from judges.core.errors import BadInput
-from judges.core.llm.prices import MILLION, prices
+from judges.library.admin.parameters import ParametersField
 from judges.library.catalog import NONE
-from judges.library.endpoints import route
 from judges.library.models import Endpoint, Judge
 from runs.accounts.models import Role, User
 from runs.accounts.roles import person, requires
+from runs.execution.estimate import estimate
 from runs.execution.launch import launch
 from runs.execution.request import (
     MOST_CONCURRENCY,
@@ -29,10 +25,11 @@ from runs.execution.request import (
     RunRequest,
     parse_tags,
 )
-from runs.results.models import Run
+from runs.reports.compare.grid import comparison_path
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.solvers.catalog import is_stored_whole
-from runs.solvers.models import Solver
+from runs.solvers.models import Prompt, Solver
+from runs.solvers.template import DEFAULT_NAME
 from runs.suites.corrections import standing
 from runs.suites.models import Suite, SuiteVersion
 from runs.suites.outputs import LINE_SUFFIXES
@@ -44,59 +41,15 @@ from runs.web.runs.new_run.forms import FilesField, JudgeChoiceForm, budget_fiel
 from runs.web.runs.new_run.suite import choose_suite
 from runs.web.suites.cases import summarised
 
-# The calls are counted exactly. Their length is not known beforehand, so these are generous.
-REPLY_TOKENS = 1_000
-_INSTRUCTION_TOKENS = 500
-_SCHEMA_TOKENS = 3_000
-_CHARACTERS_A_TOKEN = 3
-_MEASURED_CASES = 2_000
 SHOWN_CASES = 3
+_AS_TYPED = (
+    "name", "prompts", "parameters", "grader", "grader_parameters", "limit", "sample", "seed",
+    "concurrency", "budget",
+)  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
-class ModelCost:
-    """`dollars` is None for a model with no known price."""
-
-    model: str
-    role: str
-    calls: int
-    dollars: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class MostCost:
-    models: list[ModelCost]
-
-    @property
-    def calls(self) -> int:
-        return sum(each.calls for each in self.models)
-
-    @property
-    def dollars(self) -> float | None:
-        amounts = [each.dollars for each in self.models if each.dollars is not None]
-        return sum(amounts) if len(amounts) == len(self.models) else None
-
-
-def most_cost(version: SuiteVersion, solving: Counter[str], grading: Counter[str]) -> MostCost:
-    """As if no case were proven, cached or decided early. The counters give each model's calls."""
-    prompt = _case_tokens(version) + _INSTRUCTION_TOKENS + (_SCHEMA_TOKENS * version.is_sql)
-    solvers = [_cost(model, "solver", calls, prompt) for model, calls in solving.items()]
-    # A grader also reads the output.
-    graders = [_cost(model, "grader", n, prompt + REPLY_TOKENS) for model, n in grading.items()]
-    return MostCost(solvers + graders)
-
-
-def _cost(model: str, role: str, calls: int, prompt_tokens: float) -> ModelCost:
-    price = prices(route(model))
-    each = price and (prompt_tokens * price[0] + REPLY_TOKENS * price[1]) / MILLION
-    return ModelCost(model, role, calls, None if each is None else calls * each)
-
-
-def _case_tokens(version: SuiteVersion) -> float:
-    expected = Coalesce(Length(Cast("expected", TextField())), 0)
-    cases = version.cases.filter(position__lt=_MEASURED_CASES)
-    mean = cases.aggregate(mean=Avg(Length("input") + Length("context") + expected))["mean"]
-    return float(mean or 0) / _CHARACTERS_A_TOKEN
+class NoOutputs(BadInput):
+    """The form names nothing to write or give outputs, as when it has just opened."""
 
 
 def _count(label: str, placeholder: object, least: int = 1, most: int = 2**31) -> forms.Field:
@@ -127,6 +80,12 @@ class RunForm(JudgeChoiceForm):
         widget=forms.TextInput({"placeholder": "provider/model, provider/another"}),
         help_text="litellm ids, separated by commas. Each writes its own outputs.",
     )
+    prompts = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Each model runs once with each. With none, it uses its solver's own.",
+    )
+    parameters = ParametersField()
     no_judge = forms.BooleanField(
         label="No judge: people label the outputs first",
         required=False,
@@ -138,6 +97,7 @@ class RunForm(JudgeChoiceForm):
         widget=forms.TextInput({"list": "endpoints"}),
         help_text="An endpoint or a litellm id, for judges that name no model.",
     )
+    grader_parameters = ParametersField(label="Grader's parameters", help_text="")
     name = forms.CharField(label="Name", max_length=100, required=False)
     tags = forms.CharField(
         max_length=2000, required=False, widget=forms.TextInput({"placeholder": "key=value, ..."})
@@ -159,9 +119,13 @@ class RunForm(JudgeChoiceForm):
         self.version = version
         self.endpoints = list(Endpoint.objects.order_by("name").values_list("name", flat=True))
         solvers = Solver.listed().filter(archived=False).exclude(current=None).order_by("name")
-        self.specs = dict(solvers.values_list("name", "current__spec"))
-        usable = [name for name, spec in self.specs.items() if is_stored_whole(spec)]
+        specs = solvers.values_list("name", "current__spec")
+        usable = [name for name, spec in specs if is_stored_whole(spec)]
         self.fields["solvers"].choices = {name: name for name in usable + self.endpoints}  # type: ignore[attr-defined]
+        stored = Prompt.objects.filter(archived=False).values_list("name", "current__number")
+        self.fields["prompts"].choices = {DEFAULT_NAME: DEFAULT_NAME} | {  # type: ignore[attr-defined]
+            name: f"{name} v{number}" for name, number in stored
+        }
         self.fields["grader"].widget.attrs["placeholder"] = settings.GRADER or "None"
         self._offer_judges()
 
@@ -181,18 +145,17 @@ class RunForm(JudgeChoiceForm):
     def judge_rows(self) -> list[tuple[Judge, forms.BoundField]]:
         return [(judge, self[f"use-{judge.pk}"]) for judge in self.judges]
 
-    def start(self, author: User) -> list[Run]:
+    def request(self, author: User, files: Iterable[OutputSource]) -> RunRequest:
         data = self.cleaned_data
         sources = [OutputSource()] if data["own_outputs"] else []
-        sources += map(OutputSource, data["outputs"])
-        sources += (OutputSource(solver=name) for name in self._solvers())
+        solvers = dict.fromkeys(data["solvers"] + _listed(data["models"]))
+        sources += [*files, *(OutputSource(solver=name) for name in solvers)]
         if not sources:
-            raise BadInput("Choose where outputs come from: a file, a solver or a model.")
-        as_typed = ("name", "grader", "limit", "sample", "seed", "concurrency", "budget")
-        request = RunRequest(
+            raise NoOutputs("Choose where outputs come from: a file, a solver or a model.")
+        return RunRequest(
             self.version,
             sources,
-            **{name: data[name] for name in as_typed},
+            **{name: data[name] for name in _AS_TYPED},
             trials=data["trials"] or 1,
             tags=parse_tags(_listed(data["tags"])),
             judges=[judge.latest for judge in self.chosen("required")] or [NONE],
@@ -200,28 +163,6 @@ class RunForm(JudgeChoiceForm):
             cache=not data["fresh"],
             author=author,
         )
-        return launch(request)
-
-    def estimate(self) -> dict[str, Any]:
-        data = self.cleaned_data
-        cases = min(filter(None, (self.version.size, data["limit"], data["sample"])))
-        results = cases * (data["trials"] or 1)
-        solvers = self._solvers()
-        runs = len(solvers) + data["own_outputs"] + (data["output_files"] or 0)
-        solving: Counter[str] = Counter()
-        for name in solvers:
-            solving[self.specs.get(name, {}).get("model", name)] += results
-        grading: Counter[str] = Counter()
-        for judge in self.chosen("required") + self.chosen("advisory"):
-            for model, calls in registry.build(judge.latest.spec).most_calls().items():
-                grading[model or data["grader"] or settings.GRADER] += calls * results * runs
-        ungraded = grading.pop("", 0)
-        most = most_cost(self.version, solving, +grading)
-        return {"cases": cases, "runs": runs, "most": most, "lacks_grader": bool(ungraded)}
-
-    def _solvers(self) -> list[str]:
-        data = self.cleaned_data
-        return list(dict.fromkeys(data["solvers"] + _listed(data["models"])))
 
 
 def _listed(text: str) -> list[str]:
@@ -243,8 +184,9 @@ def new_run(request: HttpRequest) -> HttpResponse:
     elif form.is_valid():
         with errors_on(form):
             with collected_notes() as notes:
-                runs = form.start(person(request))
-            address = runs[0].get_absolute_url() if len(runs) == 1 else reverse("runs")
+                files = map(OutputSource, form.cleaned_data["outputs"])
+                runs = launch(form.request(person(request), files))
+            address = runs[0].get_absolute_url() if len(runs) == 1 else comparison_path(runs)
             return go_to(request, address, notes)
     context["cases"] = summarised(version, version.ordered_cases()[:SHOWN_CASES])
     context["corrected"] = standing(version.head).count()
@@ -255,8 +197,11 @@ def new_run(request: HttpRequest) -> HttpResponse:
 @requires(Role.EDITOR)
 def cost(request: HttpRequest) -> HttpResponse:
     form = RunForm(_version(request), request.POST)
-    estimate = form.estimate() if form.is_valid() else {}
-    context = {"form": form, "reply_tokens": REPLY_TOKENS, **estimate}
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        files = [OutputSource()] * (form.cleaned_data["output_files"] or 0)
+        with errors_on(form), suppress(NoOutputs):
+            context["estimate"] = estimate(form.request(person(request), files))
     return render(request, "new_run/cost.html", context)
 
 
