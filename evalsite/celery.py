@@ -5,6 +5,7 @@ from typing import Any
 
 from celery import Celery
 from django.conf import settings
+from kombu import Exchange, Queue
 
 from evalsite.start import set_up_django
 
@@ -53,4 +54,6 @@ else:
             "polling_interval": 0.05,
         },
     )
+# Alerts have a queue of their own, as the batches' messages are counted and must be all alike.
+app.conf.task_queues = [Queue(name, Exchange(name), name) for name in (_queue, f"{_queue}-alerts")]
 app.steps["worker"].add("evalsite.worker:Scoring")

@@ -34,6 +34,7 @@ COMMANDS = {
     "restore": "backup.RestoreCommand",
     "resume": "run.ResumeCommand",
     "run": "run.RunCommand",
+    "runs": "runs.Command",
     "serve": "serve.ServeCommand",
     "token": "access.TokenCommand",
     "worker": "worker.Command",

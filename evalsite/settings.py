@@ -60,6 +60,7 @@ INSTALLED_APPS = [
     "runs.results",
     "runs.review",
     "runs.execution",
+    "runs.alerts",
     "runs.web",
     "runs.api",
     # Finds admin modules when the URLs load, so that commands do not pay for them.

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import Error
 
+from evalsite.address import dashboard_url
 from evalsite.progress import progress_bar
 from judges.core.errors import BadInput
+from runs.alerts import sending
 from runs.execution import control, dispatch, presence, providers, warehouses
 from runs.execution.models import Lease
 from runs.execution.outages import Stalled
@@ -117,6 +119,9 @@ class Waiter:
                     presence.deregister(self._worker_id)
         for run in self._runs:
             run.refresh_from_db()
+        if all(worker.private for worker in presence.live_workers()):
+            for alert in sending.deliver_now(self._runs, dashboard_url):
+                print(f"The alert for {alert.run} was not sent. {alert.answer}", file=sys.stderr)
 
     def _refresh(self) -> str | None:
         if self._interrupted and self._interrupted.is_set():

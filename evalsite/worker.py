@@ -18,8 +18,10 @@ from celery.utils.nodenames import default_nodename
 from celery.worker import WorkController, consumer, state
 from django.db import connection
 
+from evalsite.address import dashboard_url
 from evalsite.celery import app, create_app
 from evalsite.start import prepare
+from runs.alerts import sending
 from runs.execution import dispatch, presence, tasks
 from runs.execution.worker.runtime import Runtime
 
@@ -64,6 +66,7 @@ class Scoring(bootsteps.StartStopStep):
     def __init__(self, worker: WorkController, **options: Any) -> None:
         super().__init__(worker, **options)
         tasks.register(worker.app, shared_runtime)
+        sending.register(worker.app, dashboard_url)
 
     def start(self, worker: WorkController) -> None:
         shared_runtime()
@@ -95,6 +98,7 @@ def _runtime_of(process: int) -> Runtime:
     runtime.start(worker)
     # This is all of recovery: a dead worker's batches and a lost message's are waiting again.
     runtime.repeat(lambda: presence.note(worker, broker_trouble=dispatch.fill_queue()))
+    runtime.repeat(lambda: sending.send_due(app))
     logger.info("Worker %s has started", worker, extra={"worker": worker})
     return runtime
 

@@ -1,4 +1,4 @@
-"""`run`, `report` and `compare` against a server. Only `--server` loads the modules here."""
+"""Commands against a server. Only `--server` loads the modules here."""
 
 from argparse import ArgumentParser
 

@@ -48,6 +48,14 @@ class Server:
     def get(self, path: str, **query: Any) -> dict[str, Any]:
         return self._send(self._json, "GET", path, params=query)
 
+    def items(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        """Every item of a list, a page at a time."""
+        page = self.get(path, **query)
+        yield from page["items"]
+        while page["next"]:
+            page = self.get(path, **query, after=httpx.URL(page["next"]).params["after"])
+            yield from page["items"]
+
     def text(self, path: str, **query: Any) -> str:
         return self._send(lambda response: response.read().decode(), "GET", path, params=query)
 

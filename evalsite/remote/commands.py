@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from evalsite.commands.shared.base import EvalsiteCommand
@@ -79,6 +80,13 @@ def compare(command: EvalsiteCommand, options: dict[str, Any]) -> None:
         else:
             form = "markdown" if options["markdown"] else "text"
             command.stdout.write(server.text("compare", format=form, **query))
+
+
+def list_runs(
+    command: EvalsiteCommand, url: str, conditions: dict[str, Any], most: int
+) -> list[dict[str, Any]]:
+    with connected(command, url) as server:
+        return list(islice(server.items("runs", **conditions), most))
 
 
 def _refresh(server: Server, runs: Sequence[Run]) -> str | None:

@@ -1,6 +1,6 @@
 """Starting runs, and reading their figures."""
 
-from typing import Any, Literal
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Body, File, Query, Router, UploadedFile
@@ -9,7 +9,7 @@ from pydantic import Field
 from judges.core.errors import BadInput
 from runs.accounts.models import Role
 from runs.accounts.roles import person
-from runs.api import shapes
+from runs.api import http, shapes
 from runs.api.access import needs
 from runs.api.bodies import FileOrSolver, NewRun, SchemaFiles, UploadedRuns
 from runs.api.http import (
@@ -17,6 +17,7 @@ from runs.api.http import (
     Id,
     Name,
     Paging,
+    Text,
     absolute,
     check_parts,
     find,
@@ -30,36 +31,49 @@ from runs.execution.launch import launch
 from runs.execution.request import OutputSource
 from runs.health.stalls import stall
 from runs.reports import gate
-from runs.reports.rates import Rate
+from runs.reports.run_list import RELATED, entry
 from runs.reports.summary import summarize
+from runs.results.editing import MOST_TAGS, change_runs
+from runs.results.index.runs import RunFilter
 from runs.results.models import Run
 from runs.suites.readers.input_file import collected_notes
+
+MOST_AT_ONCE = 10_000
 
 router = Router()
 
 
-class RunFilter(Paging):
-    id: list[Id] = Field([], max_length=LARGEST_PAGE, description="Only these runs; repeatable")
-    name: Name = ""
-    suite: Name = Field("", description="The suite's name")
-    state: Literal["running", "paused", "cancelled", "done"] | None = None
+class Wanted(RunFilter, Paging):
+    id: list[Id] = Field(
+        [], max_length=LARGEST_PAGE, description="Only these runs, archived or not; repeatable"
+    )
+
+
+class Change(http.Body):
+    name: Name | None = None
+    tags: dict[Name, Text | None] = Field(
+        {}, max_length=MOST_TAGS, description="These are set, or removed if null. Others stay."
+    )
+    archived: bool | None = None
+
+
+class Numbers(http.Body):
+    runs: list[Id] = Field(min_length=1, max_length=MOST_AT_ONCE)
+
+
+class Changes(Numbers, Change):
+    pass
 
 
 @router.get("runs", response=shapes.Page[shapes.RunEntry])
-def list_runs(request: HttpRequest, wanted: Query[RunFilter]) -> HttpResponse:
-    """Newest first. This is the cheapest way to watch runs."""
-    refuse_unknown(request, RunFilter)
-    conditions = {
-        "pk__in": wanted.id,
-        "name": wanted.name,
-        "suite_version__head__name": wanted.suite,
-        "state": wanted.state,
-    }
-    runs = Run.objects.filter(**{lookup: value for lookup, value in conditions.items() if value})
+def list_runs(request: HttpRequest, wanted: Query[Wanted]) -> HttpResponse:
+    """Newest first, unless `sort` says otherwise. This is the cheapest way to watch runs."""
+    refuse_unknown(request, Wanted)
+    runs = wanted.ordered(Run.objects.filter(pk__in=wanted.id) if wanted.id else None)
     return page(
         request,
-        runs.select_related("suite_version__head"),
-        "-pk",
+        runs.select_related(*RELATED),
+        wanted.order,
         wanted,
         lambda found: [_entry(request, run) for run in found],
     )
@@ -130,6 +144,26 @@ def delete_run(request: HttpRequest, run: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
+@router.patch("runs/{int:run}", response=shapes.Summary, **needs(Role.EDITOR, keyed=False))
+def change_run(request: HttpRequest, run: int, body: Change) -> HttpResponse:
+    """Rename, retag or archive a run."""
+    change_runs([run_numbered(run).pk], **body.model_dump())
+    return reply(summary(request, run_numbered(run)))
+
+
+@router.patch("runs", response={204: None}, **needs(Role.EDITOR, keyed=False))
+def change_many_runs(request: HttpRequest, body: Changes) -> HttpResponse:
+    """Rename, retag or archive all of these runs or, if one cannot be, none."""
+    change_runs(body.runs, **body.model_dump(exclude={"runs"}))
+    return HttpResponse(status=204)
+
+
+@router.post("runs/delete", response=shapes.Deleted, **needs(Role.EDITOR, keyed=False))
+def delete_many_runs(request: HttpRequest, body: Numbers) -> HttpResponse:
+    """Remove these runs. One that is already gone is passed over."""
+    return reply({"deleted": control.delete_all(body.runs)})
+
+
 def run_numbered(pk: int) -> Run:
     return find(Run.objects.select_related("suite_version__head"), pk, "run")
 
@@ -139,24 +173,4 @@ def summary(request: HttpRequest, run: Run) -> dict[str, Any]:
 
 
 def _entry(request: HttpRequest, run: Run) -> dict[str, Any]:
-    rate = Rate.of(run.counts, run.total)
-    return {
-        "id": run.pk,
-        "name": run.name,
-        "state": str(run.state),
-        "open": run.open,
-        "total": run.total,
-        "pending": run.pending,
-        "answered": run.answered,
-        "counts": run.counts,
-        "pass_rate": rate.value,
-        "pass_rate_max": rate.most,
-        "errors": run.errors if run.can_retry else 0,
-        "awaiting_review": run.awaiting,
-        "trouble": stall(run),
-        "suite": run.suite_version.head.name,
-        "suite_version": run.suite_version.number,
-        "tags": run.tags,
-        "created": run.created,
-        "url": absolute(request, run.get_absolute_url()),
-    }
+    return entry(run) | {"trouble": stall(run), "url": absolute(request, run.get_absolute_url())}

@@ -123,9 +123,16 @@ class RunEntry(BaseModel):
     trouble: str = Field(description="Why it is paused or not moving; else empty")
     suite: str
     suite_version: int
+    model: str | None = Field(description="Its solver's, if a model wrote its outputs")
+    person: str | None = Field(description="Who started it")
+    archived: bool
     tags: dict[str, str]
     created: datetime
     url: str = Field(description="Its page")
+
+
+class Deleted(BaseModel):
+    deleted: int
 
 
 class Scanned(BaseModel):

@@ -1,5 +1,6 @@
 """Stopping, restarting and removing runs."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
@@ -18,18 +19,23 @@ from runs.execution.models import Lease
 from runs.execution.providers import models_of
 from runs.results import record
 from runs.results.models import Allowance, Judgement, Run, State
+from runs.results.models.run import run_stopped
 from runs.results.removal import remove
 from runs.results.tally import recount
 from runs.results.writing import writing
 from runs.review.labelled import keep_labelled
+from runs.suites import bulk
 
 HALF_DELETED = "This run is partly deleted. Delete it again to finish."
 
 
+@writing()
 def halt(run_id: int, reason: str) -> bool:
     """Pause a run if it is running."""
     running = Run.objects.filter(pk=run_id, state=State.RUNNING)
-    return bool(running.update(state=State.PAUSED, reason=reason))
+    if is_halted := bool(running.update(state=State.PAUSED, reason=reason)):
+        run_stopped.send(Run, number=run_id)
+    return is_halted
 
 
 def pause(run: Run, reason: str = "Paused by hand.") -> None:
@@ -135,11 +141,19 @@ def delete(run: Run) -> None:
     remove(run)
 
 
+def delete_all(numbers: Collection[int]) -> int:
+    """Remove those of these runs that exist, and return how many did."""
+    runs = list(Run.objects.filter(pk__in=bulk.among(numbers)).order_by("-pk"))
+    for run in runs:
+        delete(run)
+    return len(runs)
+
+
 def _restart(run: Run, retrying: dict[str, Any] | None = None) -> None:
     if run.reason == HALF_DELETED:
         raise BadInput(HALF_DELETED)
     Run.objects.filter(pk=run.pk).update(
-        state=State.RUNNING, reason="", finished=None, retrying=retrying
+        state=State.RUNNING, reason="", finished=None, retrying=retrying, archived=False
     )
     # Calls in flight may have finished a run after it was cancelled.
     recount(run.pk, [])

@@ -17,6 +17,7 @@ from judges import __version__
 from judges.core.llm.scripted import is_scripted
 from judges.core.sql.engines.sources import lacking_for, server_at, warehouse_at
 from judges.library.models import Endpoint
+from runs.alerts.sending import last_failures
 from runs.execution import outages, presence, warehouses
 from runs.execution.dispatch import broker_trouble
 from runs.execution.models import Job, Lease, Share, Worker
@@ -198,6 +199,9 @@ def _queue(live: list[Worker]) -> Iterator[HealthCheck]:
         yield HealthCheck(
             "Playground and tests", f"{jobs:,} to do", _level(trouble, "warning"), trouble
         )
+    for alert in last_failures():
+        name = f"Alerts for {alert.webhook.suite}"
+        yield HealthCheck(name, "The last one was not delivered", "warning", alert.answer)
 
 
 def _endpoints(live: list[Worker], probed: Probed) -> Iterator[HealthCheck]:

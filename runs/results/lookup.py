@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch
 
 from judges.core.errors import BadInput
 from judges.core.text import whole_number_in
 from runs.results.models import Run, RunJudge
-from runs.results.models.run import LATEST_FIRST
+from runs.results.models.run import LATEST_FIRST, Runs
 from runs.results.writing import writing
 
 
@@ -17,12 +17,14 @@ def run_named(reference: str) -> Run:
     runs = Run.objects.order_by(*LATEST_FIRST)
     number = whole_number_in(reference)
     run = runs.filter(pk=number).first() if number else None
-    if run := run or runs.filter(name=reference, tryout_of=None).first():
+    if run := run or runs.listed().filter(name=reference).first():
         return run
+    if run := runs.listed(archived=True).filter(name=reference).first():
+        raise BadInput(f"The run {reference!r} is archived. Give its number, {run.pk}.")
     raise BadInput(f"No run has the number or name {reference!r}.")
 
 
-def runs_to_report() -> QuerySet[Run]:
+def runs_to_report() -> Runs:
     """Runs with all that a comparison reads of them."""
     judges = Prefetch("judges", RunJudge.objects.defer("spec"))
     return Run.objects.select_related("suite_version__head").prefetch_related(judges)

@@ -31,6 +31,7 @@ from judges.core.refusals import MISSED_REFUSAL, NEEDLESS_REFUSAL
 from runs.results.causes import block_patterns, sum_patterns
 from runs.results.index import verdicts
 from runs.results.models import Block, Run, RunJudge, State
+from runs.results.models.run import run_stopped
 from runs.results.models.tag import split_tags
 
 BLOCK = 512
@@ -87,9 +88,9 @@ def recount(run_id: int, positions: Iterable[int]) -> None:
     run = Run.objects.filter(pk=run_id)
     run.update(tally=tally, revision=F("revision") + 1)
     scored = sum(tally.get("counts", {}).values())
-    run.filter(state__in=[State.RUNNING, State.PAUSED], open=False, total=scored).update(
-        state=State.DONE, reason="", finished=timezone.now()
-    )
+    complete = run.filter(state__in=[State.RUNNING, State.PAUSED], open=False, total=scored)
+    if complete.update(state=State.DONE, reason="", finished=timezone.now()):
+        run_stopped.send(Run, number=run_id)
 
 
 def _count(run_id: int, number: int, names: dict[int, str]) -> Tally:

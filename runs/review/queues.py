@@ -77,10 +77,7 @@ class Awaiting(Queue):
 
     def _counts(self) -> list[tuple[int, dict[str, int]]]:
         runs = Run.objects.filter(tally__has_key="attention").order_by("-pk")
-        if self.runs:
-            runs = runs.filter(pk__in=[run.pk for run in self.runs])
-        else:
-            runs = runs.filter(tryout_of=None)
+        runs = runs.filter(pk__in=[run.pk for run in self.runs]) if self.runs else runs.listed()
         return list(runs.values_list("pk", "tally__attention"))
 
 

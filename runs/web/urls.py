@@ -11,13 +11,16 @@ from runs.web.judges import judge, playground, replay
 from runs.web.middleware.session import session
 from runs.web.review import audit, corrections, decisions, tags
 from runs.web.review import page as review
-from runs.web.runs import downloads, look, rescore, result, run, run_actions
+from runs.web.runs import downloads, look, rescore, result, run, run_actions, run_list
 from runs.web.runs.new_run import start
 from runs.web.runs.new_run.suite import preview, preview_dbt, preview_results
-from runs.web.suites import cases, connections, policy, suite
+from runs.web.suites import alerts, cases, connections, policy, suite
 
 urlpatterns = [
-    path("", run.index, name="runs"),
+    path("", run_list.index, name="runs"),
+    path("runs/edit/", run_list.edit, name="runs-edit"),
+    path("runs/archive/", run_list.archive, name="runs-archive"),
+    path("runs/delete/", run_list.delete, name="runs-delete"),
     path("runs/new/", start.new_run, name="new-run"),
     path("runs/new/cost/", start.cost, name="new-run-cost"),
     path("runs/new/preview/", preview, name="new-run-preview"),
@@ -67,6 +70,7 @@ urlpatterns = [
     path("suites/<int:pk>/", suite.suite_page, name="suite"),
     path("suites/<int:pk>/suspects/", suite.suspects_page, name="suite-suspects"),
     path("suites/<int:pk>/baseline/", suite.set_baseline, name="suite-baseline"),
+    path("suites/<int:pk>/alerts/", alerts.page, name="suite-alerts"),
     path("suites/<int:pk>/policy/", policy.choose, name="suite-policy"),
     path("suites/<int:pk>/cases/", cases.case_list, name="cases"),
     path("suites/<int:pk>/case/", cases.one_case, name="case"),

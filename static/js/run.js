@@ -1,34 +1,10 @@
-// Ticking runs to compare, and filtering a run's results in place.
+// Filtering a run's results in place.
 
 (() => {
-  const compare = document.getElementById("compare");
-  if (compare) {
-    const ticked = () => [...document.querySelectorAll("[form=compare]:checked")];
-    const update = () => {
-      const button = compare.querySelector("button");
-      button.disabled = ticked().length < 2;
-      button.textContent = button.disabled ? "Compare" : `Compare ${ticked().length} runs`;
-    };
-    document.addEventListener("change", update);
-    addEventListener("pageshow", update);
-  }
-
   const filters = document.getElementById("filters");
-  if (!filters) return;
   const by = document.getElementById("by");
 
-  let typing;
-  filters.addEventListener("input", ({ target }) => {
-    clearTimeout(typing);
-    if (target.type === "search") typing = setTimeout(() => filters.requestSubmit(), 250);
-    else filters.requestSubmit();
-  });
-
-  // The address names only what is in force. An empty metadata value is a condition.
   filters.addEventListener("htmx:configRequest", ({ detail: { formData } }) => {
-    for (const [name, value] of [...formData]) {
-      if (!value && !name.startsWith("meta.")) formData.delete(name);
-    }
     if (by?.selectedIndex) formData.set("by", by.value);
   });
 

@@ -72,6 +72,27 @@ function verdictWord(verdict) {
     });
   }
 
+  // A form of filters is sent as it changes, and its address names only what is in force.
+  // An empty metadata value is a condition.
+  const FILTERS = "form[role=search][hx-push-url]";
+  let typing;
+  document.addEventListener("input", ({ target }) => {
+    if (!target.form?.matches(FILTERS)) return;
+    clearTimeout(typing);
+    const send = () => target.form.checkValidity() && target.form.requestSubmit();
+    if (target.type === "search") typing = setTimeout(send, 250);
+    else send();
+  });
+  document.addEventListener("htmx:configRequest", ({ detail: { elt, formData } }) => {
+    if (!elt.matches(FILTERS)) return;
+    for (const name of new Set(formData.keys())) {
+      if (name.startsWith("meta.")) continue;
+      const given = formData.getAll(name).filter(Boolean);
+      formData.delete(name);
+      for (const value of given) formData.append(name, value);
+    }
+  });
+
   async function copy(button) {
     const source = document.getElementById(button.dataset.copy);
     // Browsers offer the clipboard only over HTTPS and on loopback.

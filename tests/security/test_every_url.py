@@ -37,13 +37,13 @@ RULES = {
     (VIEWER, REVIEWER): "look-tables audit run-tags",
     (VIEWER, EDITOR): "case corrections",
     (NOBODY, REVIEWER): "decide decide-many review-sync audit-labels",
-    (EDITOR, EDITOR): "new-run playground run-rescore gold replay",
+    (EDITOR, EDITOR): "runs-edit runs-delete new-run playground run-rescore gold replay",
     (NOBODY, EDITOR): """
         new-run-dbt new-run-cost new-run-preview new-run-results
         run-pause run-resume run-cancel run-retry run-delete run-close
-        rescore-current run-propose-tags suite-baseline suite-policy
+        runs-archive rescore-current run-propose-tags suite-baseline suite-policy
     """,
-    (ADMIN, ADMIN): "example endpoint-tested",
+    (ADMIN, ADMIN): "suite-alerts example endpoint-tested",
     (NOBODY, ADMIN): "endpoint-test judge-threshold database-test new-run-connection",
 }
 LEAST = {name: roles for roles, names in RULES.items() for name in names.split()}
@@ -58,6 +58,7 @@ API = {
     EDITOR: """
         create_suite upload_suite create_run upload_runs append_outputs close_run pause_run
         resume_run cancel_run retry_errors rescore_run delete_run discard_corrections change_policy
+        change_run change_many_runs delete_many_runs
         create_grid create_prompt change_prompt
     """,
 }
@@ -128,6 +129,8 @@ def is_served(route, method, status, to_sign_in):
         return status in (302, 405)
     if CLOSED.match(route):
         return status in (403, 405)
+    if route in ("runs/edit/", "runs/delete/"):
+        return status == 400
     if route.startswith("admin/"):
         return status < 500 and status != 403 and not to_sign_in
     return status in ((200, 302) if method == "get" else (200, 302, 400)) and not to_sign_in

@@ -91,7 +91,7 @@ def _pinned(run: Run) -> Run:
 def _namesakes(name: str, runs: Sequence[Run]) -> QuerySet[Run]:
     """The suite's other runs of this name, latest first."""
     named = runs_to_report().filter(name=name, suite_version__head=runs[0].suite_version.head_id)
-    others = named.filter(tryout_of=None).exclude(pk__in=[run.pk for run in runs])
+    others = named.listed().exclude(pk__in=[run.pk for run in runs])
     return others.order_by(*LATEST_FIRST)
 
 

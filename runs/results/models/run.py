@@ -1,11 +1,11 @@
 """Runs and their counts."""
 
-from typing import Any
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Coalesce
-from django.dispatch import receiver
+from django.dispatch import Signal, receiver
 
 from judges.core.errors import BadInput
 from judges.core.llm.parameters import merged
@@ -26,6 +26,9 @@ UNLABELLED_LEVEL = 6
 # The order of `Run.recency`, for queries.
 LATEST_FIRST = (Coalesce("outputs_of", "pk", output_field=models.BigIntegerField()).desc(), "-pk")
 
+# Sent with a run's `number` when it pauses or finishes, in the transaction that stores this.
+run_stopped = Signal()
+
 
 class State(models.TextChoices):
     RUNNING = "running"
@@ -41,6 +44,13 @@ class Allowance(models.Model):
     budget = models.FloatField(null=True)
 
 
+class Runs(models.QuerySet["Run"]):
+    def listed(self, archived: bool | None = False) -> Self:
+        """Those that lists and leaderboards hold. With None, whether they are archived or not."""
+        runs = self.filter(tryout_of=None)
+        return runs if archived is None else runs.filter(archived=archived)
+
+
 class Run(models.Model):
     """A suite version, outputs for its cases, and the judges that score them.
 
@@ -50,7 +60,7 @@ class Run(models.Model):
     Results are `in_order` if they take the suite's cases from its first, with each one's trials.
 
     A tryout is an edited prompt on a few chosen cases of another run. Its rate says nothing of the
-    suite, so whatever lists, ranks or finds a suite's runs filters on `tryout_of=None`.
+    suite, so whatever lists, ranks or finds a suite's runs takes those that are `listed`.
     """
 
     name = models.CharField(max_length=200)
@@ -85,6 +95,7 @@ class Run(models.Model):
     scripted_outputs = models.BooleanField(default=False)
     scripted_grader = models.BooleanField(default=False)
     baseline = models.BooleanField(default=False, help_text="Pinned as its suite's baseline")
+    archived = models.BooleanField(default=False, db_default=False)
     unmet_gates = models.JSONField(
         default=list, db_default=[], help_text="Gates that it was set and has not passed"
     )
@@ -143,6 +154,8 @@ class Run(models.Model):
     warehouse_queries = models.PositiveIntegerField(default=0, db_default=0)
     scanned_bytes = models.PositiveBigIntegerField(default=0, db_default=0)
     unmeasured_queries = models.PositiveIntegerField(default=0, db_default=0)
+
+    objects = Runs.as_manager()
 
     def __str__(self) -> str:
         return self.name

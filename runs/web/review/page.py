@@ -187,6 +187,6 @@ def _cards(wanted: Sequence[int], queue: queues.Queue, user: User) -> dict[int, 
 
 def _with_errors(runs: Sequence[Run]) -> list[Run]:
     found = Run.objects.filter(tally__has_key="errors").order_by("-pk")
-    found = found.filter(pk__in=[run.pk for run in runs]) if runs else found.filter(tryout_of=None)
+    found = found.filter(pk__in=[run.pk for run in runs]) if runs else found.listed()
     newest = found.select_related("solver_version").prefetch_related("judges")[:MOST_ERROR_RUNS]
     return list(newest)

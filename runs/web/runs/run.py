@@ -1,8 +1,8 @@
-"""The list of runs, and the Run page: how did it do, and why?"""
+"""The Run page: how did it do, and why?"""
 
 from typing import Any
 
-from django.db.models import Prefetch, Q
+from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.vary import vary_on_headers
@@ -11,39 +11,14 @@ from judges.core.outcome import Verdict
 from runs.health.stalls import stall
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import MOST_SLICES, breakdown
-from runs.reports.rates import Rate
 from runs.reports.refusals import refusals
-from runs.reports.summary import judge_reports, run_rate, trial_report
+from runs.reports.summary import before_review, judge_reports, run_rate, trial_report
 from runs.results.index import cases, search
 from runs.results.index.filters import ResultFilter
 from runs.results.models import Run, RunJudge, State
-from runs.web.paging import page_of
 from runs.web.runs.causes import panel
 from runs.web.runs.downloads import LABELS
 from runs.web.runs.result_list import controls, listing
-
-
-@vary_on_headers("HX-Target")
-def index(request: HttpRequest) -> HttpResponse:
-    runs = Run.objects.select_related("suite_version__head", "solver_version").prefetch_related(
-        Prefetch("judges", RunJudge.objects.only("run", "name", "required"))
-    )
-    if search := ResultFilter.parse(request.GET).q:
-        runs = runs.filter(
-            Q(name__icontains=search) | Q(suite_version__head__name__icontains=search)
-        )
-    page = page_of(request, runs, "-pk")
-    context = {
-        "page": page,
-        "search": search,
-        "rows": [
-            (run, Rate.of(run.counts, run.total), before_review(run), _trouble(run))
-            for run in page.rows
-        ],
-        "running": any(run.state == State.RUNNING for run in page.rows),
-    }
-    partial = request.headers.get("HX-Target") == "runs"
-    return render(request, "runs/table.html" if partial else "runs/runs.html", context)
 
 
 @vary_on_headers("HX-Target")
@@ -77,12 +52,7 @@ def slices(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "runs/breakdown.html", context)
 
 
-def before_review(run: Run) -> Rate | None:
-    """The machine's own rate, if review has changed the counts."""
-    return None if run.counts == run.machine_counts else Rate.of(run.machine_counts, run.total)
-
-
-def _trouble(run: Run) -> str:
+def trouble(run: Run) -> str:
     """Why a run that should be moving is not."""
     return stall(run) if run.state == State.RUNNING else ""
 
@@ -108,7 +78,7 @@ def _overview(run: Run) -> dict[str, Any]:
         "refusals": refusals(run),
         "trials": trials,
         "pass_at": trials and [(k, p, trials.pass_at_most[k]) for k, p in trials.pass_at.items()],
-        "stall": _trouble(run),
+        "stall": trouble(run),
         "why": panel(run),
         "steps": _steps(run),
         "undecided": {Verdict.INCONCLUSIVE.value: run.machine_counts[Verdict.INCONCLUSIVE]},

@@ -55,9 +55,8 @@ def index(request: HttpRequest) -> HttpResponse:
     found = list(shown.select_related("current").order_by("name")[: SUITES_A_PAGE + 1])
     activity = {
         suite: (count, latest)
-        for suite, count, latest in Run.objects.filter(
-            suite_version__head__in=found[:SUITES_A_PAGE], tryout_of=None
-        )
+        for suite, count, latest in Run.objects.listed()
+        .filter(suite_version__head__in=found[:SUITES_A_PAGE])
         .values_list("suite_version__head")
         .annotate(Count("pk"), Max("pk"))
     }
@@ -115,7 +114,7 @@ def suspects_page(request: HttpRequest, pk: int) -> HttpResponse:
 def set_baseline(request: HttpRequest, pk: int) -> HttpResponse:
     """Pin the run in `baseline`. Without one, unpin: only the run in `unpin`, if that is given."""
     suite, _ = _suite(pk)
-    finished = Run.objects.filter(suite_version__head=suite, state=State.DONE, tryout_of=None)
+    finished = Run.objects.listed().filter(suite_version__head=suite, state=State.DONE)
     pinned = finished.filter(baseline=True).first()
     if chosen := request.POST.get("baseline"):
         run = get_object_or_404(finished, pk=whole_number("baseline", chosen))

@@ -11,9 +11,8 @@ from runs.reports import rates
 from runs.reports.compare import findings
 from runs.reports.rates import Rate
 from runs.reports.statistics.paired import Difference
-from runs.reports.summary import total_cost
+from runs.reports.summary import before_review, total_cost
 from runs.web.charts import Scale
-from runs.web.runs.run import before_review
 
 register = template.Library()
 

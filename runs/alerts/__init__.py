@@ -1,0 +1,1 @@
+"""Telling a suite's webhook of a regression or a pause."""
