@@ -32,7 +32,7 @@ class Command(EvalsiteCommand):
         add_suite_arguments(parser)
 
     def perform(self, **options: Any) -> None:
-        source = InputFile.at(options["file"])
+        source = InputFile.at(options["file"], streamed=True)
         if log := read_log(source.path):
             self._runs(log, source.path, options)
         elif not options["column"] and _holds_judges(source):

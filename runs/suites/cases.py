@@ -11,7 +11,6 @@ from typing import Any
 from judges.core.conversation import asking
 from judges.core.digest import digest
 from judges.core.errors import BadInput
-from judges.core.llm.errors import CUT_SHORT
 from judges.core.output import DETAILS, Output, conversation_in
 from judges.core.recorded import is_frame
 from runs.suites import limits
@@ -34,6 +33,8 @@ from runs.suites.fields import (
     within_cell_limit,
     within_name_limit,
 )
+from runs.suites.other_tools import converted
+from runs.suites.other_tools.payloads import reply_fields
 from runs.suites.readers import INDEX, Headers, Table, read_table
 from runs.suites.readers.flat import JSON_CELLS
 from runs.suites.readers.values import as_plain, as_text, case_key, column_key, is_blank
@@ -43,6 +44,14 @@ _LISTED = re.compile(r"""\[\s*["'].*["']\s*\]""", re.DOTALL)
 _EARLIER_INDEX = re.compile(r"unnamed:_0(\.[0-9]+)?")
 # promptfoo's JSON Lines and JSON, and Inspect's JSON.
 _RESULTS_KEYS = ({"testCase", "success"}, {"evalId", "results"}, {"eval", "samples"})
+_NO_QUESTIONS = (
+    "none of its records has a question. If they are traces, have the application record its "
+    "messages. Otherwise choose the column (in a command, with --column input=PATH)."
+)
+
+
+class _NoQuestion(BadInput):
+    """The row has no column for the input, or nothing in it."""
 
 
 @dataclass(slots=True)
@@ -79,7 +88,12 @@ class Draft:
 
 
 def open_cases(path: str | Path, mapping: Mapping[str, str] | None = None) -> Table:
-    return read_table(path, _headers(mapping or {}))
+    return converted(open_records(path, mapping), mapping)
+
+
+def open_records(path: str | Path, mapping: Mapping[str, str] | None = None) -> Table:
+    """A file of cases as it is written, before another tool's columns are converted."""
+    return read_table(path, _headers(mapping or {}), streamed=True)
 
 
 def holds_queries(table: Table, mapping: Mapping[str, str] | None = None) -> bool:
@@ -116,13 +130,20 @@ def read_cases(
     sql: bool = False,
     files: NamedFiles = NO_FILES,
 ) -> Iterator[Draft]:
-    """Each row as a case. An error names the file, the line and the cause."""
+    """Each row as a case. An error names the file, the line and the cause.
+
+    In a log, which has conversations or traces or whose input is chosen by a path, a row with no
+    question is counted and passed over.
+    """
     mapping = mapping or {}
+    is_log, passed_over = "." in mapping.get("input", ""), 0
+    unasked: tuple[str, int] | None = None
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     lines: dict[str, int] = {}
     listed = has_lists = False
     table = table.expecting(_headers(mapping))
     index_is_id = cache(lambda: _index_is_id(table))
+    draft: Draft | None
     for line, cells in table:
         index = None if INDEX in mapping.values() else cells.pop(INDEX, None)
         if index is not None and all(map(is_blank, cells.values())):
@@ -130,10 +151,18 @@ def read_cases(
         try:
             if (layout := layouts.get(columns := tuple(cells))) is None:
                 layout = layouts[columns] = _layout(cells, mapping, sql)
-            draft = _draft(len(lines) + 1, cells, layout, sql, files)
+            is_log = is_log or "messages" in layout
+            draft = _draft(len(lines) + passed_over + 1, cells, layout, sql, files)
             label = "" if index is None else case_key(index)
+        except _NoQuestion as error:
+            unasked, passed_over = unasked or (str(error), line), passed_over + 1
+            draft = None
         except BadInput as error:
             raise table.source.refusal(str(error), line) from None
+        if unasked and (draft or lines) and not is_log:
+            raise table.source.refusal(*unasked)
+        if draft is None:
+            continue
         if draft.output and table.shortened:
             shortened = (layout.get(name) in table.shortened for name in ("output", "expected"))
             draft.output = spelled_as_expected(draft.output, draft.expected, *shortened)
@@ -147,8 +176,15 @@ def read_cases(
         listed = listed or bool(isinstance(draft.expected, str) and _LISTED.match(draft.expected))
         has_lists = has_lists or isinstance(draft.expected, list)
         yield draft
+    if unasked and not lines and is_log and layouts:
+        raise table.source.refusal(_NO_QUESTIONS)
     if not lines:
-        raise table.source.refusal("there are no rows.")
+        raise table.source.refusal(*unasked or ("there are no rows.",))
+    if unasked:
+        count = f"{passed_over:,} of its {len(lines) + passed_over:,} records"
+        has, was = ("has", "was") if passed_over == 1 else ("have", "were")
+        first = f"The first is on {table.source.unit} {unasked[1]}."
+        table.source.note(f"{count} {has} no question, and {was} passed over. {first}")
     for name, header in mapping.items():
         if header and not any(name in layout for layout in layouts.values()):
             raise table.source.refusal(f"there is no column {header!r} to take the {name} from.")
@@ -178,15 +214,10 @@ def output_of(
         cell = cell.text
     elif is_frame(cell) or (sql and files.folder and names_a_file(cell, bare=True)):
         details["output_rows"], cell = cell, None
-    elif isinstance(cell, Mapping) and cell.keys() >= {"status_code", "body"}:
-        # A line of OpenAI's batch output holds the whole HTTP response.
-        status, body = cell["status_code"], cell["body"]
-        try:
-            choice = body["choices"][0]
-            is_cut = as_text(choice.get("finish_reason")) in CUT_SHORT
-            cell = None if is_cut else choice["message"]["content"]
-        except (AttributeError, LookupError, TypeError):
-            cell = cell if status == 200 else None
+    elif isinstance(cell, Mapping) and (reply := reply_fields(as_plain(cell))):
+        if (cell := reply.pop("output")) is None:
+            return None
+        details = reply | details
     text = None if as_plain(cell) is None else as_text(cell)
     rows = details.pop("output_rows", None)
     details = within_cell_limit(as_plain(details)) if details else details
@@ -243,7 +274,9 @@ def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> 
             "Name the column of questions input, or choose it "
             "(in a command, with --column input=HEADER)."
         )
-        raise missing_column(mapping.get("input") or "input", cells, advice)
+        if "custom_id" in cells and not mapping:
+            advice = "A batch's output holds no questions: give it as the outputs of a suite."
+        raise _NoQuestion(str(missing_column(mapping.get("input") or "input", cells, advice)))
     for column in cells.keys() - layout.values():
         # Each time pandas reads and saves a table, its row numbers become one more column.
         if _EARLIER_INDEX.fullmatch(column_key(str(column))) and as_text(cells[column]).isdecimal():
@@ -275,7 +308,7 @@ def _draft(
     elif instruction:
         cells[layout["instruction"]] = instruction
     if not text.strip():
-        raise BadInput("the input is empty.")
+        raise _NoQuestion("the input is empty.")
     queries = sql or column_key(layout.get("expected", "")) in ("query", "sql")
     expected = expected_in(given.get("expected"), queries, files)
     listed = next((name for name in cells if column_key(str(name)) == EXPECTED_ROWS), None)

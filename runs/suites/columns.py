@@ -108,7 +108,9 @@ def match_columns(
             raise BadInput(f"the column {key!r} appears twice.")
     wanted = {field: column_key(header) for field, header in mapping.items()}
     matched = {field: columns[key] for field, key in wanted.items() if key and key in columns}
-    free = {key: column for key, column in columns.items() if key not in wanted.values()}
+    # What is left of a column that a path leads into is metadata.
+    outer = {key.partition(".")[0] for key in wanted.values()} - DETAIL_HEADERS
+    free = {key: column for key, column in columns.items() if key not in {*wanted.values(), *outer}}
     answers = _take_model_answers(free, columns, cells)
     for field in ALIASES:
         if field == "expected" and "input" not in matched and _query_is_the_question(free, cells):

@@ -8,6 +8,7 @@ from judges.core.output import DETAILS
 from runs.suites.columns import ALIASES
 from runs.suites.identity import ids_by_question
 from runs.suites.models import SuiteVersion
+from runs.suites.questions import CasesByQuestion, question_hashes
 from runs.suites.readers import INDEX, InputFile, Row
 from runs.suites.readers.values import case_key, column_key
 
@@ -18,8 +19,10 @@ KEY_HEADERS = (
     "problem_id", "qid", "uid", "key",
 )  # fmt: skip
 INDEX_HEADERS = (INDEX, "index", "idx")
+# The column that holds the `question_hashes` of a conversation or a trace.
+QUESTION = "(question)"
 _NUMBER = re.compile(r"-?[0-9.]+")
-_NEVER_KEYS = {"input", "output", "db_id", *DETAILS}
+_NEVER_KEYS = {"input", "output", "db_id", QUESTION, *DETAILS}
 USE_IDS = "A table with an id column needs no order."
 
 
@@ -55,6 +58,39 @@ class CaseKeys:
             cause = f"this row's question is not that of the suite's case {ids[place][:200]!r}."
             raise self._source.refusal(f"{cause} The suite has changed since.", rows[place].line)
         return [key or "" for key in found]
+
+    def by_question(self, rows: Sequence[Row], *, may_be_in_order: bool) -> list[str | None] | None:
+        """The id of the case that each conversation answers, or None for one that answers none.
+
+        Cases that ask the same take their conversations in turn. There is no list if the rows are
+        as many as the cases, and no question shows that they are in another order.
+        """
+        cases = CasesByQuestion(self._version)
+        fitting = [
+            cases.asking(row.cells[QUESTION]) if QUESTION in row.cells else [] for row in rows
+        ]
+        free = {keys[0]: iter(keys) for keys in fitting if keys}
+        found = [next(free[keys[0]], None) if keys else None for keys in fitting]
+        agrees = all(key in (None, own) for key, own in zip(found, self.ids, strict=False))
+        if may_be_in_order and (not free or (agrees and len(rows) == len(self.ids))):
+            return None
+        if not free:
+            raise self._source.refusal(
+                "none of its traces has the id or the question of one of the suite's cases."
+            )
+        if left := found.count(None):
+            self._source.note(
+                f"{left:,} of its {len(rows):,} records were passed over: they have no question, "
+                "or one that no case has, or one that an earlier record answers."
+            )
+        return found
+
+    def by_own_question(self, rows: Sequence[Row]) -> list[str] | None:
+        """The ids, if each row's "input" is asked by one case alone, and by no other row."""
+        cases = CasesByQuestion(self._version)
+        fitting = [cases.asking(question_hashes(row.cells.get("input"))) for row in rows]
+        found = [keys[0] for keys in fitting if len(keys) == 1]
+        return found if len(set(found)) == len(rows) else None
 
     def _given(
         self, rows: Sequence[Row], by_position: bool, order_is_checked: bool

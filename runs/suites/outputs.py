@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
+from judges.core.errors import BadInput
 from judges.core.output import DETAILS, Output
 from runs.suites import limits
 from runs.suites.alternatives import split_statements
-from runs.suites.cases import output_of, spelled_as_expected
+from runs.suites.cases import input_of, output_of, spelled_as_expected
 from runs.suites.columns import DETAIL_HEADERS, HEADERS, headers_of, match_columns, missing_column
 from runs.suites.expected_rows import name_of
-from runs.suites.keys import KEY_HEADERS, USE_IDS, CaseKeys, key_cells
+from runs.suites.keys import KEY_HEADERS, QUESTION, USE_IDS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
+from runs.suites.other_tools import converted
+from runs.suites.other_tools.payloads import is_response
+from runs.suites.other_tools.traces import TRACE_ID
+from runs.suites.questions import question_hashes
 from runs.suites.readers import (
     INDEX,
     SUFFIXES,
@@ -27,6 +32,7 @@ from runs.suites.readers import (
 )
 from runs.suites.readers.values import as_text, case_key, column_key
 from runs.suites.result_files import NO_FILES, SCRIPT_FILES, NamedFiles, is_folder, open_folder
+from runs.suites.spool import Spool
 from runs.suites.store import drafts_of
 
 LINE_SUFFIXES = (".txt", ".sql")
@@ -47,7 +53,23 @@ _INSIDE_A_QUERY = re.compile(
 )
 
 # Each output, by the primary key of its case.
-Outputs = dict[int, Output]
+Outputs = Mapping[int, Output]
+
+
+class _OnDisk(Mapping[int, Output]):
+    """Outputs that are read from a spool as they are needed."""
+
+    def __init__(self, spool: Spool, places: dict[int, int]) -> None:
+        self._spool, self._places = spool, places
+
+    def __getitem__(self, case: int) -> Output:
+        return cast(Output, self._spool.at(self._places[case]))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
 
 
 def read_outputs(given: Any, version: SuiteVersion, *, uploaded: bool = False) -> Outputs:
@@ -63,7 +85,7 @@ def read_outputs(given: Any, version: SuiteVersion, *, uploaded: bool = False) -
         endings = ", ".join(SUFFIXES + LINE_SUFFIXES)
         raise source.refusal(f"its name must end in one of {endings}.")
     files = NO_FILES if uploaded else NamedFiles(source.path.parent)
-    return match_outputs(read_table(given), version, files)
+    return match_outputs(read_table(given, streamed=True), version, files)
 
 
 def _from_folder(given: str | Path, version: SuiteVersion) -> Outputs:
@@ -86,16 +108,20 @@ def _from_folder(given: str | Path, version: SuiteVersion) -> Outputs:
 def match_outputs(table: Table, version: SuiteVersion, files: NamedFiles = NO_FILES) -> Outputs:
     """A table's outputs. One that has keys may leave cases out."""
     source, keys = table.source, CaseKeys(version, table.source)
-    rows = list(_with_fields(table.expecting(_HEADERS), files, version.is_sql))
-    if INDEX in rows[0].cells and any(_BIRD_MARK in str(row.cells["output"]) for row in rows):
-        ids = _bird_ids(rows, source, version)
+    table, spool = converted(table).expecting(_HEADERS), Spool()
+    rows = list(_with_fields(table, files, version.is_sql, spool))
+    places = (row.cells["output"] for row in rows if row.cells["output"] is not None)
+    ids: Sequence[str | None]
+    if INDEX in rows[0].cells and any(_BIRD_MARK in spool.at(place).text for place in places):
+        ids = _bird_ids(rows, source, version, spool)
     else:
-        is_asked = isinstance(rows[0].cells.get("input"), str)
-        ids = keys.of(rows, order_is_checked=is_asked) or _in_order(rows, source, version, keys)
+        ids = _ids(rows, source, version, keys)
     cases = dict(version.cases.values_list("key", "pk"))
     lines: dict[str, int] = {}
     outputs = {}
     for key, (line, cells) in zip(ids, rows, strict=True):
+        if key is None:
+            continue
         if key not in cases:
             raise source.refusal(keys.unknown(key), line)
         if key in lines:
@@ -107,8 +133,34 @@ def match_outputs(table: Table, version: SuiteVersion, files: NamedFiles = NO_FI
         count = f"{len(absent):,} of the suite's {len(cases):,} cases"
         cut = " A reply that failed or was cut short is none." * ("custom_id" in rows[0].cells)
         source.note(f"there is no output for {count}, such as {absent[0]!r}.{cut}")
-    column = table.shortened and _layout(next(iter(table.expecting(_HEADERS))).cells).get("output")
-    return _respelled(outputs, version, shortened=bool(column) and column in table.shortened)
+    column = table.shortened and _layout(next(iter(table)).cells).get("output")
+    shortened = bool(column) and column in table.shortened
+    return _respelled(_OnDisk(spool, outputs), version, shortened=shortened)
+
+
+def _ids(
+    rows: Sequence[Row], source: InputFile, version: SuiteVersion, keys: CaseKeys
+) -> Sequence[str | None]:
+    """Each row's case: by its key, by its question if it is a conversation, or by its place."""
+    if TRACE_ID in rows[0].cells and "messages" in rows[0].cells:
+        known, own = set(keys.ids), [case_key(row.cells.get("id")) for row in rows]
+        if known.isdisjoint(own):
+            return keys.by_question(rows, may_be_in_order=False) or []
+        if left := sum(key not in known for key in own):
+            source.note(
+                f"{left:,} of its {len(rows):,} traces are for no case, and were passed over."
+            )
+        return [key if key in known else None for key in own]
+    is_asked = isinstance(rows[0].cells.get("input"), str)
+    found: Sequence[str | None] | None = keys.of(rows, order_is_checked=is_asked)
+    if not (found or is_asked) and any(QUESTION in row.cells for row in rows):
+        found = keys.by_question(rows, may_be_in_order=True)
+    try:
+        return found or _in_order(rows, source, version, keys)
+    except BadInput:
+        if is_asked and (found := keys.by_own_question(rows)):
+            return found
+        raise
 
 
 def _respelled(outputs: Outputs, version: SuiteVersion, *, shortened: bool) -> Outputs:
@@ -118,9 +170,11 @@ def _respelled(outputs: Outputs, version: SuiteVersion, *, shortened: bool) -> O
         given = [gold for gold in golds.values() if gold is not None]
         # A suite does not keep its file's spelling, so any such column may have been shortened.
         has_gap = len(given) < len(golds) and all(_WHOLE.fullmatch(str(gold)) for gold in given)
+        spool, places = Spool(), {}
         for pk, output in outputs.items():
             text = spelled_as_expected(output.text, golds[pk], shortened, has_gap)
-            outputs[pk] = Output.stored(text, output.details)
+            places[pk] = spool.add(Output.stored(text, output.details))
+        return _OnDisk(spool, places)
     return outputs
 
 
@@ -129,7 +183,8 @@ def _as_records(given: Any) -> Any:
 
     def record(value: Any) -> Mapping[Any, Any]:
         names = {column_key(str(key)) for key in value} if isinstance(value, Mapping) else set()
-        return value if names & {*_HEADERS.main, "id", *KEY_HEADERS} else {"output": value}
+        is_record = names & {*_HEADERS.main, "id", *KEY_HEADERS} and not is_response(value)
+        return value if is_record else {"output": value}
 
     if isinstance(given, Mapping):
         is_table = any(key in _HEADERS.main and not isinstance(v, str) for key, v in given.items())
@@ -139,16 +194,19 @@ def _as_records(given: Any) -> Any:
     return list(map(record, given)) if isinstance(given, list | tuple | Iterator) else given
 
 
-def _with_fields(table: Table, files: NamedFiles, sql: bool) -> Iterator[Row]:
-    """Each row with only what could be its key, its whole "output" and any "input"."""
+def _with_fields(table: Table, files: NamedFiles, sql: bool, spool: Spool) -> Iterator[Row]:
+    """Each row with only what could be its key, any question, and the place of its "output"."""
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in table:
         with table.source.errors_at(line):
             if (layout := layouts.get(columns := tuple(cells))) is None:
                 layout = layouts[columns] = _layout(cells)
             fields = {name: cells[column] for name, column in layout.items()}
-            fields["output"] = output_of(fields, files, sql=sql)
-        yield Row(line, fields)
+            output = output_of(fields, files, sql=sql)
+            if "messages" in fields and (asked := input_of(fields)):
+                fields[QUESTION] = question_hashes(asked)
+        fields |= dict.fromkeys(fields.keys() & DETAILS)
+        yield Row(line, fields | {"output": None if output is None else spool.add(output)})
 
 
 def _layout(cells: Mapping[str, Any]) -> dict[str, str]:
@@ -195,7 +253,9 @@ def _in_order(
     return keys.ids
 
 
-def _bird_ids(rows: Sequence[Row], source: InputFile, version: SuiteVersion) -> list[str]:
+def _bird_ids(
+    rows: Sequence[Row], source: InputFile, version: SuiteVersion, spool: Spool
+) -> list[str]:
     """BIRD keys its predictions by position, and follows each with its database, which is cut."""
     cases = list(version.ordered_cases().values_list("key", "database"))
     named = {str(place): case for place, case in enumerate(cases)}
@@ -207,9 +267,10 @@ def _bird_ids(rows: Sequence[Row], source: InputFile, version: SuiteVersion) -> 
             first, *_, last = [*named, *named]
             raise source.refusal(f"the key {key!r} is not among the suite's, {first} to {last}.")
         case, expected = named[key]
-        if cells["output"]:
-            query, _, database = cells["output"].text.partition(_BIRD_MARK)
-            cells["output"] = Output.stored(query, cells["output"].details)
+        if cells["output"] is not None:
+            output = spool.at(cells["output"])
+            query, _, database = output.text.partition(_BIRD_MARK)
+            cells["output"] = spool.add(Output.stored(query, output.details))
             if expected and database.strip() not in ("", expected):
                 raise source.refusal(
                     f"the output under {key!r} is for the database {database.strip()}, but that "

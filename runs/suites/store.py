@@ -25,6 +25,7 @@ from runs.suites.binding import Binding, Place
 from runs.suites.cases import Draft, holds_queries, holds_results, open_cases, read_cases
 from runs.suites.expected_rows import with_expected_rows
 from runs.suites.models import Case, Suite, SuiteVersion, unused_name
+from runs.suites.other_tools import converted
 from runs.suites.readers import SUFFIXES, Table, file_stem, table_of
 from runs.suites.result_files import INSTANCE_ID, NO_FILES, SCRIPT_FILES, NamedFiles
 from runs.suites.uploads import on_disk
@@ -84,8 +85,8 @@ def staged(drafts: Iterable[Draft]) -> Iterator[Staged]:
                 draft.output_details or ()
             )
             cases.metadata_fields.update(dict.fromkeys(draft.metadata))
-            if written > limits.EXPANDED_TABLE_BYTES:
-                most = limits.megabytes(limits.EXPANDED_TABLE_BYTES)
+            if written > limits.CASES_BYTES:
+                most = limits.megabytes(limits.CASES_BYTES)
                 raise BadInput(f"The cases come to more than {most}.")
         cases.questions, cases.content = questions.hexdigest(), content.hexdigest()
         yield cases
@@ -147,7 +148,7 @@ def import_suite(
 
 def store_cases(name: str, rows: Any, fallback_name: str = "cases", **options: Any) -> SuiteVersion:
     """Records in memory. An empty `name` finds a suite, or makes one with the fallback name."""
-    table = table_of(rows, name or fallback_name)
+    table = converted(table_of(rows, name or fallback_name), options.get("mapping"))
     files = NO_FILES if options.get("author") else SCRIPT_FILES
     return _store(table, [fallback_name], "", name=name, files=files, **options)
 

@@ -30,7 +30,7 @@ ARCHIVE_SUFFIX = ".eval"
 
 def read_log(path: str | Path) -> Log | None:
     """The results in an Inspect log or promptfoo's output; None if the file is neither."""
-    source = InputFile.at(path)
+    source = InputFile.at(path, streamed=True)
     try:
         # If the file is not a log, its own reader says how it was read.
         with collected_notes():
@@ -93,6 +93,7 @@ def _read(source: InputFile) -> Log | None:
     if promptfoo.is_log(first):
         return promptfoo.read_document(first, file_stem(source.path))
     if promptfoo.is_result(first):
+        replace(source, streamed=False).check_size()
         return promptfoo.read_results(chain([first], values), file_stem(source.path))
     return None
 
@@ -116,9 +117,7 @@ def _store(logged: LoggedRun, tool: str, version: SuiteVersion, details: dict[st
             case = cases[answer.case]
             database = target.fingerprint if (target := targets.of(case.database)) else ""
             for name, judge in judges:
-                subject = subject_of(
-                    case.digest, database, judge.name, Output.stored(answer.output or "")
-                )
+                subject = subject_of(case.digest, database, judge.name, _output(answer).output)
                 scored.append(NewJudgement(result, judge, subject, _outcome(answer, name, tool)))
         record(scored)
     run.refresh_from_db()
@@ -130,7 +129,9 @@ def _output(answer: LoggedAnswer) -> NewAnswer:
         return NewAnswer.failed(
             Fault.NO_OUTPUT, answer.error or "The log holds no output for this case."
         )
-    return NewAnswer(Output.stored(answer.output), cost=answer.cost, seconds=answer.seconds)
+    return NewAnswer(
+        Output.stored(answer.output, answer.details), cost=answer.cost, seconds=answer.seconds
+    )
 
 
 def _outcome(answer: LoggedAnswer, judge: str, tool: str) -> Outcome:

@@ -1,6 +1,7 @@
 """Inspect's logs: one JSON document (.json), or a zip archive of them (.eval)."""
 
 import copy
+import json
 import math
 import re
 import zipfile
@@ -8,10 +9,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from judges.core.conversation import Message
 from judges.core.outcome import Basis, Outcome, abstain, decide
+from judges.core.output import Output
 from runs.results.imports.log import Log, LoggedAnswer, LoggedRun, grader_error
 from runs.suites import limits
 from runs.suites.fields import message_text
+from runs.suites.other_tools.messages import chat_messages, linked
 from runs.suites.readers import InputFile
 from runs.suites.readers.json_text import DECODER
 from runs.suites.readers.values import as_text, case_key
@@ -125,14 +129,36 @@ def _answer(sample: dict[str, Any]) -> LoggedAnswer:
         outcomes=dict(_outcomes(sample.get("scores") or {})),
         cost=usage.get("total_cost"),
         seconds=output.get("time"),
+        details=Output(messages=_transcript(sample)).details,
     )
 
 
+def _transcript(sample: dict[str, Any]) -> list[Message]:
+    """The sample's messages in OpenAI's form. A tool that failed gives its error as its result."""
+    turns = []
+    for message in sample.get("messages") or ():
+        content = (message.get("error") or {}).get("message") or message.get("content")
+        turns += chat_messages(message | {"content": content})
+    for turn in turns:
+        turn["content"] = turn["content"] and _resolved(turn["content"], sample)
+        for call in turn.get("tool_calls", ()):
+            arguments = call["function"]["arguments"]
+            call["function"]["arguments"] = _resolved(arguments, sample, escaped=True)
+    return linked(turns)
+
+
 def _text(content: Any, sample: dict[str, Any]) -> str:
-    """A log may hold a long text once, as an attachment, and refer to it."""
-    attachments = sample.get("attachments") or {}
-    text = _ATTACHMENT.sub(lambda link: attachments.get(link[1], link[0]), message_text(content))
-    return as_text(text)
+    return as_text(_resolved(message_text(content), sample))
+
+
+def _resolved(text: str, sample: dict[str, Any], *, escaped: bool = False) -> str:
+    """A log may hold a long text once, as an attachment, and refer to it, also inside JSON."""
+
+    def attached(link: re.Match[str]) -> str:
+        found = str((sample.get("attachments") or {}).get(link[1], link[0]))
+        return json.dumps(found, ensure_ascii=False)[1:-1] if escaped else found
+
+    return _ATTACHMENT.sub(attached, text)
 
 
 def _outcomes(scores: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:

@@ -8,7 +8,10 @@ from judges.core.outcome import Outcome, abstain
 
 @dataclass(frozen=True, slots=True)
 class LoggedAnswer:
-    """One output with each judge's outcome. `output` is None if the model gave none."""
+    """One output with each judge's outcome. `output` is None if the model gave none.
+
+    `details` are those of an `Output`, such as its conversation.
+    """
 
     case: str
     output: str | None
@@ -17,6 +20,7 @@ class LoggedAnswer:
     trial: int = 1
     cost: float | None = None
     seconds: float | None = None
+    details: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)

@@ -102,9 +102,9 @@ class Table:
         return gaps - others
 
 
-def read_table(path: str | Path, headers: Headers = _ANY) -> Table:
-    """A file in any of the formats."""
-    source = InputFile.at(path)
+def read_table(path: str | Path, headers: Headers = _ANY, *, streamed: bool = False) -> Table:
+    """A file in any of the formats. It may be larger if its rows are `streamed`, not kept."""
+    source = InputFile.at(path, streamed=streamed)
     source.check_size()
     if source.suffix in CSV_SUFFIXES:
         return Table(source, partial(grid.delimited_rows, source), headers)

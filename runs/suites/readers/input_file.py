@@ -7,7 +7,7 @@ import logging
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -71,32 +71,36 @@ class Headers(NamedTuple):
     """What a caller expects of a table, which tells its header from a title, and its shape.
 
     `main` are the headers of the column that every row needs. Bare values go under the first. With
-    `by_id`, an object that names no known column holds a value for each id.
+    `by_id`, an object that names no known column holds a value for each id. An object for which
+    `is_record` is true is one row, whatever its shape.
     """
 
     known: frozenset[str] = frozenset()
     main: tuple[str, ...] = ()
     by_id: bool = False
+    is_record: Callable[[Mapping[Any, Any]], bool] = lambda _: False
 
 
 @dataclass(frozen=True, slots=True)
 class InputFile:
     """A file, or a table in memory. Messages show `name`, never where an upload is kept, and call a
-    place in it a `unit`: a line or a row."""
+    place in it a `unit`: a line or a row. It is `streamed` if its reader keeps no record in memory.
+    """
 
     path: Path
     name: str
     unit: str = "line"
+    streamed: bool = False
     _noted: set[str] = field(default_factory=set, compare=False)
 
     @classmethod
-    def at(cls, location: str | Path) -> "InputFile":
+    def at(cls, location: str | Path, *, streamed: bool = False) -> "InputFile":
         """The file at this path. Refuses one that is absent or empty."""
         path = typed_path(location)
         if not path.is_file():
             cause = "is a folder, not a file" if path.is_dir() else "does not exist"
             raise BadInput(f"{location} {cause}.")
-        source = cls(path, storable(path.name))
+        source = cls(path, storable(path.name), streamed=streamed)
         if not os.access(path, os.R_OK):
             raise source.refusal("there is no permission to read it.")
         if not path.stat().st_size:
@@ -130,9 +134,14 @@ class InputFile:
             self._noted.add(remark)
             _listener.get()(f"{self.name}: {remark}")
 
+    @property
+    def most_bytes(self) -> int:
+        is_lines = self.streamed and self.suffix in (".jsonl", ".ndjson")
+        return limits.JSON_LINES_BYTES if is_lines else limits.TABLE_BYTES
+
     def check_size(self) -> None:
-        if self.path.stat().st_size > limits.TABLE_BYTES:
-            raise self.refusal(f"the file is over {limits.megabytes(limits.TABLE_BYTES)}.")
+        if self.path.stat().st_size > self.most_bytes:
+            raise self.refusal(f"the file is over {limits.megabytes(self.most_bytes)}.")
 
     def open_bytes(self, *, whole: bool = False) -> IO[bytes]:
         """The file's bytes, unpacked if it is gzip; `whole` is for a reader that jumps about."""
@@ -142,11 +151,11 @@ class InputFile:
         try:
             with gzip.open(self.path) as file:
                 # Seeking unpacks no further than this, and keeps nothing.
-                size = file.seek(limits.TABLE_BYTES + 1)
+                size = file.seek(self.most_bytes + 1)
         except (OSError, EOFError, zlib.error):
             raise self.refusal("this gzip file is damaged or incomplete.") from None
-        if size > limits.TABLE_BYTES:
-            raise self.refusal(f"it unpacks to more than {limits.megabytes(limits.TABLE_BYTES)}.")
+        if size > self.most_bytes:
+            raise self.refusal(f"it unpacks to more than {limits.megabytes(self.most_bytes)}.")
         if whole:
             return io.BytesIO(gzip.decompress(self.path.read_bytes()))
         return cast(IO[bytes], gzip.open(self.path))

@@ -106,7 +106,10 @@ class _Stream:
 
     def _fill(self) -> bool:
         held = len(self._text) - self._at
-        more = self._file.read(min(max(_CHUNK, 3 * held), limits.TABLE_BYTES))
+        if held > limits.TABLE_BYTES:
+            most = limits.megabytes(limits.TABLE_BYTES)
+            raise self._source.refusal(f"this record is over {most}.", self.line)
+        more = self._file.read(min(max(_CHUNK, 3 * held), limits.TABLE_BYTES + 1 - held))
         if more:
             self._text = self._text[self._at :] + more
             self._at = 0

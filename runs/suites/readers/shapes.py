@@ -2,14 +2,25 @@
 lists, each orientation of pandas' `to_json`, a data frame, a Series, and bare values."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from judges.core.errors import BadInput
 from runs.suites.readers.input_file import INDEX, Headers, InputFile, Item, Row
 from runs.suites.readers.values import column_key, is_blank
 
-_WRAPPERS = ("cases", "data", "Data", "rows", "examples", "questions", "items", "records")
+_WRAPPERS = (
+    "cases",
+    "data",
+    "Data",
+    "rows",
+    "examples",
+    "questions",
+    "items",
+    "records",
+    "traces",
+    "testCases",
+)
 # A file may give one of these for all of its rows.
 _SHARED = {"database", "db_id", "db_name", "context", "judge", "trial"}
 _SPLIT = {"columns", "index", "data", "name", "index_names", "column_names"}
@@ -28,11 +39,25 @@ def document_rows(items: Iterable[Item], source: InputFile, headers: Headers) ->
     """The rows of a JSON or YAML file, from its top-level values."""
     items = iter(items)
     head = list(islice(items, 2))
+    if head and "messages" in headers.main and _is_message(head[0].value, headers):
+        return _conversations(chain(head, items))
     if len(head) == 1 and not head[0].list_number and isinstance(head[0].value, Mapping):
         line = head[0].line
         records = _reshaped(head[0].value, source, headers)
         return _rows((Item(line, record, 1) for record in records), source, headers)
     return _rows(_unwrapped(chain(head, items), headers), source, headers)
+
+
+def _is_message(value: Any, headers: Headers) -> bool:
+    is_turn = isinstance(value, Mapping) and value.keys() >= {"role", "content"}
+    return is_turn and headers.known.intersection(_keys(value)) <= {"id"}
+
+
+def _conversations(items: Iterable[Item]) -> Iterator[Row]:
+    """A row for each top-level list of chat messages."""
+    for _, listed in groupby(items, lambda item: item.list_number):
+        lines, messages, _ = zip(*listed, strict=True)
+        yield Row(lines[0], {"messages": list(messages)})
 
 
 def python_rows(value: Any, source: InputFile, headers: Headers) -> Iterator[Row]:
@@ -114,6 +139,8 @@ def _squad_questions(item: Any) -> Iterator[Any]:
 def _reshaped(document: Mapping[Any, Any], source: InputFile, headers: Headers) -> Iterable[Any]:
     """The records that one mapping stands for, which may be only itself."""
     try:
+        if headers.is_record(document):
+            return [document]
         if isinstance(document.get("data"), list):
             if document.keys() <= _SPLIT and document.keys() & {"columns", "index"}:
                 return _from_split(document, headers)

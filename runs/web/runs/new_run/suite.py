@@ -20,31 +20,35 @@ from runs.results.imports import ARCHIVE_SUFFIX, import_log, read_log
 from runs.suites import limits
 from runs.suites.admin import LocationInput, url_forms
 from runs.suites.binding import schema_or_dbt
-from runs.suites.cases import open_cases, read_cases
+from runs.suites.cases import open_cases, open_records, read_cases
 from runs.suites.columns import ALIASES, match_columns
 from runs.suites.databases import dbt
 from runs.suites.databases.addresses import split_password
 from runs.suites.databases.opening import atomic_after_opening, check_databases
 from runs.suites.expected_rows import with_expected_rows
 from runs.suites.models import Database, Suite
+from runs.suites.other_tools import converted, with_traces_joined
+from runs.suites.other_tools.messages import written
+from runs.suites.paths import paths_in
 from runs.suites.readers import SUFFIXES
 from runs.suites.readers.input_file import collected_notes
 from runs.suites.readers.result_file import RESULT_SUFFIXES
-from runs.suites.readers.values import as_text
 from runs.suites.store import import_suite
 from runs.suites.uploads import on_disk, uploaded_place
 from runs.web.parameters import errors_on
 from runs.web.runs.new_run.forms import FilesField, go_to, show
 
 SHOWN_ROWS = 5
+SHOWN_PATHS = 200
+FIELDS = (*ALIASES, "contexts", "tool_calls", "messages")
 
 
 class SuiteForm(forms.Form):
     file = forms.FileField(
         label="File of cases",
         widget=forms.FileInput({"accept": ",".join((*SUFFIXES, ARCHIVE_SUFFIX, ".gz"))}),
-        help_text="CSV, TSV, JSON, JSON Lines, YAML, xlsx or Parquet; or results from Inspect or "
-        "promptfoo.",
+        help_text="CSV, TSV, JSON, JSON Lines, YAML, xlsx or Parquet. Also conversations, traces "
+        "and data sets from other tools, and results from Inspect or promptfoo.",
     )
     name = forms.CharField(
         label="Suite name",
@@ -137,7 +141,7 @@ def choose_suite(request: HttpRequest) -> HttpResponse:
         "suites": suites.order_by("-current__created")[:500],
         "url_forms": url_forms,
         "has_databases": Database.objects.exists(),
-        "preview_fields": ",".join(["file", *(f"column-{field}" for field in ALIASES)]),
+        "preview_fields": ",".join(["file", *(f"column-{field}" for field in FIELDS)]),
     }
     return show(request, "new_run/suite.html", context)
 
@@ -155,7 +159,9 @@ def preview(request: HttpRequest) -> HttpResponse:
         except BadInput as error:
             seen["problem"] = str(error)
     found = seen.get("found", {})
-    seen["fields"] = [(field, mapping.get(field), found.get(field)) for field in ALIASES]
+    seen["fields"] = [
+        (field, field.replace("_", " "), mapping.get(field), found.get(field)) for field in FIELDS
+    ]
     holds = {column: field for field, column in found.items()}
     seen["header"] = [(column, holds.get(column)) for column in seen.get("columns", [])]
     return render(request, "new_run/preview.html", {**seen, "notes": notes})
@@ -201,15 +207,19 @@ def _look(path: Path, mapping: Mapping[str, str], seen: dict[str, Any]) -> None:
     if log := read_log(path):
         seen["log"] = log
         return
-    head = [row.cells for row in islice(open_cases(path, mapping), SHOWN_ROWS)]
+    records = with_traces_joined(open_records(path, mapping))
+    paths = (each for row in islice(records, SHOWN_ROWS) for each in paths_in(row.cells))
+    seen["paths"] = list(dict.fromkeys(islice(paths, SHOWN_PATHS * SHOWN_ROWS)))[:SHOWN_PATHS]
+    table = converted(records, mapping)
+    head = [row.cells for row in islice(table, SHOWN_ROWS)]
     sample = {column: cell for cells in head for column, cell in cells.items()}
     seen["columns"] = columns = list(sample)[: limits.COLUMNS]
-    seen["rows"] = [[as_text(cells.get(name))[:200] for name in columns] for cells in head]
+    seen["rows"] = [[written(cells.get(name))[:200] for name in columns] for cells in head]
     seen["found"] = match_columns(sample, mapping)
-    seen["size"] = sum(1 for _ in read_cases(open_cases(path, mapping), mapping))
+    seen["size"] = sum(1 for _ in read_cases(table, mapping))
 
 
 def _mapping(data: Mapping[str, Any]) -> dict[str, str]:
     """A choice is empty to leave the field to the reader, or else `=` and a header."""
-    choices = {field: data.get(f"column-{field}", "") for field in ALIASES}
+    choices = {field: data.get(f"column-{field}", "") for field in FIELDS}
     return {field: choice.removeprefix("=") for field, choice in choices.items() if choice}
