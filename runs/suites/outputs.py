@@ -158,7 +158,9 @@ def _ids(
     try:
         return found or _in_order(rows, source, version, keys)
     except BadInput:
-        if is_asked and (found := keys.by_own_question(rows)):
+        # Ragas's and DeepEval's records have no id, and need not be in the suite's order.
+        has_details = not rows[0].cells.keys().isdisjoint(("contexts", "tool_calls"))
+        if is_asked and has_details and (found := keys.by_own_question(rows)):
             return found
         raise
 
