@@ -202,7 +202,7 @@ def suite_runs(suite: Suite, judges: str = "", most: int | None = MOST_RUNS) -> 
     Each name is shown by its latest run that can be ranked, and by any later one that cannot.
     Past `most` of either kind, the lowest rates and the oldest are left out.
     """
-    finished = Run.objects.filter(suite_version__head=suite, state=State.DONE, tryout_of=None)
+    finished = Run.objects.listed().filter(suite_version__head=suite, state=State.DONE)
     recent = finished.order_by("-pk").values("pk")[:RECENT_RUNS]
     kinds = finished.values("name", "total", "judges__name").annotate(latest=Max("pk"))
     wanted = Q(pk__in=recent) | Q(pk__in=kinds.values("latest")) | Q(baseline=True)

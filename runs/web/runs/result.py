@@ -81,9 +81,7 @@ def _with_output(pk: int) -> tuple[Result, Output]:
 
 def _elsewhere(result: Result) -> list[Any]:
     """The results for the same question in the suite's latest other runs."""
-    others = Run.objects.filter(
-        suite_version__head=result.run.suite_version.head_id, tryout_of=None
-    )
+    others = Run.objects.listed().filter(suite_version__head=result.run.suite_version.head_id)
     latest = others.exclude(pk=result.run_id).order_by("-pk").values("pk")[:OTHER_RUNS]
     versions = SuiteVersion.objects.filter(runs__in=latest).exclude(pk=result.case.version_id)
     cases = [result.case, *filter(None, (same_case(result.case, v) for v in versions.distinct()))]
