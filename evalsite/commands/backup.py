@@ -37,7 +37,9 @@ class RestoreCommand(EvalsiteCommand):
         manifest = restore(typed_path(options["file"]), options["replace"])
         for line in manifest.left_out:
             self.tell(f"Not in the backup: {line}")
-        running = [run.pk for run in Run.objects.filter(state=State.RUNNING) if run.pending]
+        running = [
+            run.pk for run in Run.with_preferences.filter(state=State.RUNNING) if run.pending
+        ]
         lines = [f"Restored {manifest.contents}, as of {manifest.made:%Y-%m-%d %H:%M} UTC."]
         lines += [
             f"Run {pk} goes on when a worker starts, or with: evalsite resume {pk}"

@@ -33,7 +33,8 @@ class Attempt:
 
     `output` is the text, and `answer` the whole output, with its passages and tool calls.
     `expected` is None, text, a list of accepted answers, or a mapping with `sql`, `rows` or
-    `expectations`. `earlier` holds the steps that a cascade has already run.
+    `expectations`. `earlier` holds the steps that a cascade has already run. A preference
+    judge is also given a `rival`: another run's output for the case.
     """
 
     input: str
@@ -45,6 +46,7 @@ class Attempt:
     trial: int = 1
     earlier: tuple[Outcome, ...] = ()
     answer: Output = _NOTHING
+    rival: Output | None = None
 
     def __post_init__(self) -> None:
         if self.answer.text != self.output:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from judges.core.errors import BadInput
@@ -18,7 +19,7 @@ from runs.execution.launch import grader_fingerprints, grader_for
 from runs.execution.models import Lease
 from runs.execution.providers import models_of
 from runs.results import record
-from runs.results.models import Allowance, Judgement, Run, State
+from runs.results.models import Allowance, Judgement, Preference, Run, State
 from runs.results.models.run import run_stopped
 from runs.results.removal import remove
 from runs.results.tally import recount
@@ -32,7 +33,7 @@ HALF_DELETED = "This run is partly deleted. Delete it again to finish."
 @writing()
 def halt(run_id: int, reason: str) -> bool:
     """Pause a run if it is running."""
-    running = Run.objects.filter(pk=run_id, state=State.RUNNING)
+    running = Run.with_preferences.filter(pk=run_id, state=State.RUNNING)
     if is_halted := bool(running.update(state=State.PAUSED, reason=reason)):
         run_stopped.send(Run, number=run_id)
     return is_halted
@@ -46,7 +47,7 @@ def pause(run: Run, reason: str = "Paused by hand.") -> None:
 
 def cancel(run: Run) -> None:
     """Stop a run and keep what it has scored. It can still be resumed."""
-    unfinished = Run.objects.filter(pk=run.pk, state__in=[State.RUNNING, State.PAUSED])
+    unfinished = Run.with_preferences.filter(pk=run.pk, state__in=[State.RUNNING, State.PAUSED])
     if not unfinished.update(state=State.CANCELLED, reason="", finished=timezone.now()):
         raise BadInput(f"Run {run.pk} has already ended.")
     run.refresh_from_db()
@@ -126,18 +127,20 @@ def stop_after_retry(run: Run) -> None:
     if run.retrying and not run.claimable().exists():
         state, reason = run.retrying["state"], run.retrying["reason"]
         ended = timezone.now() if state == State.CANCELLED else None
-        running = Run.objects.filter(pk=run.pk, state=State.RUNNING)
+        running = Run.with_preferences.filter(pk=run.pk, state=State.RUNNING)
         running.update(state=state, reason=reason, finished=ended, retrying=None)
 
 
 def delete(run: Run) -> None:
-    """Remove a run and its tryouts, and free their space. Decisions made on them hold on."""
+    """Remove a run with its tryouts and preferences. Decisions and votes made on them hold on."""
     for tryout in run.tryouts:
         delete(tryout)
     with transaction.atomic():
         if run.reason != HALF_DELETED:
             keep_labelled(run)
-        Run.objects.filter(pk=run.pk).update(state=State.CANCELLED, reason=HALF_DELETED)
+        Run.with_preferences.filter(pk=run.pk).update(state=State.CANCELLED, reason=HALF_DELETED)
+    for preference in Preference.objects.filter(Q(base=run) | Q(other=run)):
+        delete(preference.run)
     remove(run)
 
 
@@ -152,7 +155,7 @@ def delete_all(numbers: Collection[int]) -> int:
 def _restart(run: Run, retrying: dict[str, Any] | None = None) -> None:
     if run.reason == HALF_DELETED:
         raise BadInput(HALF_DELETED)
-    Run.objects.filter(pk=run.pk).update(
+    Run.with_preferences.filter(pk=run.pk).update(
         state=State.RUNNING, reason="", finished=None, retrying=retrying, archived=False
     )
     # Calls in flight may have finished a run after it was cancelled.

@@ -71,7 +71,9 @@ def fill_queue(app: "Celery | None" = None, private_worker: int | None = None) -
 
 def waiting_batches(private_worker: int | None = None) -> dict[Run, int]:
     """The runs of this private worker, or of none, with how many batches nobody has leased."""
-    runs = Run.objects.filter(state=State.RUNNING, reserved_for=private_worker).order_by("pk")
+    runs = Run.with_preferences.filter(state=State.RUNNING, reserved_for=private_worker).order_by(
+        "pk"
+    )
     free = Counter({r.pk: r.claimable().count() if r.retrying else r.pending for r in runs})
     for run, results in Lease.objects.filter(run__in=list(free)).values_list("run", "results"):
         free[run] -= len(results)

@@ -87,7 +87,7 @@ def release_dead(silence: timedelta = LEASE) -> None:
 def deregister(worker: int) -> None:
     """End a worker's leases, so that others can claim what it held."""
     Lease.objects.filter(worker=worker).delete()
-    Run.objects.filter(reserved_for=worker).update(reserved_for=None)
+    Run.with_preferences.filter(reserved_for=worker).update(reserved_for=None)
     Worker.objects.filter(pk=worker).delete()
 
 
@@ -106,7 +106,9 @@ def _now_here() -> dict[str, object]:
 def _dead(silence: timedelta) -> list[int]:
     # One that was given up for dead can claim work and then die, before it has rejoined.
     leased = Lease.objects.values_list("worker", flat=True)
-    reserved = Run.objects.filter(state=State.RUNNING).values_list("reserved_for", flat=True)
+    reserved = Run.with_preferences.filter(state=State.RUNNING).values_list(
+        "reserved_for", flat=True
+    )
     holders = {*leased, *reserved}
     workers = {worker.pk: alive for worker, alive in _workers(silence)}
     return [pk for pk in holders | workers.keys() if pk and not workers.get(pk)]

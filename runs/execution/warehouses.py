@@ -28,6 +28,8 @@ def lacking_on_all(workers: Sequence[Worker], database: Database | None) -> str:
 
 def lacking_here(runs: Sequence[Run]) -> dict[int, str]:
     """Those of the runs whose warehouse this process cannot open, each with the reason."""
+    # A preference runs no query.
+    runs = [run for run in runs if not run.is_preference]
     versions = SuiteVersion.objects.filter(
         pk__in={run.suite_version_id for run in runs}, database__location__contains="://"
     )

@@ -187,8 +187,8 @@ def _workers(live: list[Worker]) -> Iterator[HealthCheck]:
 
 
 def _queue(live: list[Worker]) -> Iterator[HealthCheck]:
-    paused = Run.objects.filter(state=State.PAUSED).order_by("-pk")[:MOST_PAUSED]
-    for run in (*Run.objects.filter(state=State.RUNNING).order_by("pk"), *paused):
+    paused = Run.with_preferences.filter(state=State.PAUSED).order_by("-pk")[:MOST_PAUSED]
+    for run in (*Run.with_preferences.filter(state=State.RUNNING).order_by("pk"), *paused):
         trouble = stall(run, live)
         is_paused = run.state == State.PAUSED
         detail = f"{'Paused, ' * is_paused}{run.pending:,} of {run.total:,} to score"

@@ -48,7 +48,7 @@ def create_run(
 @transaction.atomic
 def add_results(run: Run, entries: Iterable[NewResult]) -> list[int]:
     """Append unscored results to a run, and return their ids."""
-    stored = Run.objects.select_for_update().values_list("total", "in_order")
+    stored = Run.with_preferences.select_for_update().values_list("total", "in_order")
     run.total, run.in_order = stored.get(pk=run.pk)
     ids: list[int] = []
     for batch in bulk.light_batches(entries, _length):

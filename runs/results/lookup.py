@@ -24,6 +24,12 @@ def run_named(reference: str) -> Run:
     raise BadInput(f"No run has the number or name {reference!r}.")
 
 
+def run_or_preference(reference: str) -> Run:
+    """As `run_named`, but a number may also be a preference's."""
+    numbered = Run.with_preferences.filter(pk=whole_number_in(reference) or 0)
+    return numbered.first() or run_named(reference)
+
+
 def runs_to_report() -> Runs:
     """Runs with all that a comparison reads of them."""
     judges = Prefetch("judges", RunJudge.objects.defer("spec"))

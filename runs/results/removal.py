@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db import connection
 from django.db.models import Exists, OuterRef
 
-from runs.results.models import Allowance, Answer, Judgement, Result, Run, Trail
+from runs.results.models import Allowance, Answer, Judgement, OutputPair, Result, Run, Trail
 from runs.results.writing import writing
 from runs.suites import bulk
 
@@ -18,7 +18,7 @@ def remove(run: Run) -> None:
     while _remove_some(run):
         pass
     with writing():
-        Run.objects.filter(pk=run.pk).delete()
+        Run.with_preferences.filter(pk=run.pk).delete()
         Allowance.objects.filter(pk=run.allowance_id, runs=None).delete()
     shrink_file()
 
@@ -34,6 +34,7 @@ def _remove_some(run: Run) -> bool:
     judgements = Judgement.objects.filter(result__in=rows)
     trails = list(judgements.values_list("trail", flat=True))
     judgements.delete()
+    OutputPair.objects.filter(result__in=rows).delete()
     Result.objects.filter(pk__in=rows).delete()
     drop_unused_trails(trails)
     used = Exists(Result.objects.filter(answer=OuterRef("pk")))

@@ -85,7 +85,7 @@ def recount(run_id: int, positions: Iterable[int]) -> None:
         )
         for (block,) in cursor.fetchall():
             _merge(tally, orjson.loads(block))
-    run = Run.objects.filter(pk=run_id)
+    run = Run.with_preferences.filter(pk=run_id)
     run.update(tally=tally, revision=F("revision") + 1)
     scored = sum(tally.get("counts", {}).values())
     complete = run.filter(state__in=[State.RUNNING, State.PAUSED], open=False, total=scored)

@@ -57,13 +57,13 @@ class PendingCalls:
         )
         bulk.insert(Reply, ("key", "run_id", "data"), rows)
         if run and self.scanned.queries:
-            Run.objects.filter(pk=run).update(
+            Run.with_preferences.filter(pk=run).update(
                 warehouse_queries=F("warehouse_queries") + self.scanned.queries,
                 scanned_bytes=F("scanned_bytes") + self.scanned.bytes,
                 unmeasured_queries=F("unmeasured_queries") + self.scanned.unmeasured,
             )
         if run and self.costs:
-            Run.objects.filter(pk=run).update(
+            Run.with_preferences.filter(pk=run).update(
                 calls=F("calls") + len(self.costs),
                 unpriced=F("unpriced") + self.costs.count(None),
                 spent=F("spent") + sum(filter(None, self.costs)),

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -18,7 +18,7 @@ from judges.core.sql.engines.sources import rows_can_change
 from judges.core.sql.schema import dbt
 from runs.execution.worker.calls import Endpoints, read_endpoints
 from runs.execution.worker.leases import RunStatus, status_of
-from runs.results.models import Judgement, Result, Run, RunJudge, Trail
+from runs.results.models import Judgement, OutputPair, Result, Run, RunJudge, Trail
 from runs.results.models.result import stored_output
 from runs.results.subjects import subject_of
 from runs.solvers import catalog
@@ -48,10 +48,11 @@ class Item:
     answer: NewAnswer | None
     judged: set[int] = field(default_factory=set)
     done: dict[str, Trail] = field(default_factory=dict)
+    rival: Output | None = None
 
     def attempt(self, output: Output) -> Attempt:
         case = self.expected, self.context, self.metadata, self.target, self.trial
-        return Attempt(self.input, output.text, *case, answer=output)
+        return Attempt(self.input, output.text, *case, answer=output, rival=self.rival)
 
     def work_key(self, judge: RunJudge, output: Output, grader: str, policy: Policy) -> str:
         """Everything that could change a verdict which no model had a part in.
@@ -98,6 +99,8 @@ class RunSettings:
 
     def items(self, results: Sequence[int]) -> list[Item]:
         items = load_items(results, self.targets)
+        if self.run.is_preference:
+            return _with_rivals(items)
         if self.run.use_cache:
             _find_done(items, [run_judge for run_judge, _ in self.judges], self.run)
         return items
@@ -105,7 +108,7 @@ class RunSettings:
 
 def read_settings(run_id: int, worker: int) -> RunSettings | None:
     """None if the run is gone. Raises BadInput if this worker lacks one of its kinds of judge."""
-    runs = Run.objects.select_related("allowance", "suite_version", "solver_version")
+    runs = Run.with_preferences.select_related("allowance", "suite_version", "solver_version")
     if (run := runs.filter(pk=run_id).first()) is None:
         return None
     judges = run.judges.select_related("version__head")
@@ -140,6 +143,14 @@ def load_items(results: Sequence[int], targets: SqlTargets) -> list[Item]:
         columns += targets.of(database), answer, judged[columns[0]]
         items.append(Item(*columns))
     return items
+
+
+def _with_rivals(items: Sequence[Item]) -> list[Item]:
+    """A preference's items, each with the base run's output."""
+    pairs = OutputPair.objects.filter(pk__in=bulk.among(item.pk for item in items))
+    rows = pairs.values_list("pk", "base__answer__text", "base__answer__details")
+    rivals = {pk: stored_output(text, details) for pk, text, details in rows}
+    return [replace(item, rival=rivals[item.pk]) for item in items if item.pk in rivals]
 
 
 def _find_done(items: Sequence[Item], judges: Sequence[RunJudge], run: Run) -> None:

@@ -87,13 +87,14 @@ def store(
 
 def status_of(run: Run, worker: int) -> RunStatus:
     allowance = run.allowance
-    spent = 0.0 if allowance.budget is None else allowance.runs.aggregate(all=Sum("spent"))["all"]
+    sharing = Run.with_preferences.filter(allowance=allowance)
+    spent = 0.0 if allowance.budget is None else sharing.aggregate(all=Sum("spent"))["all"]
     return RunStatus(_may_score(run, worker), run.grader, allowance.budget, spent, run.policy)
 
 
 def _run(pk: int) -> Run | None:
     fields = ("state", "reserved_for", "retrying", "batch_size", "grader", "policy")
-    runs = Run.objects.select_related("allowance").only(*fields, "allowance__budget")
+    runs = Run.with_preferences.select_related("allowance").only(*fields, "allowance__budget")
     return runs.filter(pk=pk).first()
 
 

@@ -1,3 +1,4 @@
+from runs.results.models.preference import OutputPair, Preference, Vote
 from runs.results.models.result import (
     Answer,
     Attention,
@@ -17,7 +18,9 @@ __all__ = [
     "Block",
     "Decision",
     "Judgement",
+    "OutputPair",
     "PatternCount",
+    "Preference",
     "Result",
     "Run",
     "RunJudge",
@@ -26,5 +29,6 @@ __all__ = [
     "TagState",
     "Tagging",
     "Trail",
+    "Vote",
     "join_flags",
 ]

@@ -51,6 +51,14 @@ class Runs(models.QuerySet["Run"]):
         return runs if archived is None else runs.filter(archived=archived)
 
 
+_RunManager = models.Manager.from_queryset(Runs)
+
+
+class _WithoutPreferences(_RunManager["Run"]):
+    def get_queryset(self) -> "models.QuerySet[Run]":
+        return super().get_queryset().filter(is_preference=False)
+
+
 class Run(models.Model):
     """A suite version, outputs for its cases, and the judges that score them.
 
@@ -61,6 +69,9 @@ class Run(models.Model):
 
     A tryout is an edited prompt on a few chosen cases of another run. Its rate says nothing of the
     suite, so whatever lists, ranks or finds a suite's runs takes those that are `listed`.
+
+    A `Preference` has a run too, which only its own pages show. So `objects` leaves those out, and
+    the code that scores, controls or removes any run uses `with_preferences`.
     """
 
     name = models.CharField(max_length=200)
@@ -87,6 +98,7 @@ class Run(models.Model):
     tryout_of = models.BigIntegerField(
         null=True, help_text="If it is a tryout: the number of the run whose cases it takes"
     )
+    is_preference = models.BooleanField(default=False, db_default=False)
     grader = models.CharField(max_length=1000, blank=True)
     tags = models.JSONField(default=dict)
     trials = models.PositiveSmallIntegerField(default=1)
@@ -155,13 +167,14 @@ class Run(models.Model):
     scanned_bytes = models.PositiveBigIntegerField(default=0, db_default=0)
     unmeasured_queries = models.PositiveIntegerField(default=0, db_default=0)
 
-    objects = Runs.as_manager()
+    objects = _WithoutPreferences()
+    with_preferences = _RunManager()
 
     def __str__(self) -> str:
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/runs/{self.pk}/"
+        return f"/{'preferences' if self.is_preference else 'runs'}/{self.pk}/"
 
     @property
     def scanned(self) -> Scanned | None:
@@ -371,7 +384,7 @@ class PatternCount(models.Model):
 
 @receiver(find_endpoint_users)
 def _unfinished_runs_using(name: str, **_: Any) -> list[str]:
-    unfinished = Run.objects.filter(state__in=[State.RUNNING, State.PAUSED]).order_by("pk")
+    unfinished = Run.with_preferences.filter(state__in=[State.RUNNING, State.PAUSED]).order_by("pk")
     return [
         f"The unfinished run {run.pk} ({run})"
         for run in unfinished.select_related("solver_version").prefetch_related("judges")
