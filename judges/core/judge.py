@@ -1,8 +1,10 @@
 """The base class of every judge, and the services that judges are given."""
 
+import asyncio
 import time
 from abc import abstractmethod
 from collections import Counter
+from collections.abc import Awaitable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,8 @@ from judges.core.policy import Policy
 if TYPE_CHECKING:
     from judges.core.llm.client import ModelClient
     from judges.core.sql.sandbox.pool import Sandbox
+
+NEEDS_TWO_RUNS = "chooses between two runs' outputs. Use it with `evalsite prefer`, or on Compare."
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,16 @@ class Judge(BaseModel):
         seconds = time.perf_counter() - started
         outcome = replace(outcome, step=outcome.step or self.name or self.kind, seconds=seconds)
         return outcome if outcome.trail else replace(outcome, trail=(outcome,))
+
+
+async def all_finished(*asked: Awaitable[Outcome]) -> list[Outcome]:
+    """The outcomes, in order. When one halts, the others still finish the calls being paid for."""
+    outcomes = []
+    for outcome in await asyncio.gather(*asked, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        outcomes.append(outcome)
+    return outcomes
 
 
 def _negated(outcome: Outcome) -> Outcome:

@@ -18,6 +18,7 @@ Finder = Callable[[str], Definition | str]
 
 MAX_STEPS = 100
 MAX_NAME = 100
+PREFERENCE, DEFAULT_PREFERENCE = "preference", "better"
 # The kinds that ask a model about one output, each with its default threshold if it has one.
 GRADED_KINDS = {
     "criteria": 0.5,
@@ -29,6 +30,11 @@ GRADED_KINDS = {
     "refusal": None,
     "goal-reached": None,
 }
+
+
+def is_preference(definition: Definition) -> bool:
+    """Whether it chooses between two outputs, where other judges score one."""
+    return definition.get("kind") == PREFERENCE
 
 
 def members(definition: Definition) -> list[Any]:

@@ -11,12 +11,13 @@ from django.core.files.uploadedfile import UploadedFile
 
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.judge import NEEDS_TWO_RUNS
 from judges.core.llm.identity import identity
 from judges.core.llm.scripted import is_scripted, shown
 from judges.core.outcome import NO_JUDGE, Fault
 from judges.core.output import Output
 from judges.library import catalog
-from judges.library.definitions import models_named
+from judges.library.definitions import is_preference, models_named
 from judges.library.endpoints import checked_model, route
 from judges.library.files import judge_named
 from judges.library.models import Judge
@@ -122,14 +123,20 @@ def judge_uses(
     uses: dict[str, JudgeUse] = {}
     for choices, is_required in ((required, True), (advisory, False)):
         for choice in choices:
-            allowed = _allowed_judge(choice, author) if author else judge_named(choice)
-            judge = catalog.resolve(allowed, author)
-            use = JudgeUse(judge.name, judge.spec, judge.version, is_required)
-            if uses.setdefault(judge.name, use).spec != judge.spec:
-                raise BadInput(f"Two different judges are both named {judge.name!r}.")
+            use = judge_use(choice, author)._replace(required=is_required)
+            if is_preference(use.spec):
+                raise BadInput(f"The judge {use.name!r} {NEEDS_TWO_RUNS}")
+            if uses.setdefault(use.name, use).spec != use.spec:
+                raise BadInput(f"Two different judges are both named {use.name!r}.")
     if (none := uses.get(NO_JUDGE)) and not (none.required and len(uses) == 1):
         raise BadInput(f"The judge {catalog.NONE} means that a run has no judge, so give it alone.")
     return list(uses.values())
+
+
+def judge_use(choice: Any, author: User | None) -> JudgeUse:
+    allowed = _allowed_judge(choice, author) if author else judge_named(choice)
+    judge = catalog.resolve(allowed, author)
+    return JudgeUse(judge.name, judge.spec, judge.version)
 
 
 def shared_fields(
@@ -148,16 +155,23 @@ def shared_fields(
     if cases is None and (version.database_id or version.schema_id):
         names = ["", *version.cases.values_list("database", flat=True).distinct()]
     targets = SqlTargets(version)
-    concurrency = request.concurrency or DEFAULT_CONCURRENCY
     policy = store_choices(version, request.choices, request.author)
     return {
         "policy": policy if any(follows_policy(use.spec) for use in judges) else {},
-        "allowance": Allowance.objects.create(concurrency=concurrency, budget=request.budget),
         "database_fingerprints": {
             name: found.fingerprint
             for name in names
             if (found := targets.of(name)) and not found.missing
         },
+        **model_fields(request, grader, judges),
+    }
+
+
+def model_fields(request: RunRequest, grader: str, judges: Sequence[JudgeUse]) -> dict[str, Any]:
+    """Those of the shared columns that need no database: the grader, the limits and the author."""
+    concurrency = request.concurrency or DEFAULT_CONCURRENCY
+    return {
+        "allowance": Allowance.objects.create(concurrency=concurrency, budget=request.budget),
         "grader_fingerprints": grader_fingerprints(grader, [use.spec for use in judges]),
         "grader": grader,
         "grader_parameters": request.grader_parameters,
