@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from judges import __version__ as __version__
 
 if TYPE_CHECKING:
+    from evalsite.python.api import EvalGrid as EvalGrid
     from evalsite.python.api import EvalRun as EvalRun
     from evalsite.python.api import Unfinished as Unfinished
     from evalsite.python.api import assert_eval as assert_eval
+    from evalsite.python.api import estimate as estimate
     from evalsite.python.api import evaluate as evaluate
     from evalsite.python.api import evaluate_grid as evaluate_grid
     from judges.core.attempt import Attempt as Attempt
@@ -27,7 +29,15 @@ if TYPE_CHECKING:
     from judges.core.scorers.template import Template as Template
 
 _MODULES = {
-    "evalsite.python.api": ["EvalRun", "Unfinished", "assert_eval", "evaluate", "evaluate_grid"],
+    "evalsite.python.api": [
+        "EvalGrid",
+        "EvalRun",
+        "Unfinished",
+        "assert_eval",
+        "estimate",
+        "evaluate",
+        "evaluate_grid",
+    ],
     "judges.core.attempt": ["Attempt"],
     "judges.core.errors": ["BadInput"],
     "judges.core.judge": ["Judge", "Services"],

@@ -12,9 +12,11 @@ from evalsite.commands.shared.run_options import (
 )
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.waiting import Waiter
+from runs.execution.estimate import estimate, estimate_started
 from runs.execution.launch import launch
 from runs.execution.rescoring import remarks, rescore
 from runs.results.lookup import run_named
+from runs.results.models import Run
 
 
 class RunCommand(EvalsiteCommand):
@@ -22,6 +24,9 @@ class RunCommand(EvalsiteCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_run_arguments(parser)
+        parser.add_argument(
+            "--estimate", action="store_true", help="print what it could cost, and start nothing"
+        )
         add_report_arguments(parser)
         add_server_argument(parser)
 
@@ -31,8 +36,18 @@ class RunCommand(EvalsiteCommand):
 
             return commands.run(self, options)
         report = Report(options)
+        if options["estimate"]:
+            cost = estimate(request_from(options))
+            self.answer(cost.as_json(), cost.text)
+            return 0
+
+        def settle(runs: list[Run]) -> None:
+            report.settle(runs)
+            if any(run.solver_version for run in runs):
+                self.tell(estimate_started(runs).text)
+
         waiter = Waiter()
-        runs = waiter.start(lambda: launch(request_from(options)), report.settle)
+        runs = waiter.start(lambda: launch(request_from(options)), settle)
         waiter.wait()
         return report.deliver(self, runs, listed=True)
 

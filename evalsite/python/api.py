@@ -1,6 +1,6 @@
 """What a script or a notebook calls: `evaluate`, `assert_eval` and the run that they return."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,8 @@ from evalsite.python.session import with_django
 
 if TYPE_CHECKING:
     import pandas
+
+    from runs.execution.request import RunRequest
 
 Cases = str | Path | Iterable[Mapping[str, Any]]
 Outputs = str | Path | Sequence[Any] | Mapping[Any, Any]
@@ -75,6 +77,29 @@ class EvalRun:
             raise Unfinished(reason, self)
 
 
+class EvalGrid(list[EvalRun]):
+    """Runs that were started together. It prints as their table of models by prompts."""
+
+    def __repr__(self) -> str:
+        return str(table["text"]) if (table := self.table) else super().__repr__()
+
+    @property
+    @with_django
+    def table(self) -> dict[str, Any] | None:
+        """As `grid` in `evalsite run --json`. None for a single run."""
+        from evalsite.python import backend
+
+        return backend.grid(self[0].id)
+
+    @property
+    @with_django
+    def url(self) -> str:
+        """Their comparison in the dashboard."""
+        from evalsite.python import backend
+
+        return backend.comparison_url([run.id for run in self])
+
+
 class Unfinished(Exception):
     """`run` holds what was scored, and can be resumed once the cause is mended."""
 
@@ -137,7 +162,7 @@ def evaluate(
     from runs.execution.request import OutputSource
 
     in_memory = not isinstance(outputs, str | Path | None)
-    [run] = _evaluate(
+    request = _request(
         cases,
         [OutputSource(outputs, solver, name="outputs" if in_memory else "")],
         prompts=() if prompt is None else [prompt],
@@ -166,43 +191,70 @@ def evaluate(
         reject=reject,
         ask=ask,
     )
-    return run
+    return _evaluate(request)[0]
 
 
 @with_django
 def evaluate_grid(
     cases: Cases, solvers: str | Sequence[str], prompts: Any = (), **options: Any
-) -> list[EvalRun]:
+) -> EvalGrid:
     """One run for each model and prompt, model by model. They share one budget and concurrency.
 
-    The `options` are `evaluate`'s, such as `judges` and `parameters`.
+    The `options` are `evaluate`'s, such as `judges` and `parameters`. What it could cost is
+    printed on standard error before any model is called.
     """
+    return EvalGrid(_evaluate(_grid_request(cases, solvers, prompts, options), say_cost=True))
+
+
+@with_django
+def estimate(
+    cases: Cases, solvers: str | Sequence[str] = (), prompts: Any = (), **options: Any
+) -> dict[str, Any]:
+    """What `evaluate_grid` could cost, as `evalsite run --estimate --json` prints it.
+
+    Nothing is stored or called. With no solver, it is the cost of judging ready-made outputs.
+    """
+    from evalsite.python import backend
+
+    if solvers:
+        return backend.cost(_grid_request(cases, solvers, prompts, options))
+    return backend.cost(_request(cases, [], prompts=prompts, **options))
+
+
+def _grid_request(
+    cases: Cases, solvers: Any, prompts: Any, options: dict[str, Any]
+) -> "RunRequest":
     from judges.core.errors import BadInput
     from runs.execution.request import OutputSource
 
     if not (names := _listed(solvers)) or not all(name and isinstance(name, str) for name in names):
         raise BadInput("A grid's solvers are the names of models, endpoints or stored solvers.")
     sources = [OutputSource(solver=name) for name in dict.fromkeys(names)]
-    return _evaluate(cases, sources, prompts=prompts, **options)
+    return _request(cases, sources, prompts=prompts, **options)
 
 
-def _evaluate(cases: Cases, sources: list[Any], **given: Any) -> list[EvalRun]:
-    from evalsite.python import backend
+def _request(cases: Cases, sources: list[Any], **given: Any) -> "RunRequest":
     from runs.execution.request import RunRequest
 
     options = {name: value for name, value in given.items() if value is not None}
     for name in options.keys() & {"prompts", "judges", "advisory", "accept", "reject", "ask"}:
         options[name] = _listed(options[name])
     columns, tags = options.pop("columns", {}), options.pop("tags", {})
-    request = RunRequest(
-        cases,
+    return RunRequest(
+        # A launch may read them twice, and a script's generator must not run under the write lock.
+        list(cases) if isinstance(cases, Iterator) else cases,
         sources,
         columns={field: "" if at is None else str(at) for field, at in columns.items()},
         tags={str(key): str(value) for key, value in tags.items()},
         **options,
     )
-    function = sources[0].solver if callable(sources[0].solver) else None
-    runs = [EvalRun(pk, function) for pk in backend.evaluate(request, function)]
+
+
+def _evaluate(request: "RunRequest", *, say_cost: bool = False) -> list[EvalRun]:
+    from evalsite.python import backend
+
+    function = solver if callable(solver := request.sources[0].solver) else None
+    runs = [EvalRun(pk, function) for pk in backend.evaluate(request, function, say_cost)]
     for run in runs:
         if reason := backend.why_unfinished(run.id):
             raise Unfinished(reason, run)

@@ -1,6 +1,7 @@
 """What the Python API does once Django has started."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,25 +11,39 @@ from evalsite.python.session import interrupted
 from evalsite.waiting import Waiter
 from judges.core.expected import display
 from judges.core.llm.prompts import evidence_text
+from runs.execution.estimate import estimate, estimate_started
 from runs.execution.launch import launch
 from runs.execution.request import RunRequest
 from runs.reports import gate
 from runs.reports.causes import cause_lines, tag_lines
+from runs.reports.compare.grid import comparison_path, grid_among
 from runs.reports.formats import export
 from runs.reports.summary import summarize
 from runs.results.causes import diagnoses
 from runs.results.models import Judgement, Result, Run, State
 
 
-def evaluate(request: RunRequest, function: Callable[..., Any] | None) -> list[int]:
+def evaluate(request: RunRequest, function: Callable[..., Any] | None, say_cost: bool) -> list[int]:
     """Launch the runs, score them in this process, and return their ids."""
     waiter = Waiter(interrupted.get(), function)
-    if isinstance(request.cases, Iterator):
-        # A launch may read them twice, and a script's generator must not run under the write lock.
-        request = replace(request, cases=list(request.cases))
     runs = waiter.start(lambda: launch(request))
+    if say_cost:
+        # Only the worker that `wait` starts can score them, so nothing has been called yet.
+        print(estimate_started(runs).text, file=sys.stderr)
     waiter.wait()
     return [run.pk for run in runs]
+
+
+def cost(request: RunRequest) -> dict[str, Any]:
+    return estimate(request).as_json()
+
+
+def grid(pk: int) -> dict[str, Any] | None:
+    return grid_among([Run.objects.get(pk=pk)], dashboard_url)
+
+
+def comparison_url(numbers: list[int]) -> str:
+    return dashboard_url(comparison_path([Run(pk=pk) for pk in numbers]))
 
 
 def resume(

@@ -13,6 +13,7 @@ from evalsite.remote.upload import upload_form
 from evalsite.waiting import wait_for
 from judges.core.errors import BadInput
 from runs.execution.outages import Stalled
+from runs.execution.request import RunRequest
 from runs.results.models import Run, State
 from runs.suites.writers import format_of
 
@@ -22,10 +23,18 @@ SLOWEST_POLL = 2.0
 def run(command: EvalsiteCommand, options: dict[str, Any]) -> int:
     asked = Report(options)
     gates = {name: options[name] for name in ("baseline", "fail_under")}
-    form = upload_form(request_from(options), **gates)
-    with form as parts, connected(command, options["server"]) as server:
+    request = request_from(options)
+    with upload_form(request, **gates) as parts, connected(command, options["server"]) as server:
         if server.role not in ("editor", "admin"):
             raise BadInput(f"Starting a run needs the editor role; this token's is {server.role}.")
+        if options["estimate"]:
+            cost = _estimate(server, request)
+            command.answer(cost, cost["text"])
+            return 0
+        if any(source.solver for source in request.sources):
+            # An earlier release gives no estimate. Any other refusal comes again below.
+            with suppress(BadInput):
+                command.tell(_estimate(server, request)["text"])
         started = server.post("runs/upload", files=parts)
         for note in started["notes"]:
             command.tell(note)
@@ -42,6 +51,11 @@ def run(command: EvalsiteCommand, options: dict[str, Any]) -> int:
             raise Unavailable(f"{error} What was started is kept: {pages}") from None
         numbers = [each.pk for each in runs]
         return _deliver(command, server, asked, numbers, started["baseline"], waited=True)
+
+
+def _estimate(server: Server, request: RunRequest) -> dict[str, Any]:
+    with upload_form(request, estimate=True) as parts:
+        return server.post("runs/upload", files=parts)
 
 
 def report(command: EvalsiteCommand, options: dict[str, Any]) -> int:
@@ -68,7 +82,7 @@ def _deliver(
             server.download(file, "export", run=numbers, format=format_of(file))
         else:
             server.download(file, "gate", run=numbers, format=kind, **conditions)
-    print_gates(command, gates, listed=waited)
+    print_gates(command, gates, waited, checked.get("grid"))
     return int(checked["exit_status"])
 
 

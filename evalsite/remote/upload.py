@@ -35,8 +35,8 @@ _IF_GIVEN = ("parameters", "grader_parameters", *(choice.value for choice in Cho
 
 
 @contextmanager
-def upload_form(request: RunRequest, **gates: str | None) -> Iterator[list[Part]]:
-    """The form's parts. Its files are open until this ends."""
+def upload_form(request: RunRequest, **others: object) -> Iterator[list[Part]]:
+    """The form's parts, with any other settings. Its files are open until this ends."""
     with ExitStack() as stack:
         files = _Files(stack)
         settings = {name: getattr(request, name) for name in _AS_GIVEN} | {
@@ -55,7 +55,7 @@ def upload_form(request: RunRequest, **gates: str | None) -> Iterator[list[Part]
             ],
             **{name: value for name in _IF_GIVEN if (value := getattr(request, name))},
             **({"prompts": [*map(_prompt, request.prompts)]} if request.prompts else {}),
-            **gates,
+            **others,
         }
         if request.expected_rows:
             files.results("expected_rows", request.expected_rows)

@@ -1,5 +1,6 @@
 """Comparisons and gates, as JSON or in the forms that the commands write."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
@@ -13,6 +14,7 @@ from runs.api.http import Name, absolute, refuse_unknown, reply
 from runs.execution.request import MOST_RUNS
 from runs.reports import gate
 from runs.reports.compare.baselines import baseline_for
+from runs.reports.compare.grid import grid_among
 from runs.reports.compare.leaderboard import compare_named
 from runs.reports.formats.junit import junit_xml
 from runs.reports.formats.markdown import comparison_markdown, gate_markdown
@@ -90,4 +92,5 @@ def check_gate(request: HttpRequest, asked: Query[Gating]) -> HttpResponseBase:
     described = [
         gate_json(each, absolute(request, each.run.get_absolute_url()), *buttons) for each in gates
     ]
-    return reply({"exit_status": gate.exit_status(gates), "gates": described})
+    grid = grid_among(runs, partial(absolute, request))
+    return reply({"exit_status": gate.exit_status(gates), "gates": described, "grid": grid})

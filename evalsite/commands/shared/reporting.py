@@ -12,6 +12,7 @@ from judges.core.errors import BadInput
 from judges.core.paths import typed_path
 from runs.reports import gate
 from runs.reports.compare.baselines import baseline_for
+from runs.reports.compare.grid import grid_among
 from runs.reports.formats.text import gate_json
 from runs.results.models import Run
 from runs.suites.writers import format_of
@@ -70,7 +71,7 @@ class Report:
             for run in runs
         ]
         self._write_files(gates)
-        print_gates(command, list(map(_described, gates)), listed)
+        print_gates(command, list(map(_described, gates)), listed, grid_among(runs, dashboard_url))
         return gate.exit_status(gates)
 
     def _write_files(self, gates: list[gate.Gate]) -> None:
@@ -84,11 +85,20 @@ class Report:
             _write(path, [markdown.gate_markdown(gates)])
 
 
-def print_gates(command: EvalsiteCommand, gates: Sequence[dict[str, Any]], listed: bool) -> None:
-    """Print runs as `gate_json` gives them. Under `--json`, remarks go to standard error."""
+def print_gates(
+    command: EvalsiteCommand,
+    gates: Sequence[dict[str, Any]],
+    listed: bool,
+    grid: dict[str, Any] | None,
+) -> None:
+    """Print runs as `gate_json` gives them, and then the grid that they were started in, if any.
+
+    Under `--json`, remarks go to standard error.
+    """
     summaries = [each["summary"] for each in gates]
-    text = "\n\n".join(each["text"] for each in gates)
-    command.answer({"runs": summaries} if listed else summaries[0], text)
+    text = "\n\n".join(each["text"] for each in [*gates, grid] if each)
+    whole = {"runs": summaries, **({"grid": grid} if grid else {})}
+    command.answer(whole if listed else summaries[0], text)
     for each in gates if command.as_json else ():
         for line in each["remarks"]:
             command.tell(f"Run {each['run']}: {line}")

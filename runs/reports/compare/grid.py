@@ -1,6 +1,6 @@
 """Runs as a table of models by prompts, with each one's pass rate, cost and latency."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,15 +90,17 @@ def started_together(run: Run) -> list[Run]:
     return list(runs_to_report().filter(allowance=run.allowance_id).order_by("pk"))
 
 
-def grid_with(run: Run, site: str) -> dict[str, Any] | None:
-    """The grid that a run was started in, if any, as the API gives it and a command prints it.
+def grid_among(runs: Sequence[Run], absolute: Callable[[str], str]) -> dict[str, Any] | None:
+    """The grid that these runs were started in, if any, as the API and the commands give it.
 
-    `site` is the dashboard's address, with no closing slash.
+    `absolute` makes a URL of a path.
     """
-    runs = started_together(run) if run.prompt else []
-    if not (grid := grid_of(leaderboard(runs, run.suite_version)) if runs[1:] else None):
+    solved = next((run for run in runs if run.prompt), None)
+    if not solved or len(together := started_together(solved)) < 2:
         return None
-    url = site + comparison_path(runs)
+    if not (grid := grid_of(leaderboard(together, solved.suite_version))):
+        return None
+    url = absolute(comparison_path(together))
     return grid.as_json() | {"url": url, "text": f"{grid.text}\nCompare them: {url}"}
 
 
