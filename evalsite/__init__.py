@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evalsite.python.api import estimate as estimate
     from evalsite.python.api import evaluate as evaluate
     from evalsite.python.api import evaluate_grid as evaluate_grid
+    from evalsite.python.api import list_runs as list_runs
     from judges.core.attempt import Attempt as Attempt
     from judges.core.errors import BadInput as BadInput
     from judges.core.judge import Judge as Judge
@@ -36,6 +37,7 @@ _MODULES = {
         "assert_eval",
         "estimate",
         "evaluate",
+        "list_runs",
         "evaluate_grid",
     ],
     "judges.core.attempt": ["Attempt"],

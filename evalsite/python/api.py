@@ -265,6 +265,15 @@ def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple | set) else [given]
 
 
+@with_django
+def list_runs(**conditions: Any) -> list[EvalRun]:
+    """Stored runs, newest first. The conditions and `sort` are those of the API's list of runs."""
+    from runs.results.index.runs import RunFilter
+
+    wanted = RunFilter.of(conditions | {"tag": _listed(conditions.get("tag", []))})
+    return [EvalRun(run.pk) for run in wanted.ordered().only("pk")]
+
+
 def assert_eval(cases: Any, *args: Any, fail_under: float = 1.0, **options: Any) -> EvalRun:
     """Evaluate one case or many, or take a finished run, and fail below this pass rate.
 

@@ -15,6 +15,7 @@ from judges.core.policy import LENIENT_FLAGS
 from runs.accounts.models import User
 from runs.api.http import Body, Id, Name, Text
 from runs.execution.request import MOST_JUDGES, MOST_RUNS, RunRequest
+from runs.results.editing import MOST_TAGS
 from runs.suites import limits
 from runs.suites.binding import schema_or_dbt
 from runs.suites.databases import addresses, catalog
@@ -26,7 +27,6 @@ Records = Annotated[list[dict[str, Any]], Field(fail_fast=True, max_length=limit
 SchemaFiles = Annotated[list[UploadedFile], File(alias="schema")]
 
 _PLACE = "The name of a stored one. An admin may also give an absolute path on the server"
-MOST_TAGS = 100
 _JUDGES = "Names in the library, or definitions as in a judge's file"
 _PARAMETERS = 'litellm\'s, as in {"max_tokens": 500}'
 
