@@ -15,6 +15,7 @@ from judges.core.judge import Judge, Services
 from judges.core.llm.client import ModelClient
 from judges.core.llm.errors import ModelError
 from judges.core.outcome import Fault
+from judges.core.output import Output
 from judges.core.policy import Policy
 from judges.core.registry import build
 from judges.core.sql.sandbox.backlog import CLIENT
@@ -131,7 +132,12 @@ async def _try(judge: Judge, attempt: Attempt | None, services: Services) -> str
 
 def _attempts(items: list[dict[str, Any]]) -> list[Attempt | None]:
     stored = dict(_stored_attempts([item["result"] for item in items if "result" in item]))
-    return [stored.get(item["result"]) if "result" in item else Attempt(**item) for item in items]
+    return [stored.get(item["result"]) if "result" in item else _typed(item) for item in items]
+
+
+def _typed(item: dict[str, Any]) -> Attempt:
+    case = {name: value for name, value in item.items() if name not in ("typed", "details")}
+    return Attempt(**case, answer=Output.stored(item["output"], item.get("details")))
 
 
 def _stored_attempts(results: list[int]) -> Iterator[tuple[int, Attempt]]:

@@ -1,8 +1,10 @@
 """The playground: what would this judge, saved or not, say? And does this endpoint answer?"""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -13,6 +15,7 @@ from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Outcome
+from judges.core.output import DETAIL_NAMED, DETAILS, Output
 from judges.core.text import whole_number_in
 from judges.library import catalog, drafts
 from judges.library.files import as_yaml
@@ -24,10 +27,13 @@ from runs.execution.launch import grader_for
 from runs.execution.models import Job
 from runs.results.index.filters import ResultFilter
 from runs.results.models import Judgement, Result, Run
+from runs.suites.fields import expected_in
+from runs.suites.readers.values import as_plain
+from runs.suites.result_files import NO_FILES
 from runs.web.parameters import errors_on
 
 RECENT_RUNS = 100
-TYPED = ("input", "output", "expected", "context")
+TYPED = ("input", "output", "expected", "context", "passages", "details", "metadata")
 WHICH = {
     "all": ("All", ResultFilter()),
     "reviewed": ("Decided by a person", ResultFilter(reviewed="yes")),
@@ -37,8 +43,9 @@ WHICH = {
 }
 
 
-def _text(rows: int) -> forms.CharField:
-    return forms.CharField(required=False, strip=False, widget=forms.Textarea({"rows": rows}))
+def _text(rows: int, help_text: str = "") -> forms.CharField:
+    widget = forms.Textarea({"rows": rows})
+    return forms.CharField(required=False, strip=False, widget=widget, help_text=help_text)
 
 
 class PlaygroundForm(forms.Form):
@@ -55,6 +62,9 @@ class PlaygroundForm(forms.Form):
     output = _text(4)
     expected = _text(2)
     context = _text(2)
+    passages = _text(3, "What the application retrieved, with a blank line between passages.")
+    details = _text(3, f"More of the output, as a JSON object with any of {', '.join(DETAILS)}.")
+    metadata = _text(2, 'The other columns of the case, as in {"goal": "A refund"}.')
 
     def __init__(self, data: QueryDict | None, initial: dict[str, Any], has_draft: bool) -> None:
         super().__init__(data, initial=initial)
@@ -70,7 +80,7 @@ class PlaygroundForm(forms.Form):
     def items(self) -> list[dict[str, Any]]:
         given = self.cleaned_data
         if not given["run"]:
-            return [{name: given[name].replace("\r\n", "\n") for name in TYPED}]
+            return [_typed_item({name: given[name].replace("\r\n", "\n") for name in TYPED})]
         _, chosen = WHICH[given["which"] or "all"]
         answered = Run.objects.get(pk=given["run"]).results.filter(answer__fault="")
         results = chosen.apply(answered).order_by("position").values_list("pk", flat=True)
@@ -81,6 +91,35 @@ class PlaygroundForm(forms.Form):
     def choices(self) -> dict[str, Any]:
         """The values that go in the address. Typed text is too long, so the job keeps that."""
         return {name: self.data.get(name, "") for name in self.fields if name not in TYPED}
+
+
+def _typed_item(typed: dict[str, str]) -> dict[str, Any]:
+    """A job's item, which keeps what was `typed` to fill the form again. Raises BadInput."""
+    details = _json_object(typed, "details")
+    if passages := typed["passages"].strip():
+        details["contexts"] = re.split(r"\n\s*\n", passages)
+    if unknown := details.keys() - DETAIL_NAMED.keys():
+        raise BadInput(f"Details has no field {min(unknown)!r}. It has {', '.join(DETAILS)}.")
+    output = Output(typed["output"] or None, **details)
+    return {
+        "input": typed["input"],
+        "context": typed["context"],
+        "expected": expected_in(typed["expected"], False, NO_FILES),
+        "metadata": as_plain(_json_object(typed, "metadata")),
+        "output": output.text,
+        "details": output.details,
+        "typed": typed,
+    }
+
+
+def _json_object(typed: dict[str, str], field: str) -> dict[str, Any]:
+    try:
+        value = orjson.loads(typed[field].strip() or "{}")
+    except orjson.JSONDecodeError as error:
+        raise BadInput(f"{field.capitalize()} is not JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise BadInput(f"{field.capitalize()} must be a JSON object, in braces.")
+    return value
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +144,7 @@ def playground(request: HttpRequest) -> HttpResponse:
         return redirect("playground")
     number = whole_number_in(request.GET.get("job", ""))
     job = Job.objects.filter(pk=number, kind=jobs.TRIAL).first() if number else None
-    typed = job.request["items"][0] if job else {}
+    typed = job.request["items"][0].get("typed", {}) if job else {}
     form = PlaygroundForm(request.POST or None, request.GET.dict() | typed, has_draft=bool(draft))
     if form.is_valid():
         with errors_on(form):

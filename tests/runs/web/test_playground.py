@@ -29,6 +29,29 @@ def test_typed_text_is_judged_and_stays_text(attempt):
     assert "&lt;b&gt;Paris&lt;/b&gt;</textarea>" in page
 
 
+def test_typed_passages_details_and_metadata_reach_the_grader(attempt, provider):
+    provider.script = '{"claims": [{"quote": "It is late", "claim": "Order 7 is late", "passage": 2}]}'
+    typed = {"output": "It is late.", "passages": "One.\r\n\r\nTwo.", "grader": "openai/grader"}
+    page = attempt("faithfulness", **typed)
+    assert '<passage number="2">\nTwo.\n' in provider.requests[0].prompt
+    assert "Order 7 is late" in page
+    assert "Passage 2" in page
+
+    typed |= {"details": '{"tool_calls": ["refund"]}', "metadata": '{"goal": "Money back"}'}
+    page = attempt("goal-reached", expected='{"kind": "refusal"}', **typed)
+    for text in ("refund()", "Money back", "A refusal"):
+        assert text in provider.requests[1].prompt
+    assert "Money back&quot;}</textarea>" in page
+
+
+@pytest.mark.parametrize(
+    ("details", "cause"),
+    [("{", "is not JSON"), ("[1]", "a JSON object"), ('{"self": 1}', "has no field")],
+)
+def test_faulty_details_are_refused(attempt, details, cause):
+    assert cause in attempt("exact", output="x", details=details)
+
+
 def test_new_verdicts_stand_beside_a_runs_with_differences_first(attempt):
     run = make_run("ppf", outputs=["Answer 1", "Wrong", "Wrong"])
     page = attempt("exact", run=run.pk)
