@@ -54,10 +54,10 @@ class Faithfulness(FixedPrompt, Graded):
 
     question = (
         "Check whether the answer keeps to the numbered passages. List every claim of fact that "
-        "the answer makes, one fact to a claim. For each, copy the exact words of the answer that "
-        "make it, restate it so that it stands alone, and give the number of the passage that does "
-        "most to support it. Give null if the passages do not state it or plainly imply it, even "
-        "if you know it to be true.\n\n"
+        "the answer makes, one fact to a claim, and none that is only in a passage. For each, copy "
+        "the exact words of the answer that make it, restate it so that it stands alone, and give "
+        "the number of the passage that does most to support it. Give null if the passages do not "
+        "state it or plainly imply it, even if you know it to be true.\n\n"
         "Greetings, questions, offers of help, repeating what the user said, and saying that "
         "something is not known or cannot be answered are not claims. If the answer has nothing "
         'else, "makes_claims" is false and the list is empty.'
@@ -179,7 +179,9 @@ class ContextRelevance(FixedPrompt, Graded):
         return None if _passages(attempt) else NO_PASSAGES
 
     def sections(self, attempt: Attempt) -> list[tuple[str, str]]:
-        return [("input", attempt.input), *parts.numbered(s.text for s in _passages(attempt))]
+        passages = parts.numbered(source.text for source in _passages(attempt))
+        numbers = ", ".join(str(number) for number in range(1, len(passages) + 1))
+        return [("input", attempt.input), *passages, ("passages_to_rate", numbers)]
 
     def ruling(self, call: Call, attempt: Attempt) -> Outcome:
         count = len(_passages(attempt))

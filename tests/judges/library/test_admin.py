@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.forms import ModelForm
 
 from judges.core import registry
+from judges.core.llm import parts
 from judges.library import catalog
 from judges.library.conflicts import ConflictCheckingForm
 from judges.library.files import as_yaml, parse_definitions
@@ -134,6 +135,15 @@ def test_the_preview_shows_the_draft_as_text_and_saves_nothing(client):
     response = submit(client, address_of("polite"), prompt="<b>{output}</b>", _preview="alone")
     assert "&lt;b&gt;‹the output being graded›" in response.text
     assert JudgeVersion.objects.count() == 1
+
+
+def test_the_preview_has_a_placeholder_for_each_part_that_is_shown(client):
+    fields = {"criteria": "Good", "show": list(parts.PARTS), "metadata_columns": "topic"}
+    page = submit(client, f"{JUDGES}add/?kind=criteria", **fields, _preview="alone").text
+    assert [name for name in parts.PARTS if f"&lt;{name}&gt;" not in page] == []
+    assert "topic: ‹the case&#x27;s topic›" in page
+    for kind in ("faithfulness", "context-relevance", "context-recall"):
+        assert "‹the next passage›" in client.get(f"{JUDGES}add/?kind={kind}").text
 
 
 def test_a_member_written_inside_a_cascade_has_a_form_of_its_own(client):

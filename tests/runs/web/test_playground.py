@@ -30,7 +30,9 @@ def test_typed_text_is_judged_and_stays_text(attempt):
 
 
 def test_typed_passages_details_and_metadata_reach_the_grader(attempt, provider):
-    provider.script = '{"claims": [{"quote": "It is late", "claim": "Order 7 is late", "passage": 2}]}'
+    provider.script = (
+        '{"claims": [{"quote": "It is late", "claim": "Order 7 is late", "passage": 2}]}'
+    )
     typed = {"output": "It is late.", "passages": "One.\r\n\r\nTwo.", "grader": "openai/grader"}
     page = attempt("faithfulness", **typed)
     assert '<passage number="2">\nTwo.\n' in provider.requests[0].prompt
