@@ -7,9 +7,12 @@ from typing import NamedTuple
 from django.db import connection
 
 from benchmarks.scale import material
+from benchmarks.scale.scene import session
 from benchmarks.scale.traffic import REVIEWERS
 from judges.core.output import Output
 from judges.library import catalog
+from runs.accounts import tokens
+from runs.accounts.links import first_admin
 from runs.accounts.models import Role, User
 from runs.execution import table_statistics
 from runs.results.create import JudgeUse, NewResult, add_results, create_run
@@ -51,6 +54,21 @@ def million() -> None:
 
 def two_runs(cases: int) -> None:
     build([Plan("sql-small", cases, sql=True, runs=2)])
+
+
+def many_runs(count: int, cases: int) -> tuple[str, str]:
+    """One suite's runs, most of them named after a commit. Gives an admin's cookie and token."""
+    plan, teams = Plan("sql-small", cases, sql=True, runs=count), ("data", "web", "search")
+    version = store_cases(plan.name, material.cases(plan.name, cases, True), dialect="duckdb")
+    people = [User.objects.create_user(f"person-{n}", role=Role.EDITOR) for n in range(5)]
+    for number in range(count):
+        Run.objects.filter(pk=_run(plan, version, number % 30).pk).update(
+            name=f"pr-{number}" if number % 4 else "main",
+            tags={"team": teams[number % 3], "commit": f"{number * 7919:07x}"},
+            author=people[number % 5],
+            baseline=number == count // 2,
+        )
+    return session(first_admin()), tokens.create(first_admin(), "benchmark")[1]
 
 
 def build(plans: Sequence[Plan]) -> None:
