@@ -65,6 +65,16 @@ def models_named(definition: Definition) -> set[str]:
     return {part["model"] for part in parts(definition) if isinstance(part.get("model"), str)}
 
 
+def uses_grader(spec: Definition) -> bool:
+    """Whether it may ask the run's grader. A script's own kind is unknown to other processes."""
+    from judges.core import registry
+
+    try:
+        return "" in registry.build(spec).most_calls()
+    except BadInput:
+        return False
+
+
 def without_file(definition: Definition) -> Definition:
     """The judge's own fields, without the mark that `read_judge_file` may add."""
     return {key: value for key, value in definition.items() if key != "from_file"}

@@ -36,7 +36,10 @@ class Learner(NamedTuple):
 def as_answer(result: Result) -> str:
     """The result's output in the form that an accepted answer has."""
     output = result.answer.output if result.answer else Output()
-    is_sql = result.run.suite_version.is_sql
+    return answer_in(output, is_sql=result.run.suite_version.is_sql)
+
+
+def answer_in(output: Output, *, is_sql: bool) -> str:
     return extract_sql(output.query_text) if is_sql else output.text.strip()
 
 
@@ -74,10 +77,8 @@ def set_gold(
         raise BadInput("Give at least one right answer.")
     if answers == [answer.strip() for answer in before]:
         raise BadInput("The case already has these answers.")
-    # Alone, an answer that is itself written as a list or a mapping would be read as one.
-    gold = answers if len(answers) > 1 or answers[0][0] in "[{" else answers[0]
-    rows = _recorded_rows(case, result, answers)
-    changes = {"expected": case.expected | {"sql": gold, "results": rows} if rows else gold}
+    outputs = [result.answer.output] if result.answer else []
+    changes = {"expected": gold_with(case, answers, outputs, is_sql=case.version.is_sql)}
     editing.check_queries(case.version, draft, changes)
     with transaction.atomic():
         suite = case.version.head
@@ -87,14 +88,27 @@ def set_gold(
     return version
 
 
-def _recorded_rows(case: Case, result: Result, answers: Sequence[str]) -> list[Recorded]:
-    """The case's own, unless the gold that gave them is gone, and an accepted output's."""
+def gold_with(case: Case, answers: list[str], outputs: Sequence[Output], *, is_sql: bool) -> Any:
+    """The case's `expected` with these accepted answers, of which the outputs may be some."""
+    # Alone, an answer that is itself written as a list or a mapping would be read as one.
+    gold = answers if len(answers) > 1 or answers[0][0] in "[{" else answers[0]
+    accepted = [each for each in outputs if answer_in(each, is_sql=is_sql) in answers]
+    rows = _recorded_rows(case, accepted, answers)
+    return case.expected | {"sql": gold, "results": rows} if rows else gold
+
+
+def _recorded_rows(
+    case: Case, accepted: Sequence[Output], answers: Sequence[str]
+) -> list[Recorded]:
+    """The case's own, unless the gold that gave them is gone, and the accepted outputs'."""
     if not (rows := expected.results(case.expected)):
         return []
     kept = all(gold.strip() in answers for gold in expected.accepted(case.expected)[:1])
-    rows = rows if kept else []
-    added = result.answer.output.output_rows if result.answer else None
-    return [*rows, added] if added and added not in rows and as_answer(result) in answers else rows
+    rows = list(rows) if kept else []
+    for output in accepted:
+        if output.output_rows and output.output_rows not in rows:
+            rows.append(output.output_rows)
+    return rows
 
 
 def _record_gold(

@@ -18,7 +18,7 @@ from judges.library.models import Judge, JudgeVersion
 from runs.accounts.models import User
 from runs.results.models import Result, Run
 from runs.review.labelled import labelled_results
-from runs.review.models import Drafting
+from runs.review.models import Action, Drafting, Entry
 from runs.suites import bulk
 from runs.suites.models import Suite
 
@@ -91,11 +91,20 @@ def split_of(suite: Suite) -> Split:
         asked = dict(results.values_list("pk", "case__input"))
         cases += [
             (digest(question), LabelledCase(result, entry, verdict, is_held_out(question)))
-            for entry, result, verdict in batch
+            for entry, _, verdict, result, _ in batch
             if (question := asked.get(result)) is not None
         ]
     cases.sort()
     return Split(*([case for _, case in cases if case.held_out == side] for side in (False, True)))
+
+
+def reasons_for(cases: Sequence[LabelledCase | Tried]) -> dict[int, str]:
+    """By entry, the reason given with each label, or else the latest note on its case."""
+    entries = Entry.objects.filter(pk__in=bulk.among(case.entry for case in cases))
+    notes = Entry.objects.filter(action=Action.NOTE, subject__in=entries.values("subject"))
+    noted = dict(notes.order_by("pk").values_list("subject", "reason"))
+    rows = entries.values_list("pk", "subject", "reason")
+    return {pk: reason or noted.get(subject, "") for pk, subject, reason in rows}
 
 
 def tried_in(round_: Drafting) -> list[Tried]:

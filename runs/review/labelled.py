@@ -64,18 +64,20 @@ def blind_subjects() -> set[str]:
 
 
 class LabelledResult(NamedTuple):
-    """A stored result whose whole case the `entry` passed or failed."""
+    """A case and output that `entry`, made on this `subject`, passed or failed as a whole.
+
+    `result` is the one that was labelled, if it is stored. `here` is one in the runs asked about.
+    """
 
     entry: int
-    result: int
+    subject: str
     verdict: str
+    result: int
+    here: int
 
 
 def labelled_results(runs: QuerySet[Run]) -> list[LabelledResult]:
-    """Each case and output of these runs with a verdict on the whole, once, oldest label first.
-
-    The result is one that the decision applies to, in the run where it was made if that is stored.
-    """
+    """Each case and output of these runs with a verdict on the whole, once, oldest label first."""
     standing = CaseVerdict.objects.filter(entry__standing__isnull=False)
     names = ("entry", "entry__subject", "entry__verdict", "entry__run", "key")
     said = sorted(zip(*bulk.columns(standing, *names), strict=True))
@@ -93,10 +95,22 @@ def labelled_results(runs: QuerySet[Run]) -> list[LabelledResult]:
         implied[entry] += places[subject]
     found = {}
     for entry, subject, verdict, origin, key in said:
-        if any(use in uses for use, *_ in places[subject] + implied[entry]):
-            _, result = min((run != origin, pk) for _, run, pk in places[subject] or implied[entry])
-            found[key] = LabelledResult(entry, result, verdict)
+        if here := [pk for use, _, pk in places[subject] + implied[entry] if use in uses]:
+            own = [(run != origin, pk) for _, run, pk in places[subject]]
+            result = min(own)[1] if own else min(here)
+            found[key] = LabelledResult(entry, subject, verdict, result, min(here))
     return sorted(found.values())
+
+
+def subjects_measured_by(run: Run) -> set[str]:
+    """The subjects, of any judge, that people's verdicts on this run's cases count for."""
+    uses = list(run.judges.values_list("pk", flat=True))
+    whole = labelled_results(Run.objects.filter(pk=run.pk))
+    implied = Implication.objects.filter(entry__in=bulk.among(each.entry for each in whole))
+    return {each.subject for each in whole}.union(
+        *bulk.columns(decided_verdicts().filter(use__in=uses), "subject"),
+        *bulk.columns(implied, "subject"),
+    )
 
 
 def rulings(subjects: Collection[str]) -> dict[str, Entry]:

@@ -8,7 +8,7 @@ from runs.results import record
 from runs.results.models import Decision
 from runs.results.writing import writing
 from runs.review import history, opinions, whole_cases
-from runs.review.models import Action, Entry, Label, Origin, Standing
+from runs.review.models import Action, Entry, Implication, Label, Origin, Standing
 from runs.review.submission import Submission
 from runs.review.targets import Target, deciding, named
 from runs.suites import bulk
@@ -95,6 +95,30 @@ def take_back(undone: Mapping[Entry, Target], submission: Submission) -> list[En
     Label.objects.filter(entry__in=bulk.among(entry.pk for entry in undone)).delete()
     opinions.take_back(list(undone))
     return Entry.objects.bulk_create(entries)
+
+
+@writing()
+def copy_labels(labels: Mapping[str, Entry]) -> None:
+    """Have these labels stand on these other subjects too. Only the original measures a judge."""
+    kept = (
+        "action", "source", "before", "verdict", "score", "reason", "author_id", "author_name",
+        "made", "token", "run_id", "run_name", "key", "judge",
+    )  # fmt: skip
+    copies = Entry.objects.bulk_create(
+        Entry(subject=subject, **{name: getattr(entry, name) for name in kept})
+        for subject, entry in labels.items()
+    )
+    _stand(copies)
+    # A copy of a copy leads back to the same original.
+    earlier = Implication.objects.filter(
+        subject__in=bulk.among(entry.subject for entry in labels.values()), judge=NO_JUDGE
+    )
+    implied = [(entry.subject, entry.pk) for entry in labels.values()]
+    moved = {entry.subject: subject for subject, entry in labels.items()}
+    Implication.objects.bulk_create(
+        Implication(subject=moved[old], judge=NO_JUDGE, entry_id=entry)
+        for old, entry in [*implied, *earlier.values_list("subject", "entry")]
+    )
 
 
 def _saw_no_verdict(entry: Entry) -> bool:

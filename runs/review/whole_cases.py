@@ -21,7 +21,7 @@ from runs.review.models import CaseVerdict, Implication
 from runs.suites import bulk
 
 
-class _Scored(NamedTuple):
+class Scored(NamedTuple):
     """A judgement, with the parts of its subject. `database` is as the run recorded it."""
 
     result: int
@@ -50,7 +50,7 @@ class _Said(NamedTuple):
     identity: str
     subject: str
 
-    def is_about(self, scored: _Scored) -> bool:
+    def is_about(self, scored: Scored) -> bool:
         """Whether a judgement with the same key was also made on the same database.
 
         A subject that holds a live database's rows cannot be worked out for another judge, so
@@ -72,7 +72,7 @@ def add(entries: Mapping[tuple[int, str], Iterable[int]]) -> None:
     for batch in bulk.batches(entries):
         found = Judgement.objects.filter(result__in=bulk.among(result for result, _ in batch))
         wanted = set(batch)
-        decided = [each for each in _scored(found) if (each.result, each.subject) in wanted]
+        decided = [each for each in with_parts(found) if (each.result, each.subject) in wanted]
         rows = (
             (entry, each.key, each.case, each.answer, each.database, each.identity)
             for each in decided
@@ -93,7 +93,7 @@ def imply(results: Iterable[int]) -> None:
             result__in=bulk.among(batch),
             result__case__digest__in=CaseVerdict.objects.values("case"),
         )
-        if not (scored := [(each.key, each) for each in _scored(found)]):
+        if not (scored := [(each.key, each) for each in with_parts(found)]):
             continue
         said = defaultdict(list)
         verdicts = CaseVerdict.objects.filter(key__in=bulk.among({key for key, _ in scored}))
@@ -112,7 +112,7 @@ def imply(results: Iterable[int]) -> None:
         bulk.insert(Implication, ("subject", "judge", "entry_id"), sorted(implied))
 
 
-def _scored(judgements: QuerySet[Judgement]) -> Iterator[_Scored]:
+def with_parts(judgements: QuerySet[Judgement]) -> Iterator[Scored]:
     """Those that pass or fail an output: a preference does not, and a fault left none."""
     rows = judgements.filter(result__answer__fault="").values_list(
         "judge", "result", "subject", "result__case__digest", "result__case__database",
@@ -129,4 +129,4 @@ def _scored(judgements: QuerySet[Judgement]) -> Iterator[_Scored]:
         if use in judges:
             name, identity, fingerprints = judges[use]
             database, output = fingerprints.get(database, ""), stored_output(text, details)
-            yield _Scored(result, subject, name, identity, case, database, answer, output)
+            yield Scored(result, subject, name, identity, case, database, answer, output)

@@ -50,6 +50,20 @@ def edit_case(
 
 
 @transaction.atomic
+def edit_cases(
+    suite: Suite, edits: Mapping[Case, Mapping[str, Any]], *, author: Any = None
+) -> SuiteVersion:
+    """Change many cases of the current version in one new version, unless it is not current."""
+    version = _locked(suite)
+    for case, changes in edits.items():
+        if case.version_id != version.pk:
+            raise BadInput(f"Nothing was saved, as {suite.name} has just changed. Try again.")
+        new = case_from({**draft_of(case).as_record(), **changes}, sql=version.is_sql)
+        _record(suite, case.key, new, author)
+    return apply_corrections(suite, Binding.of(version), author)
+
+
+@transaction.atomic
 def add_cases(
     suite: Suite, records: Iterable[Mapping[str, Any]], *, author: Any = None
 ) -> SuiteVersion:

@@ -82,6 +82,13 @@ class Grading(NamedTuple):
     def size(self) -> int:
         return len(self.random) + len(self.picked)
 
+    def by_blindness(self, cases: list[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
+        """Those of its cases that were labelled blind, and those decided with a verdict in view."""
+        return [case for case in cases if case.subject in self.blind], _without(cases, self.blind)
+
+
+NO_GRADING = Grading("", False, [], [], 0)
+
 
 class _Use(NamedTuple):
     """A run's use of the judge's `version`, or of a cascade in which it is the `step`."""
@@ -106,7 +113,7 @@ def gradings(version: JudgeVersion, only: Set[str] | None = None) -> list[Gradin
     examples = _examples(version.spec)
     as_examples = _example_subjects(uses, examples) if examples else set()
     as_examples |= {each.subject for each in kept if _is_example(each.input, each.output, examples)}
-    has_grader = any(not part.get("model") for part in graded_parts(version.spec))
+    has_grader = definitions.uses_grader(version.spec)
 
     def grader(model: str, scripted: bool) -> tuple[str, bool]:
         return (model, scripted) if has_grader else ("", False)

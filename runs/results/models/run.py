@@ -302,7 +302,8 @@ class Run(models.Model):
 
     def retry_obstacle(self, *, in_script: bool = False) -> str:
         """Why its errors cannot be tried again, if they cannot. `in_script`: by its own script."""
-        if any(judge.required and judge.is_imported for judge in self.judges.all()):
+        required = (each for each in self.judges.all() if each.required and each.name != NO_JUDGE)
+        if any(judge.version_id is None for judge in required):
             return "These scores came from another tool. Re-score the run instead."
         if not in_script and not all(judge.can_be_built for judge in self.judges.all()):
             return "Only the run's script has its judge. Call run.resume(retry_errors=True) there."

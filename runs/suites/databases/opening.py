@@ -126,12 +126,18 @@ def check_location(database: Database) -> None:
 
 def problem_with_query(target: SqlTarget, sql: str) -> str:
     """Why the query cannot run, in a sentence. Empty if it runs, or if that cannot be told."""
-    job = TryQuery(target, None, sql, Limits(seconds=PROBE_SECONDS))
-    with _sandbox() as (sandbox, wait), suppress(TimeoutError):
-        outcome: Outcome = wait(asyncio.wait_for(sandbox.decide(job), OPENING_SECONDS))
-        if outcome.verdict is Verdict.FAIL:
-            return outcome.explanation
-    return ""
+    return problems_with_queries([(target, sql)])[0]
+
+
+def problems_with_queries(queries: Sequence[tuple[SqlTarget, str]]) -> list[str]:
+    problems = [""] * len(queries)
+    with _sandbox() as (sandbox, wait):
+        for place, (target, sql) in enumerate(queries):
+            job = TryQuery(target, None, sql, Limits(seconds=PROBE_SECONDS))
+            with suppress(TimeoutError):
+                outcome: Outcome = wait(asyncio.wait_for(sandbox.decide(job), OPENING_SECONDS))
+                problems[place] = outcome.explanation if outcome.verdict is Verdict.FAIL else ""
+    return problems
 
 
 def count_tables(url: str) -> int:

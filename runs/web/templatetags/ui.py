@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from judges.core.llm.prices import money
-from judges.core.outcome import Verdict, verdict_word
+from judges.core.outcome import UNLABELLED, Verdict, verdict_word
 from runs.accounts.models import Role
 from runs.reports import rates
 from runs.reports.summary import Bin
@@ -111,11 +111,12 @@ def headline(sentence: str) -> SafeString:
 
 
 @register.simple_tag
-def bar(counts: Mapping[str, int], total: int = 0) -> SafeString:
+def bar(counts: Mapping[str, int], total: int = 0, unlabelled: int = 0) -> SafeString:
     """Passes, undecided cases and failures in proportion; the rest of `total` stays empty."""
     order = (Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL)
     parts = [(name, counts.get(name, 0)) for name in order]
     whole = max(total, sum(count for _, count in parts), 1)
+    words = {Verdict.INCONCLUSIVE: UNLABELLED} if unlabelled else {}
     rectangles, start = [], 0
     for name, count in parts:
         if count:
@@ -125,7 +126,7 @@ def bar(counts: Mapping[str, int], total: int = 0) -> SafeString:
         '<svg class="bar" viewBox="0 0 {} 1" preserveAspectRatio="none" role="img">'
         "<title>{}</title>{}</svg>",
         whole,
-        ", ".join(f"{count:,} {verdict_word(name)}" for name, count in parts),
+        ", ".join(f"{count:,} {words.get(name) or verdict_word(name)}" for name, count in parts),
         format_html_join("", '<rect class="fill-{}" x="{}" width="{}" height="1"/>', rectangles),
     )
 

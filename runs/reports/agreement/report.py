@@ -1,0 +1,72 @@
+"""A judge against people's labels, as the command, the API and Python give it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from judges.core.llm.scripted import shown
+from judges.library.models import JudgeVersion
+from runs.reports.agreement.gradings import NO_GRADING, Labelled, gradings
+from runs.reports.agreement.kappa import AgreementTable
+from runs.reports.rates import counted, percent, span
+from runs.results.models import Run
+from runs.review.labelled import subjects_measured_by
+
+PARTS = {
+    "random": "Random labels",
+    "picked": "Hand-picked labels",
+    "blind": "Given blind",
+    "after_verdict": "Given after seeing a verdict",
+}
+NO_LABELS = (
+    "It has scored no labelled case. Label a run's cases under Review, or with `evalsite label`."
+)
+
+
+def table_of(cases: Sequence[Labelled]) -> AgreementTable:
+    return AgreementTable.of((case.machine, case.human) for case in cases)
+
+
+def agreement_json(version: JudgeVersion, grader: str, run: Run | None) -> dict[str, Any]:
+    """On the labels of one run's cases, or of all. `text` says the same in words."""
+    found = gradings(version, subjects_measured_by(run) if run else None)
+    grading = next((each for each in found if each.grader == grader), NO_GRADING)
+    cases = grading.random + grading.picked
+    blind, after_verdict = grading.by_blindness(cases)
+    parts = (grading.random, grading.picked, blind, after_verdict)
+    table, tables = table_of(cases), dict(zip(PARTS, map(table_of, parts), strict=True))
+    undecided, left_out = len(cases) - table.size, grading.examples + grading.drafted
+
+    lines = [_in_words(table) if cases else NO_LABELS]
+    lines += [f"{PARTS[n]}: {_in_words(t)}" for n, t in tables.items() if 0 < t.size < table.size]
+    lines += [f"{PARTS[name]}: all" for name, t in tables.items() if 0 < t.size == table.size]
+    if undecided:
+        lines.append(f"Left out: {counted(undecided, 'case')} that the judge left undecided")
+    if left_out:
+        lines.append(f"Left out: {counted(left_out, 'case')} that it was drafted from or shows")
+    name, by = version.head.name, f", graded by {shown(grader)}" if grader else ""
+    return {
+        **_figures(table),
+        "interval": list(table.agreement_interval) if table.size else None,
+        "kappa_interval": list(table.kappa_interval) if table.kappa_interval else None,
+        "undecided": undecided,
+        "left_out": left_out,
+        **{part: _figures(its) for part, its in tables.items()},
+        "judge": name,
+        "version": version.number,
+        "grader": shown(grader),
+        "text": "\n  ".join([f"{name}, version {version.number}{by}", *lines]),
+    }
+
+
+def _figures(table: AgreementTable) -> dict[str, Any]:
+    return {"labels": table.size, "agreement": table.agreement, "kappa": table.kappa}
+
+
+def _in_words(table: AgreementTable) -> str:
+    if table.agreement is None:
+        return "It decided none of the labelled cases"
+    kappa = "needs both passes and fails" if table.kappa is None else f"{table.kappa:.2f}"
+    return (
+        f"{percent(table.agreement)} agree ({table.agreed:,} of {counted(table.size, 'label')}; "
+        f"{span(table.agreement_interval)}), kappa {kappa}"
+    )
