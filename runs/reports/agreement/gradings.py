@@ -161,7 +161,7 @@ def unseen_by(spec: Spec, judge: Judge) -> list[tuple[Labelled, int]]:
 
 
 def graded_parts(spec: Spec) -> list[Spec]:
-    return [part for part in definitions.parts(spec) if part["kind"] in ("criteria", "template")]
+    return [part for part in definitions.parts(spec) if part["kind"] in definitions.GRADED_KINDS]
 
 
 def _roles(versions: Sequence[JudgeVersion]) -> dict[int, tuple[str, int]]:
