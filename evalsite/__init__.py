@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from evalsite.python.api import evaluate as evaluate
     from evalsite.python.api import evaluate_grid as evaluate_grid
     from evalsite.python.api import list_runs as list_runs
+    from evalsite.python.preferences import EvalPreference as EvalPreference
+    from evalsite.python.preferences import prefer as prefer
     from judges.core.attempt import Attempt as Attempt
     from judges.core.errors import BadInput as BadInput
     from judges.core.judge import Judge as Judge
@@ -40,6 +42,7 @@ _MODULES = {
         "list_runs",
         "evaluate_grid",
     ],
+    "evalsite.python.preferences": ["EvalPreference", "prefer"],
     "judges.core.attempt": ["Attempt"],
     "judges.core.errors": ["BadInput"],
     "judges.core.judge": ["Judge", "Services"],

@@ -29,6 +29,7 @@ COMMANDS = {
     "label": "label.Command",
     "link": "access.LinkCommand",
     "pause": "stop.PauseCommand",
+    "prefer": "prefer.Command",
     "report": "report.ReportCommand",
     "rescore": "run.RescoreCommand",
     "restore": "backup.RestoreCommand",

@@ -12,10 +12,11 @@ from evalsite.commands.shared.run_options import (
 )
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.waiting import Waiter
+from judges.core.errors import BadInput
 from runs.execution.estimate import estimate, estimate_started
 from runs.execution.launch import launch
 from runs.execution.rescoring import remarks, rescore
-from runs.results.lookup import run_named
+from runs.results.lookup import run_named, run_or_preference
 from runs.results.models import Run
 
 
@@ -76,7 +77,7 @@ class RescoreCommand(EvalsiteCommand):
 
 
 class ResumeCommand(EvalsiteCommand):
-    help = "Finish an interrupted, paused or cancelled run"
+    help = "Finish an interrupted, paused or cancelled run or preference"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_run_argument(parser)
@@ -88,8 +89,15 @@ class ResumeCommand(EvalsiteCommand):
         add_report_arguments(parser)
 
     def perform(self, **options: Any) -> int:
-        run = run_named(options["run"])
+        run = run_or_preference(options["run"])
         report = Report(options)
-        report.settle([run])
+        if run.is_preference and (report.files or report.baseline or report.fail_under is not None):
+            raise BadInput(f"{run.pk} is a preference, which has no gate and writes no file.")
+        if not run.is_preference:
+            report.settle([run])
         Waiter().resume(run, options["budget"], options["retry_errors"], options["grader"])
+        if run.is_preference:
+            from evalsite.commands.prefer import described, print_preferences
+
+            return print_preferences(self, [described(run)])
         return report.deliver(self, [run])

@@ -9,6 +9,7 @@ from evalsite.python.session import with_django
 if TYPE_CHECKING:
     import pandas
 
+    from evalsite.python.preferences import EvalPreference
     from runs.execution.request import RunRequest
 
 Cases = str | Path | Iterable[Mapping[str, Any]]
@@ -103,7 +104,7 @@ class EvalGrid(list[EvalRun]):
 class Unfinished(Exception):
     """`run` holds what was scored, and can be resumed once the cause is mended."""
 
-    def __init__(self, reason: str, run: EvalRun) -> None:
+    def __init__(self, reason: str, run: "EvalRun | EvalPreference") -> None:
         super().__init__(f"Run {run.id} stopped early. {reason}")
         self.run = run
 

@@ -6,21 +6,28 @@ from dataclasses import replace
 from typing import Any
 
 from evalsite.address import dashboard_url
+from evalsite.commands.prefer import described
 from evalsite.commands.shared.reporting import in_words as run_in_words
 from evalsite.python.session import interrupted
 from evalsite.waiting import Waiter
 from judges.core.expected import display
 from judges.core.llm.prompts import evidence_text
+from runs.execution import preferences
 from runs.execution.estimate import estimate, estimate_started
 from runs.execution.launch import launch
 from runs.execution.request import RunRequest
 from runs.reports import gate
 from runs.reports.causes import cause_lines, tag_lines
+from runs.reports.compare.baselines import base_for
 from runs.reports.compare.grid import comparison_path, grid_among
 from runs.reports.formats import export
+from runs.reports.preferences.figures import Figures, with_adjusted
+from runs.reports.preferences.pairs import judged_pairs
 from runs.reports.summary import summarize
 from runs.results.causes import diagnoses
-from runs.results.models import Judgement, Result, Run, State
+from runs.results.lookup import run_named
+from runs.results.models import Judgement, Preference, Result, Run, State
+from runs.suites import bulk
 
 
 def evaluate(request: RunRequest, function: Callable[..., Any] | None, say_cost: bool) -> list[int]:
@@ -49,11 +56,31 @@ def comparison_url(numbers: list[int]) -> str:
 def resume(
     pk: int, function: Callable[..., Any] | None, budget: float | None, retry_errors: bool
 ) -> None:
-    Waiter(interrupted.get(), function).resume(Run.objects.get(pk=pk), budget, retry_errors)
+    run = Run.with_preferences.get(pk=pk)
+    Waiter(interrupted.get(), function).resume(run, budget, retry_errors)
+
+
+def prefer(base: str, other: str, request: RunRequest) -> int:
+    """Start a preference, judge it in this process, and return its id."""
+    others, waiter = [run_named(other)], Waiter(interrupted.get())
+    chosen = base_for(base, others)[0]
+    [run] = waiter.start(lambda: [preferences.prefer(chosen, others, request)[0].run])
+    waiter.wait()
+    return run.pk
+
+
+def preference(pk: int) -> dict[str, Any]:
+    return with_adjusted([described(Run.with_preferences.get(pk=pk))])[0]
+
+
+def preference_pairs(pk: int) -> list[dict[str, Any]]:
+    figures = Figures(Preference.objects.get(pk=pk))
+    batches = bulk.batches(range(figures.run.total))
+    return [pair.as_json() for places in batches for pair in judged_pairs(figures, places)]
 
 
 def why_unfinished(pk: int) -> str:
-    run = Run.objects.get(pk=pk)
+    run = Run.with_preferences.get(pk=pk)
     return "" if run.state == State.DONE else run.reason or "It was cancelled."
 
 

@@ -1,6 +1,6 @@
-"""`run`, `report` and `compare` with `--server`: the server works, and they print as usual."""
+"""Commands with `--server`: the server works, and they print as usual."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -9,7 +9,7 @@ from evalsite.commands.shared.base import EvalsiteCommand
 from evalsite.commands.shared.reporting import Report, print_gates
 from evalsite.commands.shared.run_options import request_from
 from evalsite.remote.client import Server, Unavailable, connected
-from evalsite.remote.upload import upload_form
+from evalsite.remote.upload import preference_body, upload_form
 from evalsite.waiting import wait_for
 from judges.core.errors import BadInput
 from runs.execution.outages import Stalled
@@ -41,14 +41,7 @@ def run(command: EvalsiteCommand, options: dict[str, Any]) -> int:
         runs = [
             Run(pk=each["id"], name=each["name"], total=each["total"]) for each in started["runs"]
         ]
-        try:
-            wait_for(runs, lambda: _refresh(server, runs), SLOWEST_POLL)
-        except KeyboardInterrupt:
-            _pause(command, server, started["runs"])
-            raise
-        except (Stalled, Unavailable) as error:
-            pages = " ".join(each["url"] for each in started["runs"])
-            raise Unavailable(f"{error} What was started is kept: {pages}") from None
+        _wait(command, server, "runs", started["runs"], runs, lambda: _refresh(server, runs))
         numbers = [each.pk for each in runs]
         return _deliver(command, server, asked, numbers, started["baseline"], waited=True)
 
@@ -103,6 +96,28 @@ def list_runs(
         return list(islice(server.items("runs", **conditions), most))
 
 
+def prefer(
+    command: EvalsiteCommand, options: dict[str, Any], request: RunRequest
+) -> list[dict[str, Any]]:
+    """The preferences as the API gives them, once they have stopped."""
+    body = preference_body(request, options["base"], options["other"])
+    with connected(command, options["server"]) as server:
+        found = server.post("preferences", json=body)["preferences"]
+        runs = [Run(pk=e["id"], name=f"Run {e['other']}", total=e["pairs"]) for e in found]
+
+        def refresh() -> str | None:
+            listed = server.get("preferences", id=[run.pk for run in runs], limit=len(runs))
+            if len(listed["items"]) < len(runs):
+                raise Unavailable("A preference was deleted on the server.")
+            found[:] = reversed(listed["items"])
+            for run, each in zip(runs, found, strict=True):
+                run.tally = {"counts": {"pass": each["scored"]}}
+            return _trouble(found)
+
+        _wait(command, server, "preferences", found, runs, refresh)
+    return [{name: each[name] for name in each if name != "trouble"} for each in found]
+
+
 def _refresh(server: Server, runs: Sequence[Run]) -> str | None:
     """Update these unsaved stand-ins for the server's runs, and answer as `wait_for` asks."""
     listed = server.get("runs", id=[each.pk for each in runs], limit=len(runs))["items"]
@@ -112,12 +127,31 @@ def _refresh(server: Server, runs: Sequence[Run]) -> str | None:
             raise Unavailable(f"Run {each.pk} was deleted on the server.")
         each.state, each.tally = entry["state"], {"counts": entry["counts"]}
         each.unanswered = each.total - entry["answered"]
+    return _trouble(listed)
+
+
+def _wait(
+    command: EvalsiteCommand,
+    server: Server,
+    path: str,
+    started: Sequence[dict[str, Any]],
+    runs: Sequence[Run],
+    refresh: Callable[[], str | None],
+) -> None:
+    """Wait for what was `started` under this path of the API. Ctrl-C pauses it."""
+    try:
+        wait_for(runs, refresh, SLOWEST_POLL)
+    except KeyboardInterrupt:
+        for each in started:
+            with suppress(BadInput, Unavailable):
+                server.post(f"{path}/{each['id']}/pause")
+                command.tell(f"Paused. To go on, choose Resume at {each['url']}")
+        raise
+    except (Stalled, Unavailable) as error:
+        pages = " ".join(each["url"] for each in started)
+        raise Unavailable(f"{error} What was started is kept: {pages}") from None
+
+
+def _trouble(listed: Iterable[dict[str, Any]]) -> str | None:
     cause = min((e["trouble"] for e in listed if e["state"] == State.RUNNING), default=None)
     return cause and f"On the server: {cause}"
-
-
-def _pause(command: EvalsiteCommand, server: Server, runs: Sequence[dict[str, Any]]) -> None:
-    for each in runs:
-        with suppress(BadInput, Unavailable):
-            server.post(f"runs/{each['id']}/pause")
-            command.tell(f"Paused. To go on, choose Resume at {each['url']}")

@@ -66,6 +66,19 @@ def upload_form(request: RunRequest, **others: object) -> Iterator[list[Part]]:
         yield [("settings", (None, content)), *files.parts]
 
 
+def preference_body(request: RunRequest, base: str, others: list[str]) -> dict[str, Any]:
+    """What `POST /preferences` takes."""
+    if len(request.judges) > 1:
+        raise BadInput("A preference takes one judge.")
+    as_given = ("grader_parameters", "concurrency", "budget", "cache")
+    return {name: getattr(request, name) for name in as_given} | {
+        "base": base,
+        "others": others,
+        "judge": next(map(_judge, request.judges), None),
+        "grader": request.grader and _model("--grader", request.grader),
+    }
+
+
 def _judge(choice: str) -> Any:
     judge = judge_named(choice)
     for part in definitions.parts(judge) if isinstance(judge, dict) else ():

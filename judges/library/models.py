@@ -13,7 +13,7 @@ from judges.core.errors import BadInput
 from judges.core.llm.host import Route
 from judges.core.llm.scripted import checked_script, is_scripted
 from judges.core.llm.secrets import checked_url, checked_variable
-from judges.library.definitions import models_named
+from judges.library.definitions import PREFERENCE, models_named
 from judges.library.versioned import Head, Version
 
 
@@ -39,6 +39,11 @@ class Judge(Head):
         """`current`, which is null only while a judge is being created."""
         assert self.current
         return self.current
+
+    @classmethod
+    def scoring(cls) -> "models.QuerySet[Judge]":
+        """Those that can score a run, which preference judges cannot."""
+        return cls.objects.exclude(current=None).exclude(current__spec__kind=PREFERENCE)
 
     @property
     def origin(self) -> str:

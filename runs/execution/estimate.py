@@ -169,7 +169,9 @@ def estimate_runs(runs: Sequence[Run], cases: int, judges: Sequence[dict[str, An
         elif run.solver_version:
             name = run.solver_version.head.name
             costs["solver"][name] = ModelCost(name, "solver", results, results, None)
-        sent = case_tokens + schema_tokens + _INSTRUCTION_TOKENS + output_tokens
+        # A preference's grader reads a second output, and no schema.
+        more = output_tokens if run.is_preference else schema_tokens
+        sent = case_tokens + _INSTRUCTION_TOKENS + output_tokens + more
         for model, calls in grading.items():
             if grader := model or run.grader:
                 own = run.grader_parameters if grader == run.grader else {}

@@ -1,6 +1,7 @@
 """The command-line options that say what to run, and the `RunRequest` that they fill in."""
 
 from argparse import ArgumentParser
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -78,10 +79,20 @@ def add_scoring_arguments(parser: ArgumentParser, default_judges: str) -> None:
     judge = f"a library name or a YAML file; default: {default_judges}"
     add("--judge", dest="judges", metavar="J", help=judge, **_REPEATED)
     add("--advisory", metavar="J", help="a judge that is only reported", **_REPEATED)
-    add("--grader", metavar="MODEL", help="for judges that name no model")
-    add("--grader-param", metavar="K=V", help="a litellm parameter for that model", **_REPEATED)
     add("--name", default="", help="the run's name")
     add("--tag", metavar="K=V", help="a label on the run", **_REPEATED)
+    add_grader_arguments(add)
+    flags = f"Stored with the suite, for this and later runs. FLAG: {', '.join(LENIENT_FLAGS)}."
+    add = parser.add_argument_group("lenient differences in SQL results", flags).add_argument
+    add("--accept", metavar="FLAG", help="it passes; repeatable", **_REPEATED)
+    add("--reject", metavar="FLAG", help="it fails; repeatable", **_REPEATED)
+    add("--ask", metavar="FLAG", help="a grader or a person decides: the default", **_REPEATED)
+
+
+def add_grader_arguments(add: Callable[..., object]) -> None:
+    """The grader and the limits on its calls. `add` is a parser's or a group's `add_argument`."""
+    add("--grader", metavar="MODEL", help="for judges that name no model")
+    add("--grader-param", metavar="K=V", help="a litellm parameter for that model", **_REPEATED)
     add(
         "--concurrency",
         metavar="N",
@@ -90,11 +101,6 @@ def add_scoring_arguments(parser: ArgumentParser, default_judges: str) -> None:
     )
     add("--budget", metavar="USD", type=float, help="pause once this much is spent in all")
     add("--no-cache", dest="cache", action="store_false", help="reuse no stored verdict or reply")
-    flags = f"Stored with the suite, for this and later runs. FLAG: {', '.join(LENIENT_FLAGS)}."
-    add = parser.add_argument_group("lenient differences in SQL results", flags).add_argument
-    add("--accept", metavar="FLAG", help="it passes; repeatable", **_REPEATED)
-    add("--reject", metavar="FLAG", help="it fails; repeatable", **_REPEATED)
-    add("--ask", metavar="FLAG", help="a grader or a person decides: the default", **_REPEATED)
 
 
 def request_from(options: dict[str, Any]) -> RunRequest:
@@ -103,7 +109,7 @@ def request_from(options: dict[str, Any]) -> RunRequest:
     return RunRequest(
         **given,
         columns=columns,
-        tags=parse_tags(options["tag"]),
+        tags=parse_tags(options.get("tag", [])),
         parameters=parameters.parse(options.get("param", [])),
         grader_parameters=parameters.parse(options.get("grader_param", [])),
     )

@@ -51,7 +51,7 @@ def _text(rows: int, help_text: str = "") -> forms.CharField:
 class PlaygroundForm(forms.Form):
     """What to try a judge on: typed text, or some results of a past run."""
 
-    judge = forms.ModelChoiceField(Judge.objects.filter(archived=False), empty_label=None)
+    judge = forms.ModelChoiceField(Judge.scoring().filter(archived=False), empty_label=None)
     grader = forms.CharField(required=False, max_length=1000)
     run = forms.ChoiceField(label="Try it on", required=False)
     which = forms.ChoiceField(

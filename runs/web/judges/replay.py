@@ -39,7 +39,7 @@ class ReplayForm(forms.Form):
 @requires(Role.EDITOR)
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
     """`draft` is the token of an unsaved edit. Without one, the current version is replayed."""
-    judge = get_object_or_404(Judge.objects.exclude(current=None), pk=pk)
+    judge = get_object_or_404(Judge.scoring(), pk=pk)
     token = request.GET.get("draft", "")
     draft = drafts.kept(request, token)
     if token and not draft:
@@ -90,7 +90,7 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.ADMIN)
 def with_threshold(request: HttpRequest, pk: int) -> HttpResponse:
     """Start a draft that differs from the current version only in its threshold."""
-    judge = get_object_or_404(Judge.objects.exclude(current=None), pk=pk)
+    judge = get_object_or_404(Judge.scoring(), pk=pk)
     changed = judge.latest.definition | {"threshold": request.POST.get("threshold")}
     token = drafts.keep(request, catalog.checked(changed, person(request)))
     return redirect(reverse("replay", args=[pk], query={"draft": token}))

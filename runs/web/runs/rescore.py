@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
+from judges.library.definitions import PREFERENCE
 from judges.library.models import JudgeVersion
 from runs.accounts.models import Role, User
 from runs.accounts.roles import person, requires
@@ -45,6 +46,7 @@ class RescoreForm(JudgeChoiceForm):
         stand_in = "" if self.used else run.suite_version.default_judge
         self.versions: dict[int, list[JudgeVersion]] = {}
         offered = JudgeVersion.objects.filter(Q(head__archived=False) | Q(head__in=self.used))
+        offered = offered.exclude(spec__kind=PREFERENCE)
         for version in offered.select_related("head").order_by("head__name", "-number"):
             self.versions.setdefault(version.head_id, []).append(version)
         for pk, versions in self.versions.items():

@@ -138,7 +138,7 @@ class RunForm(JudgeChoiceForm):
             return judge.name != default, bool(judge.shipped), for_sql != self.version.is_sql
 
         for judge in sorted(
-            Judge.objects.filter(archived=False).select_related("current"), key=rank
+            Judge.scoring().filter(archived=False).select_related("current"), key=rank
         ):
             self.offer(judge, "required" if judge.name == default else "")
 
