@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import orjson
@@ -11,6 +12,7 @@ from judges.core.errors import BadInput
 
 Message = dict[str, Any]
 
+_ARGUMENTS = ("arguments", "input", "args", "input_parameters", "inputParameters")
 _RESULT_ROLES = ("tool", "function")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
 _REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
@@ -84,6 +86,8 @@ def awaits_reply(messages: list[Message]) -> bool:
 
 def call_in_words(call: dict[str, Any]) -> str:
     """As in `weather(city="Oslo")`."""
+    if "arguments" not in call:
+        return f"{call['name']}(…)"
     if not isinstance(arguments := call["arguments"], dict):
         return f"{call['name']}({orjson.dumps(arguments).decode()})"
     listed = (f"{name}={orjson.dumps(value).decode()}" for name, value in arguments.items())
@@ -98,7 +102,7 @@ def tool_call(call: Any) -> dict[str, Any]:
         call = call | function
     if not isinstance(name := call.get("name"), str) or not name.strip():
         raise BadInput("a tool call has no name.")
-    arguments = _first(call, "arguments", "input", "args", "input_parameters")
+    arguments = _first(call, *_ARGUMENTS)
     if isinstance(arguments, str):
         # OpenAI sends them as text, which a model may have left malformed.
         with suppress(orjson.JSONDecodeError):
@@ -107,6 +111,34 @@ def tool_call(call: Any) -> dict[str, Any]:
     return (
         read if (result := _first(call, "result", "output")) is None else read | {"result": result}
     )
+
+
+def expected_call(given: Any) -> dict[str, Any]:
+    """A call that should be made. If no `arguments` are stated it has none, and any will do."""
+    call = tool_call(given)
+    fields = given if isinstance(given, dict) else {}
+    fields = function if isinstance(function := fields.get("function"), dict) else fields
+    stated = ("name",) if _first(fields, *_ARGUMENTS) is None else ("name", "arguments")
+    return {key: call[key] for key in stated}
+
+
+def in_openai_form(read: list[Turn]) -> list[Message]:
+    """The turns as messages that any provider takes, each call followed by its result."""
+    messages: list[Message] = []
+    numbers = count(1)
+    for turn in read:
+        message: Message = {"role": turn.role, "content": turn.text}
+        messages.append(message)
+        for call in turn.calls:
+            call_id, arguments = f"call_{next(numbers)}", call["arguments"]
+            text = arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
+            function = {"name": call["name"], "arguments": text}
+            listed = message.setdefault("tool_calls", [])
+            listed.append({"id": call_id, "type": "function", "function": function})
+            if "result" in call:
+                result = content_text(call["result"])
+                messages.append({"role": "tool", "tool_call_id": call_id, "content": result})
+    return messages
 
 
 def _first(mapping: dict[str, Any], *keys: str) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import orjson
 
-from judges.core.conversation import Message, last_reply, tool_call
+from judges.core.conversation import Message, expected_call, last_reply, tool_call
 from judges.core.errors import BadInput
 from judges.core.recorded import Recorded, in_words, is_frame, recorded_from
 from judges.core.text import storable
@@ -256,9 +256,10 @@ def _rows(value: Any) -> Recorded | None:
     return result
 
 
-def calls_in(value: Any) -> list[dict[str, Any]] | None:
+def expected_calls_in(value: Any) -> list[dict[str, Any]] | None:
     """A list of calls in any form that an output's may have. None if it is something else."""
-    return _tool_calls(_plain(value))
+    listed = _unpacked(_plain(value))
+    return list(map(expected_call, listed)) if isinstance(listed, list) else None
 
 
 def _passages(value: Any) -> list[str] | None:

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 import orjson
 
+from judges.core.conversation import Message, call_in_words, in_openai_form, tool_call, turns
 from judges.core.errors import BadInput
 from judges.core.expected import REFUSAL, is_refusal
-from judges.core.output import printed_value
+from judges.core.output import expected_calls_in, printed_value
 from runs.suites import limits
 from runs.suites.alternatives import accepted_queries, spells_refusal
 from runs.suites.expected_rows import (
@@ -22,23 +23,34 @@ from runs.suites.result_files import NamedFiles
 T = TypeVar("T")
 
 _SHAPED = re.compile(r'\s*\{\s*"(?:kind|rows|schema|expectations)"\s*:')
+_CALLS = re.compile(r"""\s*\{\s*["']tool_calls["']\s*:""")
 _NESTED = re.compile(r"""\[?\{["'](?:text|answer_start|aliases|value)["']: """)
 _NOT_A_NAME = re.compile(r"[/\\:\x00-\x1f]|^[.~]")
 
 
-def transcript(messages: list[dict[str, str]]) -> str:
+def transcript(messages: list[Message]) -> str:
     """Chat messages as the text that pages and judges see."""
     if len(messages) == 1:
-        return messages[0]["content"]
-    turns = (f"{turn.get('name') or turn['role']}: {turn['content']}" for turn in messages)
-    return as_text("\n\n".join(turns))
+        return _said(messages[0])
+    said = (f"{turn.get('name') or turn['role']}: {_said(turn)}" for turn in messages)
+    return as_text("\n\n".join(said))
 
 
-def messages_in(value: Any) -> list[dict[str, str]] | None:
+def _said(message: Message) -> str:
+    calls = (f"Calls {call_in_words(tool_call(call))}" for call in message.get("tool_calls", ()))
+    return "\n".join(filter(None, [message["content"], *calls]))
+
+
+def messages_in(value: Any) -> list[Message] | None:
+    """A chat as it is stored: each turn's text, and any tool calls in OpenAI's form."""
     if not isinstance(value, list) or not value:
         return None
     if not all(isinstance(turn, Mapping) and "role" in turn for turn in value):
         return None
+    if not all(len(turn) == 2 and isinstance(turn.get("content"), str) for turn in value):
+        read = turns([as_plain(turn) | {"role": as_text(turn["role"])} for turn in value])
+        if any(turn.calls for turn in read):
+            return within_cell_limit(in_openai_form(read))
     return [
         {"role": as_text(turn["role"]), "content": message_text(turn.get("content"))}
         | ({"name": as_text(turn["name"])} if turn.get("name") else {})
@@ -58,6 +70,8 @@ def message_text(content: Any) -> str:
 
 
 def expected_in(value: Any, queries: bool, files: NamedFiles) -> Any:
+    if (calls := _expected_calls(value)) is not None:
+        return within_cell_limit({"tool_calls": calls})
     shaped = from_json(value) if isinstance(value, str) and _SHAPED.match(value) else value
     if recorded := recorded_in(shaped, files, sql=queries):
         return recorded
@@ -78,6 +92,20 @@ def expected_in(value: Any, queries: bool, files: NamedFiles) -> Any:
         )
     text = as_text(value)
     return None if not text.strip() else accepted_queries(text) if queries else text
+
+
+def _expected_calls(value: Any) -> list[dict[str, Any]] | None:
+    """The calls of `{"tool_calls": [...]}`, which a text cell may hold too."""
+    if isinstance(value, str):
+        value = _mapping(value.strip()) if _CALLS.match(value) else None
+    if not (isinstance(value, Mapping) and "tool_calls" in value):
+        return None
+    given = {key: item for key, item in as_plain(value).items() if item is not None}
+    if given.keys() != {"tool_calls"}:
+        return None
+    if (calls := expected_calls_in(given["tool_calls"])) is None:
+        raise BadInput("the expected tool_calls must be a list of calls, each with a name.")
+    return calls
 
 
 def _nested_answers(value: Any) -> list[Any] | None:

@@ -3,12 +3,14 @@
 from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import Field
 
 from judges.core import expected
 from judges.core.attempt import Attempt
+from judges.core.errors import BadInput
 from judges.core.fields import OneLine
 from judges.core.judge import Judge, Services
 from judges.core.outcome import (
@@ -21,6 +23,7 @@ from judges.core.outcome import (
     decide,
     faulted,
 )
+from judges.core.output import expected_calls_in
 
 # Expected calls times calls made, as any one of them may pair with any other.
 MOST_PAIRS = 100_000
@@ -53,7 +56,7 @@ class ToolCalls(Judge):
     )
 
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:
-        if (listed := expected.tool_calls(attempt.expected)) is None:
+        if (listed := _expected_calls(attempt)) is None:
             return abstain("This judge needs the case's expected tool calls, and it has none.")
         wanted = list(filter(self._counts, listed))
         made = {n: call for n, call in enumerate(attempt.answer.tool_calls) if self._counts(call)}
@@ -69,7 +72,7 @@ class ToolCalls(Judge):
         return not self.only or call["name"] in self.only
 
     def _differences(self, wanted: ToolCall, made: ToolCall) -> Iterator[ArgumentDifference]:
-        if self.arguments != "ignore":
+        if self.arguments != "ignore" and "arguments" in wanted:
             subset = self.arguments == "subset"
             yield from _differences(wanted["arguments"], made["arguments"], "", subset)
 
@@ -95,7 +98,9 @@ class ToolCalls(Judge):
                 unpaired.remove(n)
         calls = []
         for at, call in enumerate(wanted):
-            shown = ComparedCall(status="missing", name=call["name"], expected=call["arguments"])
+            shown = ComparedCall(status="missing", name=call["name"])
+            if "arguments" in call:
+                shown["expected"] = call["arguments"]
             if at in pairs:
                 shown["actual"], shown["number"] = made[pairs[at]]["arguments"], pairs[at] + 1
                 shown["status"] = "same" if at in same else "out-of-order"
@@ -120,6 +125,14 @@ class ToolCalls(Judge):
             return f"The expected {calls} made{others}."
         call = f"call to {' or '.join(self.only)}" if self.only else "call"
         return f"No {call} was expected, and {'any is allowed' if made else 'none was made'}."
+
+
+def _expected_calls(attempt: Attempt) -> list[ToolCall] | None:
+    """A case whose expected answer is text may list its calls in its metadata."""
+    if (calls := expected.tool_calls(attempt.expected)) is None:
+        with suppress(BadInput):
+            return expected_calls_in(attempt.metadata.get("expected_tools"))
+    return calls
 
 
 def _differences(wanted: Any, made: Any, path: str, subset: bool) -> Iterator[ArgumentDifference]:

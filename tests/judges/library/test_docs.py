@@ -20,7 +20,7 @@ def examples(page):
 def test_the_example_judges_are_valid():
     catalog.install_builtins()
     listed = files.parse_definitions("---\n".join(examples("judges.md")), "judges.md")
-    assert len(catalog.save_all(listed)) == 3
+    assert len(catalog.save_all(listed)) == 4
 
 
 def test_the_example_script_grades(tmp_path):
