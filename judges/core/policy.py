@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Outcome, decide
+from judges.core.sql.numbers import with_numbers
 from judges.core.stored import dump_outcome, load_outcome
 
 LENIENT_FLAGS = (
@@ -80,12 +81,12 @@ def settled(outcome: Outcome, policy: Policy, comparing: Collection[str]) -> Out
     if earlier:
         outcome = _without_policy(outcome)
     if ruling is None:
-        return outcome
+        return with_numbers(outcome)
     if len(steps) < len(outcome.trail):
         replaced = dump_outcome(replace(outcome, trail=(), evidence={}, call=None))
         ruling = replace(ruling, evidence=ruling.evidence | {"replaced": replaced})
     compared, passed = steps[-1], bool(ruling.score)
-    return replace(
+    ruled = replace(
         ruling,
         explanation=f"{compared.explanation} {ruling.explanation}",
         flags=_flags_of([*steps, ruling]),
@@ -96,6 +97,7 @@ def settled(outcome: Outcome, policy: Policy, comparing: Collection[str]) -> Out
         evidence={},
         trail=(*outcome.trail, ruling),
     )
+    return with_numbers(ruled)
 
 
 def with_other_golds(undecided: Sequence[Outcome]) -> Outcome:

@@ -39,6 +39,7 @@ _BUILT_IN = {
     "tool-calls": "tool_calls:ToolCalls",
     "sql-prove": "sql:SqlProve",
     "sql-execute": "sql:SqlExecute",
+    "sql-numbers": "sql:SqlNumbers",
     "sql-benchmark": "sql:SqlBenchmark",
     "none": "no_judge:NoJudge",
 }

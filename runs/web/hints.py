@@ -47,6 +47,8 @@ FLAGS = {
     "unmatched-rows": "One result also has the rows with no partner, with zero or NULL.",
     "column-names": "The values match only if columns are paired against their names.",
     "edge-case": "The queries differ only on unusual data, or if a guess about the data is wrong.",
+    "wrong-numbers": "The output's prose gives a number that its own query does not return.",
+    "unchecked-numbers": "A number in the output's prose could not be traced to its query's rows.",
     "unanswerable": "The question cannot be answered, so the case expects a refusal.",
     "missed-refusal": "The output answers a question that cannot be answered.",
     "needless-refusal": "The output declines, or has no query, though there is an answer.",

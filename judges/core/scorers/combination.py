@@ -18,6 +18,8 @@ from judges.core.outcome import Basis, Outcome, Verdict, abstain, decide
 from judges.core.scorers.function import as_judge
 from judges.core.scorers.graded import NO_GRADER
 from judges.core.scorers.second_opinion import is_mismatch, with_opinion
+from judges.core.scorers.sql import SqlJudge, SqlNumbers
+from judges.core.sql.numbers import with_numbers
 
 _WEAKEST_FIRST = (Basis.JUDGED, Basis.OBSERVED, Basis.PROVEN, Basis.HUMAN)
 
@@ -72,6 +74,11 @@ class Cascade(Combination):
         description="When a query's result is not the expected one, ask the last judge too if it "
         "has a model. It can leave the case undecided, but never pass it.",
     )
+    check_numbers: bool = Field(
+        False,
+        description="Where prose stands beside a query, fail it for a number that its result "
+        "contradicts, as sql-numbers does.",
+    )
 
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:
         outcome = await self._conclusion(attempt, services)
@@ -79,7 +86,29 @@ class Cascade(Combination):
             undecided = [step.step for step in outcome.trail if not step.decided]
             if not outcome.causes and (member.name or member.kind) in undecided:
                 outcome = await member.explain(attempt, services, outcome)
+        if self.check_numbers and SqlNumbers.applies_to(attempt):
+            return await self._with_numbers(attempt, services, outcome)
         return outcome
+
+    async def _with_numbers(self, attempt: Attempt, services: Services, query: Outcome) -> Outcome:
+        """The check opens the trail, as a policy's step must be its last."""
+        runs = next((each for each in self.judges if isinstance(each, SqlJudge)), SqlNumbers())
+        checker = SqlNumbers(timeout=runs.timeout, max_rows=runs.max_rows)
+        check = replace(await checker.judge(attempt, services), trail=())
+        if not (check.evidence.get("numbers") or check.flags):
+            return query
+        if any("rows" in step.evidence for step in query.trail):
+            check = replace(
+                check, evidence={k: v for k, v in check.evidence.items() if k != "rows"}
+            )
+        return with_numbers(
+            replace(
+                query,
+                flags=tuple(dict.fromkeys(check.flags + query.flags)),
+                reusable=query.reusable and check.reusable,
+                trail=(check, *query.trail),
+            )
+        )
 
     async def _conclusion(self, attempt: Attempt, services: Services) -> Outcome:
         outcomes: list[Outcome] = []

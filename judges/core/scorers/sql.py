@@ -18,10 +18,13 @@ from judges.core.sql.compare.settings import (
     Nulls,
     Order,
 )
-from judges.core.sql.jobs import Benchmark, Execute, Measure, Prove
+from judges.core.sql.jobs import Benchmark, CheckNumbers, Execute, Measure, Prove
 from judges.core.sql.limits import DEFAULT_LIMITS, Limits
+from judges.core.sql.numbers import UNCHECKED
+from judges.core.sql.numbers.stated import has_numbers, prose_of
 
 NOWHERE = SqlTarget()
+NO_NUMBERS = decide(True, Basis.OBSERVED, "The output has no number outside its query.")
 
 
 class SqlJudge(Judge):
@@ -142,6 +145,27 @@ class SqlExecute(SqlJudge):
             self.doubt_mismatch,
             output_rows=attempt.answer.output_rows,
         )
+
+
+class SqlNumbers(SqlJudge):
+    """The numbers in the output's prose are those that its own query returns."""
+
+    kind: Literal["sql-numbers"] = "sql-numbers"
+
+    @staticmethod
+    def applies_to(attempt: Attempt) -> bool:
+        return has_numbers(prose_of(attempt.answer))
+
+    async def assess(self, attempt: Attempt, services: Services) -> Outcome:
+        if not self.applies_to(attempt):
+            return NO_NUMBERS
+        target, _, output, limits = self._pair(attempt)
+        said = prose_of(attempt.answer), f"{attempt.input}\n{attempt.context}"
+        job = CheckNumbers(
+            target, None, output, limits, *said, output_rows=attempt.answer.output_rows
+        )
+        outcome = await services.sandbox.decide(job)
+        return replace(outcome, flags=(UNCHECKED,)) if outcome.fault else outcome
 
 
 class SqlBenchmark(SqlJudge):

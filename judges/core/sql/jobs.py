@@ -70,6 +70,14 @@ class Measure(Pair):
 
 
 @dataclass(frozen=True)
+class CheckNumbers(Pair):
+    """Look for the numbers of `prose` in the output's result. `asked` is the question."""
+
+    prose: str
+    asked: str
+
+
+@dataclass(frozen=True)
 class Explain(Pair):
     """Find the causes of the verdict that the job `asked` was given.
 

@@ -2,8 +2,10 @@
   kind: cascade
   description: >-
     The default for SQL. Tries a proof, then compares rows and challenges a match with generated
-    data. The grader decides what is left, and gives a second opinion on rows that differ.
+    data. The grader decides what is left, and gives a second opinion on rows that differ. Any
+    numbers in prose beside the query must be those that it returns.
   second_opinion: true
+  check_numbers: true
   judges:
     - sql-prove
     - {name: sql-execute, kind: sql-execute, challenge: true}
@@ -18,6 +20,12 @@
 - name: sql-execute
   kind: sql-execute
   description: Runs the output and compares its rows with the expected ones.
+
+- name: sql-numbers
+  kind: sql-numbers
+  description: >-
+    The numbers in the output's prose are those that its own query returns. Needs no gold, and
+    calls no model.
 
 - name: sql-observed
   kind: cascade
@@ -42,6 +50,7 @@
 - name: sql-appeal
   kind: cascade
   description: As sql, but the grader also gets the last word on rows that differ.
+  check_numbers: true
   judges:
     - sql-prove
     - {name: sql-execute, kind: sql-execute, challenge: true, doubt_mismatch: true}

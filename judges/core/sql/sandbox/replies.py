@@ -22,6 +22,7 @@ from judges.core.sql.engines.session import Session
 from judges.core.sql.engines.warehouse import usage
 from judges.core.sql.errors import LimitReached, Unavailable, sentence
 from judges.core.sql.jobs import (
+    CheckNumbers,
     Describe,
     Description,
     Execute,
@@ -104,6 +105,11 @@ def _do(job: Job) -> dict[str, Any]:
         from judges.core.sql.causes.explaining import by_repair
 
         return {"outcome": _on(databases.session(job.target, job.limits), job, by_repair)}
+    if isinstance(job, CheckNumbers):
+        from judges.core.sql.verdicts.numbers import by_numbers
+
+        is_recorded = job.output_rows is not None
+        return {"outcome": by_numbers(job, None) if is_recorded else _decide_by(by_numbers, job)}
     if isinstance(job, Pair):
         from judges.core.sql.verdicts.reading import with_query_found
 
@@ -133,10 +139,14 @@ def _decide(job: Pair) -> Outcome:
         TryQuery: executing.by_trying,
         Measure: benchmarks.by_benchmark,
     }
+    return _decide_by(deciders[type(job)], job)
+
+
+def _decide_by(decider: Callable[..., Outcome], job: Pair) -> Outcome:
     session = databases.session(job.target, job.limits)
     if isinstance(job, Prove) and session and session.database.engine.is_warehouse:
         job = replace(job, execute=False)
-    outcome = _on(session, job, deciders[type(job)])
+    outcome = _on(session, job, decider)
     unchanged = session is None or session.unchanged
     return outcome if unchanged else replace(outcome, reusable=False)
 
