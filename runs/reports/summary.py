@@ -63,6 +63,8 @@ def summarize(run: Run) -> dict[str, Any]:
     }
     if run.has_no_judge:
         summary["unlabelled"] = run.unlabelled
+    if (used := usage(run)).phrases:
+        summary["usage"] = {"cost": used.cost, "tokens": used.tokens, "latency": used.seconds}
     if scanned := run.scanned:
         summary["scanned"] = asdict(scanned)
     if trials := trial_report(run):
@@ -102,6 +104,9 @@ def summary_lines(run: Run) -> list[str]:
     if reused := run.reused_replies:
         replies = "1 grader reply was" if reused == 1 else f"{reused:,} grader replies were"
         lines.append(f"{replies} reused from the cache")
+    used = usage(run)
+    if used.cost is not None or used.tokens is not None:
+        lines.append(f"An output took, on average: {', '.join(used.phrases)}")
     if scanned := run.scanned:
         lines.append(str(scanned))
     if run.scripted_outputs or run.scripted_grader:
@@ -148,22 +153,35 @@ def trial_report(run: Run) -> TrialReport | None:
 
 
 class Usage(NamedTuple):
-    """The mean US dollars and seconds for one output. None is unknown, which is never zero."""
+    """The mean US dollars, seconds and tokens for one output. None is unknown, never zero."""
 
     cost: float | None
     seconds: float | None
+    tokens: float | None
 
     @property
     def cost_per_thousand(self) -> float | None:
         return None if self.cost is None else self.cost * 1000
 
+    @property
+    def phrases(self) -> list[str]:
+        """Each figure that is known, in words."""
+        figures = (
+            ("${:.3g}", self.cost),
+            ("{:,.0f} tokens", self.tokens),
+            ("{:.2f} s", self.seconds),
+        )
+        return [form.format(figure) for form, figure in figures if figure is not None]
+
 
 def usage(run: Run) -> Usage:
     solver = run.tally.get("solver", {})
     timed, priced = solver.get("calls", 0), solver.get("priced", 0)
+    with_tokens = solver.get("with_tokens", 0)
     return Usage(
         cost=solver.get("cost", 0) / priced if priced else None,
         seconds=solver.get("seconds", 0) / timed if timed else None,
+        tokens=solver.get("tokens", 0) / with_tokens if with_tokens else None,
     )
 
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from judges.core.digest import digest
+from judges.core.outcome import Call
+from judges.core.output import Output
 from judges.core.text import storable
 from judges.library.models import JudgeVersion
 from runs.results.models import Allowance, Answer, Result, Run, RunJudge
@@ -77,7 +79,7 @@ def _length(entry: NewResult) -> int:
 
 
 def store_answers(answers: Iterable[NewAnswer]) -> list[int]:
-    """The application's own cost and time are kept in place of those that Evalsite measured."""
+    """The application's own cost, time and tokens are kept in place of those measured here."""
     rows = (
         (
             storable(output.text),
@@ -86,9 +88,16 @@ def store_answers(answers: Iterable[NewAnswer]) -> list[int]:
             storable(error),
             output.details.get("cost", cost),
             output.details.get("latency", seconds),
+            _tokens(output, call),
             call and bulk.as_json(call),
         )
         for output, fault, error, cost, seconds, call in answers
     )
-    columns = ("text", "details", "fault", "error", "cost", "seconds", "call")
+    columns = ("text", "details", "fault", "error", "cost", "seconds", "tokens", "call")
     return bulk.insert(Answer, columns, rows)
+
+
+def _tokens(output: Output, call: Call | None) -> float | None:
+    if (own := output.total_tokens) is not None or not call or call.input_tokens is None:
+        return own
+    return call.input_tokens + (call.output_tokens or 0)

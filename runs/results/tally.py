@@ -13,7 +13,7 @@ any size. `Run.tally` is the sum of the blocks; a key whose count is zero is abs
     tags, proposed           {name: n}, results that do not pass, by people's tags and a model's
     explained                failures with a cause or a tag
     reused_replies           graders' replies that came from the cache
-    solver                   {calls, priced, cost, seconds}
+    solver                   {calls, priced, cost, seconds, with_tokens, tokens}
     judges                   {name: {counts, machine_counts, scored, sum, machine_scored,
                               machine_sum, bins: {"0" to "9": n}, categories: {name: n}}}
 """
@@ -41,11 +41,13 @@ Tally = dict[str, Any]
 
 _RESULTS = """
     SELECT r.verdict, r.machine_verdict, r.basis, r.step, r.flags, r.attention, r.retryable,
-           r.cause, r.tags, COUNT(*), COUNT(a.seconds), COUNT(a.cost), SUM(a.cost), SUM(a.seconds)
+           r.cause, r.tags, COUNT(*), COUNT(a.seconds), COUNT(a.cost), SUM(a.cost),
+           SUM(a.seconds), COUNT(a.tokens), SUM(a.tokens)
     FROM results_result r LEFT JOIN results_answer a ON a.id = r.answer_id
     WHERE r.run_id = %s AND r.position >= %s AND r.position < %s AND r.machine_verdict <> ''
     GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
 """
+_SOLVER = ("calls", "priced", "cost", "seconds", "with_tokens", "tokens")
 _JUDGEMENTS = """
     SELECT j.judge_id, j.verdict, j.machine_verdict, j.score, j.machine_score, j.category, COUNT(*),
            SUM(j.reused_replies)
@@ -126,7 +128,7 @@ def _count_results(tally: Tally, row: Any) -> None:
         for part, names in zip(("tags", "proposed"), split_tags(tags), strict=True):
             for name in names:
                 _add(tally, count, part, name)
-    for name, amount in zip(("calls", "priced", "cost", "seconds"), solver, strict=True):
+    for name, amount in zip(_SOLVER, solver, strict=True):
         _add(tally, amount, "solver", name)
 
 

@@ -67,7 +67,7 @@ def _comparison(
     blocks = [
         f"{heading} {_text(other)} against {_text(base)}",
         f"**{_text(findings.sentence(comparison))}**",
-        _table(["Run", "Pass rate", "95% interval", "Cost per 1,000", "Latency"], rows),
+        _table(["Run", "Pass rate", "95% interval", "Cost per 1,000", "Tokens", "Latency"], rows),
         _list(findings.details(comparison)),
     ]
     if by:
@@ -108,7 +108,8 @@ def _row(label: str, run: Run, comparison: Comparison) -> list[str]:
     rate, used = rate_within(run, comparison.cluster), usage(run)
     cost = "unknown" if used.cost_per_thousand is None else f"${used.cost_per_thousand:,.2f}"
     latency = "unknown" if used.seconds is None else f"{used.seconds:.2f} s"
-    return [label, *_rate(rate), cost, latency]
+    tokens = "unknown" if used.tokens is None else f"{used.tokens:,.0f}"
+    return [label, *_rate(rate), cost, tokens, latency]
 
 
 def _rate(rate: Rate) -> list[str]:

@@ -41,7 +41,7 @@ def join_flags(flags: Iterable[str]) -> str:
 class Answer(models.Model):
     """An output, shared by a run and its re-scorings. With a `fault`, `error` says why not.
 
-    `cost` and `seconds` are what writing it took, even if this copy came from the cache.
+    `cost`, `seconds` and `tokens` are what writing it took, even if this copy came from the cache.
     `details` is the rest of the output. It is JSON as text, which no database rewrites, so that
     its hash stays the same.
     """
@@ -49,6 +49,7 @@ class Answer(models.Model):
     fault = models.CharField(max_length=20, db_default="")
     cost = models.FloatField(null=True)
     seconds = models.FloatField(null=True)
+    tokens = models.FloatField(null=True)
     error = models.TextField(db_default="")
     text = models.TextField()
     details = models.TextField(null=True)  # noqa: DJ001 - added without rewriting the table

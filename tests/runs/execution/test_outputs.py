@@ -61,7 +61,7 @@ def test_details_reach_the_judge_the_export_and_the_runs_usage(worker):
     assert (type(seen[0].output), seen[0].answer) == (str, Output("Wet", **DETAILS))
     [exported] = export.records([run])
     assert exported.items() >= (DETAILS | {"messages": None, "metadata": {}}).items()
-    assert usage(run) == (0.25, 2)
+    assert usage(run) == (0.25, 2, 120)
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "yaml", "xlsx", "parquet"])
