@@ -17,7 +17,7 @@ from runs.execution import presence
 from runs.execution.dispatch import enqueue
 from runs.execution.launch import grader_fingerprints, grader_for
 from runs.execution.models import Lease
-from runs.execution.providers import models_of
+from runs.execution.providers import models_of, record_endpoint_parameters
 from runs.results import record
 from runs.results.models import Allowance, Judgement, Preference, Run, State
 from runs.results.models.run import run_stopped
@@ -94,12 +94,12 @@ def _change_grader(run: Run, grader: str) -> None:
     Lease.objects.filter(run=run).delete()
     record.reopen(run, Judgement.objects.filter(judge__in=graded))
     run.grader, run.scripted_grader = grader, is_scripted(route(grader).model)
+    run.grader_parameters = {}
     used = models_of(run)
     run.provider_settings = {m: each for m, each in run.provider_settings.items() if m in used}
     run.grader_fingerprints = grader_fingerprints(grader, [each.spec for each in run.judges.all()])
-    run.save(
-        update_fields=["grader", "scripted_grader", "provider_settings", "grader_fingerprints"]
-    )
+    changed = ("scripted_grader", "grader_parameters", "provider_settings", "grader_fingerprints")
+    run.save(update_fields=["grader", *changed])
 
 
 def retry_errors(run: Run, *, in_script: bool = False) -> int:
@@ -161,4 +161,5 @@ def _restart(run: Run, retrying: dict[str, Any] | None = None) -> None:
     # Calls in flight may have finished a run after it was cancelled.
     recount(run.pk, [])
     run.refresh_from_db()
+    record_endpoint_parameters(run)
     enqueue(run)

@@ -14,8 +14,10 @@ from runs.execution.models import Job
 TRIAL, PING = "trial", "ping"
 SETTLING, TABLES, QUERY = "settling", "tables", "query"
 GROUPING, CONNECTION = "grouping", "connection"
+DESCRIPTION = "description"
 MOST_ITEMS = 2000
 KEPT = timedelta(days=7)
+DESCRIPTION_REUSED = timedelta(minutes=2)
 
 
 def submit_tryout(spec: dict[str, Any], grader: str, items: list[dict[str, Any]]) -> Job:
@@ -53,6 +55,13 @@ def submit_grouping(run: int, grader: str, results: list[int]) -> Job:
 def submit_connection(location: str, database: int | None) -> Job:
     """Open a stored database, or else a URL with no password. The response counts its `tables`."""
     return _submit(CONNECTION, {"location": location, "database": database})
+
+
+def description_of(version: int, database: str) -> Job:
+    """A recent or new job that reads the `dialect` and `schema` of one of a suite's databases."""
+    request = {"version": version, "database": database}
+    recent = Job.objects.filter(kind=DESCRIPTION, created__gt=timezone.now() - DESCRIPTION_REUSED)
+    return recent.filter(request=request).last() or _submit(DESCRIPTION, request)
 
 
 def outcomes(job: Job) -> list[Outcome]:

@@ -59,6 +59,11 @@ def live_workers() -> list[Worker]:
     return [worker for worker, alive in _workers(QUIET) if alive]
 
 
+def has_worker() -> bool:
+    """Whether one is alive that takes pages' jobs, which a command's own does not."""
+    return any(not worker.private for worker in live_workers())
+
+
 def able(workers: list[Worker], run: Run) -> list[Worker]:
     """Those of the workers that may score this run."""
     owners = [worker for worker in workers if worker.pk == run.reserved_for]

@@ -1,4 +1,4 @@
-"""Choosing each new run's prompt and parameters, and checking the prompt against its suite."""
+"""Choosing each new run's prompt and parameters."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,11 +7,12 @@ from judges.core.errors import BadInput
 from judges.core.llm.parameters import merged, restricted
 from judges.library.endpoints import check_may_set
 from runs.execution.request import OutputSource, RunRequest
+from runs.execution.variables import check_variables
 from runs.solvers import catalog, prompts
 from runs.solvers.models import SolverVersion
 from runs.solvers.prompt import PromptSolver
 from runs.solvers.prompts import PromptUse
-from runs.solvers.template import DEFAULT, PromptSpec
+from runs.solvers.template import DEFAULT
 from runs.suites.models import SuiteVersion
 
 
@@ -32,8 +33,14 @@ def for_runs(
     uses = [_prompt(each, solver, request) for each, solver in zip(sources, solvers, strict=True)]
     if request.parameters and not any(uses):
         raise BadInput("Parameters are for a model, and none of these solvers is one.")
-    for use in {use.spec.as_text(): use for use in uses if use}.values():
-        check_variables(use.spec, version, f"The prompt {use.name}")
+    # A solver's own prompt serves every suite, so only the columns that it uses need checking.
+    to_check = {
+        use.spec.as_text(): use
+        for source, use in zip(sources, uses, strict=True)
+        if use and (source.prompt or use.spec.columns(version.is_sql))
+    }
+    for each in to_check.values():
+        check_variables(each.spec, version, f"The {each.name} prompt")
     askings = []
     for source, solver, use in zip(sources, solvers, uses, strict=True):
         if not (use and solver and isinstance(built := catalog.build(solver.spec), PromptSolver)):
@@ -66,10 +73,3 @@ def _prompt(
         # With another model, they could send its key elsewhere, or their own key to its provider.
         check_may_set(use.spec.parameters, request.author, kept=own.spec.parameters)
     return use
-
-
-def check_variables(spec: PromptSpec, version: SuiteVersion, called: str = "The prompt") -> None:
-    """Refuse a prompt with a variable that the suite lacks."""
-    for column in spec.columns(version.is_sql):
-        if column not in version.metadata_fields:
-            raise BadInput(f"{called} uses {{{column}}}, which {version.head.name} does not have.")

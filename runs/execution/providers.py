@@ -8,7 +8,9 @@ from contextlib import suppress
 
 from judges.core.errors import BadInput
 from judges.core.llm.identity import provider_settings
+from judges.core.llm.parameters import routed
 from judges.core.registry import build
+from judges.library.definitions import parts
 from judges.library.endpoints import route
 from judges.library.models import Endpoint
 from runs.results.models import Run
@@ -40,7 +42,7 @@ def record_endpoint_parameters(run: Run) -> None:
 
 def require_own_settings(run: Run) -> None:
     """Tie the run to this process's settings, for each model that it has any for."""
-    own = {model: provider_settings(route(model)) for model in models_of(run)}
+    own = {model: _own_settings(run, model) for model in models_of(run)}
     run.provider_settings = {
         model: settings
         for model in own
@@ -53,6 +55,18 @@ def differing_variables(run: Run) -> list[str]:
     """The variables in which this process differs from what the run requires."""
     names = set()
     for model, required in run.provider_settings.items():
-        own = provider_settings(route(model))
+        own = _own_settings(run, model)
         names |= {name for name, _ in own.items() ^ required.items()}
     return sorted(names)
+
+
+def _own_settings(run: Run, model: str) -> dict[str, str]:
+    """This process's settings for each way in which the run calls the model."""
+    for_grader = run.grader_parameters if model == run.grader else {}
+    ways = [(run.parameters, {})] if model == run.solver_model else []
+    if not ways or model in _graders_of(run):
+        judges = (part for judge in run.judges.all() for part in parts(judge.spec))
+        own = [each.get("parameters", {}) for each in judges if each.get("model") == model]
+        ways += [(each, for_grader) for each in own + [{}] * (model == run.grader or not own)]
+    routes = (routed(route(model), *layers) for layers in ways)
+    return {name: value for each in routes for name, value in provider_settings(each).items()}

@@ -2,10 +2,10 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field
 
-from judges.core.llm import parameters as model_parameters
 from judges.core.llm.errors import ModelError
+from judges.core.llm.parameters import CheckedParameters
 from judges.core.outcome import Fault
 from judges.core.output import Output
 from runs.solvers.answer import NewAnswer
@@ -26,13 +26,8 @@ class PromptSolver(BaseSolver):
     model: str = Field(min_length=1)
     temperature: float | None = Field(None, ge=0, le=2)
     timeout: float | None = Field(None, gt=0)
-    parameters: dict[str, Any] = {}
+    parameters: CheckedParameters = {}
     prompt: PromptSpec = Field(DEFAULT, exclude=True)
-
-    @field_validator("parameters")
-    @classmethod
-    def _are_litellms(cls, given: Any) -> Any:
-        return model_parameters.checked(given)
 
     @property
     def own_parameters(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from judges.core.fields import Text
-from judges.core.llm import parameters as model_parameters
+from judges.core.llm.parameters import CheckedParameters, as_lines
 from judges.core.text import storable
 from runs.solvers.base import Question
 
@@ -29,7 +29,7 @@ class PromptSpec(BaseModel):
     system: Text = Field("", max_length=MOST_CHARACTERS)
     template: Text = Field(max_length=MOST_CHARACTERS)
     sql_template: Text = Field("", max_length=MOST_CHARACTERS)
-    parameters: dict[str, Any] = {}
+    parameters: CheckedParameters = {}
 
     @field_validator("system", "template", "sql_template")
     @classmethod
@@ -38,11 +38,6 @@ class PromptSpec(BaseModel):
             if name.removeprefix(METADATA).lower().split(".")[0] == "expected":
                 raise ValueError(f"{{{name}}} is not a variable: a solver never sees the answer")
         return storable(text.replace("\r\n", "\n"))
-
-    @field_validator("parameters", mode="before")
-    @classmethod
-    def _are_litellms(cls, given: Any) -> Any:
-        return model_parameters.checked(given or {})
 
     @model_validator(mode="after")
     def _asks_the_question(self) -> Self:
@@ -95,7 +90,7 @@ class PromptSpec(BaseModel):
             "System prompt": self.system,
             "Template": self.template,
             "Template for SQL suites": self.sql_template,
-            "Parameters": "\n".join(model_parameters.as_lines(self.parameters)),
+            "Parameters": "\n".join(as_lines(self.parameters)),
         }
         return "\n\n".join(f"[{title}]\n{text}" for title, text in parts.items() if text)
 

@@ -98,6 +98,7 @@ class Cause(Enum):
     RATE_LIMIT = auto()
     OUTAGE = auto()
     PROMPT = auto()  # It is too long, or a filter blocks it.
+    PARAMETER = auto()  # litellm knows that the model does not take one that it was given.
     REJECTED = auto()  # For any other reason.
 
 

@@ -61,12 +61,10 @@ def provider_settings(route: Route) -> dict[str, str]:
 
     Each maps to a hash of its value. Two processes for which this is equal make the same calls.
     """
-    if route.key_variable:
-        names = [route.key_variable]
-    elif is_scripted(route.model) or (route.base_url and not has_own_credentials(route.model)):
-        names = []
-    else:
-        names = [name for provider in _providers(route.model) for name in _credentials(provider)]
+    names = route.variables
+    is_elsewhere = route.base_url and not has_own_credentials(route.model)
+    if not (route.key_variable or is_elsewhere or is_scripted(route.model)):
+        names += [name for provider in _providers(route.model) for name in _credentials(provider)]
     return {name: digest(value) for name, value in (_addresses(route) | _set(names)).items()}
 
 

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import orjson
-from pydantic import AfterValidator, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, TypeAdapter, ValidationError
 
 from judges.core.errors import BadInput
 from judges.core.llm.host import REFERENCE, Route, texts_in
@@ -157,6 +157,10 @@ def checked(given: Any) -> Parameters:
     _check_size(given)
     names = {str(name): _ALIASES.get(name, str(name)) for name in given}
     return {name: _value(name, given[written]) for written, name in _known(names)}
+
+
+# The type of a pydantic field that holds parameters.
+CheckedParameters = Annotated[Parameters, BeforeValidator(lambda given: checked(given or {}))]
 
 
 def parse(written: Iterable[str]) -> Parameters:

@@ -2,9 +2,11 @@
 
 import asyncio
 import math
+import re
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -34,6 +36,7 @@ _SETUP_ERRORS = {
     "TokenRetrievalError", "UnauthorizedSSOTokenError",
     "ImportError", "ModuleNotFoundError",
 }  # fmt: skip
+_ADVICE = re.compile(r" To drop ")
 
 _http_response: ContextVar[httpx.Response | None] = ContextVar("http_response", default=None)
 
@@ -169,7 +172,11 @@ def _failure(error: Exception) -> RequestFailed:
         if type(origin).__name__ in _SETUP_ERRORS and not getattr(origin, "retryable", False):
             return RequestFailed(str(origin), Cause.SETUP)
     headers = getattr(error, "litellm_response_headers", None) or getattr(error, "headers", None)
-    return RequestFailed.read(message, status, headers or {}, _body())
+    failure = RequestFailed.read(message, status, headers or {}, _body())
+    if isinstance(error, litellm.UnsupportedParamsError):
+        # Its advice is for litellm's own users.
+        return replace(failure, message=_ADVICE.split(failure.message)[0], cause=Cause.PARAMETER)
+    return failure
 
 
 def _origins(error: BaseException | None) -> Iterator[BaseException]:

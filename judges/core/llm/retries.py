@@ -95,8 +95,9 @@ class RetryingCaller:
                 request = processes.Request(self._route, key, messages, filled, timeout)
                 call = await processes.send(request, self._environment)
             except RequestFailed as failure:
-                self._halt_or_hold_back(failure)
-                if suspects := [name for name in failure.suspects if name in sent]:
+                suspects = [name for name in failure.suspects if name in sent]
+                self._halt_or_hold_back(failure, can_drop=bool(suspects))
+                if suspects:
                     raise _Refused(suspects[0]) from None
                 raise
             finally:
@@ -113,8 +114,8 @@ class RetryingCaller:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._first_answered.wait(), HEAD_START)
 
-    def _halt_or_hold_back(self, failure: RequestFailed) -> None:
-        if failure.cause is Cause.SETUP:
+    def _halt_or_hold_back(self, failure: RequestFailed, can_drop: bool) -> None:
+        if failure.cause is Cause.SETUP or (failure.cause is Cause.PARAMETER and not can_drop):
             self._halt = self._explain(failure)
             raise Halt(self._halt) from None
         if failure.retry_after and failure.retry_after <= LONGEST_WAIT:

@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections import Counter
 from dataclasses import replace
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from judges.core import refusals
 from judges.core.attempt import Attempt
@@ -15,6 +15,7 @@ from judges.core.fields import Paragraph, Score
 from judges.core.judge import Judge, Services
 from judges.core.llm import parts
 from judges.core.llm.errors import ModelError
+from judges.core.llm.parameters import CheckedParameters, restricted
 from judges.core.llm.prompts import DATA_WARNING, fenced
 from judges.core.llm.reading import Unreadable, read
 from judges.core.llm.scales import Grade, Percentage, Scale
@@ -40,6 +41,14 @@ class ModelJudge(Judge):
         0, ge=0, le=2, description="Empty leaves the provider's default."
     )
     timeout: float = Field(120, gt=0, le=3600, description="Seconds allowed for each request.")
+    parameters: CheckedParameters = Field({}, description="litellm's, such as max_tokens=500.")
+
+    @model_validator(mode="after")
+    def _restricted_parameters_have_their_model(self) -> Self:
+        """With whatever grader an editor chose, they could send a key to the wrong place."""
+        if (names := restricted(self.parameters)) and not self.model:
+            raise ValueError(f"A judge that sets {', '.join(names)} must name its own model")
+        return self
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -96,6 +105,7 @@ class ModelJudge(Judge):
                 model,
                 messages,
                 temperature=self.temperature,
+                parameters=self.parameters,
                 timeout=self.timeout,
                 trial=attempt.trial,
                 schema=self.reply_schema,

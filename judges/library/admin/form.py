@@ -18,11 +18,15 @@ from pydantic_core import to_jsonable_python
 from judges.core import registry
 from judges.core.errors import BadInput
 from judges.core.judge import Judge
+from judges.core.llm.parameters import CheckedParameters
 from judges.core.yaml_text import dump_yaml, load_yaml
 from judges.library import catalog, definitions, models
+from judges.library.admin.parameters import ParametersField
 from judges.library.definitions import Definition
 
-SETTINGS = ("model", "threshold", "temperature", "timeout", "max_rows", "otherwise", "negate")
+SETTINGS = (
+    "model", "threshold", "temperature", "timeout", "parameters", "max_rows", "otherwise", "negate",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,6 +228,8 @@ def _form_field(name: str, field: FieldInfo) -> forms.Field:
         "label": field.title or name.replace("_", " ").capitalize(),
         "help_text": field.description or "",
     }
+    if field.metadata == [*get_args(CheckedParameters)[1:]]:
+        return ParametersField(**options)
     if kind is bool:
         return forms.BooleanField(**options)
     if kind in (int, float):

@@ -39,7 +39,7 @@ async def propose_tags(
     shared = resources.allowance(run.allowance_id)
     slots = resources.slots(f"allowance {run.allowance_id}", run.allowance.concurrency)
     host = WorkerHost(resources, endpoints, slots, shared)
-    models = ModelClient(host, cache=run.use_cache)
+    models = ModelClient(host, cache=run.use_cache, overrides={run.grader: run.grader_parameters})
     known = await database(_known_names, run)
     room, proposed, scripted = len(known) + MOST_NEW_TAGS, 0, False
     for batch in bulk.batches(request["results"], FAILURES_A_CALL):

@@ -1,20 +1,24 @@
-"""The jobs behind "Look at the data": a result's tables, and a person's query on its database."""
+"""The jobs that look at a database: a result's tables, a person's query, and a prompt's schema."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from judges.core.attempt import Attempt
+from judges.core.attempt import Attempt, SqlTarget
 from judges.core.errors import BadInput
 from judges.core.outcome import Outcome
 from judges.core.output import Output
 from judges.core.refusals import NEEDLESS_REFUSAL
 from judges.core.scorers.sql import SqlBenchmark, SqlExecute
 from judges.core.sql.jobs import ShowTables
+from judges.core.text import storable
 from judges.library import definitions
 from runs.execution.worker.items import load_items
 from runs.execution.worker.resources import Resources
 from runs.results.models import Result
+from runs.suites.models import SuiteVersion
 from runs.suites.targets import SqlTargets
+
+SCHEMA_SHOWN = 10_000
 
 
 class _Case(NamedTuple):
@@ -47,6 +51,22 @@ async def run_query(resources: Resources, request: dict[str, Any]) -> dict[str, 
     if not request["compare"] or job.expected is None:
         return {"rows": rows}
     return {"rows": rows, **_comparison(await resources.sandbox.decide(job))}
+
+
+async def describe(resources: Resources, request: dict[str, Any]) -> dict[str, Any]:
+    """What a solver is told of a database, with only as much of the schema as a page shows."""
+    target = await resources.database(_target, request["version"], request["database"])
+    found = await resources.sandbox.describe(target)
+    schema, rest = found.schema_text[:SCHEMA_SHOWN], len(found.schema_text) - SCHEMA_SHOWN
+    more = f"\n[A run also sends the other {rest:,} characters.]" if rest > 0 else ""
+    return {"dialect": found.dialect, "schema": storable(schema) + more}
+
+
+def _target(pk: int, database: str) -> SqlTarget:
+    version = SuiteVersion.objects.filter(pk=pk).first()
+    if not (target := version and SqlTargets(version).of(database)):
+        raise BadInput("The suite has been deleted.")
+    return target
 
 
 def _comparison(outcome: Outcome) -> dict[str, Any]:

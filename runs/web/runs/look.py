@@ -95,7 +95,7 @@ def _result(pk: int) -> Result:
 
 
 def _started(submit: Callable[[], Job]) -> dict[str, Any]:
-    return _answer(submit().pk) if _has_worker() else {"problem": NO_WORKER}
+    return _answer(submit().pk) if presence.has_worker() else {"problem": NO_WORKER}
 
 
 def _continued(request: HttpRequest, result: int, kind: str) -> dict[str, Any]:
@@ -104,7 +104,7 @@ def _continued(request: HttpRequest, result: int, kind: str) -> dict[str, Any]:
     if not job.exists():
         return {"problem": LOST}
     # A query that nobody is waiting for is not left to run when a worker next starts.
-    if not _has_worker() and job.filter(response__isnull=True).delete()[0]:
+    if not presence.has_worker() and job.filter(response__isnull=True).delete()[0]:
         return {"problem": NO_WORKER}
     return _answer(pk)
 
@@ -123,7 +123,3 @@ def _answer(pk: int) -> dict[str, Any]:
             return {"waiting": job}
         time.sleep(0.01)
     return {"problem": LOST}
-
-
-def _has_worker() -> bool:
-    return any(not worker.private for worker in presence.live_workers())

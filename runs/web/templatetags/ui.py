@@ -12,6 +12,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
+from judges.core.llm.parameters import as_lines
 from judges.core.llm.prices import money
 from judges.core.outcome import UNLABELLED, Verdict, verdict_word
 from runs.accounts.models import Role
@@ -55,6 +56,7 @@ def verdict(value: str | None) -> SafeString:
     return format_html('<span class="badge verdict {}">{}</span>', name, word)
 
 
+register.filter("parameter_lines", as_lines)
 register.filter(money)
 register.filter(verdict_word)
 register.filter(with_code)

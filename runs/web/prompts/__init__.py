@@ -1,0 +1,1 @@
+"""Prompts: their list, history, form and preview."""
