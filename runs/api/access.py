@@ -12,9 +12,9 @@ from runs.accounts.roles import check_role
 
 
 class Bearer(HttpBearer):
-    def __init__(self, role: Role) -> None:
+    def __init__(self, role: Role, *, chunked: bool = False) -> None:
         super().__init__()
-        self.role = role
+        self.role, self._chunked = role, chunked
 
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
         if (user := tokens.person_with(token.strip())) is None:
@@ -22,7 +22,10 @@ class Bearer(HttpBearer):
         request.user = user
         check_role(user, self.role)
         # Django takes a body of no stated length for an empty one.
-        if "Transfer-Encoding" in request.headers and not request.META.get("CONTENT_LENGTH"):
+        lacks_length = "Transfer-Encoding" in request.headers and not request.META.get(
+            "CONTENT_LENGTH"
+        )
+        if lacks_length and not (self._chunked and request.META.get("wsgi.input_terminated")):
             raise HttpError(411, "A request with a body needs a Content-Length header.")
         return user
 
@@ -38,7 +41,10 @@ _KEY = {
 }
 
 
-def needs(role: Role, *, keyed: bool = True) -> dict[str, Any]:
-    """The options of an operation that changes something. A `keyed` one is `retriable`."""
+def needs(role: Role, *, keyed: bool = True, chunked: bool = False) -> dict[str, Any]:
+    """The options of an operation that changes something. A `keyed` one is `retriable`.
+
+    A `chunked` one reads a body of no stated length by itself.
+    """
     extra = {"x-role": role.label.lower(), **({"parameters": [_KEY]} if keyed else {})}
-    return {"auth": Bearer(role), "openapi_extra": extra}
+    return {"auth": Bearer(role, chunked=chunked), "openapi_extra": extra}

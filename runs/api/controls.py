@@ -16,7 +16,7 @@ from runs.api.bodies import Records, Rescoring
 from runs.api.http import Body, Text, reply
 from runs.api.idempotency import once, retriable
 from runs.api.runs import run_numbered, summary
-from runs.execution import control, open_runs, rescoring
+from runs.execution import control, open_runs, rescoring, traces
 from runs.results.models import Run
 from runs.results.writing import writing
 
@@ -63,7 +63,7 @@ def append_outputs(request: HttpRequest, run: int, body: Outputs) -> HttpRespons
 @router.post("runs/{int:run}/close", response=shapes.Summary, **needs(Role.EDITOR))
 def close_run(request: HttpRequest, run: int, body: Closing = Closing()) -> HttpResponse:  # noqa: B008
     """Take no more outputs. The run is done once all are scored."""
-    return _act(request, run, partial(open_runs.close, only_answered=body.only_answered))
+    return _act(request, run, partial(traces.close, only_answered=body.only_answered))
 
 
 @router.post("runs/{int:run}/pause", response=shapes.Summary, **needs(Role.EDITOR))

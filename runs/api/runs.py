@@ -26,7 +26,7 @@ from runs.api.http import (
     reply,
 )
 from runs.api.idempotency import once
-from runs.execution import control
+from runs.execution import control, traces
 from runs.execution.launch import launch
 from runs.execution.request import OutputSource
 from runs.health.stalls import stall
@@ -169,7 +169,7 @@ def run_numbered(pk: int) -> Run:
 
 
 def summary(request: HttpRequest, run: Run) -> dict[str, Any]:
-    return _entry(request, run) | summarize(run)
+    return _entry(request, run) | summarize(run) | {"traces": traces.counts(run)}
 
 
 def _entry(request: HttpRequest, run: Run) -> dict[str, Any]:

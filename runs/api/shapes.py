@@ -152,6 +152,11 @@ class Summary(RunEntry):
     failure_tags: dict[str, int] = Field(description="Results that do not pass, by people's tags")
     proposed_tags: dict[str, int] = Field(description="The same by tags that a model proposed")
     policy: dict[str, Literal["accept", "reject"]] = Field(description="By lenient flag")
+    traces: dict[str, int | str] | None = Field(
+        None,
+        description="If it was sent traces: how many are `waiting`, were `taken`, had "
+        "`no_question` or were `refused`, with the `last_refusal` and any `late_spans`",
+    )
     scanned: Scanned | None = Field(None, description="Only if it ran queries on a warehouse")
     refusals: dict[str, int] | None = Field(
         None,

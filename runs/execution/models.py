@@ -74,3 +74,47 @@ class Job(models.Model):
     error = models.TextField(blank=True)
     worker = models.ForeignKey(Worker, models.SET_NULL, null=True, related_name="+")
     created = models.DateTimeField(auto_now_add=True)
+
+
+class Trace(models.Model):
+    """A trace that an open run was sent. Once it has been dealt with, `due` is null.
+
+    `seen` then holds its spans' ids, which tell a span that is sent again from one that is late.
+    """
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=200)
+    due = models.DateTimeField(null=True, help_text="When to look at it, unless more spans come")
+    is_overdue = models.BooleanField(default=False, help_text="It was incomplete at the last look")
+    size = models.BigIntegerField(default=0, help_text="Characters in all of its spans")
+    seen = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="trace_once")]
+        indexes = [
+            models.Index(fields=["due"], name="trace_due", condition=models.Q(due__isnull=False))
+        ]
+
+
+class Span(models.Model):
+    """A step of a trace that is waiting, as JSON."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    trace = models.CharField(max_length=200)
+    key = models.CharField(max_length=200)
+    step = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "trace", "key"], name="span_once")]
+
+
+class TraceCounts(models.Model):
+    """What became of a run's traces. `late_spans` came after their trace had been dealt with."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="trace_counts")
+    waiting = models.PositiveIntegerField(default=0)
+    taken = models.PositiveIntegerField(default=0)
+    no_question = models.PositiveIntegerField(default=0)
+    refused = models.PositiveIntegerField(default=0)
+    late_spans = models.PositiveIntegerField(default=0)
+    last_refusal = models.TextField(default="")

@@ -38,12 +38,16 @@ class Clash(BadInput):
 
 
 class SentOutput(NamedTuple):
-    """An output, with any case that it brings, whose `checked` fields must be the stored case's."""
+    """An output, with any case that it brings, whose `checked` fields must be the stored case's.
+
+    With an `error`, it stands for the application's failure to give one.
+    """
 
     key: str
     output: Output
     case: Draft | None
     checked: Sequence[str] = ()
+    error: str = ""
 
 
 class StoredOutput(NamedTuple):
@@ -96,7 +100,7 @@ def read_sent(records: Iterable[Mapping[str, Any]], sql: bool) -> list[SentOutpu
 @writing()
 def append(run: Run, batch: Sequence[SentOutput]) -> list[StoredOutput]:
     """Store all of the outputs, to be scored at once, or none. A case takes one output."""
-    _lock(run)
+    lock(run)
     keys = {sent.key for sent in batch}
     held = _held(run, keys)
     outputs = {key: output for key, (_, output) in held.items()}
@@ -130,9 +134,10 @@ def close(run: Run, *, only_answered: bool = False) -> None:
     """Take no more outputs; the run is done once all are scored. Closing again changes nothing.
 
     As with a file of outputs, the suite's cases that got none are inconclusive, so that an
-    application does not gain by crashing. `only_answered` leaves them out instead.
+    application does not gain by crashing. `only_answered` leaves them out instead. Pages and
+    the API come here through `traces.close`.
     """
-    _lock(run)
+    lock(run)
     if not run.open:
         return
     if not only_answered:
@@ -146,6 +151,12 @@ def close(run: Run, *, only_answered: bool = False) -> None:
     recount(run.pk, [])
     send_after_commit()
     run.refresh_from_db()
+
+
+def check_takes_outputs(run: Run) -> None:
+    if not run.open or run.state == State.CANCELLED:
+        why = "cancelled" if run.open else "closed"
+        raise Clash(f"Run {run.pk} is {why}, so it takes no more outputs.")
 
 
 def _sent_output(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool) -> SentOutput:
@@ -164,7 +175,7 @@ def _sent_output(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool
     return SentOutput(key, output, None)
 
 
-def _lock(run: Run) -> None:
+def lock(run: Run) -> None:
     """Bring the run up to date, and keep others from changing it in this transaction."""
     locked = Run.objects.select_related("suite_version").select_for_update(of=["self"])
     try:
@@ -174,7 +185,9 @@ def _lock(run: Run) -> None:
 
 
 def _held(run: Run, keys: set[str]) -> dict[str, tuple[int, Output]]:
-    held = run.results.filter(key__in=bulk.among(keys), answer__fault="")
+    """Closing gives each case that lacks an output a stand-in, which nobody sent."""
+    held = run.results.filter(key__in=bulk.among(keys))
+    held = held if run.open else held.filter(answer__fault="")
     rows = held.values_list("key", "pk", "answer__text", "answer__details")
     return {key: (pk, stored_output(text, details)) for key, pk, text, details in rows}
 
@@ -201,18 +214,20 @@ def _check_case(sent: SentOutput, asked: dict[str, Draft]) -> None:
 def _store(run: Run, fresh: dict[str, SentOutput], known: set[str]) -> dict[str, int]:
     if not fresh:
         return {}
-    if not run.open or run.state == State.CANCELLED:
-        why = "cancelled" if run.open else "closed"
-        raise Clash(f"Run {run.pk} is {why}, so it takes no more outputs.")
+    check_takes_outputs(run)
     if run.total + len(fresh) > limits.ROWS:
         raise Clash(f"A run takes at most {limits.ROWS:,} outputs. Close it and open another.")
     if new := [each.case for key, each in fresh.items() if each.case and key not in known]:
         _add_cases(run, new)
     cases = dict(_cases(run, fresh, "pk"))
-    entries = [NewResult(cases[key], NewAnswer(each.output)) for key, each in fresh.items()]
+    entries = [NewResult(cases[key], _answer(each)) for key, each in fresh.items()]
     results = add_results(run, entries)
     send_after_commit()
     return dict(zip(fresh, results, strict=True))
+
+
+def _answer(sent: SentOutput) -> NewAnswer:
+    return NewAnswer.failed(Fault.NO_OUTPUT, sent.error) if sent.error else NewAnswer(sent.output)
 
 
 def _add_cases(run: Run, drafts: Sequence[Draft]) -> None:

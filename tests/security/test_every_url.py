@@ -58,7 +58,7 @@ API = {
     EDITOR: """
         create_suite upload_suite create_run upload_runs append_outputs close_run pause_run
         resume_run cancel_run retry_errors rescore_run delete_run discard_corrections change_policy
-        change_run change_many_runs delete_many_runs
+        change_run change_many_runs delete_many_runs send_traces send_log_records
         create_grid create_prompt change_prompt
     """,
 }

@@ -16,7 +16,7 @@ from django.db import Error, connection
 
 from judges.core.sql.engines.warehouse.shared import remove_old
 from judges.core.sql.sandbox.pool import Sandbox
-from runs.execution import dispatch, outages, presence, providers, warehouses
+from runs.execution import dispatch, outages, presence, providers, traces, warehouses
 from runs.execution.control import halt
 from runs.execution.worker import leases
 from runs.execution.worker.batches import RunScorer, pause_reason
@@ -67,6 +67,8 @@ class Runtime:
         self.stopping = self._resources.stopping
         self.repeat(Heartbeat(worker, self.private).beat)
         self.repeat(lambda: remove_old(_shared_results()))
+        if not self.private:
+            self.repeat(traces.take_due)
 
     def stop(self) -> None:
         """Store what is finished, give back the rest, and let go of the database."""

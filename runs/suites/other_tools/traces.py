@@ -31,20 +31,25 @@ def record_of(steps: Iterable[Step]) -> dict[str, Any]:
     tree = _Tree(steps)
     trace = tree.steps[0].trace
     record: dict[str, Any] = {"id": trace, "input": "", "messages": None, TRACE_ID: trace}
+    if asked := _asked(tree):
+        record["input"] = as_input([turn for turn in asked if turn["role"] != "system"])
+        record |= _answered(tree, asked)
     for step in reversed(tree.steps):
         record |= step.fields
-    if not (asked := _asked(tree)):
-        return record
-    record["input"] = as_input([turn for turn in asked if turn["role"] != "system"])
+    return record
+
+
+def _answered(tree: "_Tree", asked: list[Message]) -> dict[str, Any]:
+    """The columns of the output, or the `error`, or nothing if the trace has neither."""
     answering = tree.around(tree.models[-1]) if tree.models else tree.around(tree.asker())
     answerer = next((step for step in answering if step.error or _reply(step)), None)
     answer = _reply(answerer) if answerer else None
     if answerer and answerer.error and not (answer and answerer.kind == Kind.OTHER):
-        return record | {"error": answerer.error}
+        return {"error": answerer.error}
     if answering[-1].error == CUT_SHORT and answer == _reply(answering[-1]):
-        return record | {"error": CUT_SHORT}
+        return {"error": CUT_SHORT}
     if answer is None:
-        return record
+        return {}
     turns = _activity(tree, answering)
     text = answer["content"] or ""
     if text and not (turns and turns[-1]["role"] == "assistant" and turns[-1]["content"] == text):
@@ -56,7 +61,7 @@ def record_of(steps: Iterable[Step]) -> dict[str, Any]:
         "latency": start and round(max(step.end for step in tree.steps) - start, 3),
     }
     found = {"output": text, "messages": asked + turns, "contexts": _passages(tree, turns)}
-    return {name: value for name, value in measured.items() if value > 0} | record | found
+    return {name: value for name, value in measured.items() if value > 0} | found
 
 
 class _Tree:

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.views.decorators.vary import vary_on_headers
 
 from judges.core.outcome import Verdict
+from runs.execution import traces
 from runs.health.stalls import stall
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import MOST_SLICES, breakdown
@@ -28,6 +31,8 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     if request.headers.get("HX-Target") == "list":
         return render(request, "runs/list.html", context)
     context |= _overview(run) | controls(run, chosen) | _fields(request, run)
+    in_api = settings.PUBLIC_URL + reverse("api", args=[f"runs/{run.pk}"])
+    context["api_address"] = request.build_absolute_uri(in_api)
     return render(request, "runs/run.html", context)
 
 
@@ -59,7 +64,9 @@ def trouble(run: Run) -> str:
 
 def _run(pk: int) -> Run:
     judges = Prefetch("judges", RunJudge.objects.select_related("version").defer("version__spec"))
-    runs = Run.objects.select_related("suite_version__head", "solver_version__head", "allowance")
+    runs = Run.objects.select_related(
+        "suite_version__head", "solver_version__head", "allowance", "trace_counts"
+    )
     return get_object_or_404(runs.prefetch_related(judges), pk=pk)
 
 
@@ -79,6 +86,7 @@ def _overview(run: Run) -> dict[str, Any]:
         "trials": trials,
         "pass_at": trials and [(k, p, trials.pass_at_most[k]) for k, p in trials.pass_at.items()],
         "stall": trouble(run),
+        "traces": traces.counts(run),
         "why": panel(run),
         "steps": _steps(run),
         "undecided": {Verdict.INCONCLUSIVE.value: run.machine_counts[Verdict.INCONCLUSIVE]},

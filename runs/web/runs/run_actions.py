@@ -13,7 +13,7 @@ from judges.core.errors import BadInput
 from judges.core.text import storable
 from runs.accounts.models import Role
 from runs.accounts.roles import person, requires
-from runs.execution import control, open_runs
+from runs.execution import control, traces
 from runs.reports.rates import counted
 from runs.results.models import Run
 from runs.web.runs.new_run.forms import budget_field
@@ -68,7 +68,7 @@ def cancel(request: HttpRequest, run: Run) -> str:
 
 @_action
 def close(request: HttpRequest, run: Run) -> str:
-    open_runs.close(run)
+    traces.close(run)
     return "Closed. It takes no more outputs."
 
 
