@@ -23,6 +23,7 @@ _BUILT_IN = {
     "answer-relevance": "replies:AnswerRelevance",
     "refusal": "replies:Refusal",
     "goal-reached": "replies:GoalReached",
+    "preference": "preference:Preference",
     "cascade": "combination:Cascade",
     "panel": "combination:Panel",
     "exact": "matching:Exact",

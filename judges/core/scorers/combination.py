@@ -1,6 +1,5 @@
 """Judges that are made of other judges: a cascade asks them in order, and a panel all at once."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from judges.core import registry
 from judges.core.attempt import Attempt
 from judges.core.errors import BadInput
 from judges.core.fields import Score
-from judges.core.judge import Judge, Services
+from judges.core.judge import NEEDS_TWO_RUNS, Judge, Services, all_finished
 from judges.core.outcome import Basis, Outcome, Verdict, abstain, decide
 from judges.core.scorers.function import as_judge
 from judges.core.scorers.graded import NO_GRADER
@@ -43,7 +42,10 @@ class Combination(Judge):
 def _member(member: Any) -> Judge:
     if isinstance(member, str):
         raise BadInput(f"{member!r} is not the definition of a judge.")
-    return registry.build(member) if isinstance(member, dict) else as_judge(member)
+    built = registry.build(member) if isinstance(member, dict) else as_judge(member)
+    if built.kind == "preference":
+        raise BadInput(f"A preference judge cannot be a member. It {NEEDS_TWO_RUNS}")
+    return built
 
 
 def _combined(result: Outcome, outcomes: Sequence[Outcome]) -> Outcome:
@@ -153,21 +155,11 @@ class Panel(Combination):
     threshold: Score = Field(0.5, description="For mean: the lowest mean score that passes.")
 
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:
-        votes = await self._votes(attempt, services)
+        votes = await all_finished(*(member.judge(attempt, services) for member in self.judges))
         split = _count(votes, Verdict.PASS) and _count(votes, Verdict.FAIL)
         flags = ("split",) if split else ()
         own = replace(self._ruling(votes), step=self.name or self.kind, flags=flags)
         return _combined(own, [*votes, replace(own, trail=(own,))])
-
-    async def _votes(self, attempt: Attempt, services: Services) -> list[Outcome]:
-        """When one member halts, the others still finish the calls that are being paid for."""
-        asked = (member.judge(attempt, services) for member in self.judges)
-        votes = []
-        for vote in await asyncio.gather(*asked, return_exceptions=True):
-            if isinstance(vote, BaseException):
-                raise vote
-            votes.append(vote)
-        return votes
 
     def _ruling(self, votes: list[Outcome]) -> Outcome:
         decided = [vote for vote in votes if vote.decided]

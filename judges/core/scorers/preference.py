@@ -11,7 +11,7 @@ from pydantic import Field
 from judges.core import expected
 from judges.core.attempt import Attempt
 from judges.core.fields import LongText
-from judges.core.judge import Services, all_finished
+from judges.core.judge import NEEDS_TWO_RUNS, Services, all_finished
 from judges.core.llm import parts
 from judges.core.llm.prompts import DATA_WARNING, fenced, object_schema
 from judges.core.llm.reading import Unreadable, read_object, text_of
@@ -24,7 +24,6 @@ Shown = Literal["input", "expected_output", "context", "contexts", "tool_calls",
 
 # Flags, which a run's tally counts.
 IDENTICAL, LONGER_WON, SHORTER_WON = "identical", "longer-won", "shorter-won"
-NEEDS_TWO = "chooses between two runs' outputs. Use it with `evalsite prefer`, or on Compare."
 
 _MEASURES = ("cost", "tokens", "latency")
 _INSTRUCTIONS = (
@@ -106,7 +105,7 @@ class Preference(ModelJudge):
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:
         output, rival = attempt.answer, attempt.rival
         if rival is None:
-            return faulted(Fault.BROKEN_JUDGE, f"This judge {NEEDS_TWO}")
+            return faulted(Fault.BROKEN_JUDGE, f"This judge {NEEDS_TWO_RUNS}")
         if content_of(output) == content_of(rival):
             return _outcome(Preferred.TIE, "The outputs are identical.", flags=(IDENTICAL,))
         reversed_order = replace(attempt, output=rival.text, answer=rival, rival=output)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
@@ -184,7 +185,8 @@ def _prompts(definition: Definition | None) -> list[Any] | None:
 def _prompts_of(judge: Judge) -> Iterator[tuple[str, Messages]]:
     """Each prompt that the judge would send, with the name of the member that sends it."""
     if isinstance(judge, ModelJudge):
-        yield judge.name, judge.messages(_placeholders(judge.shown), "‹the database's schema›")
+        case = replace(_placeholders(judge.shown), rival=Output("‹the other output›"))
+        yield judge.name, judge.messages(case, "‹the database's schema›")
     elif isinstance(judge, Combination):
         for member in judge.judges:
             yield from _prompts_of(member)
