@@ -63,7 +63,7 @@ class OutputDetails(BaseModel):
 
 class Case(OutputDetails):
     id: str
-    input: str | list[dict[str, str]]
+    input: str | list[dict[str, Any]]
     expected: Any
     output: str | None
     database: str
@@ -156,6 +156,9 @@ class Summary(RunEntry):
         None,
         description="If it was sent traces: how many are `waiting`, were `taken`, had "
         "`no_question` or were `refused`, with the `last_refusal` and any `late_spans`",
+    )
+    usage: dict[str, float | None] | None = Field(
+        None, description="Only if any is known: an output's mean `cost`, `tokens` and `latency`"
     )
     scanned: Scanned | None = Field(None, description="Only if it ran queries on a warehouse")
     refusals: dict[str, int] | None = Field(

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 from judges.core import policy
+from judges.core.llm.prices import money
 from judges.core.outcome import NO_JUDGE
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import case_verdicts, clustered_rate, pooled
@@ -104,9 +105,8 @@ def summary_lines(run: Run) -> list[str]:
     if reused := run.reused_replies:
         replies = "1 grader reply was" if reused == 1 else f"{reused:,} grader replies were"
         lines.append(f"{replies} reused from the cache")
-    used = usage(run)
-    if used.cost is not None or used.tokens is not None:
-        lines.append(f"An output took, on average: {', '.join(used.phrases)}")
+    if took := usage(run).phrases:
+        lines.append(f"An output took, on average: {', '.join(took)}")
     if scanned := run.scanned:
         lines.append(str(scanned))
     if run.scripted_outputs or run.scripted_grader:
@@ -166,12 +166,9 @@ class Usage(NamedTuple):
     @property
     def phrases(self) -> list[str]:
         """Each figure that is known, in words."""
-        figures = (
-            ("${:.3g}", self.cost),
-            ("{:,.0f} tokens", self.tokens),
-            ("{:.2f} s", self.seconds),
-        )
-        return [form.format(figure) for form, figure in figures if figure is not None]
+        said = (money(self.cost), f"{self.tokens or 0:,.0f} tokens", f"{self.seconds or 0:.2f} s")
+        figures = (self.cost, self.tokens, self.seconds)
+        return [words for words, figure in zip(said, figures, strict=True) if figure is not None]
 
 
 def usage(run: Run) -> Usage:

@@ -8,9 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from judges.core.conversation import asking
+from judges.core.conversation import asking, awaits_reply
 from judges.core.digest import digest
 from judges.core.errors import BadInput
+from judges.core.expected import tool_calls
 from judges.core.output import DETAILS, Output, conversation_in
 from judges.core.recorded import is_frame
 from runs.suites import limits
@@ -284,11 +285,21 @@ def _layout(cells: Mapping[str, Any], mapping: Mapping[str, str], sql: bool) -> 
     return layout
 
 
+def _is_unanswered(given: Mapping[str, Any], output: Output) -> bool:
+    """Whether the row's only reply is to an earlier question than its conversation's last."""
+    has_own = as_plain(given.get("output")) is not None or not is_blank(given.get("input"))
+    return bool(output.messages) and not has_own and awaits_reply(output.messages)
+
+
 def _draft(
     number: int, cells: dict[str, Any], layout: Mapping[str, str], sql: bool, files: NamedFiles
 ) -> Draft:
     given = {name: cells[column] for name, column in layout.items()}
     output, asked = output_of(given, files, sql=sql), input_of(given)
+    queries = sql or column_key(layout.get("expected", "")) in ("query", "sql")
+    expected = expected_in(given.get("expected"), queries, files)
+    if output and expected and tool_calls(expected) is None and _is_unanswered(given, output):
+        output = None
     # Beside no output, or with another kind of value, the name of a detail is metadata.
     used = output.details if output and as_plain(given.get("output")) is not None else {}
     for name, column in layout.items():
@@ -309,8 +320,6 @@ def _draft(
         cells[layout["instruction"]] = instruction
     if not text.strip():
         raise _NoQuestion("the input is empty.")
-    queries = sql or column_key(layout.get("expected", "")) in ("query", "sql")
-    expected = expected_in(given.get("expected"), queries, files)
     listed = next((name for name in cells if column_key(str(name)) == EXPECTED_ROWS), None)
     if listed and (results := results_in(cells[listed], files)):
         del cells[listed]

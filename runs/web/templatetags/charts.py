@@ -11,7 +11,7 @@ from runs.reports import rates
 from runs.reports.compare import findings
 from runs.reports.rates import Rate
 from runs.reports.statistics.paired import Difference
-from runs.reports.summary import before_review, total_cost
+from runs.reports.summary import before_review, total_cost, usage
 from runs.web.charts import Scale
 
 register = template.Library()
@@ -21,11 +21,12 @@ register.filter("signed_span", findings.signed_span)
 register.filter("p_value", findings.p_value)
 register.filter("before_review", before_review)
 register.filter("total_cost", total_cost)
+register.filter("usage", usage)
 
 
 @register.filter
 def any_usage(entries: Iterable[Any]) -> bool:
-    """Whether the cost or the latency of any of these runs is known."""
+    """Whether the cost, the tokens or the latency of any of these runs is known."""
     return any(figure is not None for entry in entries for figure in entry.usage)
 
 
