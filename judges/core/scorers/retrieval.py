@@ -7,7 +7,7 @@ from pydantic import Field
 
 from judges.core import expected
 from judges.core.attempt import Attempt
-from judges.core.conversation import call_in_words, content_text
+from judges.core.conversation import call_in_words, content_text, turns
 from judges.core.fields import Score
 from judges.core.llm import parts
 from judges.core.llm.prompts import object_schema
@@ -222,7 +222,10 @@ def _sources(attempt: Attempt) -> list[Source]:
             sources.append(Source(f"the result of {call['name']}", text))
     if (rows := parts.part(attempt, "output_rows")) and rows != attempt.output:
         sources.append(Source("the query's result", rows))
-    return sources
+    said = turns(attempt.answer.messages)
+    rules = "\n\n".join(turn.text for turn in said if turn.role in ("system", "developer"))
+    # Alone, a system prompt more likely means that the passages were not recorded.
+    return [*sources, Source("the system prompt", rules)] if sources and rules else sources
 
 
 def _without_claims(reply: dict[str, Any], attempt: Attempt) -> Outcome:

@@ -45,12 +45,19 @@ def test_each_claim_has_its_words_and_its_passage(ask, grader):
 
 def test_a_tools_result_or_the_cases_context_can_support_a_claim(ask):
     calls = [{"name": "get_rate", "result": {"dollars": 5}}]
-    reply = {"claims": [RETURNS, SHIPPING | {"passage": 2}]}
-    reply["claims"][0] = RETURNS | {"passage": "1"}
+    reply = {"claims": [RETURNS | {"passage": "1"}, SHIPPING | {"passage": 2}]}
     outcome = ask("faithfulness", reply, details={"tool_calls": calls, "contexts": []}, context="C")
     assert (outcome.verdict, outcome.doubted) == ("pass", False)
     sources = [(claim["source"], claim["passage"]) for claim in outcome.evidence["claims"]]
     assert sources == [("the case's context", None), ("the result of get_rate", None)]
+
+
+def test_the_system_prompt_is_a_source_only_beside_others(ask):
+    details = {"messages": [{"role": "system", "content": "Returns take 30 days."}]}
+    outcome = ask("faithfulness", {"claims": [RETURNS | {"passage": 3}]}, details=details)
+    assert outcome.evidence["claims"][0]["source"] == "the system prompt"
+    alone = ask("faithfulness", {"claims": [SHIPPING]}, details=details | {"contexts": []})
+    assert alone.verdict == "inconclusive"
 
 
 def rated(*numbers):
