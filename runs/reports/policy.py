@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import orjson
+from django.db.models import Count
+from django.db.models.fields.json import KT
+
 from judges.core.policy import LENIENT_FLAGS, Choice
 from runs.results.index.cache import cached, identity
 from runs.results.index.filters import ResultFilter
@@ -75,16 +79,16 @@ class SuitePolicy(NamedTuple):
 
 def suite_policy(suite: Suite) -> SuitePolicy:
     reached, fixed = following(Run.objects.filter(suite_version__head=suite, tryout_of=None))
-    runs = list(
-        reached.order_by("-pk").values_list("pk", "policy", "tally__flags", "settling_from")
-    )
+    policies = reached.values_list("policy").annotate(Count("pk"), Count("settling_from"))
+    flags = reached.order_by("-pk").values_list("pk", KT("tally__flags"))
+    flagged = [(pk, orjson.loads(counts)) for pk, counts in flags if counts]
     latest, differences = latest_choices(suite.pk), []
     for flag in LENIENT_FLAGS:
         choice = latest[flag].choice if flag in latest else Choice.ASK
-        counts = {pk: flags[flag] for pk, _, flags, _ in runs if flags and flag in flags}
-        unlike = sum(policy.get(flag, Choice.ASK) != choice for _, policy, *_ in runs)
+        counts = {pk: own[flag] for pk, own in flagged if flag in own}
+        unlike = sum(runs for policy, runs, _ in policies if policy.get(flag, Choice.ASK) != choice)
         differences.append(LenientDifference(flag, latest.get(flag), counts, unlike))
-    return SuitePolicy(differences, sum(at is not None for *_, at in runs), fixed.count())
+    return SuitePolicy(differences, sum(settling for *_, settling in policies), fixed.count())
 
 
 def _example(run: Run, flag: str) -> Example | None:

@@ -22,7 +22,7 @@
     bar.hidden = !ticked.length;
     bar.querySelector("[data-ticked]").textContent = `${(all?.checked ? count : ticked.length).toLocaleString("en")} ticked`;
     const compare = bar.elements.ticked;
-    compare.disabled = ticked.length < 2 || Boolean(all?.checked);
+    compare.disabled = ticked.length < 2 || ticked.length > compare.dataset.most || Boolean(all?.checked);
     compare.textContent = compare.disabled ? "Compare" : `Compare ${ticked.length} runs`;
   }
 

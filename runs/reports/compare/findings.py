@@ -1,6 +1,6 @@
 """A comparison in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import Any
 
@@ -254,5 +254,9 @@ def _differing(ours: dict[str, str], theirs: dict[str, str]) -> list[str]:
 
 
 def judged_by(run: Run) -> str:
-    required = ", ".join(sorted(judge.name for judge in run.judges.all() if judge.required))
+    return judges_in_words(judge.name for judge in run.judges.all() if judge.required)
+
+
+def judges_in_words(required_names: Iterable[str]) -> str:
+    required = ", ".join(sorted(required_names))
     return "people's labels" if required == NO_JUDGE else required

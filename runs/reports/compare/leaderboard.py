@@ -1,29 +1,28 @@
 """Many runs in order of pass rate, and which of them cannot be told from the leader."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Any
-
-from django.db.models import Max, Q
+from typing import Any, NamedTuple, TypeVar
 
 from runs.reports.case_verdicts import CaseVerdicts, case_verdicts
 from runs.reports.compare.baselines import base_for
 from runs.reports.compare.comparison import Comparison, Pairing, compare
-from runs.reports.compare.findings import judged_by, names
+from runs.reports.compare.findings import names
 from runs.reports.rates import Rate
 from runs.reports.statistics.intervals import ALPHA
 from runs.reports.statistics.paired import Difference, difference, holm, holm_against_best
 from runs.reports.summary import Usage, rate_within, usage
 from runs.results.index.cases import Field
-from runs.results.lookup import run_named, runs_to_report
-from runs.results.models import Run, State
-from runs.suites.models import Suite, SuiteVersion
+from runs.results.lookup import run_named
+from runs.results.models import Run
+from runs.suites.models import SuiteVersion
 
 MOST_RUNS = 20
-RECENT_RUNS = 100
 # A whole run of an older version is still ranked if it has this share of the cases.
 LEAST_SHARE = 0.9
+
+Key = TypeVar("Key")
 
 
 class Standing(Enum):
@@ -87,7 +86,7 @@ def leaderboard(
     With `rank_samples`, partial runs are ranked too if all the runs took the very same cases.
     """
     by_run = {run: case_verdicts(run, frame) for run in runs}
-    apart = _set_apart({run: own.cases.bit_count() for run, own in by_run.items()}, frame)
+    apart = set_apart({run: _extent(run, own) for run, own in by_run.items()}, frame)
     if rank_samples and len({own.cases for own in by_run.values()}) == 1:
         apart = {run: why for run, why in apart.items() if why is not Standing.PARTIAL}
 
@@ -129,23 +128,31 @@ def _standing(gap: Difference, adjusted_p_value: float) -> Standing:
     return Standing.BEHIND if adjusted_p_value < ALPHA else Standing.PROBABLY_BEHIND
 
 
-def _set_apart(cases: dict[Run, int], frame: SuiteVersion) -> dict[Run, Standing]:
-    """The runs whose rates cannot be set beside the others', given how many cases each has."""
-    rates = {run: Rate.of(run.counts, run.total) for run in cases}
+class Extent(NamedTuple):
+    """What decides whether a run can be ranked. A partial one left out some of its version."""
+
+    rate: Rate
+    cases: int
+    is_partial: bool
+
+
+def set_apart(extents: Mapping[Key, Extent], frame: SuiteVersion) -> dict[Key, Standing]:
+    """The runs whose rates cannot be set beside the others'."""
     apart = {
-        run: Standing.UNLABELLED if run.unlabelled else Standing.UNDECIDED
-        for run, rate in rates.items()
+        run: Standing.UNLABELLED if rate.unlabelled else Standing.UNDECIDED
+        for run, (rate, *_) in extents.items()
         if rate.mostly_undecided
     }
-    fullest = min(max((n for run, n in cases.items() if run not in apart), default=0), frame.size)
-    for run, count in cases.items():
-        if _is_partial(run) or count < fullest * LEAST_SHARE:
+    most = max((extent.cases for run, extent in extents.items() if run not in apart), default=0)
+    for run, extent in extents.items():
+        if extent.is_partial or extent.cases < min(most, frame.size) * LEAST_SHARE:
             apart.setdefault(run, Standing.PARTIAL)
     return apart
 
 
-def _is_partial(run: Run) -> bool:
-    return run.total < run.suite_version.size * run.trials
+def _extent(run: Run, verdicts: CaseVerdicts) -> Extent:
+    rate = Rate.of(run.counts, run.total, run.unlabelled)
+    return Extent(rate, verdicts.cases.bit_count(), run.total < run.suite_version.size * run.trials)
 
 
 def compare_all(
@@ -177,49 +184,3 @@ def compare_named(
     chosen, note = base_for(base, runs)
     comparisons, board = compare_all(chosen, runs, cluster)
     return [replace(each, base_note=note) for each in comparisons], board
-
-
-@dataclass(frozen=True, slots=True)
-class SuiteRuns:
-    """A suite's finished runs under one of its `choices` of required judges.
-
-    `history` is newest first, and those of it that are `set_apart` cannot be ranked. `shown` are
-    for the leaderboard, which has no room for `left_out` others.
-    """
-
-    judges: str
-    choices: list[str]
-    history: list[Run]
-    set_apart: dict[Run, Standing]
-    shown: list[Run]
-    left_out: int
-    baseline: Run | None
-
-
-def suite_runs(suite: Suite, judges: str = "", most: int | None = MOST_RUNS) -> SuiteRuns:
-    """The runs for a suite's page, by default under the baseline's or latest full run's judges.
-
-    Each name is shown by its latest run that can be ranked, and by any later one that cannot.
-    Past `most` of either kind, the lowest rates and the oldest are left out.
-    """
-    finished = Run.objects.listed().filter(suite_version__head=suite, state=State.DONE)
-    recent = finished.order_by("-pk").values("pk")[:RECENT_RUNS]
-    kinds = finished.values("name", "total", "judges__name").annotate(latest=Max("pk"))
-    wanted = Q(pk__in=recent) | Q(pk__in=kinds.values("latest")) | Q(baseline=True)
-    runs = list((runs_to_report() & finished).filter(wanted).order_by("-baseline", "-pk"))
-    choices = list(dict.fromkeys(map(judged_by, sorted(runs, key=_is_partial))))
-    chosen = judges if judges in choices else next(iter(choices), "")
-    history = [run for run in runs if judged_by(run) == chosen]
-    history.sort(key=lambda run: run.recency, reverse=True)
-    assert suite.current
-    apart = _set_apart({run: run.total // run.trials for run in history}, suite.current)
-    ranked: dict[str, Run] = {}
-    unranked: dict[str, Run] = {}
-    for run in history:
-        if run.name not in ranked:
-            (unranked if run in apart else ranked).setdefault(run.name, run)
-    best = sorted(ranked.values(), key=lambda run: -Rate.of(run.counts, run.total).value)
-    pinned = [run for run in history if run.baseline]
-    shown = list(dict.fromkeys([*pinned, *best[:most], *list(unranked.values())[:most]]))
-    left_out = len({*best, *unranked.values()}.difference(shown))
-    return SuiteRuns(chosen, choices, history, apart, shown, left_out, next(iter(pinned), None))

@@ -1,5 +1,6 @@
 """The Runs page: finding runs, and renaming, retagging, archiving and deleting them."""
 
+from collections import Counter
 from typing import Any
 
 from django import forms
@@ -18,6 +19,7 @@ from runs.accounts.models import Role, User
 from runs.accounts.roles import requires
 from runs.execution import control
 from runs.execution.request import parse_tags
+from runs.reports.compare.leaderboard import MOST_RUNS
 from runs.reports.rates import Rate, counted
 from runs.reports.summary import before_review
 from runs.results.editing import IMPORT_TAGS, NAME_CHARACTERS, change_runs
@@ -30,7 +32,7 @@ from runs.web.parameters import errors_on, whole_number
 from runs.web.runs.run import trouble
 
 MOST_NAMED = 12
-MOST_TAGS_OFFERED = 200
+MOST_TAGS_OFFERED = 60
 TAGGED_RUNS_READ = 500
 # Each column that sorts, with its order at the first press.
 FIRST_ORDERS = ("name", "suite", "-pass_rate", NEWEST_FIRST)
@@ -61,7 +63,7 @@ def index(request: HttpRequest) -> HttpResponse:
     }
     if request.headers.get("HX-Target") == "runs":
         return render(request, "runs/table.html", context)
-    return render(request, "runs/runs.html", context | {"menus": _menus(chosen)})
+    return render(request, "runs/runs.html", context | {"menus": _menus(chosen), "most": MOST_RUNS})
 
 
 def _filter(query: QueryDict) -> RunFilter:
@@ -94,8 +96,10 @@ def _sorts(chosen: RunFilter) -> dict[str, dict[str, str]]:
 def _menus(chosen: RunFilter) -> list[tuple[str, str, list[str]]]:
     """Each menu's name, choice and options. A tag that is chosen keeps a menu to itself."""
     latest = Run.objects.exclude(tags={}).order_by("-pk").values_list("tags", flat=True)
-    pairs = dict.fromkeys(pair for tags in latest[:TAGGED_RUNS_READ] for pair in tags.items())
-    tags = [f"{key}={value}" for key, value in pairs if key not in IMPORT_TAGS[1:]]
+    pairs = Counter(pair for tags in latest[:TAGGED_RUNS_READ] for pair in tags.items())
+    tags = [
+        f"{key}={value}" for (key, value), _ in pairs.most_common() if key not in IMPORT_TAGS[1:]
+    ]
     tags = [tag for tag in tags if tag not in chosen.tag][:MOST_TAGS_OFFERED]
     used = set(Run.objects.values_list("solver_version", flat=True).distinct())
     models = {model for pk, (model, _) in solver_names().items() if pk in used}

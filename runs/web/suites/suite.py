@@ -24,10 +24,9 @@ from runs.reports.compare.findings import scored_unlike
 from runs.reports.compare.leaderboard import (
     MOST_RUNS,
     LeaderboardRow,
-    SuiteRuns,
     leaderboard,
-    suite_runs,
 )
+from runs.reports.compare.suite_runs import SuiteRuns, suite_runs
 from runs.reports.rates import Rate
 from runs.reports.summary import run_rate
 from runs.results.index.masks import union
@@ -40,7 +39,6 @@ from runs.web.parameters import whole_number
 from runs.web.suites import policy
 
 SUITES_A_PAGE = 50
-MOST_IN_TREND = 40
 MOST_VERSIONS = 20
 SUSPECTS_SHOWN = 8
 SUSPECTS_A_PAGE = 100
@@ -77,8 +75,7 @@ def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
     runs = _runs(request, suite)
     board = leaderboard(runs.shown, frame, runs.baseline, rank_samples=False)
     newest = max((run.suite_version.number for run in runs.history), default=0)
-    names = list(dict.fromkeys(run.name for run in runs.history))
-    trend = [run for run in runs.history if run not in runs.set_apart][:MOST_IN_TREND]
+    names = list(dict.fromkeys(run.name for run in (*runs.history, *runs.trend, *runs.shown)))
     priced = [entry for entry in board if entry.rank and entry.usage.cost is not None]
     context = {
         "suite": suite,
@@ -87,7 +84,7 @@ def suite_page(request: HttpRequest, pk: int) -> HttpResponse:
         "board": board,
         "scale": Scale.of_rates(entry.rate for entry in board if entry.rate.decided),
         "notes": _notes([entry.run for entry in board if entry.rank], frame),
-        "trend": _trend(trend[::-1], names),
+        "trend": _trend(runs.trend[::-1], names),
         "cost": _cost(priced, names),
         "unpriced": [entry.name for entry in board if entry.rank and entry.usage.cost is None],
         "unranked": [entry.name for entry in board if not entry.rank],

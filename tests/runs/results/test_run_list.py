@@ -14,7 +14,7 @@ from judges.core.errors import BadInput
 from runs.accounts import tokens
 from runs.execution import control
 from runs.reports.compare.baselines import baseline_for
-from runs.reports.compare.leaderboard import suite_runs
+from runs.reports.compare.suite_runs import suite_runs
 from runs.results.editing import change_runs
 from runs.results.lookup import pin, run_named
 from runs.results.models import Run, State

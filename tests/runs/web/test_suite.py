@@ -74,7 +74,7 @@ def test_a_partial_or_undecided_run_neither_replaces_a_full_one_nor_clears_the_s
 
 def test_the_best_runs_stay_on_a_crowded_board_and_the_rest_are_a_click_away(client, monkeypatch):
     monkeypatch.setattr("runs.web.suites.suite.MOST_RUNS", 3)
-    monkeypatch.setattr("runs.reports.compare.leaderboard.RECENT_RUNS", 2)
+    monkeypatch.setattr("runs.reports.compare.suite_runs.RECENT_RUNS", 2)
     best = make_run("pp", name="best")
     for n in range(4):
         make_run("pf", name=f"later {n}")
