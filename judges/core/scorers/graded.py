@@ -63,6 +63,9 @@ class ModelJudge(Judge):
     def messages(self, attempt: Attempt, schema: str = "") -> Messages:
         """The exact prompt."""
 
+    def reply_schema_for(self, attempt: Attempt) -> dict[str, Any] | None:
+        return self.reply_schema
+
     async def schema_text(self, attempt: Attempt, services: Services) -> str:
         return ""
 
@@ -108,7 +111,7 @@ class ModelJudge(Judge):
                 parameters=self.parameters,
                 timeout=self.timeout,
                 trial=attempt.trial,
-                schema=self.reply_schema,
+                schema=self.reply_schema_for(attempt),
                 usable=lambda call: not ruling(call.reply, call.finish_reason).fault,
             )
         except ModelError as error:

@@ -60,7 +60,10 @@ class Faithfulness(FixedPrompt, Graded):
         "state it or plainly imply it, even if you know it to be true.\n\n"
         "Greetings, questions, offers of help, repeating what the user said, and saying that "
         "something is not known or cannot be answered are not claims. If the answer has nothing "
-        'else, "makes_claims" is false and the list is empty.'
+        'else, "makes_claims" is false and the list is empty.\n\n'
+        'For example, if passage 1 is "Mars is red.", passage 2 is "Venus is hot." and the answer '
+        'is "Sure! It is red and wet.", the claims are [{"quote": "It is red", "claim": "Mars is '
+        'red.", "passage": 1}, {"quote": "wet", "claim": "Mars is wet.", "passage": null}].'
     )
     reply_form = (
         '{"makes_claims": true or false, '
@@ -164,9 +167,6 @@ class ContextRelevance(FixedPrompt, Graded):
     reply_form = (
         '{"passages": [{"passage": its number, "reason": "...", "relevant": true or false}]}'
     )
-    reply_schema = object_schema(
-        passages=_list_of(passage="integer", reason="string", relevant="boolean")
-    )
 
     kind: str = "context-relevance"
     threshold: Score = Field(0.5, description="The lowest share of relevant passages that passes.")
@@ -179,9 +179,13 @@ class ContextRelevance(FixedPrompt, Graded):
         return None if _passages(attempt) else NO_PASSAGES
 
     def sections(self, attempt: Attempt) -> list[tuple[str, str]]:
-        passages = parts.numbered(source.text for source in _passages(attempt))
-        numbers = ", ".join(str(number) for number in range(1, len(passages) + 1))
-        return [("input", attempt.input), *passages, ("passages_to_rate", numbers)]
+        return [("input", attempt.input), *parts.numbered(s.text for s in _passages(attempt))]
+
+    def reply_schema_for(self, attempt: Attempt) -> dict[str, Any]:
+        """A small model stops after the first passage unless the length is fixed."""
+        ratings = _list_of(passage="integer", reason="string", relevant="boolean")
+        count = len(_passages(attempt))
+        return object_schema(passages=ratings | {"minItems": count, "maxItems": count})
 
     def ruling(self, call: Call, attempt: Attempt) -> Outcome:
         count = len(_passages(attempt))
