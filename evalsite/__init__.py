@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evalsite.python.api import estimate as estimate
     from evalsite.python.api import evaluate as evaluate
     from evalsite.python.api import evaluate_grid as evaluate_grid
+    from evalsite.python.api import export as export
     from evalsite.python.api import list_runs as list_runs
     from evalsite.python.preferences import EvalPreference as EvalPreference
     from evalsite.python.preferences import prefer as prefer
@@ -39,6 +40,7 @@ _MODULES = {
         "assert_eval",
         "estimate",
         "evaluate",
+        "export",
         "list_runs",
         "evaluate_grid",
     ],

@@ -2,29 +2,34 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
+from evalsite.commands.shared.reporting import EXPORTS, write_export
+from evalsite.remote import add_server_argument, is_remote
 from judges.core.errors import BadInput
-from runs.reports.formats import export
 from runs.results.lookup import run_named
 from runs.suites.export import write_suite
 from runs.suites.store import suite_named
-from runs.suites.writers import FORMATS
 
 
 class Command(EvalsiteCommand):
-    help = "Write a run's results, or a suite's cases, to a file"
+    help = "Write a run's results or report, or a suite's cases, to a file"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_run_argument(parser)
-        parser.add_argument("file", metavar="FILE", help=f"ends in .{', .'.join(FORMATS)}")
+        parser.add_argument("file", metavar="FILE", help=f"ends in .{', .'.join(EXPORTS)}")
         parser.add_argument(
             "--suite", action="store_true", help="write the cases of the suite that RUN names"
         )
+        add_server_argument(parser)
 
     def perform(self, **options: Any) -> None:
         name, file = options["run"], options["file"]
-        if not options["suite"]:
+        if is_remote(options):
+            from evalsite.remote import commands
+
+            what, count = "results", commands.export(self, options)
+        elif not options["suite"]:
             run = run_named(name)
-            export.write([run], file)
+            write_export([run], file)
             what, count = "results", run.total
         elif version := suite_named(name):
             write_suite(version, file)

@@ -62,6 +62,10 @@ class EvalRun:
 
         return backend.url(self.id)
 
+    def export(self, file: str | Path) -> None:
+        """Write its results, or with a name that ends in .html, its report."""
+        export([self], file)
+
     def to_dataframe(self) -> "pandas.DataFrame":
         """One row for each result, with columns such as `judges.NAME.score`. Needs pandas."""
         import pandas
@@ -260,6 +264,17 @@ def _evaluate(request: "RunRequest", *, say_cost: bool = False) -> list[EvalRun]
         if reason := backend.why_unfinished(run.id):
             raise Unfinished(reason, run)
     return runs
+
+
+@with_django
+def export(runs: Sequence[EvalRun | int | str], file: str | Path) -> None:
+    """Write the results of runs, which may be given by number or name, as `evalsite export` does.
+
+    A name that ends in .html gets a report, which compares any other runs with the first.
+    """
+    from evalsite.python import backend
+
+    backend.write([str(run.id if isinstance(run, EvalRun) else run) for run in _listed(runs)], file)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from evalsite.address import dashboard_url
 from evalsite.commands.prefer import described
 from evalsite.commands.shared.reporting import in_words as run_in_words
+from evalsite.commands.shared.reporting import write_export
 from evalsite.python.session import interrupted
 from evalsite.waiting import Waiter
 from judges.core.expected import display
@@ -90,6 +92,10 @@ def summary(pk: int) -> dict[str, Any]:
 
 def results(pk: int) -> list[dict[str, Any]]:
     return list(export.records([Run.objects.get(pk=pk)]))
+
+
+def write(runs: list[str], file: str | Path) -> None:
+    write_export(list(map(run_named, runs)), file)
 
 
 def url(pk: int) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from evalsite.commands.shared.base import EvalsiteCommand
-from evalsite.commands.shared.reporting import Report, print_gates
+from evalsite.commands.shared.reporting import EXPORTS, Report, print_gates
 from evalsite.commands.shared.run_options import request_from
 from evalsite.remote.client import Server, Unavailable, connected
 from evalsite.remote.upload import preference_body, upload_form
@@ -72,16 +73,30 @@ def _deliver(
     numbers = [gate["run"] for gate in gates]
     for kind, file in asked.files.items():
         if kind == "export":
-            server.download(file, "export", run=numbers, format=format_of(file))
+            server.download(file, "export", run=numbers, format=format_of(file, EXPORTS))
         else:
             server.download(file, "gate", run=numbers, format=kind, **conditions)
     print_gates(command, gates, waited, checked.get("grid"))
     return int(checked["exit_status"])
 
 
-def compare(command: EvalsiteCommand, options: dict[str, Any]) -> None:
+def export(command: EvalsiteCommand, options: dict[str, Any]) -> int:
+    """Download a run's results or report, and return how many results it has."""
+    if options["suite"]:
+        raise BadInput("--suite does not work with --server. Export it from its Cases page.")
+    file = Path(options["file"])
+    format = format_of(file, EXPORTS)
+    with connected(command, options["server"]) as server:
+        number = server.get("gate", run=options["run"])["gates"][0]["run"]
+        server.download(file, "export", run=number, format=format)
+        return int(server.get(f"runs/{number}")["total"])
+
+
+def compare(command: EvalsiteCommand, options: dict[str, Any], report: Path | None) -> None:
     query = {name: options[name] for name in ("base", "other", "by", "cluster")}
     with connected(command, options["server"]) as server:
+        if report:
+            server.download(report, "compare", format="html", **query)
         if command.as_json:
             command.answer(server.get("compare", **query), "")
         else:

@@ -20,6 +20,7 @@ from runs.reports.formats.junit import junit_xml
 from runs.reports.formats.markdown import comparison_markdown, gate_markdown
 from runs.reports.formats.text import comparison_json, comparison_text, gate_json
 from runs.results.lookup import run_named
+from runs.web import report
 
 MARKDOWN = "text/markdown; charset=utf-8"
 _RUN = "A run's number, or the name of the latest run so named"
@@ -34,7 +35,7 @@ class Comparing(BaseModel):
     other: Runs = Field(description="Repeatable")
     by: Name = Field("", description="Break the difference down by this metadata field")
     cluster: Name = Field("", description="Allow for cases that go wrong together by this field")
-    format: Literal["json", "text", "markdown"] = "json"
+    format: Literal["json", "text", "markdown", "html"] = "json"
 
 
 class Gating(BaseModel):
@@ -52,6 +53,9 @@ def compare_runs(request: HttpRequest, asked: Query[Comparing]) -> HttpResponse:
     """Each other run against the base, on the cases that they share."""
     refuse_unknown(request, Comparing)
     comparisons, board = compare_named(asked.base, asked.other, asked.cluster)
+    if asked.format == "html":
+        runs = [comparisons[0].base, *(each.other for each in comparisons)]
+        return report.download(runs, by=asked.by, cluster=asked.cluster)
     if asked.format == "markdown":
         return HttpResponse(comparison_markdown(comparisons, board, asked.by), MARKDOWN)
     if asked.format == "text":

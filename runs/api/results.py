@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -27,6 +28,7 @@ from runs.review.models import Origin
 from runs.review.submission import FormState
 from runs.suites.readers.values import case_key
 from runs.suites.writers import FORMATS
+from runs.web import report
 
 router = Router()
 
@@ -59,7 +61,7 @@ class Listing(Filters, Paging):
 
 class Exporting(Filters):
     run: list[Id] = Field(min_length=1, max_length=MOST_RUNS, description="Repeatable")
-    format: str = Field("jsonl", description=", ".join(FORMATS))
+    format: str = Field("jsonl", description=f"{', '.join(FORMATS)}, or html for a report")
 
 
 class Undoing(Body):
@@ -145,12 +147,14 @@ def tag_result(request: HttpRequest, result: int, body: Tagging) -> HttpResponse
 
 
 @router.get("export")
-def export_results(request: HttpRequest, wanted: Query[Exporting]) -> StreamingHttpResponse:
+def export_results(request: HttpRequest, wanted: Query[Exporting]) -> HttpResponseBase:
     """The results of one or more runs as a file, streamed, as `evalsite export` writes it."""
-    if wanted.format not in FORMATS:
-        raise BadInput(f"format must be one of {', '.join(FORMATS)}.")
+    if wanted.format not in (*FORMATS, "html"):
+        raise BadInput(f"format must be one of {', '.join(FORMATS)}, html.")
     chosen = _filter(request, Exporting)
     runs = [run_numbered(pk) for pk in wanted.run]
+    if wanted.format == "html":
+        return report.download(runs, only=chosen)
     records = (export.records_of(run, matching(run, chosen)) for run in runs)
     return StreamingHttpResponse(
         export.stream(chain.from_iterable(records), wanted.format),

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
@@ -38,13 +38,13 @@ _SHEET_ROWS = 1_048_576
 _CUT = " [cut to fit a spreadsheet cell]"
 
 
-def format_of(path: str | Path) -> str:
+def format_of(path: str | Path, formats: Collection[str] = FORMATS) -> str:
     """The format that a file's name asks for. Refuses a file that could not be written."""
     path = Path(path)
     name = path.suffix.lower().removeprefix(".")
     name = "yaml" if name == "yml" else name
-    if name not in FORMATS:
-        endings = ", ".join(f".{name}" for name in FORMATS)
+    if name not in formats:
+        endings = ", ".join(f".{name}" for name in formats)
         raise BadInput(f"Cannot write {path}: its name must end in one of {endings}.")
     if not path.parent.is_dir():
         raise BadInput(f"Cannot write {path}: there is no folder {path.parent}.")

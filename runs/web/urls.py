@@ -62,6 +62,7 @@ urlpatterns = [
     path("results/<int:pk>/gold/", corrections.gold, name="gold"),
     path("results/<int:pk>/example/", corrections.example, name="example"),
     path("compare/", compare.page, name="compare"),
+    path("compare/report/", compare.html_report, name="compare-report"),
     path("compare/markdown/", compare.markdown, name="compare-markdown"),
     path("review/", review.show, name="review"),
     path("review/sync/", review.sync, name="review-sync"),

@@ -29,7 +29,7 @@ RULES = {
     (NOBODY, VIEWER): "logout token-revoke",
     (VIEWER, NOBODY): """
         runs run run-overview run-count run-breakdown export result result-next result-previous
-        result-turns
+        result-turns compare-report
         result-output compare compare-markdown suites suite suite-suspects cases export-suite
         audit-worksheet judges judge judge-cases review reviewers status api-docs look result-tags
     """,

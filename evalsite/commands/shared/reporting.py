@@ -15,12 +15,14 @@ from runs.reports.compare.baselines import baseline_for
 from runs.reports.compare.grid import grid_among
 from runs.reports.formats.text import gate_json
 from runs.results.models import Run
-from runs.suites.writers import format_of
+from runs.suites.writers import FORMATS, format_of, save
+
+EXPORTS = (*FORMATS, "html")
 
 
 def add_report_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("results and gates").add_argument
-    add("--export", metavar="FILE", help="write the results: .jsonl, .json, .csv, .xlsx, .parquet")
+    add("--export", metavar="FILE", help="write the results: .jsonl, .csv, .xlsx, .html and more")
     add("--fail-under", metavar="RATE", help="exit 1 below this pass rate, such as 0.8 or 80%%")
     add(
         "--baseline", metavar="RUN", help="exit 1 if significantly worse than this run, or `pinned`"
@@ -34,7 +36,7 @@ class Report:
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.files = {
-            kind: _writable(options[kind])
+            kind: writable(options[kind])
             for kind in ("export", "junit", "markdown")
             if options[kind]
         }
@@ -44,7 +46,7 @@ class Report:
                     f"{path} is one of this command's inputs, so it is not written over."
                 )
         if "export" in self.files:
-            format_of(self.files["export"])
+            format_of(self.files["export"], EXPORTS)
         rate = options["fail_under"]
         self.fail_under = None if rate is None else gate.read_rate(rate)
         self.baseline: str | None = options["baseline"]
@@ -75,14 +77,26 @@ class Report:
         return gate.exit_status(gates)
 
     def _write_files(self, gates: list[gate.Gate]) -> None:
-        from runs.reports.formats import export, junit, markdown
+        from runs.reports.formats import junit, markdown
 
         if path := self.files.get("export"):
-            export.write([each.run for each in gates], path)
+            write_export([each.run for each in gates], path)
         if path := self.files.get("junit"):
             _write(path, junit.junit_xml(gates))
         if path := self.files.get("markdown"):
             _write(path, [markdown.gate_markdown(gates)])
+
+
+def write_export(runs: Sequence[Run], path: str | Path) -> None:
+    """Write the runs' results, or their report if the file's name ends in .html."""
+    from runs.reports.formats import export
+
+    if format_of(path, EXPORTS) == "html":
+        from runs.web.report import html_report
+
+        save([html_report(runs)], path)
+    else:
+        export.write(runs, path)
 
 
 def print_gates(
@@ -122,7 +136,7 @@ def _inputs(options: dict[str, Any]) -> Iterable[str]:
     return filter(os.path.isfile, map(os.path.expanduser, names))
 
 
-def _writable(name: str) -> Path:
+def writable(name: str) -> Path:
     path = typed_path(name)
     if path.is_dir() or not path.parent.is_dir():
         cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"

@@ -73,6 +73,7 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
         "slices": _slices(board, field_of(base, by)) if by else [],
         "most_slices": MOST_SLICES,
         "show": show,
+        "selections": selections,
         "tabs": [
             (name, mask.bit_count())
             for name, mask in selections.items()

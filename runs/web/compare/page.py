@@ -42,6 +42,14 @@ def markdown(request: HttpRequest) -> HttpResponse:
     return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
 
+@require_safe
+def html_report(request: HttpRequest) -> HttpResponse:
+    from runs.web import report
+
+    query = request.GET
+    return report.download(_runs(request), by=query.get("by", ""), cluster=query.get("cluster", ""))
+
+
 def _base_first(ticked: list[Run]) -> list[Run]:
     """The pinned baseline, then the oldest first. One run alone is set against the baseline."""
     if len(ticked) == 1:

@@ -15,7 +15,7 @@ from runs.health.stalls import stall
 from runs.reports.audit import Audited, audited
 from runs.reports.case_verdicts import MOST_SLICES, case_verdicts
 from runs.reports.compare import findings
-from runs.reports.compare.cases import Change, case_page, changes
+from runs.reports.compare.cases import CaseInRun, Change, case_page, changes
 from runs.reports.compare.comparison import Comparison, compare
 from runs.reports.compare.setups import setup_differences
 from runs.reports.rates import Rate
@@ -28,6 +28,7 @@ from runs.results.models import Run, State
 from runs.web import highlight
 from runs.web.charts import Scale
 from runs.web.compare.causes import cause_table
+from runs.web.outputs import Text, is_brief
 from runs.web.parameters import whole_number
 
 PAGE = 15
@@ -144,6 +145,7 @@ def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
     sql = comparison.base.suite_version.is_sql
     return {
         "show": show,
+        "selections": selections,
         "tabs": [(name, counts[name]) for name in tabs],
         "verdicts": VERDICTS,
         "table": [
@@ -176,10 +178,19 @@ def _cell(comparison: Comparison, before: Verdict, after: Verdict) -> Mask:
     return comparison.pairing.where(lambda p: (p.base.verdict, p.other.verdict) == (before, after))
 
 
+def _scored(side: CaseInRun, sql: bool) -> str:
+    answer = side.result.answer
+    return extract_sql(answer.output.output_sql or answer.text) if sql and answer else side.output
+
+
 def _case(change: Change, sql: bool) -> dict[str, Any]:
     sides = (change.base, change.other)
-    before, after = (extract_sql(side.output) if sql else side.output for side in sides)
-    outputs = highlight.side_by_side(before[:OPENING], after[:OPENING], sql)
+    before, after = (_scored(side, sql)[:OPENING] for side in sides)
+    outputs = (
+        [] if sql or (is_brief(before) and is_brief(after)) else [*map(Text.of, (before, after))]
+    )
+    if not any(text.source for text in outputs):
+        outputs = list(map(Text, highlight.side_by_side(before, after, sql)))
     case, asked = change.other.result.case, change.base.result.case.question
     return {
         "case": case,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 
 from django.http import FileResponse, Http404, HttpRequest, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -28,9 +29,14 @@ LABELS = {
 }
 
 
-def results(request: HttpRequest, pk: int, format: str) -> StreamingHttpResponse:
+def results(request: HttpRequest, pk: int, format: str) -> HttpResponseBase:
     run = get_object_or_404(Run, pk=pk)
     chosen = ResultFilter.parse(request.GET)
+    if format == "html":
+        # The report is made of the Run page, which offers these downloads.
+        from runs.web import report
+
+        return report.download([run], only=chosen)
     records = export.records_of(run, matching(run, chosen), chosen.judge)
     chunks = export.stream(records, _known(format), of_one_judge=bool(chosen.judge))
     return _attachment(StreamingHttpResponse(chunks), f"run {run.pk} {run.name}", format)

@@ -30,7 +30,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"run": run, **listing(request, run, chosen)}
     if request.headers.get("HX-Target") == "list":
         return render(request, "runs/list.html", context)
-    context |= _overview(run) | controls(run, chosen) | _fields(request, run)
+    context |= overview_context(run) | controls(run, chosen) | _fields(request, run)
     in_api = settings.PUBLIC_URL + reverse("api", args=[f"runs/{run.pk}"])
     context["api_address"] = request.build_absolute_uri(in_api)
     return render(request, "runs/run.html", context)
@@ -38,7 +38,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 def overview(request: HttpRequest, pk: int) -> HttpResponse:
     """The figures again, for a page that watches the run."""
-    return render(request, "runs/live.html", _overview(_run(pk)))
+    return render(request, "runs/live.html", overview_context(_run(pk)))
 
 
 def count(request: HttpRequest, pk: int) -> HttpResponse:
@@ -75,7 +75,7 @@ def _fields(request: HttpRequest, run: Run) -> dict[str, Any]:
     return {"fields": fields, "by": asked if asked in fields else next(iter(fields), "")}
 
 
-def _overview(run: Run) -> dict[str, Any]:
+def overview_context(run: Run) -> dict[str, Any]:
     trials = trial_report(run)
     return {
         "run": run,

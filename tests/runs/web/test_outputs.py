@@ -7,7 +7,8 @@ from django.template.loader import render_to_string
 from runs.web.runs.result_body import body
 from tests.runs.web.test_markdown import marked
 from tests.runs.web.test_run_page import words
-from tests.support.conversations import chat, rag_run, run_of
+from tests.support.conversations import ANSWER, chat, rag_run, run_of
+from tests.support.runs import make_run, make_suite
 
 CHAT = [
     {"role": "user", "content": "First question"},
@@ -105,3 +106,12 @@ def test_a_number_that_the_query_does_not_return_is_marked_in_the_prose(client):
 
 def test_a_short_exact_answer_is_shown_as_it_was_compared(client):
     assert "<strong>" not in page_of(client, run_of("**Paris**", {"expected": "Paris"})).text
+
+
+def test_compare_renders_markdown_and_names_the_calls(client):
+    suite = make_suite(1)
+    base = make_run("p", suite=suite, outputs=[ANSWER])
+    other = make_run("f", suite=suite, outputs=[{"messages": chat(2), "contexts": ["a"]}])
+    page = client.get(f"/compare/?run={base.pk}&run={other.pk}")
+    assert "<strong>free</strong>" in page.text
+    assert "1 passage 2 calls: get_order, get_order" in words(page)
