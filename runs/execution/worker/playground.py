@@ -28,7 +28,7 @@ from runs.execution.worker.calls import WorkerHost, read_endpoints
 from runs.execution.worker.connections import try_connection
 from runs.execution.worker.grouping import propose_tags
 from runs.execution.worker.items import load_items
-from runs.execution.worker.looking import run_query, show_tables
+from runs.execution.worker.looking import describe, run_query, show_tables
 from runs.execution.worker.resources import AllowanceState, Resources
 from runs.execution.worker.scoring import assess, unanswered
 from runs.results.models import Result
@@ -69,6 +69,8 @@ async def do_job(resources: Resources, job: Job) -> dict[str, int]:
             response = await propose_tags(resources, endpoints, job.request)
         elif job.kind == jobs.TABLES:
             response = await show_tables(resources, job.request)
+        elif job.kind == jobs.DESCRIPTION:
+            response = await describe(resources, job.request)
         elif job.kind == jobs.QUERY:
             response = await run_query(resources, job.request)
         elif job.kind == jobs.SETTLING:
