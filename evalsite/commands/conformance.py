@@ -1,4 +1,3 @@
-import asyncio
 from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
@@ -9,7 +8,7 @@ from judges.core.errors import BadInput
 from judges.core.sql.conformance import Checked, check_engine
 from judges.core.sql.engines.warehouse.usage import Scanned
 from judges.core.sql.sandbox.backlog import SCANNED
-from judges.core.sql.sandbox.pool import Sandbox
+from judges.core.sql.sandbox.pool import Sandbox, one_use_sandbox
 from runs.suites.databases import addresses, catalog
 
 
@@ -26,7 +25,9 @@ class Command(EvalsiteCommand):
 
     def perform(self, **options: Any) -> int:
         scanned = Scanned()
-        checks = asyncio.run(self._check(SqlTarget(_location(options["database"])), scanned))
+        target = SqlTarget(_location(options["database"]))
+        with one_use_sandbox() as (sandbox, wait):
+            checks = wait(self._check(sandbox, target, scanned))
         passed = sum(check.passed for check in checks)
         value = {
             "passed": passed == len(checks),
@@ -37,16 +38,13 @@ class Command(EvalsiteCommand):
         self.answer(value, f"\n{passed} of {len(checks)} checks passed.{cost}")
         return 0 if value["passed"] else 1
 
-    async def _check(self, target: SqlTarget, scanned: Scanned) -> list[Checked]:
+    async def _check(self, sandbox: Sandbox, target: SqlTarget, scanned: Scanned) -> list[Checked]:
         SCANNED.set(scanned)
-        sandbox, checks = Sandbox(1), []
-        try:
-            async for check in check_engine(sandbox, target):
-                checks.append(check)
-                if not self.as_json:
-                    self.stdout.write(_line(check))
-        finally:
-            await sandbox.close()
+        checks = []
+        async for check in check_engine(sandbox, target):
+            checks.append(check)
+            if not self.as_json:
+                self.print(_line(check))
         return checks
 
 

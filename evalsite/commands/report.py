@@ -63,7 +63,7 @@ class CompareCommand(EvalsiteCommand):
             runs = [comparisons[0].base, *(each.other for each in comparisons)]
             save([html_report(runs, by=options["by"] or "", cluster=options["cluster"])], file)
         if options["markdown"]:
-            self.stdout.write(comparison_markdown(comparisons, board, options["by"]))
+            self.print(comparison_markdown(comparisons, board, options["by"]))
             return
         value = comparison_json(comparisons, board, options["by"])
         self.answer(value, comparison_text(comparisons, board, options["by"]))

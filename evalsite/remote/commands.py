@@ -101,7 +101,7 @@ def compare(command: EvalsiteCommand, options: dict[str, Any], report: Path | No
             command.answer(server.get("compare", **query), "")
         else:
             form = "markdown" if options["markdown"] else "text"
-            command.stdout.write(server.text("compare", format=form, **query))
+            command.print(server.text("compare", format=form, **query))
 
 
 def list_runs(

@@ -64,8 +64,12 @@ class EvalsiteCommand(BaseCommand):
 
     def answer(self, value: object, text: str) -> None:
         """Print the command's result: the value under `--json`, else the text."""
+        self.print(orjson.dumps(value).decode() if self.as_json else text)
+
+    def print(self, text: str) -> None:
+        """Write to standard output."""
         try:
-            self.stdout.write(orjson.dumps(value).decode() if self.as_json else text)
+            self.stdout.write(text)
             self.stdout.flush()
         except BrokenPipeError:
             # Its reader, such as `head`, has seen enough. Python flushes once more as it exits.

@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from evalsite.address import dashboard_url
 from evalsite.commands.shared.base import EvalsiteCommand
 from judges.core.errors import BadInput
 from judges.core.paths import typed_path
+from runs.execution.request import OutputSource, RunRequest
 from runs.reports import gate
 from runs.reports.compare.baselines import baseline_for
 from runs.reports.compare.grid import grid_among
@@ -128,12 +130,12 @@ def _described(checked: gate.Gate) -> dict[str, Any]:
 
 
 def _inputs(options: dict[str, Any]) -> Iterable[str]:
-    """The files that the command reads."""
-    single = ("cases", "database", "schema", "dbt", "expected_rows")
-    names = [options.get(name) or "" for name in single]
-    names += [*options.get("judges", ()), *options.get("advisory", ())]
-    names += [source.outputs or "" for source in options.get("sources", ())]
-    return filter(os.path.isfile, map(os.path.expanduser, names))
+    """The files that any of the options names as part of what to run."""
+    values = [options.get(each.name) for each in fields(RunRequest)]
+    listed = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    names = [each.outputs if isinstance(each, OutputSource) else each for each in listed]
+    paths = (os.path.expanduser(name) for name in names if isinstance(name, str))  # noqa: PTH111
+    return filter(os.path.isfile, paths)
 
 
 def writable(name: str) -> Path:

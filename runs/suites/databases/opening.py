@@ -5,13 +5,13 @@ Files are opened by a sandbox process, never by the one that asks.
 
 import asyncio
 import socket
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import astuple, replace
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 from urllib.parse import urlsplit
 
 from django.core.cache import cache
@@ -27,7 +27,7 @@ from judges.core.sql.engines import postgres
 from judges.core.sql.engines.sources import lacking_for, server_at
 from judges.core.sql.jobs import TryQuery
 from judges.core.sql.limits import Limits
-from judges.core.sql.sandbox.pool import Sandbox
+from judges.core.sql.sandbox.pool import one_use_sandbox
 from runs.suites import bulk
 from runs.suites.databases import addresses, files
 from runs.suites.databases.layout import Layout, list_files
@@ -131,7 +131,7 @@ def problem_with_query(target: SqlTarget, sql: str) -> str:
 
 def problems_with_queries(queries: Sequence[tuple[SqlTarget, str]]) -> list[str]:
     problems = [""] * len(queries)
-    with _sandbox() as (sandbox, wait):
+    with one_use_sandbox() as (sandbox, wait):
         for place, (target, sql) in enumerate(queries):
             job = TryQuery(target, None, sql, Limits(seconds=PROBE_SECONDS))
             with suppress(TimeoutError):
@@ -142,7 +142,7 @@ def problems_with_queries(queries: Sequence[tuple[SqlTarget, str]]) -> list[str]
 
 def count_tables(url: str) -> int:
     """How many tables and views a server shows. Raises `BadInput` if it cannot be opened."""
-    with _sandbox() as (sandbox, wait), suppress(TimeoutError):
+    with one_use_sandbox() as (sandbox, wait), suppress(TimeoutError):
         return int(wait(asyncio.wait_for(sandbox.describe(SqlTarget(url)), OPENING_SECONDS)).tables)
     raise BadInput(f"It has not opened in {OPENING_SECONDS:g} s. A run would wait longer.")
 
@@ -221,20 +221,8 @@ def _open(targets: Iterable[SqlTarget]) -> None:
             raise refusal
         return
     lasting = True
-    with _sandbox() as (sandbox, wait), suppress(TimeoutError):
+    with one_use_sandbox() as (sandbox, wait), suppress(TimeoutError):
         for target in distinct:
             lasting &= wait(asyncio.wait_for(sandbox.open(target), OPENING_SECONDS))
     if lasting:
         cache.set(key, True, None)
-
-
-@contextmanager
-def _sandbox() -> Iterator[tuple[Sandbox, Callable[..., Any]]]:
-    """A sandbox for one use, and a function that waits for its coroutines."""
-    sandbox = Sandbox(1)
-    # With a factory, the runner leaves the thread's own event loop alone.
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        try:
-            yield sandbox, runner.run
-        finally:
-            runner.run(sandbox.close())

@@ -6,8 +6,8 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -261,6 +261,18 @@ class Sandbox:
             # The cause may have been an earlier job, or a signal from outside.
             request.retried = True
             self._backlog.add(request)
+
+
+@contextmanager
+def one_use_sandbox() -> Iterator[tuple[Sandbox, Callable[..., Any]]]:
+    """A sandbox for one use, and a function that waits for its coroutines."""
+    sandbox = Sandbox(1)
+    # With a factory, the runner leaves the thread's own event loop alone.
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        try:
+            yield sandbox, runner.run
+        finally:
+            runner.run(sandbox.close())
 
 
 def _interrupt_if_cancelled(child: Child, reply: "asyncio.Future[Any]") -> None:
