@@ -28,6 +28,7 @@ _DATA_SETS = (
     (data_sets.is_old_ragas, data_sets.from_old_ragas),
     (data_sets.is_langsmith, data_sets.from_langsmith),
     (requests.may_hold_a_call, requests.from_call),
+    (requests.has_input, requests.from_items),
 )
 
 
@@ -54,14 +55,19 @@ def with_traces_joined(table: Table) -> Table:
 def converted(table: Table, mapping: Mapping[str, str] | None = None) -> Table:
     """The table with a suite's columns, and one for each header or path that `mapping` chooses."""
     joined, chosen = with_traces_joined(table), mapping or {}
+    has_paths = any("." in header for header in chosen.values())
 
     def read(headers: Headers) -> Iterator[Row]:
-        for line, cells in joined.read(headers):
+        for row in joined.read(headers):
+            line, cells = row
             convert = None if JSON_CELLS in cells else _converter(tuple(cells))
-            if convert or chosen:
+            # Most files have only texts under `input`, and should not be slowed.
+            if convert is requests.from_items and not requests.has_lists(cells):
+                convert = None
+            if convert or has_paths:
                 with table.source.errors_at(line), malformed_refused():
-                    cells = _converted(cells, convert, chosen)
-            yield Row(line, cells)
+                    row = Row(line, _converted(cells, convert, chosen))
+            yield row
 
     return replace(table, read=read)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from judges.core.conversation import last_reply
 from runs.suites.columns import HEADERS, headers_of
+from runs.suites.other_tools.langfuse import unquoted
 from runs.suites.other_tools.messages import (
     call_in,
     chat_messages,
@@ -107,8 +108,8 @@ def from_deepeval(record: Record) -> Record:
 def is_langsmith(names: Set[str]) -> bool:
     if names & _QUESTIONS or names & (HEADERS - {"id"}):
         return False
-    sides = {match[1] for match in map(_LANGSMITH_COLUMN.fullmatch, names) if match}
-    return "inputs" in names or sides >= {"input", "output"}
+    sides = {match and match[1] for match in map(_LANGSMITH_COLUMN.fullmatch, names - {"id"})}
+    return "inputs" in names or sides >= {"input", "output"} or sides == {"input"}
 
 
 def from_langsmith(record: Record) -> Record:
@@ -135,7 +136,7 @@ def is_langfuse_item(names: Set[str]) -> bool:
 
 
 def from_langfuse_item(record: Record) -> Record:
-    cells = _snake_cased(record, "input", "expected_output", *_INTERNAL)
+    cells = _snake_cased(unquoted(record), "input", "expected_output", *_INTERNAL)
     return _example(cells, cells.pop("input", None), cells.pop("expected_output", None))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from runs.suites.other_tools.messages import chat_messages, decoded, first_of, written
+from runs.suites.other_tools.otlp import kind_of, tool_of
 from runs.suites.other_tools.payloads import is_unfinished
 from runs.suites.other_tools.steps import CUT_SHORT, FAILED, Kind, Step, amount, seconds
 from runs.suites.other_tools.traces import record_of
@@ -52,26 +53,24 @@ def are_observations(record: Mapping[str, Any]) -> bool:
 
 
 def steps_in(record: Mapping[str, Any]) -> Iterator[Step]:
+    yield from map(_top_step, record.get("traces") or ())
     yield from map(_step, record.get("observations") or [record])
 
 
 def trace_record(record: Mapping[str, Any]) -> dict[str, Any]:
     """One trace, with any observations that it holds, as a record with a suite's columns."""
     given = record["trace"] if isinstance(record.get("trace"), dict) else record
-    trace = _fields(given)
+    trace, top = _fields(given), _top_step(given)
     listed = decoded(record.get("observations") or trace.get("observations"))
     # The API's list of traces gives only the ids of their observations.
     steps = [_step(each) for each in listed or () if isinstance(each, dict)]
     known = {step.id for step in steps}
-    top = Step(written(trace.get("id")), _TOP, fields=_metadata(trace))
-    top.read(trace.get("input"), trace.get("output"))
     for step in steps:
         step.parent = step.parent if step.parent in known else _TOP
     if not any(step.kind == Kind.MODEL for step in steps):
         # With no model's messages to go by, an object of unknown form is itself the text.
         top.asked = top.asked or _whole(trace.get("input"), "user")
         top.replied = top.replied or _whole(trace.get("output"), "assistant")
-    top.fields |= {name: v for name, v in given.items() if squeezed(name) not in _READ_OR_INTERNAL}
     found = record_of([top, *steps])
     if "output" in found:
         totals = {"cost": amount(trace.get("totalcost")), "latency": amount(trace.get("latency"))}
@@ -79,16 +78,36 @@ def trace_record(record: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
+def unquoted(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Langfuse's CSV may hold every cell as JSON, which shows in the quotes around the id."""
+    if not written(record.get("id")).startswith('"'):
+        return dict(record)
+    return {name: None if cell == "null" else decoded(cell) for name, cell in record.items()}
+
+
+def _top_step(given: Mapping[str, Any]) -> Step:
+    """The trace's own input, output and fields, as a step above its observations."""
+    trace = _fields(given)
+    others = {k: v for k, v in unquoted(given).items() if squeezed(k) not in _READ_OR_INTERNAL}
+    top = Step(written(trace.get("id")), _TOP, fields=_metadata(trace) | others)
+    top.read(trace.get("input"), trace.get("output"))
+    return top
+
+
 def _step(observation: Mapping[str, Any]) -> Step:
     fields = _fields(observation)
     given, returned = decoded(fields.get("input")), decoded(fields.get("output"))
     usage, costs = (decoded(fields.get(name)) or {} for name in ("usagedetails", "costdetails"))
     usage = usage or decoded(fields.get("usage")) or {}
+    name, metadata = written(fields.get("name")), decoded(fields.get("metadata"))
+    # An observation that came by OpenTelemetry keeps its span's attributes.
+    attributes = decoded(metadata.get("attributes")) if isinstance(metadata, dict) else None
+    attributes = attributes if isinstance(attributes, dict) else {}
     step = Step(
         trace=written(fields.get("traceid")),
         id=written(fields["id"]),
-        parent=written(fields.get("parentobservationid")),
-        kind=_kind(written(fields.get("type")).upper(), written(fields.get("name")), returned),
+        parent=written(fields.get("parentobservationid")) or _TOP,
+        kind=_kind(written(fields.get("type")).upper(), name, returned, attributes),
         start=seconds(fields.get("starttime")),
         end=seconds(fields.get("endtime")),
         tokens=amount(usage.get("total") or first_of(fields, "totalusage", "totaltokens")),
@@ -100,22 +119,24 @@ def _step(observation: Mapping[str, Any]) -> Step:
         step.error = CUT_SHORT
     if model := first_of(fields, "model", "providedmodelname"):
         step.fields["model"] = model
-    step.read(given, returned, written(fields.get("name")))
+    step.read(given, returned, *tool_of(attributes, name))
     return step
 
 
-def _kind(named: str, name: str, returned: Any) -> Kind:
+def _kind(named: str, name: str, returned: Any, attributes: dict[str, Any]) -> Kind:
     """Before it had types for them, Langfuse recorded a tool or a retriever as a plain span."""
     if named == "SPAN" and isinstance(returned, dict) and returned.get("tool_call_id"):
         return Kind.TOOL
     if named == "SPAN" and "retriev" in name.lower() and isinstance(returned, list):
         return Kind.RETRIEVER
+    if named == "SPAN" and (kind := kind_of(attributes)) != Kind.MODEL:
+        return kind
     return _KINDS.get(named, Kind.OTHER)
 
 
 def _fields(record: Mapping[str, Any]) -> dict[str, Any]:
     """CSV has an empty cell, or the word, for null."""
-    filled = ((name, v) for name, v in record.items() if not is_blank(v) and v != "null")
+    filled = ((name, v) for name, v in unquoted(record).items() if not is_blank(v) and v != "null")
     return {squeezed(name): value for name, value in filled}
 
 

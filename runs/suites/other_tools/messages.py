@@ -23,12 +23,13 @@ _ROLES = {
 }  # fmt: skip
 _CLASS = re.compile(r"(human|ai|system|tool)message(?:chunk)?")
 _EVENT = re.compile(r"gen_ai\.(\w+)\.message")
-_BODIES = ("content", "parts", "contents", "blocks", "value", "refusal")
+_BODIES = ("content", "parts", "contents", "blocks", "text", "value", "refusal")
+_BESIDE_A_BODY = {"role", "name", "id", "tool_call_id", "finish_reason", "index"}
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoningContent")
 _CALL_PARTS = (
     "tool_call", "tool_use", "tool-call", "server_tool_use", "function_call", "functionCall",
-    "toolUse", "custom_tool_call", "mcp_call",
+    "toolUse", "custom_tool_call", "mcp_call", "function",
 )  # fmt: skip
 _RESULT_PARTS = (
     "tool_call_response", "tool_result", "tool-result", "function_call_output", "toolResult",
@@ -135,7 +136,7 @@ def _with_role(item: Any) -> dict[str, Any] | None:
     if isinstance(item.get("message"), dict) and not role:
         is_choice = item.keys() & {"finish_reason", "index", "event.name"}
         return _with_role({"role": "assistant"} | item["message"] if is_choice else item["message"])
-    if not role and kind in _RESULT_PARTS + _CALL_PARTS:
+    if not role and kind in _RESULT_PARTS + _CALL_PARTS and "content" not in item:
         return {"role": "assistant", "content": [item]}
     if not role and (kind in _THOUGHTS or kind.endswith("_call")):
         # OpenAI's own tools, such as web_search_call, have no name but their type.
@@ -146,7 +147,9 @@ def _with_role(item: Any) -> dict[str, Any] | None:
     named = _CLASS.fullmatch(kind.lower()) or _EVENT.fullmatch(written(item.get("event.name")))
     role = written(role or (named[1] if named else kind)).lower().removeprefix("messagerole.")
     has_body = item.keys() & {*_BODIES, "tool_calls", "function_call", "toolCalls"}
-    return item | {"role": _ROLES[role]} if role in _ROLES and (has_body or not kind) else None
+    # A tracer that was told to leave out the text still records the rest.
+    is_message = has_body or all(key in _BESIDE_A_BODY or "." in str(key) for key in item)
+    return item | {"role": _ROLES[role]} if role in _ROLES and is_message else None
 
 
 def _turns(message: dict[str, Any]) -> Iterator[Message]:
@@ -154,13 +157,13 @@ def _turns(message: dict[str, Any]) -> Iterator[Message]:
     role, body = message["role"], first_of(message, *_BODIES)
     parts = [_part(part) for part in body] if isinstance(body, list) else []
     results = [part for kind, part in parts if kind in _RESULT_PARTS]
-    if role == "tool" and not results:
+    calls = _listed_calls(message) or [call_in(part) for kind, part in parts if kind in _CALL_PARTS]
+    if role == "tool" and not (results or calls):
         # Langfuse lists the tools that a model is offered as messages.
         if not (isinstance(body, dict) and body.keys() & {"function", "input_schema"}):
             call_id = written(first_of(message, *_CALL_IDS))
             yield result_turn(call_id, body, first_of(message, "name", "function"))
         return
-    calls = _listed_calls(message) or [call_in(part) for kind, part in parts if kind in _CALL_PARTS]
     is_parts = isinstance(body, list) and all(kind for kind, _ in parts)
     text = "\n".join(_texts(body)) if is_parts else written(body)
     answers = [

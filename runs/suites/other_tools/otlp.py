@@ -109,7 +109,7 @@ def _span(span: Mapping[str, Any], resource: dict[str, Any]) -> Step:
         trace=_id(_get(span, "traceId")),
         id=_id(_get(span, "spanId")),
         parent=_id(_get(span, "parentSpanId", "parentId")),
-        kind=_kind(attributes, bool(events)),
+        kind=kind_of(attributes, bool(events)),
         start=_time(span, "start"),
         end=_time(span, "end"),
         has_remote_parent=(
@@ -172,9 +172,7 @@ def _read(step: Step, attributes: dict[str, Any], events: list[dict[str, Any]], 
     if step.kind == Kind.TOOL:
         given = given or (sent and sent[0].get("content"))
         returned = returned or (choices and choices[0]["message"].get("content")) or returned
-        tool = first_of(attributes, *_TOOL_NAMES) or name.removeprefix("execute_tool ")
-        call_id = first_of(attributes, "gen_ai.tool.call.id", "tool.id", "ai.toolCall.id")
-        step.read(given, returned, written(tool), call_id)
+        step.read(given, returned, *tool_of(attributes, name))
         return
     step.read(given or sent, returned or choices)
     if step.asked:
@@ -186,7 +184,14 @@ def _read(step: Step, attributes: dict[str, Any], events: list[dict[str, Any]], 
         step.error = step.error or CUT_SHORT
 
 
-def _kind(attributes: dict[str, Any], has_messages: bool) -> Kind:
+def tool_of(attributes: dict[str, Any], span_name: str) -> tuple[str, str]:
+    """The name of the tool that a span ran, and the id of its call."""
+    tool = first_of(attributes, *_TOOL_NAMES) or span_name.removeprefix("execute_tool ")
+    call_id = first_of(attributes, "gen_ai.tool.call.id", "tool.id", "ai.toolCall.id")
+    return written(tool), written(call_id)
+
+
+def kind_of(attributes: dict[str, Any], has_messages: bool = False) -> Kind:
     if named := first_of(attributes, *_KIND_KEYS):
         return _KINDS.get(written(named).lower(), Kind.OTHER)
     if first_of(attributes, "gen_ai.tool.name", "ai.toolCall.name"):

@@ -85,15 +85,19 @@ def after_question(turns: list[Message]) -> list[Message]:
     return turns[last:]
 
 
-def as_input(turns: list[Message]) -> Any:
-    """A case's input from the turns that ask: a text, or messages if there are earlier turns."""
+def spoken(turns: list[Message]) -> list[Message]:
+    """The turns up to the user's last, without tools' calls and results."""
     asked = turns[: len(turns) - len(after_question(turns))]
-    spoken = [
+    return [
         {"role": turn["role"], "content": turn["content"]}
         for turn in asked
         if turn["role"] != "tool" and turn["content"]
     ]
-    return spoken if len(spoken) > 1 else question_of(turns)
+
+
+def as_input(turns: list[Message]) -> Any:
+    """A case's input from the turns that ask: a text, or messages if there are earlier turns."""
+    return asked if len(asked := spoken(turns)) > 1 else question_of(turns)
 
 
 def is_cut_short(reason: Any) -> bool:

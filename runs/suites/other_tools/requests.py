@@ -17,12 +17,20 @@ from runs.suites.other_tools.payloads import (
 Record = dict[str, Any]
 
 _REQUESTS = ("body", "params", "request")
-_HOLDERS = {"messages", "conversations", "input", "choices", "result", "object", "role", *_REQUESTS}
+_HOLDERS = {"messages", "conversations", "choices", "result", "object", "role", *_REQUESTS}
 _ITEMS = ("message", "function_call", "reasoning")
 
 
 def may_hold_a_call(names: Set[str]) -> bool:
     return not names.isdisjoint(_HOLDERS)
+
+
+def has_input(names: Set[str]) -> bool:
+    return "input" in names
+
+
+def has_lists(record: Record) -> bool:
+    return isinstance(record.get("input"), list) or isinstance(record.get("output"), list)
 
 
 def is_call(record: Record) -> bool:
@@ -45,7 +53,7 @@ def from_call(record: Record) -> Record:
         return {"messages": turns} | rest if turns else record
     if "messages" in record:
         return _with_conversation(record)
-    return _from_items(record) if "input" in record else record
+    return from_items(record) if "input" in record else record
 
 
 def _is_batch_result(record: Record) -> bool:
@@ -92,9 +100,9 @@ def _with_conversation(record: Record) -> Record:
     return record
 
 
-def _from_items(record: Record) -> Record:
+def from_items(record: Record) -> Record:
     """OpenAI's Responses form, and a chat under `input` that called tools before its `output`."""
-    given, output = record["input"], record.get("output")
+    given, output = record.get("input"), record.get("output")
     items = output if isinstance(output, list) and chat_messages(output) else []
     is_items = any(isinstance(item, dict) and item.get("type") in _ITEMS for item in items)
     if not (is_items or isinstance(given, list)):

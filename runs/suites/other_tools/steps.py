@@ -7,7 +7,14 @@ from enum import StrEnum
 from typing import Any
 
 from judges.core.conversation import Message
-from runs.suites.other_tools.messages import call_in, decoded, first_of, result_turn, written
+from runs.suites.other_tools.messages import (
+    call_in,
+    chat_messages,
+    decoded,
+    first_of,
+    result_turn,
+    written,
+)
 from runs.suites.other_tools.payloads import turns_in
 
 CUT_SHORT = "The model's reply was cut short."
@@ -54,7 +61,7 @@ class Step:
         """Fill in the turns and passages from what it took and gave, as befits its kind."""
         if self.kind == Kind.TOOL:
             result = decoded(returned)
-            wrapped = turns_in(result, "tool") if isinstance(result, dict) else []
+            wrapped = [turn for turn in chat_messages([result]) if turn["role"] == "tool"]
             turn = wrapped[0] if wrapped else result_turn(written(call_id), result)
             call_id = written(call_id) or turn.get("tool_call_id", "")
             call = call_in({"id": call_id, "name": tool, "arguments": _arguments(given)})

@@ -8,7 +8,7 @@ from typing import Any
 
 from judges.core.conversation import Message
 from runs.suites.other_tools.messages import linked
-from runs.suites.other_tools.payloads import after_question, as_input, question_of
+from runs.suites.other_tools.payloads import after_question, as_input, question_of, spoken
 from runs.suites.other_tools.steps import CUT_SHORT, Kind, Step, passages_in
 
 TRACE_ID = "trace_id"
@@ -60,7 +60,11 @@ def _answered(tree: "_Tree", asked: list[Message]) -> dict[str, Any]:
         "cost": round(sum(step.cost for step in tree.steps), 10),
         "latency": start and round(max(step.end for step in tree.steps) - start, 3),
     }
-    found = {"output": text, "messages": asked + turns, "contexts": _passages(tree, turns)}
+    found = {
+        "output": text,
+        "messages": _as_the_model_saw(tree, asked) + turns,
+        "contexts": _passages(tree, turns),
+    }
     return {name: value for name, value in measured.items() if value > 0} | found
 
 
@@ -71,6 +75,7 @@ class _Tree:
         self._by_id = {step.id: step for step in sorted(steps, key=lambda step: step.start)}
         children: defaultdict[str | None, list[Step]] = defaultdict(list)
         for step in self._by_id.values():
+            has_parent = step.parent in self._by_id and step.parent != step.id
             if step.kind == Kind.EVENT and (holder := self._by_id.get(step.parent)):
                 holder.asked, holder.replied = (
                     holder.asked + step.asked,
@@ -78,7 +83,7 @@ class _Tree:
                 )
                 holder.error = holder.error or step.error
             else:
-                children[step.parent if step.parent in self._by_id else None].append(step)
+                children[step.parent if has_parent else None].append(step)
         self.steps: list[Step] = []
         self._in_tools: set[str] = set()
         self._above: dict[str, Step] = {}
@@ -113,7 +118,12 @@ class _Tree:
     def asker(self) -> Step | None:
         """The outermost step that holds the question."""
         others = [*self.own(Kind.OTHER), *self.own(Kind.EVENT)]
-        likely = [*self.around(self.models[0]), *self.models] if self.models else others
+        likely = others
+        if self.models:
+            top, *inner = self.around(self.models[0])
+            # A step on the way may take something else, such as the id of a thread.
+            prompt = " ".join(turn["content"] or "" for turn in self.models[0].asked)
+            likely = [top, *(s for s in inner if question_of(s.asked) in prompt), *self.models]
         return next((step for step in likely + others if question_of(step.asked)), None)
 
     def innermost_models(self) -> list[Step]:
@@ -124,7 +134,7 @@ class _Tree:
 
 
 def _asked(tree: _Tree) -> list[Message]:
-    """The turns up to the question, with the system prompt and the history that the model saw."""
+    """What was said up to the question. Earlier turns' tool calls are not this trace's."""
     if (asker := tree.asker()) is None:
         return []
     asked, question = asker.asked, question_of(asker.asked)
@@ -135,11 +145,16 @@ def _asked(tree: _Tree) -> list[Message]:
         passages = [text for step in tree.own(Kind.RETRIEVER) for text in step.passages]
         if query and query in question and any(text in question for text in passages):
             asked = [{"role": "user", "content": query}]
-    asked = asked[: len(asked) - len(after_question(asked))]
-    seen = tree.models[-1].asked if tree.models else []
-    if asked[0]["role"] != "system":
-        asked = [turn for turn in seen if turn["role"] == "system"] + asked
-    return linked(deepcopy(asked))
+    return spoken(asked)
+
+
+def _as_the_model_saw(tree: _Tree, asked: list[Message]) -> list[Message]:
+    """The turns that ask, with any system prompt and history that only the model was given."""
+    seen = spoken(tree.models[-1].asked) if tree.models else []
+    if question_of(seen) == question_of(asked) and len(seen) > len(asked):
+        return seen
+    system = [turn for turn in seen if turn["role"] == "system"]
+    return asked if asked[0]["role"] == "system" else system + asked
 
 
 def _reply(step: Step) -> Message | None:

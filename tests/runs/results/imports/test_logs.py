@@ -54,6 +54,21 @@ def test_real_inspect_logs_keep_their_counts(shared_data, name, passed, failed):
     assert import_log(read_log(path), path) == [run]
 
 
+def test_inspects_transcript_is_kept_with_its_calls_and_attachments(load):
+    call = {"id": "c", "function": "bash", "arguments": {"cmd": "attachment://a"}}
+    messages = [
+        {"role": "user", "content": "attachment://a"},
+        {"role": "assistant", "content": [{"type": "reasoning"}], "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "", "error": {"message": "Timed out"}},
+        {"role": "assistant", "content": [{"type": "text", "text": "Output 1"}]},
+    ]
+    logged = sample(1, {"value": "C"}, messages=messages, attachments={"a": 'echo "hi"'})
+    [run] = load(HEADER | {"samples": [logged]})
+    [turns], [calls] = column(run, "messages"), column(run, "tool_calls")
+    assert [turn["content"] for turn in turns] == ['echo "hi"', None, "Timed out", "Output 1"]
+    assert calls == [{"name": "bash", "arguments": {"cmd": 'echo "hi"'}, "result": "Timed out"}]
+
+
 def test_inspects_grades_rationales_and_errors(load):
     samples = [
         sample(1, {"value": "C", "explanation": "Right."}),
