@@ -10,7 +10,7 @@ from judges.core.errors import BadInput
 from runs.reports.compare.leaderboard import compare_named
 from runs.reports.formats.markdown import comparison_markdown
 from runs.reports.formats.text import comparison_json, comparison_text
-from runs.results.lookup import run_named
+from runs.results.lookup import run_or_preference
 from runs.suites.writers import save
 
 
@@ -27,7 +27,7 @@ class ReportCommand(EvalsiteCommand):
             from evalsite.remote import commands
 
             return commands.report(self, options)
-        return Report(options).deliver(self, [run_named(options["run"])], waited=False)
+        return Report(options).deliver(self, [run_or_preference(options["run"])], waited=False)
 
 
 class CompareCommand(EvalsiteCommand):

@@ -12,7 +12,6 @@ from evalsite.commands.shared.run_options import (
 )
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.waiting import Waiter
-from judges.core.errors import BadInput
 from runs.execution.estimate import estimate, estimate_started
 from runs.execution.launch import launch
 from runs.execution.rescoring import remarks, rescore
@@ -91,13 +90,6 @@ class ResumeCommand(EvalsiteCommand):
     def perform(self, **options: Any) -> int:
         run = run_or_preference(options["run"])
         report = Report(options)
-        if run.is_preference and (report.files or report.baseline or report.fail_under is not None):
-            raise BadInput(f"{run.pk} is a preference, which has no gate and writes no file.")
-        if not run.is_preference:
-            report.settle([run])
+        report.settle([run])
         Waiter().resume(run, options["budget"], options["retry_errors"], options["grader"])
-        if run.is_preference:
-            from evalsite.commands.prefer import described, print_preferences
-
-            return print_preferences(self, [described(run)])
         return report.deliver(self, [run])

@@ -56,7 +56,8 @@ class Report:
 
     def settle(self, runs: Sequence[Run]) -> None:
         """Find the baseline. Call this in the transaction that starts or resumes the runs."""
-        self._settled = gate.set_gates(runs, self.fail_under, self.baseline)
+        if not self._is_for_preference(runs):
+            self._settled = gate.set_gates(runs, self.fail_under, self.baseline)
 
     def deliver(
         self,
@@ -67,6 +68,11 @@ class Report:
         waited: bool = True,
     ) -> int:
         """Write and print everything, and return the exit status."""
+        if self._is_for_preference(runs):
+            from evalsite.commands.prefer import described, print_preferences
+
+            status = print_preferences(command, list(map(described, runs)))
+            return status if waited else 0
         baseline = self._settled
         if baseline is None and self.baseline is not None:
             baseline = baseline_for(self.baseline, runs)
@@ -77,6 +83,12 @@ class Report:
         self._write_files(gates)
         print_gates(command, list(map(_described, gates)), listed, grid_among(runs, dashboard_url))
         return gate.exit_status(gates)
+
+    def _is_for_preference(self, runs: Sequence[Run]) -> bool:
+        """`resume` and `report` also take a preference's number, but then none of these options."""
+        if runs[0].is_preference and (self.files or self.baseline or self.fail_under is not None):
+            raise BadInput(f"{runs[0].pk} is a preference, which has no gate and writes no file.")
+        return runs[0].is_preference
 
     def _write_files(self, gates: list[gate.Gate]) -> None:
         from runs.reports.formats import junit, markdown

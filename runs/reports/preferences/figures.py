@@ -170,7 +170,7 @@ class Figures:
             (len(self.voted), "decided by people's votes"),
             (self.preference.identical, "with identical outputs: a tie, with no call"),
             (self.errors, "left undecided by an outage or an unreadable reply"),
-            (self.undecided - self.errors, "not decided"),
+            (self.undecided - self.errors, "not decided" if self.judge else "with no vote yet"),
             (self.preference.left_out, "left out: a run has no output, or had another question"),
         )
         notes = [f"{counted(count, 'case')} {fate}." for count, fate in lines if count > 0]
@@ -217,11 +217,11 @@ class Figures:
             (self.changed_with_order, "The grader's choice changed with the order in {}."),
             (self.longer_won, "The longer output won {} of the wins and losses."),
         )
-        counts = "{wins:,} won, {losses:,} lost, {ties:,} tied, {inconsistent:,} inconsistent"
+        counts = "{:,} won, {:,} lost, {:,} tied, {:,} inconsistent".format(*self.counts.values())
         lines = [
             f"{other} against {base}" + (f", judged by {self.judge.name}" if self.judge else ""),
             self.sentence,
-            f"{counts.format(**self.as_json())}; {findings.p_value(self.difference)}.",
+            *([f"{counts}; {findings.p_value(self.difference)}."] if self.decided else []),
             *(text.format(percent(share)) for share, text in shares if share is not None),
             *self.notes,
         ]

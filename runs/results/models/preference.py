@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from runs.results.models.result import Result
-from runs.results.models.run import Run
+from runs.results.models.run import Run, RunJudge
 
 
 class Preference(models.Model):
@@ -26,9 +26,10 @@ class Preference(models.Model):
 
     @classmethod
     def between(cls, one: Run, another: Run) -> "models.QuerySet[Preference]":
-        """Whichever is the base, newest first."""
+        """Whichever is the base. Those with a judge come first, and then the newest."""
         both = [one.pk, another.pk]
-        return cls.objects.filter(base__in=both, other__in=both).order_by("-pk")
+        has_judge = models.Exists(RunJudge.objects.filter(run=models.OuterRef("pk")))
+        return cls.objects.filter(base__in=both, other__in=both).order_by(has_judge.desc(), "-pk")
 
 
 class OutputPair(models.Model):
