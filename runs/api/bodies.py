@@ -71,6 +71,8 @@ class Reading(Body):
         database: Sequence[UploadedFile] = (),
         ddl: Sequence[UploadedFile] = (),
         dbt: Sequence[UploadedFile] = (),
+        *,
+        keep: bool = True,
     ) -> Iterator[dict[str, Any]]:
         """The database, schema and dialect, named or uploaded. Enter it before the transaction."""
         named = (
@@ -79,9 +81,9 @@ class Reading(Body):
             _place("dbt project", self.dbt, author),
         )
         with (
-            uploaded_place("database", database, named[0]) as rows,
-            uploaded_place("schema", ddl, named[1]) as tables,
-            uploaded_place("dbt project", dbt, named[2]) as project,
+            uploaded_place("database", database, named[0], keep) as rows,
+            uploaded_place("schema", ddl, named[1], keep) as tables,
+            uploaded_place("dbt project", dbt, named[2], keep) as project,
         ):
             yield {
                 "database": rows,
@@ -133,6 +135,7 @@ class RunSettings(Reading, Scoring):
     sample: Id | None = Field(None, description="Only so many cases, drawn at random")
     seed: int | None = Field(None, description="For `sample`")
     trials: int = Field(1, description="Repeats of each case")
+    estimate: bool = Field(False, description="Answer with what it could cost, and start nothing")
     parameters: dict[str, Any] = Field({}, description=f"For the solver's model: {_PARAMETERS}")
 
 

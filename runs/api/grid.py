@@ -1,20 +1,20 @@
-"""Starting a run for each of several solvers and prompts."""
+"""Starting a run for each of several solvers and prompts, and reading them as one table."""
+
+from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
 from pydantic import Field
 
+from judges.core.errors import BadInput
 from runs.accounts.models import Role
-from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
 from runs.api.bodies import Prompts, Records, RunSettings
-from runs.api.http import Text, reply
-from runs.api.idempotency import once
-from runs.api.runs import summary
-from runs.execution.launch import launch
+from runs.api.http import Text, absolute, reply
+from runs.api.runs import run_numbered, start, started
 from runs.execution.request import MOST_RUNS, OutputSource
-from runs.suites.readers.input_file import collected_notes
+from runs.reports.compare.grid import grid_among
 
 router = Router()
 
@@ -27,16 +27,18 @@ class NewGrid(RunSettings):
     prompts: Prompts = []
 
 
-@router.post("runs/grid", response={201: shapes.Started}, **needs(Role.EDITOR))
+@router.post(
+    "runs/grid", response={201: shapes.Started, 200: shapes.Estimate}, **needs(Role.EDITOR)
+)
 def create_grid(request: HttpRequest, body: NewGrid) -> HttpResponse:
     """Start a run for each solver and prompt. They share their budget and concurrency."""
-    author = person(request)
     sources = [OutputSource(solver=name) for name in dict.fromkeys(body.solvers)]
+    return start(request, body, partial(started, request), sources=sources)
 
-    def work() -> HttpResponse:
-        started = launch(body.run_request(sources=sources, author=author, **places))
-        runs = [summary(request, run) for run in started]
-        return reply({"runs": runs, "baseline": None, "notes": notes}, 201)
 
-    with collected_notes() as notes, body.places(author) as places:
-        return once(request, work)
+@router.get("runs/{int:run}/grid", response=shapes.StartedGrid)
+def read_grid(request: HttpRequest, run: int) -> HttpResponse:
+    """The table of models by prompts that a run was started in, as it now stands."""
+    if grid := grid_among([run_numbered(run)], partial(absolute, request)):
+        return reply(grid)
+    raise BadInput(f"Run {run} was not started in a grid.")

@@ -1,5 +1,6 @@
 """Starting runs, and reading their figures."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -11,7 +12,7 @@ from runs.accounts.models import Role
 from runs.accounts.roles import person
 from runs.api import http, shapes
 from runs.api.access import needs
-from runs.api.bodies import FileOrSolver, NewRun, SchemaFiles, UploadedRuns
+from runs.api.bodies import FileOrSolver, NewRun, RunSettings, SchemaFiles, UploadedRuns
 from runs.api.http import (
     LARGEST_PAGE,
     Id,
@@ -27,10 +28,12 @@ from runs.api.http import (
 )
 from runs.api.idempotency import once
 from runs.execution import control, traces
+from runs.execution.estimate import estimate, estimate_started
 from runs.execution.launch import launch
 from runs.execution.request import OutputSource
 from runs.health.stalls import stall
 from runs.reports import gate
+from runs.reports.compare.grid import comparison_path
 from runs.reports.run_list import RELATED, entry
 from runs.reports.summary import summarize
 from runs.results.editing import MOST_TAGS, change_runs
@@ -79,22 +82,17 @@ def list_runs(request: HttpRequest, wanted: Query[Wanted]) -> HttpResponse:
     )
 
 
-@router.post("runs", response={201: shapes.StartedRun}, **needs(Role.EDITOR))
+@router.post("runs", response={201: shapes.StartedRun, 200: shapes.Estimate}, **needs(Role.EDITOR))
 def create_run(request: HttpRequest, body: NewRun) -> HttpResponse:
     """Start a run. It answers at once, and workers score it."""
-    author = person(request)
     given = body.outputs is not None or body.solver
     sources = [OutputSource(body.outputs, body.solver or None)] if given else []
-
-    def work() -> HttpResponse:
-        [run] = launch(body.run_request(sources=sources, author=author, **places))
-        return reply(summary(request, run) | {"notes": notes}, 201)
-
-    with collected_notes() as notes, body.places(author) as places:
-        return once(request, work)
+    return start(request, body, lambda runs: summary(request, runs[0]), sources=sources)
 
 
-@router.post("runs/upload", response={201: shapes.Started}, **needs(Role.EDITOR))
+@router.post(
+    "runs/upload", response={201: shapes.Started, 200: shapes.Estimate}, **needs(Role.EDITOR)
+)
 def upload_runs(
     request: HttpRequest,
     cases: File[UploadedFile | None] = None,
@@ -107,7 +105,6 @@ def upload_runs(
 ) -> HttpResponse:
     """Start runs from files, as `evalsite run` does. They share their budget and concurrency."""
     check_parts(request, "cases", "outputs", "database", "schema", "dbt", "expected_rows")
-    author = person(request)
     listed = settings.sources or [FileOrSolver(file=place) for place in range(len(outputs))]
     if {each.file for each in listed} - {None} != set(range(len(outputs))):
         raise BadInput("settings.sources must name each outputs file, and no other.")
@@ -116,19 +113,12 @@ def upload_runs(
         for each in listed
     ]
 
-    def work() -> HttpResponse:
-        started = launch(
-            settings.run_request(
-                cases=cases, expected_rows=expected_rows, sources=sources, author=author, **places
-            )
-        )
+    def answer(runs: list[Run]) -> dict[str, Any]:
         floor = None if settings.fail_under is None else gate.read_rate(settings.fail_under)
-        baseline = gate.set_gates(started, floor, settings.baseline)
-        runs = [summary(request, run) for run in started]
-        return reply({"runs": runs, "baseline": baseline and baseline.pk, "notes": notes}, 201)
+        return started(request, runs, gate.set_gates(runs, floor, settings.baseline))
 
-    with collected_notes() as notes, settings.places(author, database, ddl, dbt) as places:
-        return once(request, work)
+    files = {"cases": cases, "expected_rows": expected_rows, "sources": sources}
+    return start(request, settings, answer, database, ddl, dbt, **files)
 
 
 @router.get("runs/{int:run}", response=shapes.Summary)
@@ -162,6 +152,35 @@ def change_many_runs(request: HttpRequest, body: Changes) -> HttpResponse:
 def delete_many_runs(request: HttpRequest, body: Numbers) -> HttpResponse:
     """Remove these runs. One that is already gone is passed over."""
     return reply({"deleted": control.delete_all(body.runs)})
+
+
+def start(
+    request: HttpRequest,
+    settings: RunSettings,
+    answer: Callable[[list[Run]], dict[str, Any]],
+    *uploads: list[UploadedFile],
+    **given: Any,
+) -> HttpResponse:
+    """Launch the runs once and `answer`, or give only their estimate if the settings ask for it.
+
+    `uploads` are for `settings.places`, and the rest is `given` to the `RunRequest`.
+    """
+    author = person(request)
+    places = settings.places(author, *uploads, keep=not settings.estimate)
+    with collected_notes() as notes, places as where:
+        asked = settings.run_request(author=author, **given, **where)
+        if settings.estimate:
+            return reply(estimate(asked).as_json())
+        return once(request, lambda: reply(answer(launch(asked)) | {"notes": notes}, 201))
+
+
+def started(request: HttpRequest, runs: list[Run], baseline: Run | None = None) -> dict[str, Any]:
+    return {
+        "runs": [summary(request, run) for run in runs],
+        "baseline": baseline and baseline.pk,
+        "estimate": estimate_started(runs).as_json(),
+        "url": absolute(request, comparison_path(runs)),
+    }
 
 
 def run_numbered(pk: int) -> Run:

@@ -172,8 +172,40 @@ class StartedRun(Summary):
     notes: list[str] = Field(description="Choices that were made about its cases and outputs")
 
 
+class ModelCost(BaseModel):
+    model: str
+    role: Literal["solver", "grader"]
+    calls: int
+    uncapped: int = Field(description="Calls with no `max_tokens`, whose length is assumed")
+    dollars: float | None = Field(description="Null if its price is unknown")
+
+
+class Estimate(BaseModel):
+    runs: int
+    cases: int
+    calls: int = Field(description="At most, before any retry")
+    dollars: float | None = Field(description="Null if any price is unknown")
+    priced_dollars: float = Field(description="For the models whose prices are known")
+    models: list[ModelCost]
+    notes: list[str] = Field(description="What it assumes")
+    text: str = Field(description="What `evalsite run --estimate` prints")
+
+
+class Grid(BaseModel):
+    models: list[str]
+    prompts: list[str]
+    cells: list[dict[str, Any]] = Field(description="A leaderboard's row, `model` and `prompt`")
+
+
+class StartedGrid(Grid):
+    url: str = Field(description="Its comparison")
+    text: str = Field(description="The table that `evalsite run` prints")
+
+
 class Started(BaseModel):
     runs: list[Summary]
+    estimate: Estimate
+    url: str = Field(description="Their comparison")
     baseline: int | None = Field(description="The number of the run that `baseline` named")
     notes: list[str] = Field(description="Choices that were made in reading the files")
 
@@ -265,7 +297,20 @@ class Difference(BaseModel):
     proposed_tags: dict[str, CountChange]
 
 
+class SettingValue(BaseModel):
+    value: str
+    runs: list[int]
+    diff: str = Field(description="For a prompt or a judge: its lines against the base's")
+
+
+class SetupDifference(BaseModel):
+    setting: str = Field(description="Such as Model, Prompt, Parameters, Grader or Judge NAME")
+    values: list[SettingValue] = Field(description="The base's first")
+
+
 class Comparisons(BaseModel):
+    differed: list[SetupDifference] = Field(description="How the runs were set up differently")
+    grid: Grid | None = Field(None, description="For more than two runs that form one")
     comparisons: list[Difference]
     leaderboard: list[dict[str, Any]] = Field([], description="For more than two runs")
 
@@ -291,3 +336,4 @@ class Gate(BaseModel):
 class Gates(BaseModel):
     exit_status: int = Field(description="0 passed, 1 failed, 3 undecided, 4 unfinished")
     gates: list[Gate]
+    grid: StartedGrid | None = Field(description="The grid that the runs were started in")

@@ -31,12 +31,12 @@ def on_disk(uploads: Iterable[UploadedFile]) -> Iterator[dict[str, Path]]:
 
 @contextmanager
 def uploaded_place(
-    part: str, uploads: Sequence[UploadedFile], stored: Database | None
+    part: str, uploads: Sequence[UploadedFile], stored: Database | None, keep: bool = True
 ) -> Iterator[Database | None]:
     """A suite's "database", "schema" or "dbt project": these files, or else the stored one.
 
-    Files that were new are removed again if the body refuses its input. A transaction would do
-    that too, but keep everyone else from writing while large files are copied.
+    Files that were new are removed again if the body refuses its input, or unless `keep`. A
+    transaction would do that too, but keep everyone else from writing while large files are copied.
     """
     if not uploads:
         yield stored
@@ -52,6 +52,8 @@ def uploaded_place(
     try:
         yield place
     except (BadInput, PermissionDenied):
-        if place.pk not in known:
-            catalog.delete(place)
+        keep = False
         raise
+    finally:
+        if not keep and place.pk not in known:
+            catalog.delete(place)

@@ -4,6 +4,7 @@ from judges.core.outcome import Basis, Fault
 
 TERMS = {
     "solver": "What writes the outputs: a model with a prompt, or your own application.",
+    "tryout": "An edited prompt on a few chosen cases of a run. Its rate is not the suite's.",
     "basis": "What a verdict rests on: a proof, a check on data, a grader's opinion or a person.",
     "flag": "A note on a verdict, such as a reason to doubt it or the gold. It is not a fail.",
     "cause": "A part of a query that is wrong. A failure is counted once, under its weightiest.",

@@ -11,7 +11,7 @@ from runs.web.judges import judge, playground, replay
 from runs.web.middleware.session import session
 from runs.web.review import audit, corrections, decisions, tags
 from runs.web.review import page as review
-from runs.web.runs import downloads, look, rescore, result, run, run_actions, run_list
+from runs.web.runs import downloads, improve, look, rescore, result, run, run_actions, run_list
 from runs.web.runs.new_run import start
 from runs.web.runs.new_run.suite import preview, preview_dbt, preview_results
 from runs.web.suites import alerts, cases, connections, policy, suite
@@ -41,6 +41,8 @@ urlpatterns = [
     path("runs/<int:pk>/delete/", run_actions.delete, name="run-delete"),
     path("runs/<int:pk>/rescore/", rescore.rescore, name="run-rescore"),
     path("runs/<int:pk>/rescore-current/", rescore.rescore_current, name="rescore-current"),
+    path("runs/<int:pk>/improve/", improve.improve, name="improve"),
+    path("runs/<int:pk>/improve/cost/", improve.cost, name="improve-cost"),
     path("runs/<int:pk>/audit/", audit.show, name="audit"),
     path("runs/<int:pk>/audit/sample.csv", audit.worksheet, name="audit-worksheet"),
     path("runs/<int:pk>/audit/labels/", audit.take_labels, name="audit-labels"),

@@ -37,9 +37,9 @@ RULES = {
     (VIEWER, REVIEWER): "look-tables audit run-tags",
     (VIEWER, EDITOR): "case corrections",
     (NOBODY, REVIEWER): "decide decide-many review-sync audit-labels",
-    (EDITOR, EDITOR): "runs-edit runs-delete new-run playground run-rescore gold replay",
+    (EDITOR, EDITOR): "improve runs-edit runs-delete new-run playground run-rescore gold replay",
     (NOBODY, EDITOR): """
-        new-run-dbt new-run-cost new-run-preview new-run-results
+        new-run-dbt new-run-cost improve-cost new-run-preview new-run-results
         run-pause run-resume run-cancel run-retry run-delete run-close
         runs-archive rescore-current run-propose-tags suite-baseline suite-policy
     """,
@@ -52,7 +52,7 @@ API = {
     VIEWER: """
         who_am_i list_judges list_suites read_suite list_cases list_runs read_run list_results
         read_result export_results compare_runs check_gate list_tags list_corrections read_policy
-        list_prompts read_prompt list_prompt_versions
+        read_grid list_prompts read_prompt list_prompt_versions
     """,
     REVIEWER: "override_result undo_override tag_result",
     EDITOR: """
@@ -129,7 +129,7 @@ def is_served(route, method, status, to_sign_in):
         return status in (302, 405)
     if CLOSED.match(route):
         return status in (403, 405)
-    if route in ("runs/edit/", "runs/delete/"):
+    if route in ("runs/edit/", "runs/delete/", "runs/<int:pk>/improve/"):
         return status == 400
     if route.startswith("admin/"):
         return status < 500 and status != 403 and not to_sign_in

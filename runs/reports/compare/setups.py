@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from django.db.models import prefetch_related_objects
 
 from judges.core.llm.parameters import as_lines
-from judges.core.llm.scripted import shown
 from judges.library.differences import DiffLine, changed_lines
 from judges.library.files import as_yaml
 from runs.reports.compare.findings import names
@@ -109,7 +108,7 @@ def _parameters(parameters: Mapping[str, Any]) -> Setting:
 
 
 def _setup(run: Run) -> dict[str, Setting]:
-    solver, model = run.solver_version, shown(run.solver_model)
+    solver, model = run.solver_version, run.shown_model
     source = "" if model else str(solver or run.source)
     return {
         "Outputs from": Setting(source or "a model"),

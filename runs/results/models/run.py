@@ -202,6 +202,10 @@ class Run(models.Model):
         return str(self.solver_version.spec.get("model", "")) if self.solver_version else ""
 
     @property
+    def shown_model(self) -> str:
+        return shown(self.solver_model)
+
+    @property
     def shown_parameters(self) -> dict[str, Any]:
         """All that its solver's model is called with, its endpoint's included."""
         return self._over_endpoint(self.solver_model, self.parameters)

@@ -160,7 +160,7 @@ def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
         "page": page,
         "queue": "" if show == "edited" else _queue(comparison, show) + narrowed,
         "sql": sql,
-        "cases": [_case(change, sql) for change in changes(comparison, page.places)],
+        "cases": [case_row(change, sql) for change in changes(comparison, page.places)],
     }
 
 
@@ -183,7 +183,7 @@ def _scored(side: CaseInRun, sql: bool) -> str:
     return extract_sql(answer.output.output_sql or answer.text) if sql and answer else side.output
 
 
-def _case(change: Change, sql: bool) -> dict[str, Any]:
+def case_row(change: Change, sql: bool) -> dict[str, Any]:
     sides = (change.base, change.other)
     before, after = (_scored(side, sql)[:OPENING] for side in sides)
     outputs = (

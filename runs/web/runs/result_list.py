@@ -58,7 +58,7 @@ def listing(request: HttpRequest, run: Run, chosen: ResultFilter) -> dict[str, A
     page = page_of(request, matching(run, chosen), "position")
     return {
         "page": page,
-        "rows": _rows(run, page.rows, chosen),
+        "rows": rows_of(run, page.rows, chosen),
         "count": len(page.rows) if page.is_whole else tallied(run, chosen),
         "filter": chosen,
         "query": chosen.query(),
@@ -99,7 +99,7 @@ def controls(run: Run, chosen: ResultFilter) -> dict[str, Any]:
     }
 
 
-def _rows(run: Run, results: list[Result], chosen: ResultFilter) -> list[Row]:
+def rows_of(run: Run, results: list[Result], chosen: ResultFilter) -> list[Row]:
     judge, query = chosen.judge, f"?{chosen.query()}" if chosen else ""
     texts = _texts(Result.objects.filter(pk__in=[result.pk for result in results]))
     deciding = {result.pk: result.judge_id for result in results}

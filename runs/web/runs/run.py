@@ -14,6 +14,7 @@ from runs.execution import traces
 from runs.health.stalls import stall
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import MOST_SLICES, breakdown
+from runs.reports.compare.grid import comparison_path
 from runs.reports.refusals import refusals
 from runs.reports.summary import before_review, judge_reports, run_rate, trial_report
 from runs.results.index import cases, search
@@ -65,7 +66,11 @@ def trouble(run: Run) -> str:
 def _run(pk: int) -> Run:
     judges = Prefetch("judges", RunJudge.objects.select_related("version").defer("version__spec"))
     runs = Run.objects.select_related(
-        "suite_version__head", "solver_version__head", "allowance", "trace_counts"
+        "suite_version__head",
+        "solver_version__head",
+        "prompt_version__head",
+        "allowance",
+        "trace_counts",
     )
     return get_object_or_404(runs.prefetch_related(judges), pk=pk)
 
@@ -77,6 +82,7 @@ def _fields(request: HttpRequest, run: Run) -> dict[str, Any]:
 
 def overview_context(run: Run) -> dict[str, Any]:
     trials = trial_report(run)
+    together = list(Run.objects.filter(allowance=run.allowance_id).order_by("pk").only("pk"))
     return {
         "run": run,
         "rate": run_rate(run),
@@ -88,6 +94,8 @@ def overview_context(run: Run) -> dict[str, Any]:
         "stall": trouble(run),
         "traces": traces.counts(run),
         "why": panel(run),
+        "together": together,
+        "comparison_path": comparison_path(together),
         "steps": _steps(run),
         "undecided": {Verdict.INCONCLUSIVE.value: run.machine_counts[Verdict.INCONCLUSIVE]},
         "judges": list(zip(run.judges.all(), judge_reports(run), strict=True)),
