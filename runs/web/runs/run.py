@@ -4,8 +4,8 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Prefetch
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.vary import vary_on_headers
 
@@ -19,7 +19,7 @@ from runs.reports.refusals import refusals
 from runs.reports.summary import before_review, judge_reports, run_rate, trial_report
 from runs.results.index import cases, search
 from runs.results.index.filters import ResultFilter
-from runs.results.models import Run, RunJudge, State
+from runs.results.models import Preference, Run, RunJudge, State
 from runs.web.runs.causes import panel
 from runs.web.runs.downloads import LABELS
 from runs.web.runs.result_list import controls, listing
@@ -27,7 +27,11 @@ from runs.web.runs.result_list import controls, listing
 
 @vary_on_headers("HX-Target")
 def show(request: HttpRequest, pk: int) -> HttpResponse:
-    run, chosen = _run(pk), ResultFilter.parse(request.GET)
+    try:
+        run, chosen = _run(pk), ResultFilter.parse(request.GET)
+    except Http404:
+        # Preferences are numbered with runs, and the Status page links to both alike.
+        return redirect(get_object_or_404(Preference, pk=pk))
     context = {"run": run, **listing(request, run, chosen)}
     if request.headers.get("HX-Target") == "list":
         return render(request, "runs/list.html", context)
