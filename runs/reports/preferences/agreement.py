@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q
 
 from judges.core.llm.scripted import shown
 from judges.core.scorers.preference import Preferred
-from judges.library.models import Judge
+from judges.library.models import JudgeVersion
 from runs.reports.preferences.figures import voted_pairs
+from runs.reports.rates import counted, percent, span
 from runs.reports.statistics.intervals import Interval, wilson
 from runs.results.models import OutputPair, Preference, Run
 
@@ -21,7 +23,6 @@ class VoteAgreement:
     the order has no preference, so it agrees only with a vote for a tie.
     """
 
-    version: int
     grader: str
     choices: Counter[tuple[Preferred, Preferred]]
     preferences: list[Preference]
@@ -55,25 +56,46 @@ class VoteAgreement:
         return (self.agreed * self.size - by_chance) / possible if possible else None
 
 
-def vote_agreements(judge: Judge, run: Run | None = None) -> list[VoteAgreement]:
-    """For each version and grader that has been used, the latest used first.
+def vote_agreements(version: JudgeVersion, run: Run | None = None) -> list[VoteAgreement]:
+    """For each grader that it has been used with, the latest used first.
 
     With `run`, only its own pairs count: it is a preference, or one of a preference's two runs.
     """
-    used = Preference.objects.filter(run__judges__version__head=judge)
+    used = Preference.objects.filter(run__judges__version=version).select_related("run")
     if run:
         used = used.filter(Q(run=run) | Q(base=run) | Q(other=run))
-    groups = defaultdict(list)
-    for each in used.select_related("run", "base", "other").prefetch_related(
-        "run__judges__version"
-    ).order_by("-pk"):  # fmt: skip
-        [use] = each.run.judges.all()
-        assert use.version
-        groups[use.version.number, shown(use.spec.get("model") or each.run.grader)].append(each)
+    by_grader = defaultdict(list)
+    for preference in used.order_by("-pk"):
+        by_grader[shown(version.spec.get("model") or preference.run.grader)].append(preference)
     found = []
-    for (version, grader), preferences in groups.items():
+    for grader, preferences in by_grader.items():
         voted = voted_pairs(OutputPair.objects.filter(preference__in=preferences))
         # A pair that was judged more than once counts once, as it was judged last.
         latest = {each.subject: (each.grader, each.people) for each in voted if each.grader}
-        found.append(VoteAgreement(version, grader, Counter(latest.values()), preferences))
+        found.append(VoteAgreement(grader, Counter(latest.values()), preferences))
     return found
+
+
+def vote_agreement_json(version: JudgeVersion, grader: str, run: Run | None) -> dict[str, Any]:
+    """As `agreement_json` gives it for other judges. The grader defaults to the latest used."""
+    used = (each for each in vote_agreements(version, run) if shown(grader) in ("", each.grader))
+    found = next(used, VoteAgreement(shown(grader), Counter(), []))
+    words = "Nobody has voted on a pair that it judged. Vote on Compare's Preferences tab."
+    if found.agreement is not None:
+        kappa = "needs votes both ways" if found.kappa is None else f"{found.kappa:.2f}"
+        words = (
+            f"{percent(found.agreement)} agree ({found.agreed:,} of {counted(found.size, 'vote')}; "
+            f"{span(found.interval)}), kappa {kappa}"
+        )
+    by = f", graded by {found.grader}" if found.grader else ""
+    return {
+        "labels": found.size,
+        "agreement": found.agreement,
+        "kappa": found.kappa,
+        "interval": list(found.interval) if found.size else None,
+        "inconsistent": found.inconsistent,
+        "judge": version.head.name,
+        "version": version.number,
+        "grader": found.grader,
+        "text": f"{version.head.name}, version {version.number}{by}\n  {words}",
+    }
