@@ -10,6 +10,7 @@ from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.scorers.graded import NO_GRADER
 from judges.core.scorers.preference import compare_lengths, content_of
+from judges.library import catalog
 from judges.library.definitions import DEFAULT_PREFERENCE, is_preference
 from runs.execution import control, table_statistics
 from runs.execution.dispatch import enqueue
@@ -70,7 +71,7 @@ def _judge(request: RunRequest) -> list[JudgeUse]:
     if len(request.judges) > 1:
         raise BadInput("A preference takes one judge.")
     [choice] = request.judges or [DEFAULT_PREFERENCE]
-    if choice == "none":
+    if choice == catalog.NONE:
         return []
     use = judge_use(choice, request.author)
     if not is_preference(use.spec):
@@ -99,7 +100,6 @@ def _start(base: Run, other: Run, uses: list[JudgeUse], fields: dict[str, Any]) 
     preference.save(update_fields=["identical"])
     if uses:
         record_endpoint_parameters(run)
-        _cancel_paused(preference)
         enqueue(run)
     return preference
 
@@ -153,9 +153,3 @@ def _add_pairs(preference: Preference, matches: list[_Match]) -> None:
             )
         )
     OutputPair.objects.bulk_create(pairs)
-
-
-def _cancel_paused(new: Preference) -> None:
-    """An earlier preference between the same runs that paused is no longer waited for."""
-    for earlier in Preference.between(new.base, new.other).filter(run__state=State.PAUSED):
-        control.cancel(earlier.run)
