@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import orjson
 
-from judges.core.conversation import Message, expected_call, last_reply, tool_call
+from judges.core.conversation import Message, awaits_reply, expected_call, last_reply, tool_call
 from judges.core.errors import BadInput
 from judges.core.recorded import Recorded, in_words, is_frame, recorded_from
 from judges.core.text import storable
@@ -181,7 +181,9 @@ def _completed(text: str | None, details: dict[str, Any]) -> tuple[str | None, d
         details = {"messages": conversation} | details
     if "messages" in details:
         reply, calls = last_reply(details["messages"])
-        text = reply if text is None else text
+        has_query = details.keys() & {"output_sql", "output_rows"}
+        if text is None and not (has_query and awaits_reply(details["messages"])):
+            text = reply
         details = ({"tool_calls": calls} if calls else {}) | details
     if "output_rows" in details and not (text and text.strip()):
         return details.pop("output_sql", None) or in_words(details["output_rows"]), details
