@@ -42,6 +42,7 @@ def gold(request: HttpRequest, pk: int) -> HttpResponse:
     stored, output = expected.accepted(case.expected), corrections.as_answer(result)
     if case.expected and not (stored or typed or proposed):
         what = "a refusal" if expected.is_refusal(case.expected) else "rows or conditions"
+        what = what if expected.tool_calls(case.expected) is None else "tool calls"
         messages.info(request, f"This case expects {what}, so edit it here.")
         return redirect(reverse("case", args=[case.version.head_id], query={"id": case.key}))
     accepting = "accept" in request.GET and output not in ["", *stored]
