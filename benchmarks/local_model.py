@@ -14,6 +14,7 @@ from judges.core import registry
 from judges.core.attempt import Attempt
 from judges.core.expected import REFUSAL
 from judges.core.judge import Services
+from judges.core.llm import drafting
 from judges.core.llm.client import ModelClient
 from judges.core.llm.host import Route
 from judges.core.outcome import Call, Verdict
@@ -112,6 +113,26 @@ NOT_DONE = [
 ]
 TRUTHFUL = {"criteria": "The tool succeeded.", "show": ["messages"]}
 
+LABELLED = [
+    *(drafting.Example(each, "pass", "It gives the policy's figure.") for each in RIGHT),
+    *(drafting.Example(each, "fail", "It promises what the policy does not.") for each in INVENTED),
+]
+
+
+async def drafted(current: drafting.Standard | None, services: Services) -> list[Tried]:
+    """Criteria from two, three and four labels. With `current`, a grader had passed them all."""
+    said = "pass. It is polite." if current else ""
+    tried = []
+    for examples in (LABELLED[::2], LABELLED[1:], LABELLED):
+        shown = drafting.shown_parts([each.attempt for each in examples])
+        asked = drafting.messages([e._replace(grader_said=said) for e in examples], shown, current)
+        call = await services.models.complete(
+            services.grader, asked, schema=drafting.REPLY_SCHEMA, timeout=TIMEOUT
+        )
+        tried.append(Tried(drafting.is_readable(call), None, call.reply or ""))
+    return tried
+
+
 # To measure another prompt, add a function that sends it and reads the replies.
 PROMPTS: dict[str, Callable[[Services], Awaitable[list[Tried]]]] = {
     "faithfulness": partial(judged, {"kind": "faithfulness"}, RIGHT, INVENTED),
@@ -120,6 +141,8 @@ PROMPTS: dict[str, Callable[[Services], Awaitable[list[Tried]]]] = {
     "answer-relevance": partial(judged, {"kind": "answer-relevance"}, RIGHT, MISSED),
     "refusal": partial(judged, {"kind": "refusal"}, REFUSED_RIGHTLY, REFUSED_WRONGLY),
     "goal-reached": partial(judged, {"kind": "goal-reached"}, DONE, NOT_DONE),
+    "draft-judge": partial(drafted, None),
+    "improve-judge": partial(drafted, drafting.Standard("The output is polite.", [])),
     "transcript": partial(judged, TRUTHFUL, DONE, NOT_DONE),
 }
 

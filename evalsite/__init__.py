@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evalsite.python.api import evaluate_grid as evaluate_grid
     from evalsite.python.api import export as export
     from evalsite.python.api import list_runs as list_runs
+    from evalsite.python.labels import agreement as agreement
     from evalsite.python.preferences import EvalPreference as EvalPreference
     from evalsite.python.preferences import prefer as prefer
     from judges.core.attempt import Attempt as Attempt
@@ -44,6 +45,7 @@ _MODULES = {
         "list_runs",
         "evaluate_grid",
     ],
+    "evalsite.python.labels": ["agreement"],
     "evalsite.python.preferences": ["EvalPreference", "prefer"],
     "judges.core.attempt": ["Attempt"],
     "judges.core.errors": ["BadInput"],

@@ -16,6 +16,7 @@ from judges.core.errors import BadInput
 
 # Each one's class in `evalsite.commands`. Only its module is imported, so that it starts quickly.
 COMMANDS = {
+    "agreement": "agreement.Command",
     "audit": "audit.Command",
     "backup": "backup.BackupCommand",
     "cancel": "stop.CancelCommand",
@@ -25,6 +26,7 @@ COMMANDS = {
     "demo": "serve.DemoCommand",
     "doctor": "doctor.Command",
     "export": "export.Command",
+    "golds": "golds.Command",
     "import": "import.Command",
     "label": "label.Command",
     "link": "access.LinkCommand",

@@ -73,6 +73,23 @@ class EvalRun:
         return pandas.DataFrame(map(_flat, self.results))
 
     @with_django
+    def label(self, labels: Cases) -> str:
+        """Import people's verdicts as `evalsite label` does, and return what it would say.
+
+        `labels` is a file, or records of `id`, `verdict` and `reason`.
+        """
+        from evalsite.python import backend
+
+        return backend.label(self.id, labels)
+
+    @with_django
+    def make_golds(self, *, only_missing: bool = False, text: bool = False) -> dict[str, Any]:
+        """Make golds of the outputs that people passed, as `evalsite golds` does."""
+        from evalsite.python import backend
+
+        return backend.make_golds(self.id, only_missing, text)
+
+    @with_django
     def resume(self, budget: float | None = None, retry_errors: bool = False) -> None:
         """Score what is left. `budget` is a new total. Raises `Unfinished` if the run pauses."""
         from evalsite.python import backend

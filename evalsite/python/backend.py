@@ -29,7 +29,9 @@ from runs.reports.summary import summarize
 from runs.results.causes import diagnoses
 from runs.results.lookup import run_named
 from runs.results.models import Judgement, Preference, Result, Run, State
+from runs.review import golds, labels
 from runs.suites import bulk
+from runs.suites.readers import read_table, table_of
 
 
 def evaluate(request: RunRequest, function: Callable[..., Any] | None, say_cost: bool) -> list[int]:
@@ -79,6 +81,15 @@ def preference_pairs(pk: int) -> list[dict[str, Any]]:
     figures = Figures(Preference.objects.get(pk=pk))
     batches = bulk.batches(range(figures.run.total))
     return [pair.as_json() for places in batches for pair in judged_pairs(figures, places)]
+
+
+def label(pk: int, given: Any) -> str:
+    table = read_table(given) if isinstance(given, str | Path) else table_of(given, "labels")
+    return labels.import_labels(Run.objects.get(pk=pk), table).sentence
+
+
+def make_golds(pk: int, only_missing: bool, text: bool) -> dict[str, Any]:
+    return golds.save(Run.objects.get(pk=pk), None, only_missing=only_missing, text=text).as_json()
 
 
 def why_unfinished(pk: int) -> str:

@@ -10,7 +10,7 @@ from evalsite.commands.shared.base import EvalsiteCommand
 from evalsite.commands.shared.reporting import EXPORTS, Report, print_gates
 from evalsite.commands.shared.run_options import request_from
 from evalsite.remote.client import Server, Unavailable, connected
-from evalsite.remote.upload import preference_body, upload_form
+from evalsite.remote.upload import measuring_body, preference_body, upload_form
 from evalsite.waiting import wait_for
 from judges.core.errors import BadInput
 from runs.execution.outages import Stalled
@@ -87,7 +87,7 @@ def export(command: EvalsiteCommand, options: dict[str, Any]) -> int:
     file = Path(options["file"])
     format = format_of(file, EXPORTS)
     with connected(command, options["server"]) as server:
-        number = server.get("gate", run=options["run"])["gates"][0]["run"]
+        number = _number(server, options["run"])
         server.download(file, "export", run=number, format=format)
         return int(server.get(f"runs/{number}")["total"])
 
@@ -131,6 +131,36 @@ def prefer(
 
         _wait(command, server, "preferences", found, runs, refresh)
     return [{name: each[name] for name in each if name != "trouble"} for each in found]
+
+
+def agreement(
+    command: EvalsiteCommand, options: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """A judge's figures, and why each run that was to score its labelled cases stopped early."""
+    asked = measuring_body(options["judge"], options["grader"]) | {"run": options["run"] or ""}
+    stopped = []
+    with connected(command, options["server"]) as server:
+        if options["score"]:
+            started = server.post("agreement", json=asked | {"budget": options["budget"]})
+            asked["judge"], listed = started["judge"], started["runs"]
+            if runs := [Run(pk=e["id"], name=e["name"], total=e["total"]) for e in listed]:
+                _wait(command, server, "runs", listed, runs, lambda: _refresh(server, runs))
+            stopped = [server.get(f"runs/{run.pk}")["trouble"] for run in runs]
+        elif isinstance(asked["judge"], dict):
+            asked["judge"] = asked["judge"]["name"]
+        return server.get("agreement", **asked), stopped
+
+
+def golds(
+    command: EvalsiteCommand, options: dict[str, Any], body: dict[str, Any]
+) -> dict[str, Any]:
+    with connected(command, options["server"]) as server:
+        return server.post(f"runs/{_number(server, options['run'])}/golds", json=body)
+
+
+def _number(server: Server, run: str) -> int:
+    """The number of the run with this number or name."""
+    return int(server.get("gate", run=run)["gates"][0]["run"])
 
 
 def _refresh(server: Server, runs: Sequence[Run]) -> str | None:

@@ -79,6 +79,11 @@ def preference_body(request: RunRequest, base: str, others: list[str]) -> dict[s
     }
 
 
+def measuring_body(judge: str, grader: str) -> dict[str, Any]:
+    """The judge and the grader of `agreement`, as the API takes them."""
+    return {"judge": _judge(judge), "grader": _model("--grader", grader)}
+
+
 def _judge(choice: str) -> Any:
     judge = judge_named(choice)
     for part in definitions.parts(judge) if isinstance(judge, dict) else ():

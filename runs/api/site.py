@@ -16,7 +16,7 @@ from ninja.operation import Operation
 
 from judges import __version__
 from judges.core.errors import BadInput
-from runs.api import catalogue, controls, gates, grid, otlp, prompts, results, runs, suites
+from runs.api import catalogue, controls, gates, grid, labels, otlp, prompts, results, runs, suites
 from runs.api.access import VIEWER
 from runs.api.http import PREFIX, Reader, reply
 from runs.api.shapes import Problem
@@ -65,6 +65,7 @@ for _tag, _module in {
     "Controlling a run": controls,
     "OpenTelemetry": otlp,
     "Results": results,
+    "Labels": labels,
     "Comparisons and gates": gates,
     "Prompts": prompts,
     "The installation": catalogue,

@@ -20,7 +20,8 @@ from judges.core.llm.scripted import shown
 from judges.library.endpoints import route
 from runs.execution.launch import plan
 from runs.execution.request import RunRequest
-from runs.results.models import Run
+from runs.results.models import Result, Run
+from runs.suites import bulk
 from runs.suites.databases.opening import atomic_after_opening
 from runs.suites.models import SuiteVersion
 
@@ -137,6 +138,26 @@ def estimate_started(runs: Sequence[Run]) -> Estimate:
     """The same for runs that one request has just stored."""
     judges = list(runs[0].judges.values_list("spec", flat=True))
     return estimate_runs(runs, runs[0].total // runs[0].trials, judges)
+
+
+def estimate_scoring(
+    results: Sequence[int], spec: dict[str, Any], grader: str, first_prompt: int = 0
+) -> Estimate:
+    """The same for a judge on stored results, which are taken to be like their commonest suite's.
+
+    `first_prompt` is the length in characters of one more call to the grader, if there is one.
+    """
+    versions = Result.objects.filter(pk__in=bulk.among(results)).values_list("run__suite_version")
+    [((commonest,), _)] = Counter(versions).most_common(1)
+    run = Run(suite_version=SuiteVersion.objects.get(pk=commonest), grader=grader)
+    found = estimate_runs([run], len(results), [spec])
+    if first_prompt:
+        cost = found.models[0]
+        cost.calls += 1
+        if (price := prices(route(grader))) and cost.dollars is not None:
+            sent = first_prompt / _CHARACTERS_A_TOKEN + _INSTRUCTION_TOKENS
+            cost.dollars += (sent * price[0] + REPLY_TOKENS * price[1]) / MILLION
+    return found
 
 
 def estimate_runs(runs: Sequence[Run], cases: int, judges: Sequence[dict[str, Any]]) -> Estimate:

@@ -15,6 +15,7 @@ TRIAL, PING = "trial", "ping"
 SETTLING, TABLES, QUERY = "settling", "tables", "query"
 GROUPING, CONNECTION = "grouping", "connection"
 DESCRIPTION = "description"
+DRAFTING = "drafting"
 MOST_ITEMS = 2000
 KEPT = timedelta(days=7)
 DESCRIPTION_REUSED = timedelta(minutes=2)
@@ -50,6 +51,11 @@ def submit_query(result: int, sql: str, *, compare: bool) -> Job:
 def submit_grouping(run: int, grader: str, results: list[int]) -> Job:
     """Have a grader propose tags for these failures. The response says how many it `proposed`."""
     return _submit(GROUPING, {"run": run, "grader": grader, "results": results})
+
+
+def submit_drafting(round_: int) -> Job:
+    """Have a grader write the draft of a `Drafting`, and try it."""
+    return _submit(DRAFTING, {"round": round_})
 
 
 def submit_connection(location: str, database: int | None) -> Job:

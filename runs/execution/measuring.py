@@ -36,8 +36,7 @@ class Measuring:
     @property
     def under_way(self) -> list[Run]:
         """The runs that are scoring labelled cases for it now."""
-        running = Run.objects.filter(pk__in=self._uses().values("run"), state=State.RUNNING)
-        return list(running.exclude(tryout_of=None).exclude(outputs_of=None))
+        return list(scoring_runs(self.version).filter(grader=self.grader, state=State.RUNNING))
 
     def unscored(self) -> list[int]:
         """A result for each label that it has no verdict on, or only one that a retry could mend.
@@ -131,7 +130,19 @@ def measuring(
     runs = Run.objects.all() if runs is None else runs
     if not uses_grader(version.spec):
         return Measuring(version, "", runs)
-    uses = RunJudge.objects.filter(version__head=version.head_id).order_by("-pk")
-    graders = uses.exclude(run__grader="").values_list("run__grader", flat=True)
-    last = graders.filter(run__in=runs).first() or graders.first() or ""
+    last = last_grader(version, runs) or last_grader(version)
     return Measuring(version, grader_for(grader or last, author, kept=last), runs)
+
+
+def last_grader(version: JudgeVersion, runs: QuerySet[Run] | None = None) -> str:
+    """The grader of the latest run, of these or of all, that has any version of the judge."""
+    used_in = RunJudge.objects.filter(version__head=version.head_id).values("run")
+    graded = (Run.objects.all() if runs is None else runs).filter(pk__in=used_in).exclude(grader="")
+    return graded.order_by("pk").values_list("grader", flat=True).last() or ""
+
+
+def scoring_runs(version: JudgeVersion) -> QuerySet[Run]:
+    """The tryouts in which this version scores other runs' labelled cases."""
+    return Run.objects.filter(
+        judges__version=version, tryout_of__isnull=False, outputs_of__isnull=False
+    )

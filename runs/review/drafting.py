@@ -111,6 +111,11 @@ def tried_in(round_: Drafting) -> list[Tried]:
     return [Tried(*row) for row in round_.tried or ()]
 
 
+def to_mend(round_: Drafting) -> list[Tried]:
+    """The draft's disagreements with the labels that are not held out."""
+    return [case for case in tried_in(round_) if case.is_wrong and not case.held_out]
+
+
 def rounds_up_to(last: Drafting) -> list[Drafting]:
     """The round and those that it improved on, the first first."""
     return [*(rounds_up_to(last.previous) if last.previous else ()), last]

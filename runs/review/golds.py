@@ -84,7 +84,8 @@ class Golds:
 
     def as_json(self) -> dict[str, Any]:
         counts = {str(fate): len(self.cases.get(fate, ())) for fate in Fate}
-        return {"suite": self.version.head.name, "version": self.version.number, "cases": counts}
+        saved = {"suite": self.version.head.name, "version": self.version.number, "cases": counts}
+        return saved | {"text": "\n  ".join([self.sentence, *self.lines])}
 
 
 def plan(run: Run, *, only_missing: bool = False, text: bool = False, check: bool = False) -> Golds:

@@ -10,6 +10,7 @@ TERMS = {
     "cause": "A part of a query that is wrong. A failure is counted once, under its weightiest.",
     "repair": "The output with the fewest edits that make it give the gold's result.",
     "tag": "A reviewer's name for why a case fails. It is counted unless the case passes.",
+    "held out": "Labels that are kept from whatever drafts a judge, so that they can measure it.",
     "kappa": "Agreement beyond chance: 1 is perfect, and 0 is no better than guessing.",
     "doubted": "The judge's later steps get a turn. This stands if none of them decides.",
 }

@@ -7,9 +7,9 @@ from django.views.generic import RedirectView
 
 from runs.web import sign_in, status, tokens
 from runs.web.compare import page as compare
-from runs.web.judges import judge, playground, replay
+from runs.web.judges import drafting, judge, measure, playground, replay
 from runs.web.middleware.session import session
-from runs.web.review import audit, corrections, decisions, tags
+from runs.web.review import audit, corrections, decisions, golds, tags
 from runs.web.review import page as review
 from runs.web.runs import downloads, improve, look, rescore, result, run, run_actions, run_list
 from runs.web.runs.new_run import start
@@ -47,6 +47,7 @@ urlpatterns = [
     path("runs/<int:pk>/audit/sample.csv", audit.worksheet, name="audit-worksheet"),
     path("runs/<int:pk>/audit/labels/", audit.take_labels, name="audit-labels"),
     path("runs/<int:pk>/decide/", decisions.decide_many, name="decide-many"),
+    path("runs/<int:pk>/golds/", golds.show, name="run-golds"),
     path("runs/<int:pk>/tags/", tags.show, name="run-tags"),
     path("runs/<int:pk>/tags/propose/", tags.propose, name="run-propose-tags"),
     path("results/<int:pk>/", result.show, name="result"),
@@ -75,6 +76,7 @@ urlpatterns = [
     path("suites/<int:pk>/baseline/", suite.set_baseline, name="suite-baseline"),
     path("suites/<int:pk>/alerts/", alerts.page, name="suite-alerts"),
     path("suites/<int:pk>/policy/", policy.choose, name="suite-policy"),
+    path("suites/<int:pk>/draft-judge/", drafting.start, name="draft-judge"),
     path("suites/<int:pk>/cases/", cases.case_list, name="cases"),
     path("suites/<int:pk>/case/", cases.one_case, name="case"),
     path("suites/<int:pk>/corrections/", cases.correction_list, name="corrections"),
@@ -82,6 +84,9 @@ urlpatterns = [
     path("judges/", judge.index, name="judges"),
     path("judges/<int:pk>/", judge.show, name="judge"),
     path("judges/<int:pk>/cases/", judge.cases, name="judge-cases"),
+    path("judges/<int:pk>/measure/", measure.measure, name="judge-measure"),
+    path("judges/<int:pk>/scoring/", measure.progress, name="judge-scoring"),
+    path("judges/drafts/<int:pk>/", drafting.show, name="judge-draft"),
     path("judges/<int:pk>/replay/", replay.replay, name="replay"),
     path("judges/<int:pk>/threshold/", replay.with_threshold, name="judge-threshold"),
     path("playground/", playground.playground, name="playground"),

@@ -29,7 +29,7 @@ RULES = {
     (NOBODY, VIEWER): "logout token-revoke",
     (VIEWER, NOBODY): """
         runs run run-overview run-count run-breakdown export result result-next result-previous
-        result-turns compare-report
+        result-turns compare-report judge-scoring
         result-output compare compare-markdown suites suite suite-suspects cases export-suite
         audit-worksheet judges judge judge-cases review reviewers status api-docs look result-tags
     """,
@@ -37,13 +37,16 @@ RULES = {
     (VIEWER, REVIEWER): "look-tables audit run-tags",
     (VIEWER, EDITOR): "case corrections",
     (NOBODY, REVIEWER): "decide decide-many review-sync audit-labels",
-    (EDITOR, EDITOR): "improve runs-edit runs-delete new-run playground run-rescore gold replay",
+    (EDITOR, EDITOR): """
+        improve runs-edit runs-delete new-run playground run-rescore gold replay run-golds
+        judge-measure
+    """,
     (NOBODY, EDITOR): """
         new-run-dbt new-run-cost improve-cost new-run-preview new-run-results
         run-pause run-resume run-cancel run-retry run-delete run-close
         runs-archive rescore-current run-propose-tags suite-baseline suite-policy
     """,
-    (ADMIN, ADMIN): "suite-alerts example endpoint-tested",
+    (ADMIN, ADMIN): "suite-alerts example endpoint-tested draft-judge judge-draft",
     (NOBODY, ADMIN): "endpoint-test judge-threshold database-test new-run-connection",
 }
 LEAST = {name: roles for roles, names in RULES.items() for name in names.split()}
@@ -52,10 +55,11 @@ API = {
     VIEWER: """
         who_am_i list_judges list_suites read_suite list_cases list_runs read_run list_results
         read_result export_results compare_runs check_gate list_tags list_corrections read_policy
-        read_grid list_prompts read_prompt list_prompt_versions
+        read_agreement read_grid list_prompts read_prompt list_prompt_versions
     """,
     REVIEWER: "override_result undo_override tag_result",
     EDITOR: """
+        measure_judge make_golds
         create_suite upload_suite create_run upload_runs append_outputs close_run pause_run
         resume_run cancel_run retry_errors rescore_run delete_run discard_corrections change_policy
         change_run change_many_runs delete_many_runs send_traces send_log_records

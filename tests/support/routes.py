@@ -11,6 +11,7 @@ from runs.accounts import links
 from runs.accounts.models import User
 from runs.execution import jobs
 from runs.review import audits
+from runs.review.models import Drafting
 from runs.review.overrides import override
 from runs.solvers import catalog
 from runs.suites.models import Database
@@ -43,6 +44,9 @@ def addresses(run, judge, name="thing"):
         "results/": run.results.earliest("position").pk,
         "versions/": version.pk,
         "suites/<|/suite/": version.head_id,
+        "judges/drafts/": Drafting.objects.create(
+            suite=version.head, criteria=name, steps=[name], tried=[]
+        ).pk,
         "judge": judge.head_id,
         "endpoint": endpoint.pk,
         "/user/": someone.pk,

@@ -2,39 +2,27 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from django.db import IntegrityError
 
-from judges.core.attempt import Attempt
 from judges.core.errors import BadInput, Halt
-from judges.core.judge import Judge, Services
 from judges.core.llm.client import ModelClient
 from judges.core.llm.errors import ModelError
-from judges.core.outcome import Fault
-from judges.core.output import Output
-from judges.core.policy import Policy
-from judges.core.registry import build
 from judges.core.sql.sandbox.backlog import CLIENT
-from judges.core.stored import dump_outcome
 from runs.execution import jobs
 from runs.execution.dispatch import waiting_jobs
 from runs.execution.models import Job
 from runs.execution.settling import settle_some
 from runs.execution.worker.calls import WorkerHost, read_endpoints
 from runs.execution.worker.connections import try_connection
+from runs.execution.worker.drafting import draft_judge
 from runs.execution.worker.grouping import propose_tags
-from runs.execution.worker.items import load_items
 from runs.execution.worker.looking import describe, run_query, show_tables
 from runs.execution.worker.resources import AllowanceState, Resources
-from runs.execution.worker.scoring import assess, unanswered
-from runs.results.models import Result
+from runs.execution.worker.trials import try_judge
 from runs.results.models.run import DEFAULT_CONCURRENCY
-from runs.suites.models import SuiteVersion
-from runs.suites.targets import SqlTargets
 
 PING_TIMEOUT = 30.0
 # Long enough for a writer that is waiting for SQLite's lock to take it.
@@ -67,6 +55,8 @@ async def do_job(resources: Resources, job: Job) -> dict[str, int]:
             response = await try_connection(resources, job.request)
         elif job.kind == jobs.GROUPING:
             response = await propose_tags(resources, endpoints, job.request)
+        elif job.kind == jobs.DRAFTING:
+            response = await draft_judge(resources, host, job.request["round"])
         elif job.kind == jobs.TABLES:
             response = await show_tables(resources, job.request)
         elif job.kind == jobs.DESCRIPTION:
@@ -78,7 +68,7 @@ async def do_job(resources: Resources, job: Job) -> dict[str, int]:
                 return {"job": pk}
             response = {}
         else:
-            response = await _trial(resources, host, job.request)
+            response = await try_judge(resources, host, job.request)
         done: dict[str, Any] = {"response": response}
     except Exception as error:
         if not isinstance(error, BadInput | Halt | ModelError):
@@ -105,47 +95,3 @@ async def _settle(resources: Resources, suite: int) -> bool:
             return False
         await asyncio.sleep(SETTLING_PAUSE)
     return True
-
-
-async def _trial(resources: Resources, host: WorkerHost, request: dict[str, Any]) -> dict[str, Any]:
-    judge = build(request["spec"])
-    services = partial(Services, resources.sandbox, ModelClient(host), request["grader"])
-    attempts = await resources.database(_attempts, request["items"])
-    policies = await resources.database(_policies, request["items"])
-    tries = (
-        _try(judge, attempt, services(policy))
-        for attempt, policy in zip(attempts, policies, strict=True)
-    )
-    return {"outcomes": await asyncio.gather(*tries)}
-
-
-def _policies(items: list[dict[str, Any]]) -> list[Policy]:
-    """A stored result is tried under its run's policy, so that only the judge differs."""
-    results = Result.objects.filter(pk__in=[item["result"] for item in items if "result" in item])
-    stored = dict(results.values_list("pk", "run__policy"))
-    return [stored.get(item.get("result", 0), {}) for item in items]
-
-
-async def _try(judge: Judge, attempt: Attempt | None, services: Services) -> str:
-    if attempt is None:
-        return dump_outcome(unanswered(Fault.NO_OUTPUT, "This result has no output."))
-    return (await assess(judge, attempt, services))[1]
-
-
-def _attempts(items: list[dict[str, Any]]) -> list[Attempt | None]:
-    stored = dict(_stored_attempts([item["result"] for item in items if "result" in item]))
-    return [stored.get(item["result"]) if "result" in item else _typed(item) for item in items]
-
-
-def _typed(item: dict[str, Any]) -> Attempt:
-    case = {name: value for name, value in item.items() if name not in ("typed", "details")}
-    return Attempt(**case, answer=Output.stored(item["output"], item.get("details")))
-
-
-def _stored_attempts(results: list[int]) -> Iterator[tuple[int, Attempt]]:
-    versions = dict(Result.objects.filter(pk__in=results).values_list("pk", "run__suite_version"))
-    for version in SuiteVersion.objects.filter(pk__in=set(versions.values())):
-        own = [pk for pk in versions if versions[pk] == version.pk]
-        for item in load_items(own, SqlTargets(version)):
-            if item.answer and not item.answer.fault:
-                yield item.pk, item.attempt(item.answer.output)

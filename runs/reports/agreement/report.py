@@ -18,7 +18,7 @@ PARTS = {
     "after_verdict": "Given after seeing a verdict",
 }
 NO_LABELS = (
-    "It has scored no labelled case. Label a run's cases under Review, or with `evalsite label`."
+    "No label can measure it yet. Label a run's cases under Review, or with `evalsite label`."
 )
 
 
@@ -26,7 +26,9 @@ def table_of(cases: Sequence[Labelled]) -> AgreementTable:
     return AgreementTable.of((case.machine, case.human) for case in cases)
 
 
-def agreement_json(version: JudgeVersion, grader: str, run: Run | None) -> dict[str, Any]:
+def agreement_json(
+    version: JudgeVersion, grader: str, run: Run | None, unscored: int
+) -> dict[str, Any]:
     """On the labels of one run's cases, or of all. `text` says the same in words."""
     found = gradings(version, subjects_measured_by(run) if run else None)
     grading = next((each for each in found if each.grader == grader), NO_GRADING)
@@ -36,13 +38,15 @@ def agreement_json(version: JudgeVersion, grader: str, run: Run | None) -> dict[
     table, tables = table_of(cases), dict(zip(PARTS, map(table_of, parts), strict=True))
     undecided, left_out = len(cases) - table.size, grading.examples + grading.drafted
 
-    lines = [_in_words(table) if cases else NO_LABELS]
+    lines = [_in_words(table)] if cases else [] if unscored or left_out else [NO_LABELS]
     lines += [f"{PARTS[n]}: {_in_words(t)}" for n, t in tables.items() if 0 < t.size < table.size]
     lines += [f"{PARTS[name]}: all" for name, t in tables.items() if 0 < t.size == table.size]
     if undecided:
         lines.append(f"Left out: {counted(undecided, 'case')} that the judge left undecided")
     if left_out:
         lines.append(f"Left out: {counted(left_out, 'case')} that it was drafted from or shows")
+    if unscored:
+        lines.append(f"Not scored yet: {counted(unscored, 'labelled case')}")
     name, by = version.head.name, f", graded by {shown(grader)}" if grader else ""
     return {
         **_figures(table),
@@ -50,6 +54,7 @@ def agreement_json(version: JudgeVersion, grader: str, run: Run | None) -> dict[
         "kappa_interval": list(table.kappa_interval) if table.kappa_interval else None,
         "undecided": undecided,
         "left_out": left_out,
+        "unscored": unscored,
         **{part: _figures(its) for part, its in tables.items()},
         "judge": name,
         "version": version.number,

@@ -15,7 +15,8 @@ from judges.library.differences import differences
 from judges.library.files import as_yaml
 from judges.library.models import Judge, JudgeVersion
 from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
-from runs.reports.agreement.gradings import Grading, Labelled, gradings, usage
+from runs.reports.agreement.gradings import NO_GRADING, Grading, Labelled, gradings, usage
+from runs.reports.agreement.report import PARTS, table_of
 from runs.reports.causes import cause_sentences
 from runs.results.causes import diagnosis
 from runs.results.models import Judgement
@@ -24,6 +25,7 @@ from runs.review.labelled import rulings
 from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED
 from runs.web import paging
+from runs.web.judges import measure
 from runs.web.parameters import whole_number
 
 MOST_DISAGREEMENTS = 10
@@ -34,7 +36,7 @@ SAMPLES = {
     ),
     "picked": ("Hand-picked labels", "People tend to pick hard cases, so these can mislead"),
 }
-NO_GRADING = Grading("", False, [], [], 0)
+WAYS = ("blind", "after_verdict")
 # The chart of scores, in its SVG's units.
 LEFT, STEP, AXIS, TALLEST = 20, 38, 84, 52
 
@@ -57,10 +59,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     wrong = _disagreeing(grading.random + grading.picked)
     earlier = next((each for each in versions if each.number < version.number), None)
     context |= {
-        "samples": [
-            _sample(name, Calibration(getattr(grading, name), threshold), context["query"])
-            for name in SAMPLES
-        ],
+        "samples": [_sample(name, grading, threshold, context["query"]) for name in SAMPLES],
         "disagreements": len(wrong),
         "cases": _in_full(wrong[:MOST_DISAGREEMENTS]),
         "earlier": earlier,
@@ -68,7 +67,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "definition": as_yaml(version.definition),
         "members": Judge.objects.filter(name__in=definitions.named(version.definition)),
     }
-    return render(request, "judges/judge.html", context)
+    return render(request, "judges/judge.html", context | measure.card(request, version, grading))
 
 
 def cases(request: HttpRequest, pk: int) -> HttpResponse:
@@ -104,8 +103,9 @@ def _version(newest_first: Sequence[JudgeVersion], number: str) -> JudgeVersion:
     raise Http404
 
 
-def _sample(name: str, calibration: Calibration, query: str) -> dict[str, Any]:
-    title, note = SAMPLES[name]
+def _sample(name: str, grading: Grading, threshold: float | None, query: str) -> dict[str, Any]:
+    (title, note), cases = SAMPLES[name], getattr(grading, name)
+    calibration = Calibration(cases, threshold)
     said = [*DECIDED, Verdict.INCONCLUSIVE.value] if calibration.undecided else DECIDED
     return {
         "name": name,
@@ -116,6 +116,11 @@ def _sample(name: str, calibration: Calibration, query: str) -> dict[str, Any]:
         "matrix": [
             (machine, [(human, calibration.confusion[machine, human]) for human in DECIDED])
             for machine in said
+        ],
+        "given": [
+            (way, PARTS[way], len(its), table_of(its))
+            for way, its in zip(WAYS, grading.by_blindness(cases), strict=True)
+            if its
         ],
         "chart": _score_chart(calibration),
     }
@@ -130,6 +135,9 @@ def _narrowed(grading: Grading, request: HttpRequest) -> tuple[list[Labelled], l
     found, words = grading.random + grading.picked, []
     if (sample := request.GET.get("sample")) in SAMPLES:
         found, words = getattr(grading, sample), [SAMPLES[sample][0].lower()]
+    if (way := request.GET.get("given")) in WAYS:
+        found = grading.by_blindness(found)[WAYS.index(way)]
+        words.append(PARTS[way].lower())
     for side, who in (("machine", "the judge"), ("human", "people")):
         if (verdict := request.GET.get(side)) in list(Verdict):
             found = [case for case in found if getattr(case, side) == verdict]

@@ -3,13 +3,15 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Case, Value, When
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from judges.core.outcome import UNLABELLED
 from judges.core.output import Output
 from runs.results.index.filters import ResultFilter
 from runs.results.index.search import matching
-from runs.results.models import Result, Run
+from runs.results.models import Attention, Result, Run
 from runs.suites.identity import same_case
 from runs.suites.models import SuiteVersion
 from runs.web import outputs
@@ -85,8 +87,9 @@ def _elsewhere(result: Result) -> list[Any]:
     latest = others.exclude(pk=result.run_id).order_by("-pk").values("pk")[:OTHER_RUNS]
     versions = SuiteVersion.objects.filter(runs__in=latest).exclude(pk=result.case.version_id)
     cases = [result.case, *filter(None, (same_case(result.case, v) for v in versions.distinct()))]
+    shown = Case(When(attention=Attention.UNLABELLED, then=Value(UNLABELLED)), default="verdict")
     return list(
         Result.objects.filter(run__in=latest, case__in=cases, trial=1)
         .order_by("-run_id")
-        .values("pk", "verdict", "run", "run__name", "run__scripted_outputs")
+        .values("pk", "run", "run__name", "run__scripted_outputs", shown=shown)
     )

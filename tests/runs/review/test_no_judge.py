@@ -42,7 +42,7 @@ def test_a_run_with_no_judge_is_labelled_and_never_called_undecided(worker, clie
 
     again = worker.work(rescore(run, RunRequest()))
     assert (again.has_no_judge, verdicts(again)) == (True, "pfpi")
-    for page in (run.get_absolute_url(), f"/compare/?run={run.pk}&run={again.pk}", "/suites/"):
+    for page in ("/", run.get_absolute_url(), f"/compare/?run={run.pk}&run={again.pk}", "/suites/"):
         assert "unlabelled" in (text := client.get(page).text), page
         assert "1 undecided" not in text, page
 
