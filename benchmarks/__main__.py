@@ -9,7 +9,7 @@ from benchmarks.harness import Unavailable
 
 NAMES = [
     "spider", "judging", "storing", "starting", "large", "files", "review", "api", "browsing",
-    "sql_review", "many_runs", "scale",
+    "sql_review", "conversations", "many_runs", "scale",
 ]  # fmt: skip
 
 

@@ -56,7 +56,9 @@ class Reading(Body):
     dbt: Text = Field("", description=f"A dbt project, in place of a schema. {_PLACE}.")
     dialect: Name = Field("", description="A sqlglot dialect")
     columns: dict[Name, Text] = Field(
-        {}, max_length=20, description='The header that holds a field, as in {"input": "text"}'
+        {},
+        max_length=20,
+        description='The header or path that holds a field, as in {"input": "text"}',
     )
     origin: Text = Field(
         "",

@@ -39,7 +39,7 @@ from runs.suites.binding import Binding, schema_or_dbt
 from runs.suites.corrections import match_corrected
 from runs.suites.databases.opening import atomic_after_opening, check_databases
 from runs.suites.models import Case, SuiteVersion
-from runs.suites.outputs import match_outputs, read_outputs
+from runs.suites.outputs import Outputs, match_outputs, read_outputs
 from runs.suites.policy import store_choices
 from runs.suites.readers import file_stem, table_of
 from runs.suites.result_files import is_folder
@@ -281,7 +281,7 @@ def _outputs(
     return (NewAnswer(output) if output else absent for output in outputs)
 
 
-def _read_records(records: Any, version: SuiteVersion) -> dict[int, Any]:
+def _read_records(records: Any, version: SuiteVersion) -> Outputs:
     """Match the API's output records to cases, reading each key as a column's name."""
     return match_outputs(table_of(records, "outputs"), version)
 

@@ -6,14 +6,14 @@ is the last. So they wait in the database, and a worker takes a trace once it ha
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.db.models.functions import Now
 
 from judges.core.errors import BadInput
@@ -58,19 +58,20 @@ def receive(run: Run, steps: Iterable[Step]) -> None:
 def take_due() -> None:
     """Make results of the traces that have been quiet for long enough. Workers call this often."""
     due = Trace.objects.filter(due__lte=Now()).exclude(run__state=State.CANCELLED)
-    while run := Run.objects.filter(pk__in=due.order_by("due").values("run")[:1]).first():
+    while due.exists():
         with writing():
-            # Another worker may have taken them, or the run may be gone, since the last query.
-            if traces := _some(due.filter(run=run)):
+            # Asked again, as another worker may have taken them while this waited for the lock.
+            traces = next(_in_batches(due.order_by("due", "pk")[:TRACES_AT_ONCE]), [])
+            for run in Run.objects.filter(pk__in={trace.run_id for trace in traces}):
                 open_runs.lock(run)
-                _take(run, traces, may_wait=True)
+                _take(run, [trace for trace in traces if trace.run_id == run.pk], may_wait=True)
 
 
 @writing()
 def close(run: Run, *, only_answered: bool = False) -> None:
     """Close an open run, after taking its waiting traces as they are."""
     open_runs.lock(run)
-    while traces := _some(Trace.objects.filter(run=run, due__isnull=False)):
+    for traces in _in_batches(Trace.objects.filter(run=run, due__isnull=False).order_by("pk")):
         _take(run, traces, may_wait=False)
     open_runs.close(run, only_answered=only_answered)
 
@@ -108,10 +109,8 @@ def _store(run: Run, sent: dict[str, dict[str, str]]) -> None:
         _count(run, {"waiting": len(new), "late_spans": late})
 
 
-def _some(traces: QuerySet[Trace]) -> list[Trace]:
-    """The earliest of these, as many as can be taken while other writers wait."""
-    earliest = traces.order_by("pk")[:TRACES_AT_ONCE]
-    return next(bulk.light_batches(earliest, lambda trace: trace.size), [])
+def _in_batches(traces: Iterable[Trace]) -> Iterator[list[Trace]]:
+    return bulk.light_batches(traces, lambda trace: trace.size)
 
 
 def _take(run: Run, traces: Sequence[Trace], *, may_wait: bool) -> None:

@@ -162,7 +162,7 @@ def read_cases(
             raise table.source.refusal(str(error), line) from None
         if unasked and (draft or lines) and not is_log:
             raise table.source.refusal(*unasked)
-        if draft is None:
+        if draft is None or layout is None:
             continue
         if draft.output and table.shortened:
             shortened = (layout.get(name) in table.shortened for name in ("output", "expected"))
@@ -180,7 +180,11 @@ def read_cases(
     if unasked and not lines and is_log and layouts:
         raise table.source.refusal(_NO_QUESTIONS)
     if not lines:
-        raise table.source.refusal(*unasked or ("there are no rows.",))
+        raise (
+            table.source.refusal(*unasked)
+            if unasked
+            else table.source.refusal("there are no rows.")
+        )
     if unasked:
         count = f"{passed_over:,} of its {len(lines) + passed_over:,} records"
         has, was = ("has", "was") if passed_over == 1 else ("have", "were")

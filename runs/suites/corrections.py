@@ -5,7 +5,7 @@ unchanged, and otherwise waits for the case to come back. It is kept until it is
 """
 
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -87,8 +87,8 @@ def _carry_addition(correction: Correction, earlier: SuiteVersion, original: Sui
 
 
 def match_corrected(
-    version: SuiteVersion, read: Callable[[SuiteVersion], dict[int, T]], *, with_file: bool
-) -> dict[int, T]:
+    version: SuiteVersion, read: Callable[[SuiteVersion], Mapping[int, T]], *, with_file: bool
+) -> Mapping[int, T]:
     """Outputs by case, which may follow the rows of the suite's file or those of the suite.
 
     The two differ once cases are added or removed. `read` matches the outputs to a version.

@@ -39,7 +39,7 @@ def add_suite_arguments(parser: ArgumentParser) -> None:
     add(
         "--column",
         metavar="FIELD=HEADER",
-        help="the column that holds a field, such as input=text; repeatable",
+        help="the column that holds a field, such as input=text or input=a.b.0; repeatable",
         **_REPEATED,
     )
 

@@ -127,8 +127,8 @@ def from_langsmith(record: Record) -> Record:
 
 
 def is_langfuse_item(names: Set[str]) -> bool:
-    marks = {"dataset_id", "dataset_name", "source_trace_id", "datasetid", "sourcetraceid"}
-    has_mark = bool(names & marks) and "expected_output" in names
+    is_item = "source_trace_id" in names or names >= {"dataset_id", "status"}
+    has_mark = is_item and "expected_output" in names
     is_alone = "expectedoutput" in names and not names & (
         HEADERS - {"id", "input", "expected_output"}
     )
@@ -159,6 +159,8 @@ def _opened(value: Any) -> Any:
 
 def _main_value(value: Any, role: str, keys: tuple[str, ...]) -> tuple[Any, Record]:
     """The question or the answer in a value, and any other fields. If unknown, the whole value."""
+    if isinstance(value, str):
+        return value, {}
     fields = value if isinstance(value, dict) and not chat_messages(value) else {"": value}
     fields = {name: item for name, item in fields.items() if not is_blank(item)}
     named = {snake_case(name): name for name in fields}

@@ -74,7 +74,9 @@ def trace_record(record: Mapping[str, Any]) -> dict[str, Any]:
     found = record_of([top, *steps])
     if "output" in found:
         totals = {"cost": amount(trace.get("totalcost")), "latency": amount(trace.get("latency"))}
-        return {name: total for name, total in totals.items() if total} | found
+        return found | {
+            name: total for name, total in totals.items() if total and name not in found
+        }
     return found
 
 

@@ -7,7 +7,6 @@ and OpenTelemetry's GenAI conventions.
 import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -35,6 +34,7 @@ _RESULT_PARTS = (
     "tool_call_response", "tool_result", "tool-result", "function_call_output", "toolResult",
     "function_response", "functionResponse", "custom_tool_call_output",
 )  # fmt: skip
+_CALL_LISTS = ("tool_calls", "toolCalls", "function_call")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
 _ARGUMENTS = ("arguments", "args", "input", "inputParameters", "input_parameters")
 
@@ -145,8 +145,10 @@ def _with_role(item: Any) -> dict[str, Any] | None:
     if isinstance(item.get("data"), dict):
         item = item["data"]
     named = _CLASS.fullmatch(kind.lower()) or _EVENT.fullmatch(written(item.get("event.name")))
-    role = written(role or (named[1] if named else kind)).lower().removeprefix("messagerole.")
-    has_body = item.keys() & {*_BODIES, "tool_calls", "function_call", "toolCalls"}
+    role = (
+        written(role or (named[1] if named else kind)).strip().lower().removeprefix("messagerole.")
+    )
+    has_body = item.keys() & {*_BODIES, *_CALL_LISTS}
     # A tracer that was told to leave out the text still records the rest.
     is_message = has_body or all(key in _BESIDE_A_BODY or "." in str(key) for key in item)
     return item | {"role": _ROLES[role]} if role in _ROLES and is_message else None
@@ -183,12 +185,10 @@ def _turns(message: dict[str, Any]) -> Iterator[Message]:
 
 def _listed_calls(message: dict[str, Any]) -> list[dict[str, Any]]:
     for holder in (message, message.get("additional_kwargs")):
-        with suppress(AttributeError):
-            calls = decoded(
-                holder.get("tool_calls") or holder.get("toolCalls") or holder.get("function_call")
-            )
-            if calls:
-                return [call_in(call) for call in (calls if isinstance(calls, list) else [calls])]
+        given = isinstance(holder, dict) and first_of(holder, *_CALL_LISTS)
+        listed = calls if isinstance(calls := decoded(given), list) else [calls]
+        if found := [call_in(call) for call in listed if isinstance(call, dict)]:
+            return found
     return []
 
 

@@ -30,13 +30,14 @@ def record_of(steps: Iterable[Step]) -> dict[str, Any]:
     """
     tree = _Tree(steps)
     trace = tree.steps[0].trace
-    record: dict[str, Any] = {"id": trace, "input": "", "messages": None, TRACE_ID: trace}
+    record: dict[str, Any] = {"id": trace, "input": ""}
     if asked := _asked(tree):
         record["input"] = as_input([turn for turn in asked if turn["role"] != "system"])
         record |= _answered(tree, asked)
     for step in reversed(tree.steps):
         record |= step.fields
-    return record
+    # These two mark the record as a trace's, and come last among the metadata.
+    return record | {"messages": record.get("messages"), TRACE_ID: trace}
 
 
 def _answered(tree: "_Tree", asked: list[Message]) -> dict[str, Any]:
@@ -65,7 +66,7 @@ def _answered(tree: "_Tree", asked: list[Message]) -> dict[str, Any]:
         "messages": _as_the_model_saw(tree, asked) + turns,
         "contexts": _passages(tree, turns),
     }
-    return {name: value for name, value in measured.items() if value > 0} | found
+    return found | {name: value for name, value in measured.items() if value > 0}
 
 
 class _Tree:

@@ -340,7 +340,7 @@ DATA_SETS = {
         {"data": [{"input": {"text": "Q"}, "expectedOutput": "A", "metadata": {"k": "v"}}]}
     ],
     "langfuse, python": [
-        {"input": "Q", "expected_output": {"answer": "A", "k": "v"}, "dataset_id": "d"}
+        {"input": "Q", "expected_output": {"answer": "A", "k": "v"}, "source_trace_id": None}
     ],
     "langfuse, cells": as_csv({"input": '"Q"', "expectedOutput": '"A"', "metadata": {"k": "v"}}),
     "ragas": as_csv({"user_input": "Q", "reference": "A", "k": "v"}),

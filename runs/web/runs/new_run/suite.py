@@ -40,7 +40,12 @@ from runs.web.runs.new_run.forms import FilesField, go_to, show
 
 SHOWN_ROWS = 5
 SHOWN_PATHS = 200
-FIELDS = (*ALIASES, "contexts", "tool_calls", "messages")
+# The fields whose column can be chosen, with their labels.
+FIELDS = {field: field for field in ALIASES} | {
+    "contexts": "passages",
+    "tool_calls": "tool calls",
+    "messages": "messages",
+}
 
 
 class SuiteForm(forms.Form):
@@ -160,8 +165,9 @@ def preview(request: HttpRequest) -> HttpResponse:
             seen["problem"] = str(error)
     found = seen.get("found", {})
     seen["fields"] = [
-        (field, field.replace("_", " "), mapping.get(field), found.get(field)) for field in FIELDS
+        (field, label, mapping.get(field), found.get(field)) for field, label in FIELDS.items()
     ]
+    seen["has_messages"] = "messages" in found
     holds = {column: field for field, column in found.items()}
     seen["header"] = [(column, holds.get(column)) for column in seen.get("columns", [])]
     return render(request, "new_run/preview.html", {**seen, "notes": notes})
