@@ -117,6 +117,14 @@ def test_gating_ci(follow, editor, monkeypatch):
     assert Path("evals.md").read_text().startswith("## branch: gate passed")
 
 
+def test_choosing_a_model_and_a_prompt(follow, provider):
+    provider.script = lambda request: "Lima" if "one word" in request.prompt else "It is Lima."
+    printed = follow("choosing")
+    assert printed.startswith("Estimated cost: $")
+    assert "Compare them: " in printed
+    assert verdicts() == ["ff", "fp"] * 2
+
+
 def test_the_api(follow):
     assert '"role":"admin"' in follow("api")
     assert [run.total for run in Run.objects.order_by("pk")] == [2, 1, 1]

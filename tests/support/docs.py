@@ -11,6 +11,7 @@ SHOP = """
 """
 # Progress, and the next step of `audit`, whose standard output is only the sample.
 EXPECTED = re.compile(r"Scored [\d,]+ of [\d,]+.*|The audit holds .*")
+ESTIMATE = re.compile(r"^Estimated cost: .*\n(  .*\n)*", re.MULTILINE)
 
 
 class Fence(NamedTuple):
@@ -40,4 +41,4 @@ def commands(language, text):
 
 def surprises(stderr):
     """The lines of standard error that a reader of the manual would not expect."""
-    return [line for line in stderr.splitlines() if not EXPECTED.fullmatch(line)]
+    return [line for line in ESTIMATE.sub("", stderr).splitlines() if not EXPECTED.fullmatch(line)]
