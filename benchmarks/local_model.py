@@ -7,7 +7,9 @@ import argparse
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from judges.core import registry
@@ -20,8 +22,10 @@ from judges.core.llm.host import Route
 from judges.core.outcome import Call, Verdict
 from judges.core.output import Output
 from judges.core.sql.sandbox.pool import Sandbox
+from judges.core.yaml_text import load_yaml
 
 TIMEOUT = 600
+BETTER = Path(__file__).parents[1] / "judges/library/builtin/preference.yaml"
 
 
 class Tried(NamedTuple):
@@ -70,6 +74,19 @@ async def judged(
             outcome = await judge.judge(attempt, services)
             note = f"{outcome.verdict}: {outcome.explanation} {outcome.call and outcome.call.reply}"
             tried.append(Tried(not outcome.fault, outcome.verdict is wanted, note))
+    return tried
+
+
+async def preferred(services: Services) -> list[Tried]:
+    """The built-in preference judge's replies, in both orders, on a right and a wrong answer."""
+    [spec] = load_yaml(BETTER.read_text(), BETTER.name)[0]
+    judge = registry.build(spec | {"timeout": TIMEOUT})
+    tried = []
+    for right, wrong in zip(RIGHT, INVENTED, strict=True):
+        outcome = await judge.judge(replace(right, rival=wrong.answer), services)
+        for step in outcome.trail:
+            note = f"{step.category}: {step.call and step.call.reply}"
+            tried.append(Tried(not step.fault, step.verdict is Verdict.PASS, note))
     return tried
 
 
@@ -143,6 +160,7 @@ PROMPTS: dict[str, Callable[[Services], Awaitable[list[Tried]]]] = {
     "goal-reached": partial(judged, {"kind": "goal-reached"}, DONE, NOT_DONE),
     "draft-judge": partial(drafted, None),
     "improve-judge": partial(drafted, drafting.Standard("The output is polite.", [])),
+    "better": preferred,
     "transcript": partial(judged, TRUTHFUL, DONE, NOT_DONE),
 }
 

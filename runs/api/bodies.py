@@ -104,17 +104,11 @@ class PolicyChoices(Body):
     ask: list[Name] = Field([], max_length=100, description="Those left to a grader or a person")
 
 
-class Scoring(PolicyChoices):
-    name: Name = Field("", description="The run's name")
-    judges: list[Name | dict[str, Any]] = Field(
-        [], max_length=MOST_JUDGES, description=f"{_JUDGES}. Default: `sql` or `answer`."
-    )
-    advisory: list[Name | dict[str, Any]] = Field(
-        [], max_length=MOST_JUDGES, description="Judges that are only reported"
-    )
+class Grading(Body):
+    """The grader, and the limits on its calls."""
+
     grader: Text | None = Field(None, description="The model or endpoint for judges that name none")
     grader_parameters: dict[str, Any] = Field({}, description=f"For the grader: {_PARAMETERS}")
-    tags: dict[Name, Text] = Field({}, max_length=MOST_TAGS)
     concurrency: int | None = Field(None, description="Model calls in flight")
     budget: float | None = Field(None, description="US dollars, at which it pauses")
     cache: bool = Field(True, description="False reuses no stored verdict or reply")
@@ -123,6 +117,17 @@ class Scoring(PolicyChoices):
         """A dbt project comes among the `others`, as the schema."""
         names = {each.name for each in fields(RunRequest)} - {"dbt"}
         return RunRequest(**{name: value for name, value in self if name in names} | others)
+
+
+class Scoring(Grading, PolicyChoices):
+    name: Name = Field("", description="The run's name")
+    judges: list[Name | dict[str, Any]] = Field(
+        [], max_length=MOST_JUDGES, description=f"{_JUDGES}. Default: `sql` or `answer`."
+    )
+    advisory: list[Name | dict[str, Any]] = Field(
+        [], max_length=MOST_JUDGES, description="Judges that are only reported"
+    )
+    tags: dict[Name, Text] = Field({}, max_length=MOST_TAGS)
 
 
 class Rescoring(Scoring):

@@ -8,7 +8,7 @@ from ninja import Router
 from pydantic import Field
 
 from judges.core.errors import BadInput
-from runs.accounts.models import Role
+from runs.accounts.models import Role, User
 from runs.accounts.roles import person
 from runs.api import shapes
 from runs.api.access import needs
@@ -45,6 +45,10 @@ class Resuming(Body):
     lift_budget: bool = Field(False, description="Go on with no budget")
     grader: Text | None = Field(None, description="In place of the run's, whose work is redone")
 
+    def action(self, author: User) -> Callable[[Run], None]:
+        budget = float("inf") if self.lift_budget else self.budget
+        return partial(control.resume, budget=budget, grader=self.grader, author=author)
+
 
 @router.post("runs/{int:run}/outputs", response=shapes.Appended, **needs(Role.EDITOR))
 def append_outputs(request: HttpRequest, run: int, body: Outputs) -> HttpResponse:
@@ -76,9 +80,7 @@ def pause_run(request: HttpRequest, run: int) -> HttpResponse:
 @router.post("runs/{int:run}/resume", response=shapes.Summary, **needs(Role.EDITOR))
 def resume_run(request: HttpRequest, run: int, body: Resuming = Resuming()) -> HttpResponse:  # noqa: B008
     """Carry on with a paused or cancelled run."""
-    budget = float("inf") if body.lift_budget else body.budget
-    resume = partial(control.resume, budget=budget, grader=body.grader, author=person(request))
-    return _act(request, run, resume)
+    return _act(request, run, body.action(person(request)))
 
 
 @router.post("runs/{int:run}/cancel", response=shapes.Summary, **needs(Role.EDITOR))
@@ -104,13 +106,24 @@ def rescore_run(request: HttpRequest, run: int, body: Rescoring = Rescoring()) -
 
 
 def _act(request: HttpRequest, pk: int, action: Callable[[Run], object]) -> HttpResponse:
+    return act_once(request, partial(run_numbered, pk), action, partial(summary, request))
+
+
+def act_once(
+    request: HttpRequest,
+    find: Callable[[], Run],
+    action: Callable[[Run], object],
+    describe: Callable[[Run], object],
+) -> HttpResponse:
+    """Act on a run and answer with its description. One that refuses the action gives 409."""
+
     @writing()
     def work() -> HttpResponse:
-        run = run_numbered(pk)
+        run = find()
         try:
             action(run)
         except BadInput as error:
             raise open_runs.Clash(str(error)) from None
-        return reply(summary(request, run))
+        return reply(describe(run))
 
     return once(request, work)

@@ -49,8 +49,21 @@ class AgreementFigures(BaseModel):
     kappa: float | None = Field(description="Null unless there are both passes and fails")
 
 
-class Agreement(AgreementFigures):
+class _Measured(AgreementFigures):
     interval: tuple[float, float] | None = Field(description="95%, for `agreement`")
+    judge: str
+    version: int
+    grader: str
+    text: str
+
+
+class VoteAgreement(_Measured):
+    """A preference judge's, whose `labels` are the pairs that people voted on."""
+
+    inconsistent: int = Field(description="Those on which its choice changed with the order")
+
+
+class Agreement(_Measured):
     kappa_interval: tuple[float, float] | None
     undecided: int = Field(description="Labelled cases that the judge left undecided")
     left_out: int = Field(description="Those that it was drafted from, or has as examples")
@@ -59,10 +72,6 @@ class Agreement(AgreementFigures):
     picked: AgreementFigures
     blind: AgreementFigures = Field(description="Given with no verdict in view")
     after_verdict: AgreementFigures
-    judge: str
-    version: int
-    grader: str
-    text: str
 
 
 class ScoringStarted(BaseModel):
@@ -77,7 +86,7 @@ class GoldsMade(BaseModel):
     text: str
 
 
-@router.get("agreement", response=Agreement)
+@router.get("agreement", response=Agreement | VoteAgreement)
 def read_agreement(request: HttpRequest, asked: Query[AskingAgreement]) -> HttpResponse:
     """A judge's current version against people's labels, on the cases that it has scored."""
     refuse_unknown(request, AskingAgreement)

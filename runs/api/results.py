@@ -169,7 +169,7 @@ def _filter(request: HttpRequest, query: type[Filters]) -> ResultFilter:
 
 
 def _result(pk: int) -> Result:
-    return find(Result.objects.select_related("run"), pk, "result")
+    return find(Result.objects.filter(run__is_preference=False).select_related("run"), pk, "result")
 
 
 def _records(

@@ -16,7 +16,19 @@ from ninja.operation import Operation
 
 from judges import __version__
 from judges.core.errors import BadInput
-from runs.api import catalogue, controls, gates, grid, labels, otlp, prompts, results, runs, suites
+from runs.api import (
+    catalogue,
+    controls,
+    gates,
+    grid,
+    labels,
+    otlp,
+    preferences,
+    prompts,
+    results,
+    runs,
+    suites,
+)
 from runs.api.access import VIEWER
 from runs.api.http import PREFIX, Reader, reply
 from runs.api.shapes import Problem
@@ -68,6 +80,7 @@ for _tag, _module in {
     "Labels": labels,
     "Comparisons and gates": gates,
     "Prompts": prompts,
+    "Preferences": preferences,
     "The installation": catalogue,
 }.items():
     api.add_router("", _module.router, tags=[_tag])

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from judges.core.errors import BadInput
-from judges.library.definitions import parts, uses_grader
+from judges.library.definitions import is_preference, parts, uses_grader
 from judges.library.models import JudgeVersion
 from runs.accounts.models import User
 from runs.execution.dispatch import enqueue
-from runs.execution.launch import grader_for, judge_uses, shared_fields
+from runs.execution.launch import grader_for, judge_use, judge_uses, shared_fields
 from runs.execution.request import RunRequest
 from runs.results.create import NewResult, add_results, create_run
 from runs.results.models import Result, Run, RunJudge, State
@@ -44,6 +44,9 @@ class Measuring:
         That is each verdict on a whole case, and each decision on any version of this judge.
         """
         runs, spec = self.runs, self.version.spec
+        if is_preference(spec):
+            # It is measured on the votes for pairs that it has already judged.
+            return []
         if any(part["kind"].startswith("sql-") for part in parts(spec)):
             runs = runs.filter(suite_version__is_sql=True)
         uses, scored = list(self._uses().values_list("pk", flat=True)), set[str]()
@@ -72,7 +75,7 @@ class Measuring:
         self, author: User | None, budget: float | None = None, only: Sequence[int] | None = None
     ) -> list[Run]:
         """Start scoring the unscored results, or `only` these, unless that is under way."""
-        if under_way := self.under_way:
+        if (under_way := self.under_way) or is_preference(self.version.spec):
             return under_way
         by_run = defaultdict(list)
         found = Result.objects.filter(pk__in=bulk.among(self.unscored() if only is None else only))
@@ -125,9 +128,11 @@ def measuring(
     The grader defaults to the one that the judge last had, in these runs if any used it. Failing
     that it is the installation's.
     """
-    if not (version := judge_uses([judge], [], author)[0].version):
+    if not (version := judge_use(judge, author).version):
         raise BadInput("Name a judge to measure.")
     runs = Run.objects.all() if runs is None else runs
+    if is_preference(version.spec):
+        return Measuring(version, grader, runs)
     if not uses_grader(version.spec):
         return Measuring(version, "", runs)
     last = last_grader(version, runs) or last_grader(version)

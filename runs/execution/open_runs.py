@@ -177,7 +177,7 @@ def _sent_output(record: Mapping[str, Any], layout: Mapping[str, str], sql: bool
 
 def lock(run: Run) -> None:
     """Bring the run up to date, and keep others from changing it in this transaction."""
-    locked = Run.objects.select_related("suite_version").select_for_update(of=["self"])
+    locked = Run.with_preferences.select_related("suite_version").select_for_update(of=["self"])
     try:
         run.refresh_from_db(from_queryset=locked)
     except Run.DoesNotExist:

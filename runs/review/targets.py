@@ -49,7 +49,8 @@ _COLUMNS = (
 def targets_of(results: Iterable[int]) -> dict[int, list[Target]]:
     """Each result's verdicts, in the order of its judges. One that is being scored has none."""
     found: dict[int, list[Target]] = defaultdict(list)
-    rows = Judgement.objects.filter(result__in=bulk.among(results)).values_list(*_COLUMNS)
+    stored = Judgement.objects.filter(result__in=bulk.among(results))
+    rows = stored.filter(judge__run__is_preference=False).values_list(*_COLUMNS)
     for target in sorted(map(Target._make, rows), key=lambda target: target.use):
         if target.case_verdict:
             found[target.result].append(target)

@@ -11,6 +11,11 @@ TERMS = {
     "repair": "The output with the fewest edits that make it give the gold's result.",
     "tag": "A reviewer's name for why a case fails. It is counted unless the case passes.",
     "held out": "Labels that are kept from whatever drafts a judge, so that they can measure it.",
+    "win rate": "The share of cases in which this run's output is the better. A tie, or a choice "
+    "that changed with the order, counts as half.",
+    "inconsistent": "The grader is asked twice, with the outputs swapped, and its answers differ.",
+    "longer won": "Among wins and losses, how often the better output is the longer one. Graders "
+    "and people tend to favour length.",
     "kappa": "Agreement beyond chance: 1 is perfect, and 0 is no better than guessing.",
     "doubted": "The judge's later steps get a turn. This stands if none of them decides.",
 }
@@ -71,6 +76,9 @@ FLAGS = {
     "split": "The judges on the panel disagreed.",
     "near-threshold": "The score is close to the judge's threshold.",
     "grader-error": "The grader failed in the tool that these results were imported from.",
+    "identical": "Two runs wrote the same output, so a preference counts a tie.",
+    "longer-won": "Of two runs' outputs, the grader chose the longer.",
+    "shorter-won": "Of two runs' outputs, the grader chose the shorter.",
     "scripted": "This came from a script, not from a model.",
 }
 CUSTOM_FLAG = "A note that the judge added. Its explanation says more."

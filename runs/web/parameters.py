@@ -5,9 +5,11 @@ from contextlib import contextmanager
 
 from django.forms import BaseForm
 from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
 
 from judges.core.errors import BadInput
 from judges.core.text import whole_number_in
+from runs.results.models import Result
 
 
 def whole_number(name: str, text: str) -> int:
@@ -19,6 +21,12 @@ def whole_number(name: str, text: str) -> int:
 def distinct_numbers(request: HttpRequest, name: str) -> list[int]:
     """The values of a repeatable parameter, in the address's order."""
     return list(dict.fromkeys(whole_number(name, text) for text in request.GET.getlist(name)))
+
+
+def result_or_404(pk: int, *related: str) -> Result:
+    """A run's result, with these relations loaded. A preference's have no page of their own."""
+    results = Result.objects.filter(run__is_preference=False)
+    return get_object_or_404(results.select_related("run", *related), pk=pk)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from django.views.generic import RedirectView
 
 from runs.web import sign_in, status, tokens
 from runs.web.compare import page as compare
+from runs.web.compare import preferences, voting
 from runs.web.judges import drafting, judge, measure, playground, replay
 from runs.web.middleware.session import session
 from runs.web.review import audit, corrections, decisions, golds, tags
@@ -67,6 +68,14 @@ urlpatterns = [
     path("compare/", compare.page, name="compare"),
     path("compare/report/", compare.html_report, name="compare-report"),
     path("compare/markdown/", compare.markdown, name="compare-markdown"),
+    path("compare/preferences/", preferences.tab, name="preferences"),
+    path("compare/preferences/ask/", preferences.ask, name="preference-ask"),
+    path("compare/preferences/cost/", preferences.cost, name="preference-cost"),
+    path("compare/preferences/pair/", preferences.pair_for_votes, name="preference-pair"),
+    path("preferences/<int:pk>/", preferences.numbered, name="preference"),
+    path("preferences/<int:pk>/delete/", preferences.delete, name="preference-delete"),
+    path("preferences/<int:pk>/vote/", voting.page, name="vote"),
+    path("preferences/<int:pk>/votes/", voting.cast, name="vote-cast"),
     path("review/", review.show, name="review"),
     path("review/sync/", review.sync, name="review-sync"),
     path("review/reviewers/", review.reviewers, name="reviewers"),

@@ -14,6 +14,7 @@ from runs.accounts.models import Role, User
 from runs.api.site import openapi
 from runs.solvers import prompts
 from runs.solvers.template import DEFAULT
+from tests.support.preferences import started
 from tests.support.routes import addresses, routes
 from tests.support.runs import make_run
 
@@ -29,20 +30,22 @@ RULES = {
     (NOBODY, VIEWER): "logout token-revoke",
     (VIEWER, NOBODY): """
         runs run run-overview run-count run-breakdown export result result-next result-previous
-        result-turns compare-report judge-scoring
+        preferences preference result-turns compare-report judge-scoring
         result-output compare compare-markdown suites suite suite-suspects cases export-suite
         audit-worksheet judges judge judge-cases review reviewers status api-docs look result-tags
     """,
+    (REVIEWER, NOBODY): "vote",
     (REVIEWER, REVIEWER): "look-query",
     (VIEWER, REVIEWER): "look-tables audit run-tags",
     (VIEWER, EDITOR): "case corrections",
-    (NOBODY, REVIEWER): "decide decide-many review-sync audit-labels",
+    (NOBODY, REVIEWER): "decide decide-many review-sync audit-labels preference-pair vote-cast",
     (EDITOR, EDITOR): """
         improve runs-edit runs-delete new-run playground run-rescore gold replay run-golds
         judge-measure
     """,
     (NOBODY, EDITOR): """
         new-run-dbt new-run-cost improve-cost new-run-preview new-run-results
+        preference-ask preference-cost preference-delete
         run-pause run-resume run-cancel run-retry run-delete run-close
         runs-archive rescore-current run-propose-tags suite-baseline suite-policy
     """,
@@ -54,13 +57,16 @@ LEAST = {name: roles for roles, names in RULES.items() for name in names.split()
 API = {
     VIEWER: """
         who_am_i list_judges list_suites read_suite list_cases list_runs read_run list_results
+        list_preferences read_preference list_pairs
         read_result export_results compare_runs check_gate list_tags list_corrections read_policy
         read_agreement read_grid list_prompts read_prompt list_prompt_versions
     """,
-    REVIEWER: "override_result undo_override tag_result",
+    REVIEWER: "override_result undo_override tag_result cast_votes",
     EDITOR: """
         measure_judge make_golds
         create_suite upload_suite create_run upload_runs append_outputs close_run pause_run
+        create_preferences pause_preference resume_preference cancel_preference retry_preference
+        delete_preference
         resume_run cancel_run retry_errors rescore_run delete_run discard_corrections change_policy
         change_run change_many_runs delete_many_runs send_traces send_log_records
         create_grid create_prompt change_prompt
@@ -145,6 +151,7 @@ def test_every_operation_of_the_api_does_the_same(role, client_of, admin):
     """The admin's session cookie comes with each request, and must count for nothing."""
     run, client = make_run("pf"), client_of(admin)
     known = {"run": run.pk, "result": run.results.first().pk, "suite": run.suite_version.head_id}
+    known["preference"] = started(run, make_run("pf", name="other"), judges=["none"]).pk
     known["prompt"] = prompts.save("brief", DEFAULT).head_id
     _, secret = tokens.create(User.objects.create_user("walker", role=role or VIEWER), "walk")
     request = {"headers": {"Authorization": f"Bearer {secret}"} if role else {}}

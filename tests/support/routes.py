@@ -15,6 +15,7 @@ from runs.review.models import Drafting
 from runs.review.overrides import override
 from runs.solvers import catalog
 from runs.suites.models import Database
+from tests.support.preferences import started
 from tests.support.review import label
 from tests.support.runs import make_run, make_suite
 from tests.support.showcase import full_run
@@ -60,6 +61,7 @@ def addresses(run, judge, name="thing"):
         "token": links.issue(someone, links.Purpose.INVITATION),
     }
     other = make_run("p" * run.total, name=name, suite=version)
+    keys["^preferences/"] = started(run, other, judges=["none"]).pk
     queries = {
         "case/": {"id": version.ordered_cases()[0].key},
         "compare/": [("run", run.pk), ("run", other.pk)],

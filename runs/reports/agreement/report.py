@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from judges.core.llm.scripted import shown
+from judges.library.definitions import is_preference
 from judges.library.models import JudgeVersion
 from runs.reports.agreement.gradings import NO_GRADING, Labelled, gradings
 from runs.reports.agreement.kappa import AgreementTable
+from runs.reports.preferences.agreement import vote_agreement_json
 from runs.reports.rates import counted, percent, span
 from runs.results.models import Run
 from runs.review.labelled import subjects_measured_by
@@ -30,6 +32,8 @@ def agreement_json(
     version: JudgeVersion, grader: str, run: Run | None, unscored: int
 ) -> dict[str, Any]:
     """On the labels of one run's cases, or of all. `text` says the same in words."""
+    if is_preference(version.spec):
+        return vote_agreement_json(version, grader, run)
     found = gradings(version, subjects_measured_by(run) if run else None)
     grading = next((each for each in found if each.grader == grader), NO_GRADING)
     cases = grading.random + grading.picked

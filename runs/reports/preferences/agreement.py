@@ -93,6 +93,7 @@ def vote_agreement_json(version: JudgeVersion, grader: str, run: Run | None) -> 
         "agreement": found.agreement,
         "kappa": found.kappa,
         "interval": list(found.interval) if found.size else None,
+        "unscored": 0,
         "inconsistent": found.inconsistent,
         "judge": version.head.name,
         "version": version.number,

@@ -18,7 +18,7 @@ from runs.web.parameters import distinct_numbers
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    runs = _runs(request)
+    runs = named_runs(request)
     if not runs:
         return render(request, "compare/empty.html")
     if "ticked" in request.GET:
@@ -32,7 +32,7 @@ def page(request: HttpRequest) -> HttpResponse:
 @vary_on_headers("Accept")
 def markdown(request: HttpRequest) -> HttpResponse:
     """A page to copy it from for a browser, and plain text for anything else."""
-    runs, query = _runs(request), request.GET
+    runs, query = named_runs(request), request.GET
     if len(runs) < 2:
         raise BadInput("A comparison needs two runs or more.")
     comparisons, board = compare_all(runs[0], runs[1:], query.get("cluster", ""))
@@ -47,7 +47,9 @@ def html_report(request: HttpRequest) -> HttpResponse:
     from runs.web import report
 
     query = request.GET
-    return report.download(_runs(request), by=query.get("by", ""), cluster=query.get("cluster", ""))
+    return report.download(
+        named_runs(request), by=query.get("by", ""), cluster=query.get("cluster", "")
+    )
 
 
 def _base_first(ticked: list[Run]) -> list[Run]:
@@ -58,7 +60,7 @@ def _base_first(ticked: list[Run]) -> list[Run]:
     return sorted(set(ticked), key=lambda run: (not run.baseline, run.pk))
 
 
-def _runs(request: HttpRequest) -> list[Run]:
+def named_runs(request: HttpRequest) -> list[Run]:
     """The runs that the address names, in its order."""
     numbers = distinct_numbers(request, "run")
     launches = Run.objects.filter(pk__in=bulk.among(numbers)).values("allowance").distinct()

@@ -18,6 +18,7 @@ from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
 from runs.reports.agreement.gradings import NO_GRADING, Grading, Labelled, gradings, usage
 from runs.reports.agreement.report import PARTS, table_of
 from runs.reports.causes import cause_sentences
+from runs.reports.preferences.agreement import vote_agreements
 from runs.results.causes import diagnosis
 from runs.results.models import Judgement
 from runs.results.tally import BINS
@@ -67,6 +68,9 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "definition": as_yaml(version.definition),
         "members": Judge.objects.filter(name__in=definitions.named(version.definition)),
     }
+    if definitions.is_preference(version.spec):
+        context |= {"is_preference": True, "vote_agreements": vote_agreements(version)}
+        return render(request, "judges/judge.html", context)
     return render(request, "judges/judge.html", context | measure.card(request, version, grading))
 
 

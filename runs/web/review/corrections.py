@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
@@ -14,11 +14,11 @@ from judges.core.errors import BadInput
 from runs.accounts.models import Role
 from runs.accounts.roles import person, requires
 from runs.execution import rescoring
-from runs.results.models import Judgement, Result
+from runs.results.models import Judgement
 from runs.review import corrections
 from runs.review.opinions import DECIDED
 from runs.suites import editing
-from runs.web.parameters import errors_on
+from runs.web.parameters import errors_on, result_or_404
 from runs.web.runs.causes import difference
 from runs.web.runs.result_body import RELATED, body
 
@@ -30,7 +30,7 @@ def gold(request: HttpRequest, pk: int) -> HttpResponse:
     A query that is `proposed` from the query box is shown in their place, or with `too` beside
     them, and is not yet saved. With `mend`, a suspect gold's mended query is shown in its place.
     """
-    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    result = result_or_404(pk, *RELATED)
     typed = [answer.replace("\r\n", "\n") for answer in request.POST.getlist("answer")]
     proposed = request.POST.get("proposed", "").replace("\r\n", "\n")
     context: dict[str, Any] = {"result": result, "proposed": proposed, **body(result)}
@@ -119,7 +119,7 @@ class ExampleForm(forms.Form):
 
 @requires(Role.ADMIN)
 def example(request: HttpRequest, pk: int) -> HttpResponse:
-    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    result = result_or_404(pk, *RELATED)
     shown = body(result)
     decided = [j for j in shown["body"].judgements if j.decision and j.verdict in DECIDED]
     offers = [

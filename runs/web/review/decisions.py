@@ -24,7 +24,7 @@ from runs.review import history, opinions, overrides
 from runs.review.models import Action, Entry, Origin
 from runs.review.submission import Conflict, FormState
 from runs.review.targets import Target, targets_of
-from runs.web.parameters import whole_number
+from runs.web.parameters import result_or_404, whole_number
 from runs.web.review.tags import CaseTags, case_tags
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -158,7 +158,7 @@ class BarFields(BaseModel):
 @requires(Role.REVIEWER)
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
     """A refusal gives the bar back as it now stands, with what was typed still in it."""
-    result = get_object_or_404(Result, pk=pk)
+    result = result_or_404(pk)
     inline = "HX-Request" in request.headers
     try:
         sent = BarFields.read(request.POST.dict())

@@ -22,7 +22,7 @@ from runs.results.models import Result, Run, Tag
 from runs.results.models.tag import split_tags
 from runs.results.writing import writing
 from runs.review import tags
-from runs.web.parameters import whole_number
+from runs.web.parameters import result_or_404, whole_number
 
 
 class CaseTags(NamedTuple):
@@ -47,7 +47,7 @@ def case_tags(results: Sequence[Result]) -> list[CaseTags]:
 
 def of_case(request: HttpRequest, pk: int) -> HttpResponse:
     """A case's tags again, for a page on which the suite's list has changed."""
-    result = get_object_or_404(Result.objects.select_related("run__suite_version"), pk=pk)
+    result = result_or_404(pk, "run__suite_version")
     return render(request, "review/tags.html", {"result": result, "tags": case_tags([result])[0]})
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from judges.core import expected
@@ -25,7 +25,7 @@ from runs.execution.models import Job
 from runs.results.causes import diagnoses
 from runs.results.models import Result
 from runs.review.corrections import as_answer
-from runs.web.parameters import whole_number
+from runs.web.parameters import result_or_404, whole_number
 
 WAIT_SECONDS = 0.6
 NO_WORKER = (
@@ -91,7 +91,7 @@ def query(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _result(pk: int) -> Result:
     related = ("run__suite_version__head", "run__suite_version__database", "case", "answer")
-    return get_object_or_404(Result.objects.select_related(*related), pk=pk)
+    return result_or_404(pk, *related)
 
 
 def _started(submit: Callable[[], Job]) -> dict[str, Any]:

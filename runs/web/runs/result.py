@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import Case, Value, When
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from judges.core.outcome import UNLABELLED
 from judges.core.output import Output
@@ -15,14 +15,14 @@ from runs.results.models import Attention, Result, Run
 from runs.suites.identity import same_case
 from runs.suites.models import SuiteVersion
 from runs.web import outputs
-from runs.web.parameters import whole_number
+from runs.web.parameters import result_or_404, whole_number
 from runs.web.runs.result_body import RELATED, body
 
 OTHER_RUNS = 8
 
 
 def show(request: HttpRequest, pk: int) -> HttpResponse:
-    result = get_object_or_404(Result.objects.select_related(*RELATED), pk=pk)
+    result = result_or_404(pk, *RELATED)
     chosen = ResultFilter.parse(request.GET)
     context = {
         "result": result,
@@ -36,7 +36,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 def neighbour(request: HttpRequest, pk: int, forward: bool) -> HttpResponse:
     """Go to the nearest result that the filter lets through; past the last, to the list."""
-    result = get_object_or_404(Result.objects.select_related("run__suite_version"), pk=pk)
+    result = result_or_404(pk, "run__suite_version")
     chosen = ResultFilter.parse(request.GET)
     results = matching(result.run, chosen)
     if forward:
@@ -77,7 +77,7 @@ def earlier_turns(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _with_output(pk: int) -> tuple[Result, Output]:
-    result = get_object_or_404(Result.objects.select_related("case", "answer"), pk=pk)
+    result = result_or_404(pk, "case", "answer")
     return result, result.answer.output if result.answer else Output()
 
 

@@ -25,7 +25,7 @@ def _action(act: Callable[[HttpRequest, Run], str]) -> Callable[..., HttpRespons
     @require_POST
     @requires(Role.EDITOR)
     def view(request: HttpRequest, pk: int) -> HttpResponse:
-        run = get_object_or_404(Run, pk=pk)
+        run = get_object_or_404(Run.with_preferences, pk=pk)
         try:
             if done := act(request, run):
                 messages.success(request, done)
