@@ -65,7 +65,8 @@ def summarize(run: Run) -> dict[str, Any]:
     if run.has_no_judge:
         summary["unlabelled"] = run.unlabelled
     if (used := usage(run)).phrases:
-        summary["usage"] = {"cost": used.cost, "tokens": used.tokens, "latency": used.seconds}
+        means = {"cost": used.cost, "tokens": used.tokens, "latency": used.seconds}
+        summary["usage"] = {name: mean and round(mean, 12) for name, mean in means.items()}
     if scanned := run.scanned:
         summary["scanned"] = asdict(scanned)
     if trials := trial_report(run):

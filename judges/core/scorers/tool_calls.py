@@ -199,12 +199,12 @@ def _mistakes(wrong: list[ComparedCall]) -> str:
 
 
 def _mistake(call: ComparedCall) -> str:
-    name = f"`{call['name'][:100]}`"
+    name = call["name"][:100]
     if call["status"] == "different":
         paths = [each["path"][:60] for each in call["differences"]]
         if not all(paths):
             return f"The arguments of {name} are not a JSON object like the expected one"
-        listed = ", ".join(f"`{path}`" for path in paths[:MENTIONED])
+        listed = ", ".join(paths[:MENTIONED])
         return f"The call to {name} differs in {listed}{' and more' * (len(paths) > MENTIONED)}"
     return {
         "missing": f"An expected call to {name} was not made",

@@ -20,10 +20,10 @@ def with_numbers(outcome: Outcome) -> Outcome:
     is_wrong = WRONG in check.flags and not is_failed
     if not (is_wrong or (UNCHECKED in check.flags and outcome.verdict is Verdict.PASS)):
         return outcome
-    query = "The query itself passes" if outcome.verdict is Verdict.PASS else "As for the query"
+    query = "The query itself passes." if outcome.verdict is Verdict.PASS else outcome.explanation
     return replace(
         check,
-        explanation=f"{check.explanation} {query}: {outcome.explanation}",
+        explanation=f"{check.explanation} {query}",
         flags=outcome.flags,
         reusable=outcome.reusable,
         evidence={},

@@ -134,7 +134,7 @@ class Check:
         if self._may_be_converted(number):
             return "unsure", "is not in the result, unless in another unit"
         if result.is_whole and self._is_firm_claim(number) and self._displaces(number):
-            return "contradicted", "is not in the result"
+            return "contradicted", "stands in place of a number that the query returns"
         return "unsure", "is not in the result, and may come from elsewhere"
 
     def _is_given(self, number: Stated) -> bool:

@@ -44,6 +44,7 @@ MALFORMED = {"name": "f", "arguments": '{"a": 1'}
         ([call(a={"b": 1})], [call(a={"b": 1, "c": 2}, d=3)], SUBSET, "same"),
         ([call(a=[1])], [call(a=[1, 2])], SUBSET, "different"),
         ([call(a=1), call(a=1, b=2)], [call(a=1, b=2), call(a=1, b=3)], SUBSET, "same same"),
+        ([{"name": "f"}], [call(a=1)], {}, "same"),
         ([F], [MALFORMED], SUBSET, "different"),
         ([call(a=2)], [MALFORMED], {"arguments": "ignore"}, "same"),
     ],
@@ -65,7 +66,7 @@ def test_a_wrong_call_is_paired_with_the_nearest_and_its_differences_are_named()
         {"path": "seat", "expected": "A"},
     ]
     assert outcome.explanation == (
-        "The call to `f` differs in `legs.0.day`, `seat`. A call to `f` was not expected."
+        "The call to f differs in legs.0.day, seat. A call to f was not expected."
     )
 
 
