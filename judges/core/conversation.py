@@ -117,7 +117,8 @@ def expected_call(given: Any) -> dict[str, Any]:
     """A call that should be made. If no `arguments` are stated it has none, and any will do."""
     call = tool_call(given)
     fields = given if isinstance(given, dict) else {}
-    fields = function if isinstance(function := fields.get("function"), dict) else fields
+    if isinstance(fields.get("function"), dict):
+        fields = fields | fields["function"]
     stated = ("name",) if _first(fields, *_ARGUMENTS) is None else ("name", "arguments")
     return {key: call[key] for key in stated}
 

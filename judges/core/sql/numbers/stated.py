@@ -43,7 +43,7 @@ _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?\b(?![.,]\d)"
 _YEAR = r"(?:19|20)\d\d\b"
 _DATE = re.compile(
     rf"""\b(?: {_YEAR}(?:[-/.]\d\d?){{2}}(?!\d) | {_YEAR}-[01]\d\b | (?:\d\d?[-/.]){{2}}{_YEAR}
-    | \d\d?/\d\d?/\d\d\b | {_DAY}\.?\ (?:of\ )?{_MONTH}(?:,?\ {_YEAR})?
+    | \d\d?/\d\d?/\d\d\b | {_DAY}\.?\ (?:of\ )?(?>{_MONTH})(?!\ {_DAY})(?:,?\ {_YEAR})?
     | {_MONTH}\ (?:{_DAY}(?:,?\ {_YEAR})?|{_YEAR}) | \d\d?\.\ [^\W\d]{{3,9}}\ {_YEAR} )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -51,6 +51,8 @@ _CODE = re.compile(
     r"(```|~~~).*?(?:\1|\Z)|(?P<number>`[-\d.,$%]++`)|`[^`\n]++`|(?:^|;)[ \t]*+--[^\n]*+",
     re.DOTALL | re.MULTILINE,
 )
+# What follows a bare query on its line is more SQL, unless it starts as a sentence does.
+_AFTER_BARE_QUERY = re.compile(r"[; \t]*+(?![A-Z][a-z])[^\n]*+")
 _NO_QUANTITY = re.compile(
     r"""https?://\S++ | \[\^?\d++\] | &\#\d++;                  # links, citations, entities
     | ^[ \t>*\#-]{0,12}+\(?\d{1,3}[.):]\**+(?=[ \t]++\S)         # list numbering
@@ -153,7 +155,11 @@ def prose_of(output: Output) -> str:
     if thinking := THINKING.match(text) or END_OF_THINKING.search(text):
         text = " " * thinking.end() + text[thinking.end() :]
     for query in queries_in(output.query_text):
+        if text.startswith(query) and (stray := _AFTER_BARE_QUERY.match(text, len(query))):
+            query = text[: stray.end()]
         text = text.replace(query, " " * len(query))
+    if text.isspace():
+        return ""
     return _CODE.sub(lambda code: code["number"] or " " * len(code[0]), text)
 
 

@@ -78,7 +78,8 @@ SENTENCES = [
     (WAIT, 150, OPEN, ["The wait is 2 hours 30 minutes.", "It is 2.5 hours."]),
     (WAIT, 150, FAIL, ["The wait is 95 minutes."]),
     (WHEN, 2022, FAIL, ["The best year was 2019."]),
-    (WHEN, "2024-03-06", PASS, ["On March 6, 2024.", "6/3/2024", "In March 2024."]),
+    (WHEN, "2024-03-06", PASS, ["On March 6, 2024.", "1. March 6, 2024", "6/3/2024",
+                                "In March 2024."]),
     (WHEN, "2024-03-06", OPEN, ["On 5 March 2024."]),
     (SPENT, PEOPLE, PASS, ["The 3 customers spent $5,800 in total.",
                            "1. Alice: 3,170\n2. Bob: 2,040",
@@ -192,8 +193,8 @@ def test_the_default_judge_fails_wrong_numbers_beside_a_right_query(judge, tmp_p
     assert said(judge("sql", recorded, {"rows": [[4]]}, None)) == "fail wrong-numbers"
     schema = script_file(tmp_path / "t.sql", "CREATE TABLE t (n INT)", "sqlite", role="schema")
     assert said(judge("sql", wrong, target=schema)) == "pass"
-    bare = judge("sql", Output(f"-- 77 customers\n{ALL} LIMIT 50; -- 88 customers"))
-    assert "sql-numbers" not in [step.step for step in bare.trail]
+    for bare in (f"-- 77 customers\n{ALL} LIMIT 50;\n-- 88 customers", f"{ALL}; AND n = 500;"):
+        assert "sql-numbers" not in [step.step for step in judge("sql", Output(bare)).trail]
 
 
 def test_a_result_that_moves_with_the_clock_fails_no_number(judge):
