@@ -49,7 +49,8 @@ class Command(EvalsiteCommand):
 
 def measuring_of(judge: object, run: str | None, grader: str) -> tuple[Measuring, Run | None]:
     found = None if run is None else run_named(run)
-    return measuring(judge, found and Run.objects.filter(pk=found.pk), grader, None), found
+    runs = Run.objects.filter(pk=found.pk) if found else None
+    return measuring(judge, runs, grader, None), found
 
 
 def score(chosen: Measuring, waiter: Waiter, budget: float | None) -> list[Run]:

@@ -113,5 +113,5 @@ def _measuring(
     request: HttpRequest, asked: AskingAgreement | ScoringLabelled
 ) -> tuple[Measuring, Run | None]:
     run = run_named(str(asked.run)) if asked.run != "" else None
-    runs = run and Run.objects.filter(pk=run.pk)
+    runs = Run.objects.filter(pk=run.pk) if run else None
     return measuring(asked.judge, runs, asked.grader, person(request)), run

@@ -79,8 +79,8 @@ class Measuring:
             return under_way
         by_run = defaultdict(list)
         found = Result.objects.filter(pk__in=bulk.among(self.unscored() if only is None else only))
-        for run, *entry in found.order_by("pk").values_list("run", "case", "answer", "trial"):
-            by_run[run].append(NewResult(*entry))
+        for pk, *entry in found.order_by("pk").values_list("run", "case", "answer", "trial"):
+            by_run[pk].append(NewResult(*entry))
         spec = self.version.spec
         if (
             by_run

@@ -5,6 +5,7 @@ stores hashes of those that its command had set, and only a worker with the same
 """
 
 from contextlib import suppress
+from typing import Any
 
 from judges.core.errors import BadInput
 from judges.core.llm.identity import provider_settings
@@ -63,7 +64,9 @@ def differing_variables(run: Run) -> list[str]:
 def _own_settings(run: Run, model: str) -> dict[str, str]:
     """This process's settings for each way in which the run calls the model."""
     for_grader = run.grader_parameters if model == run.grader else {}
-    ways = [(run.parameters, {})] if model == run.solver_model else []
+    ways: list[tuple[dict[str, Any], dict[str, Any]]] = []
+    if model == run.solver_model:
+        ways.append((run.parameters, {}))
     if not ways or model in _graders_of(run):
         judges = (part for judge in run.judges.all() for part in parts(judge.spec))
         own = [each.get("parameters", {}) for each in judges if each.get("model") == model]

@@ -93,7 +93,8 @@ def plan(run: Run, *, only_missing: bool = False, text: bool = False, check: boo
     suite = Suite.objects.get(pk=run.suite_version.head_id)
     suite.refuse_if_archived()
     golds = Golds(version := suite.current or run.suite_version)
-    pairs, approved = pair_cases(run.suite_version, version), defaultdict(list)
+    pairs = pair_cases(run.suite_version, version)
+    approved: defaultdict[tuple[int, str], list[Output]] = defaultdict(list)
     for (position, key), outputs in _approved(run).items():
         approved[pairs.place_of_output(position), key] += outputs
     found = version.cases.filter(position__in=bulk.among(place for place, _ in approved))

@@ -90,7 +90,7 @@ def labelled_results(runs: QuerySet[Run]) -> list[LabelledResult]:
         *bulk.columns(shown, "subject", "judge", "judge__run", "result"), strict=True
     ):
         places[subject].append(place)
-    implied = defaultdict(list)
+    implied: defaultdict[int, list[list[int]]] = defaultdict(list)
     for entry, subject in zip(*bulk.columns(_implications(), "entry", "subject"), strict=True):
         implied[entry] += places[subject]
     found = {}

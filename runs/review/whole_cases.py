@@ -97,10 +97,10 @@ def imply(results: Iterable[int]) -> None:
             continue
         said = defaultdict(list)
         verdicts = CaseVerdict.objects.filter(key__in=bulk.among({key for key, _ in scored}))
-        for key, *columns in verdicts.values_list(
+        for row in verdicts.values_list(
             "key", "entry", "answer", "database", "judge", "entry__subject"
         ):
-            said[key].append(_Said(*columns))
+            said[row[0]].append(_Said(*row[1:]))
         implied = {
             (each.subject, each.judge, verdict.entry)
             for key, each in scored

@@ -290,7 +290,8 @@ def _check_holds_no_secret(name: str, value: Any) -> None:
 
 def _check_size(given: Mapping[Any, Any]) -> None:
     """Without expanding the values: YAML's aliases can make them endless."""
-    level, size = [given], 0
+    level: list[Mapping[Any, Any] | list[Any]] = [given]
+    size = 0
     for _ in range(MOST_DEPTH):
         groups = [[*v, *v.values()] if isinstance(v, Mapping) else v for v in level]
         size += sum(len(each) if isinstance(each, str) else 1 for group in groups for each in group)

@@ -132,7 +132,9 @@ class Preference(ModelJudge):
         answers = expected.accepted(attempt.expected) or [expected.display(attempt.expected)]
         case = [("context", attempt.context), ("input", attempt.input)]
         case += (("expected_output", answer) for answer in answers)
-        sections = [(name, text) for name, text in case if name in self.show and text]
+        sections: list[tuple[str, str]] = [
+            (name, text) for name, text in case if name in self.show and text
+        ]
         for letter, output in (("a", attempt.answer), ("b", attempt.rival or Output())):
             own = self._sections(replace(attempt, output=output.text, answer=output))
             sections += ((f"{name}_{letter}", text) for name, text in own)

@@ -74,7 +74,7 @@ def _prepared(pk: int) -> tuple[Drafting, list[LabelledCase], list[dict[str, str
     asked = [attempt.input for attempt in attempts.values()]
     round_.questions = sorted({*asked, *(previous.questions if previous else ())})
     round_.show = prompt.shown_parts(list(attempts.values()))
-    current = previous and prompt.Standard(previous.criteria, previous.steps)
+    current = prompt.Standard(previous.criteria, previous.steps) if previous else None
     return round_, split.to_try, prompt.messages(examples, round_.show, current)
 
 

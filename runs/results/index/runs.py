@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal, Self
 
 from django.db import connection
-from django.db.models import BooleanField, F, FloatField, Q, QuerySet, Value, Window
+from django.db.models import BooleanField, Expression, F, FloatField, Q, QuerySet, Value, Window
 from django.db.models.expressions import RawSQL
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, Greatest, Lower, RowNumber
@@ -26,7 +26,7 @@ Sort = Literal[
 ]  # fmt: skip
 
 _PASSED = Coalesce(Cast(KT("tally__counts__pass"), FloatField()), Value(0.0))
-_SORTED_BY = {
+_SORTED_BY: dict[str, F | Expression] = {
     "started": F("pk"),
     "name": Lower("name"),
     "suite": Lower("suite_version__head__name"),

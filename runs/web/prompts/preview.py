@@ -33,7 +33,7 @@ def preview(request: HttpRequest) -> HttpResponse:
     pk, number = (
         whole_number_in(request.POST.get(f"preview_{n}", "")) for n in ("version", "case")
     )
-    version = SuiteVersion.objects.select_related("head").filter(pk=pk, size__gt=0).first()
+    version = SuiteVersion.objects.select_related("head").filter(pk=pk or 0, size__gt=0).first()
     if version is None:
         return render(request, "prompts/preview.html", {"problems": ["Choose a suite."]})
     position = min(max(number or 1, 1), version.size) - 1

@@ -13,12 +13,13 @@ from judges.core.errors import BadInput
 from runs.reports.case_verdicts import case_verdicts
 from runs.reports.compare.findings import names, open_word
 from runs.reports.preferences.figures import Figures
-from runs.results.index.cases import NOWHERE, case_positions
+from runs.results.index.cases import case_positions
 from runs.results.index.filters import ResultFilter
 from runs.results.index.masks import Mask, mask_of, union
 from runs.results.index.search import matching
 from runs.results.lookup import runs_to_report
 from runs.results.models import Preference, Run
+from runs.suites.identity import NOWHERE
 from runs.web.compare import many_runs, two_runs
 from runs.web.report.cases import case_records, chosen
 from runs.web.report.document import detached, document
@@ -63,8 +64,8 @@ def html_report(
         "version": __version__,
     }
     # The pages' parts read a request, here one with no query and nobody signed in.
-    summary = render_to_string(context["template"], context, HttpRequest())
-    summary = detached(summary, filters.address, redaction.in_ours)
+    rendered = render_to_string(context["template"], context, HttpRequest())
+    summary = detached(rendered, filters.address, redaction.in_ours)
     data = {
         "sql": runs[0].suite_version.is_sql,
         "runs": list(map(redaction.in_ours, names(runs))),

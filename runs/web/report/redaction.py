@@ -95,7 +95,7 @@ def _places(runs: Sequence[Run]) -> Iterator[str]:
     yield from Database.objects.values_list("location", flat=True)
     for run in runs:
         yield run.suite_version.head.source
-        specs = [run.grader, run.solver_version.spec if run.solver_version else {}]
+        specs: list[object] = [run.grader, run.solver_version.spec if run.solver_version else {}]
         specs += run.judges.values_list("spec", flat=True)
         for name, text in texts_in(specs):
             if text.startswith(f"{PREFIX}/"):

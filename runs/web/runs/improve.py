@@ -93,7 +93,7 @@ class ImproveForm(PromptForm):
         except prompts.Outdated as error:
             latest = error.current.number
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data.update({"seen_name": data["name"], "seen": latest})  # type: ignore[attr-defined]
+            self.data.update({"seen_name": data["name"], "seen": latest})
             raise BadInput(
                 f"{error} Choose another name, or send this again to make version {latest + 1}."
             ) from None
@@ -115,7 +115,7 @@ def improve(request: HttpRequest, pk: int) -> HttpResponse:
         with errors_on(form, "name" if in_full else None):
             start = form.run_in_full if in_full else form.try_out
             return redirect(start(person(request)))
-    context = {"run": run, "tryout": tryout, "earlier": _earlier(run)}
+    context: dict[str, object] = {"run": run, "tryout": tryout, "earlier": _earlier(run)}
     context |= _tried(run, tryout, query) if tryout else _failures(run, only)
     if request.headers.get("HX-Target") == "tryout":
         return render(request, "improve/results.html", context)

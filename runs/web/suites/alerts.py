@@ -76,7 +76,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
     told = stored.deliveries.exclude(text="").order_by("-pk") if stored else ()
     deliveries = list(told[:DELIVERIES_SHOWN])
     is_waiting = any(each.progress == Progress.WAITING for each in deliveries)
-    context = {
+    context: dict[str, object] = {
         "suite": suite,
         "webhook": stored,
         "deliveries": deliveries,
