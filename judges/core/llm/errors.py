@@ -7,7 +7,7 @@ tell them apart only in words. Those words are read here, once, into a `Cause`.
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, StrEnum, auto
 from typing import Self
@@ -114,6 +114,10 @@ class RequestFailed(Exception):
     status: int | None = None
     retry_after: float | None = None
     suspects: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """It is pickled between processes, and an exception keeps only positional arguments."""
+        return type(self), astuple(self)
 
     @classmethod
     def read(cls, message: str, status: int | None, headers: Mapping[str, str], body: str) -> Self:
