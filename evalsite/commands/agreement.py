@@ -34,9 +34,10 @@ class Command(EvalsiteCommand):
             chosen, run = measuring_of(options["judge"], options["run"], options["grader"])
             if options["score"] and (results := chosen.unscored()):
                 cost = estimate_scoring(results, chosen.version.spec, chosen.grader)
-                self.tell(
-                    f"Scoring {len(results):,} labelled cases. At most, that costs {cost.amount}."
-                )
+                if cost.calls:
+                    self.tell(
+                        f"Estimated cost: {cost.amount}, for {len(results):,} labelled cases."
+                    )
             started = score(chosen, Waiter(), options["budget"]) if options["score"] else []
             found = agreement_json(chosen.version, chosen.grader, run, len(chosen.unscored()))
             stopped = [each.reason for each in started]

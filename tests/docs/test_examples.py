@@ -203,6 +203,12 @@ def test_review(follow):
     assert len(Path("sample.csv").read_text().splitlines()) == 101
 
 
+def test_labelling_first(follow):
+    printed = follow("labels")
+    assert "100.0% agree (3 of 3 labels" in printed
+    assert "2 cases given a gold" in printed
+
+
 def test_what_an_application_is_sent():
     [fence] = fences("solvers", "json")
     sent = json.loads(fence.text)
