@@ -62,7 +62,7 @@ INSTALLED_APPS = [
     "runs.execution",
     "runs.alerts",
     "runs.web",
-    "runs.api",
+    "runs.idempotency",
     # Finds admin modules when the URLs load, so that commands do not pay for them.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",

@@ -1,23 +1,19 @@
 """Requests that are safe to send again: with an `Idempotency-Key`, each is carried out once."""
 
-import hashlib
 from collections.abc import Callable
-from datetime import timedelta
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from judges.core.errors import BadInput
 from judges.core.text import storable
 from runs.accounts.roles import person
-from runs.api.http import FORM, JSON
-from runs.api.models import IdempotencyKey
+from runs.api.http import JSON
 from runs.execution.open_runs import Clash
+from runs.idempotency.models import IdempotencyKey, fingerprint, forget_old
 from runs.suites.databases.opening import atomic_after_opening
 
-KEPT_FOR = timedelta(days=7)
 KEY_CHARACTERS = 200
 
 View = TypeVar("View", bound=Callable[..., HttpResponse])
@@ -65,27 +61,3 @@ def _key(request: HttpRequest) -> str:
     if len(key) > KEY_CHARACTERS:
         raise BadInput(f"An Idempotency-Key may have at most {KEY_CHARACTERS} characters.")
     return key
-
-
-def forget_old() -> None:
-    """Delete some of the expired records. Call it inside a transaction."""
-    old = IdempotencyKey.objects.filter(created__lt=timezone.now() - KEPT_FOR)
-    # Rows that another request is deleting are left to it, so neither waits for the other.
-    if expired := list(old.select_for_update(skip_locked=True).values_list("pk", flat=True)[:500]):
-        IdempotencyKey.objects.filter(pk__in=expired).delete()
-
-
-def fingerprint(request: HttpRequest) -> str:
-    """A hash of what is asked. A multipart form is hashed by its parts, as its boundary varies."""
-    whole = hashlib.sha256(f"{request.method} {request.get_full_path()}\n".encode())
-    if request.content_type != FORM:
-        whole.update(request.body)
-        return whole.hexdigest()
-    whole.update(ascii(sorted(request.POST.lists())).encode())
-    for part in sorted(request.FILES):
-        for file in request.FILES.getlist(part):
-            whole.update(ascii((part, file.name, file.size)).encode())
-            for chunk in file.chunks():
-                whole.update(chunk)
-            file.seek(0)
-    return whole.hexdigest()

@@ -17,8 +17,7 @@ from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from django.utils.deprecation import MiddlewareMixin
 
 from judges.core.digest import digest
-from runs.api.idempotency import fingerprint, forget_old
-from runs.api.models import IdempotencyKey
+from runs.idempotency.models import IdempotencyKey, fingerprint, forget_old
 from runs.web.middleware.refusals import explain, is_for_api
 
 WAIT_SECONDS = 60

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.utils import timezone
 
-from runs.api.models import IdempotencyKey
+from runs.idempotency.models import IdempotencyKey
 from runs.reports.formats import export
 from runs.reports.summary import summarize
 from runs.results.models import Run

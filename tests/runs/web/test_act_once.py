@@ -3,7 +3,7 @@ import re
 import pytest
 
 from runs.accounts.models import Token
-from runs.api.models import IdempotencyKey
+from runs.idempotency.models import IdempotencyKey
 from runs.results.models import Run, State
 from runs.web.middleware import act_once
 from tests.support.runs import make_run
