@@ -85,6 +85,9 @@ class Secrets:
         """The key to send, or None to let litellm find the provider's usual credentials."""
         route = self._route
         if not route.key_variable:
+            if route.model.startswith("azure/") and "azure_ad_token" in route.parameters:
+                # Any key would be sent in the token's place.
+                return None
             # A hosted provider's key must not reach another address just because it is set.
             return "none" if route.base_url and not has_own_credentials(route.model) else None
         return self._read(route.key_variable)

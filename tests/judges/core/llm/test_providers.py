@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import re
 import time
 
 import pytest
@@ -14,7 +16,7 @@ from judges.core.llm.host import Route
 from judges.core.outcome import Fault
 from runs.solvers.base import Question, SolverServices
 from runs.solvers.prompt import PromptSolver
-from tests.support.endpoint import Reply
+from tests.support.endpoint import Endpoint, Reply
 from tests.support.models import MemoryHost, alone
 
 OPENAI, ANTHROPIC, GEMINI = "openai/m", "anthropic/claude-haiku-4-5", "gemini/gemini-2.5-flash"
@@ -22,11 +24,23 @@ OPENROUTER, BEDROCK = "openrouter/maker/m", "bedrock/amazon.nova-lite-v1:0"
 VERTEX = "vertex_ai/gemini-2.5-flash"
 
 
+@pytest.fixture(scope="module")
+def default_ollama():
+    """In place of Ollama's usual port, where litellm looks up a model if it is given no address."""
+    with Endpoint(sent({})) as running:
+        yield running
+
+
 @pytest.fixture(autouse=True)
-def _dummy_cloud_account(monkeypatch):
-    monkeypatch.delenv("AWS_BEARER_TOKEN_BEDROCK", raising=False)
-    monkeypatch.delenv("VERTEXAI_CREDENTIALS", raising=False)
+def _dummy_cloud_account(monkeypatch, default_ollama):
+    """No real profile, role or token may be found, as litellm would go and exchange it."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "VERTEX", "OLLAMA_", "OPENROUTER_")):
+            monkeypatch.delenv(name)
     for name, value in {
+        "OLLAMA_API_BASE": default_ollama.origin,
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_ACCESS_KEY_ID": "AKIADUMMY",
         "AWS_SECRET_ACCESS_KEY": "dummy-secret",
         "AWS_REGION_NAME": "us-east-1",
@@ -182,18 +196,22 @@ def test_bedrock_signs_with_aws_keys_unless_its_endpoint_names_a_key(endpoint, m
     assert (signed.split("/")[0], keyed) == ("AWS4-HMAC-SHA256 Credential=AKIADUMMY", "sesame")
 
 
+def service_account(endpoint):
+    key = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    account = {"type": "service_account", "project_id": "p", "client_email": "a@p.example"}
+    signing = {"private_key": key.decode(), "token_uri": f"{endpoint.origin}/token"}
+    return json.dumps(account | signing)
+
+
 def test_vertex_signs_in_with_a_service_account(endpoint, monkeypatch, tmp_path):
     file = tmp_path / "account.json"
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(file))
     with pytest.raises(Halt, match="not found"):
         ask(endpoint, VERTEX)
 
-    key = rsa.generate_private_key(65537, 2048).private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    account = {"type": "service_account", "project_id": "p", "client_email": "a@p.example"}
-    signing = {"private_key": key.decode(), "token_uri": f"{endpoint.origin}/token"}
-    file.write_text(json.dumps(account | signing))
+    file.write_text(service_account(endpoint))
     endpoint.script = sent({"error": "invalid_grant", "error_description": "Bad signature."}, 400)
     with pytest.raises(Halt, match="Bad signature"):
         ask(endpoint, VERTEX)
@@ -201,3 +219,77 @@ def test_vertex_signs_in_with_a_service_account(endpoint, monkeypatch, tmp_path)
     token = sent({"access_token": "granted", "expires_in": 3600})
     endpoint.script = lambda request: token if request.path == "/token" else gemini_reply()
     assert (ask(endpoint, VERTEX).reply, endpoint.requests[-1].key) == ("Par", "granted")
+
+
+def test_azure_gets_its_deployment_version_and_key(endpoint, monkeypatch):
+    monkeypatch.setenv("AZURE_KEY", "sesame")
+    parameters = {"api_version": "2024-10-21", "max_tokens": 9}
+    assert ask(endpoint, "azure/chat", key_variable="AZURE_KEY", parameters=parameters).reply
+    [request] = endpoint.requests
+    assert request.path == "/openai/deployments/chat/chat/completions?api-version=2024-10-21"
+    assert (request.headers["api-key"], request.body["max_tokens"]) == ("sesame", 9)
+
+
+def test_azure_takes_an_entra_token(endpoint, monkeypatch):
+    monkeypatch.setenv("ENTRA", "sesame")
+    monkeypatch.setenv("AZURE_API_KEY", "for-another-address")
+    parameters = {"api_version": "2024-10-21", "azure_ad_token": "os.environ/ENTRA"}
+    assert ask(endpoint, "azure/chat", parameters=parameters).sent.items() >= parameters.items()
+    [request] = endpoint.requests
+    assert (request.key, request.headers.get("api-key")) == ("sesame", None)
+
+
+def test_bedrock_gets_its_region_and_another_accounts_keys(endpoint, monkeypatch):
+    monkeypatch.setenv("OTHER_ID", "AKIAOTHER")
+    monkeypatch.setenv("OTHER_SECRET", "other-secret")
+    endpoint.script = bedrock_reply()
+    parameters = {
+        "aws_region_name": "eu-west-1",
+        "aws_access_key_id": "os.environ/OTHER_ID",
+        "aws_secret_access_key": "os.environ/OTHER_SECRET",
+        "max_tokens": 9,
+    }
+    assert ask(endpoint, BEDROCK, parameters=parameters).reply == "Par"
+    [request] = endpoint.requests
+    assert request.path == "/model/amazon.nova-lite-v1%3A0/converse"
+    assert re.search(r"Credential=AKIAOTHER/\d+/eu-west-1/bedrock/", request.key)
+    assert request.body["inferenceConfig"]["maxTokens"] == 9
+    assert "other-secret" not in json.dumps(request.body)
+
+
+def test_vertex_gets_its_project_and_location(endpoint, monkeypatch):
+    monkeypatch.setenv("ACCOUNT", service_account(endpoint))
+    token = sent({"access_token": "granted", "expires_in": 3600})
+    endpoint.script = lambda request: token if request.path == "/token" else gemini_reply()
+    parameters = {
+        "vertex_project": "evals",
+        "vertex_location": "europe-west4",
+        "vertex_credentials": "os.environ/ACCOUNT",
+        "max_tokens": 9,
+    }
+    assert ask(endpoint, VERTEX, parameters=parameters).reply == "Par"
+    _, request = endpoint.requests
+    assert "/projects/evals/locations/europe-west4/" in request.path
+    assert (request.key, request.body["generationConfig"]["max_output_tokens"]) == ("granted", 9)
+
+
+def test_openrouter_gets_its_routing_and_headers(endpoint, monkeypatch):
+    monkeypatch.setenv("ROUTER_KEY", "sesame")
+    routing = {"order": ["together"], "allow_fallbacks": False}
+    parameters = {"provider": routing, "extra_headers": {"X-Title": "Evals"}, "top_k": 5}
+    assert ask(endpoint, OPENROUTER, key_variable="ROUTER_KEY", parameters=parameters).reply
+    [request] = endpoint.requests
+    assert (request.key, request.headers["x-title"]) == ("sesame", "Evals")
+    assert request.body.items() >= {"model": "maker/m", "provider": routing, "top_k": 5}.items()
+
+
+def test_ollama_gets_its_options(endpoint, default_ollama):
+    message = {"role": "assistant", "content": "Par"}
+    endpoint.script = sent(
+        {"model": "m", "message": message, "done": True, "done_reason": "length"}
+    )
+    call = ask(endpoint, "ollama_chat/m", parameters={"num_ctx": 8192, "max_tokens": 9})
+    assert (call.reply, call.finish_reason) == ("Par", "length")
+    [request] = (each for each in endpoint.requests if each.path == "/api/chat")
+    assert request.body["options"] == {"num_ctx": 8192, "num_predict": 9, "temperature": 0}
+    assert not default_ollama.requests
