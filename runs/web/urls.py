@@ -10,6 +10,8 @@ from runs.web.compare import page as compare
 from runs.web.compare import preferences, voting
 from runs.web.judges import drafting, judge, measure, playground, replay
 from runs.web.middleware.session import session
+from runs.web.prompts import pages as prompts
+from runs.web.prompts import preview as prompt_preview
 from runs.web.review import audit, corrections, decisions, golds, tags
 from runs.web.review import page as review
 from runs.web.runs import downloads, improve, look, rescore, result, run, run_actions, run_list
@@ -90,6 +92,12 @@ urlpatterns = [
     path("suites/<int:pk>/case/", cases.one_case, name="case"),
     path("suites/<int:pk>/corrections/", cases.correction_list, name="corrections"),
     path("suites/versions/<int:pk>/export.<slug:format>", downloads.suite, name="export-suite"),
+    path("prompts/", prompts.index, name="prompts"),
+    path("prompts/new/", prompts.edit, name="prompt-new"),
+    path("prompts/preview/", prompt_preview.preview, name="prompt-preview"),
+    path("prompts/<int:pk>/", prompts.show, name="prompt"),
+    path("prompts/<int:pk>/edit/", prompts.edit, name="prompt-edit"),
+    path("prompts/<int:pk>/archive/", prompts.archive, name="prompt-archive"),
     path("judges/", judge.index, name="judges"),
     path("judges/<int:pk>/", judge.show, name="judge"),
     path("judges/<int:pk>/cases/", judge.cases, name="judge-cases"),

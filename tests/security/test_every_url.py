@@ -30,7 +30,7 @@ RULES = {
     (NOBODY, VIEWER): "logout token-revoke",
     (VIEWER, NOBODY): """
         runs run run-overview run-count run-breakdown export result result-next result-previous
-        preferences preference result-turns compare-report judge-scoring
+        preferences preference result-turns compare-report judge-scoring prompts prompt
         result-output compare compare-markdown suites suite suite-suspects cases export-suite
         audit-worksheet judges judge judge-cases review reviewers status api-docs look result-tags
     """,
@@ -41,11 +41,11 @@ RULES = {
     (NOBODY, REVIEWER): "decide decide-many review-sync audit-labels preference-pair vote-cast",
     (EDITOR, EDITOR): """
         improve runs-edit runs-delete new-run playground run-rescore gold replay run-golds
-        judge-measure
+        judge-measure prompt-new prompt-edit
     """,
     (NOBODY, EDITOR): """
         new-run-dbt new-run-cost improve-cost new-run-preview new-run-results
-        preference-ask preference-cost preference-delete
+        preference-ask preference-cost preference-delete prompt-preview prompt-archive
         run-pause run-resume run-cancel run-retry run-delete run-close
         runs-archive rescore-current run-propose-tags suite-baseline suite-policy
     """,

@@ -13,7 +13,8 @@ from runs.execution import jobs
 from runs.review import audits
 from runs.review.models import Drafting
 from runs.review.overrides import override
-from runs.solvers import catalog
+from runs.solvers import catalog, prompts
+from runs.solvers.template import PromptSpec
 from runs.suites.models import Database
 from tests.support.preferences import started
 from tests.support.review import label
@@ -52,6 +53,9 @@ def addresses(run, judge, name="thing"):
         "endpoint": endpoint.pk,
         "/user/": someone.pk,
         "/database/|^databases/": Database.objects.create(name=name, location=f"/{name}").pk,
+        "prompts/": prompts.save(
+            name[: prompts.NAME_LENGTH].replace("{", ""), PromptSpec(template="{question}")
+        ).head_id,
         "/solver/": catalog.resolve(name).head_id,
     }
     parts = {

@@ -28,6 +28,7 @@ SECTIONS = (
     ("Runs", "/", ("/runs/", "/results/", "/compare/"), Role.VIEWER),
     ("Review", "/review/", (), Role.REVIEWER),
     ("Suites", "/suites/", (), Role.VIEWER),
+    ("Prompts", "/prompts/", (), Role.VIEWER),
     ("Judges", "/judges/", ("/playground/",), Role.VIEWER),
     ("Status", "/status/", (), Role.VIEWER),
     ("Admin", "/admin/", (), Role.ADMIN),

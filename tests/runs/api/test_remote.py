@@ -229,3 +229,11 @@ def test_prompts_and_parameters_go_to_the_server(evalsite, provider, tmp_path):
 
     status, _, err = evalsite(f"{line} --param api_key={provider.requests[0].key}")
     assert (status, "os.environ/NAME" in err, provider.requests[0].key in err) == (2, True, False)
+
+    (tmp_path / "own.yaml").write_text(
+        f"template: '{{question}}'\nparameters: {{base_url: '{provider.url}'}}"
+    )
+    for given in ("--prompt own.yaml", f"--param api_base={provider.url}"):
+        status, _, err = evalsite(f"{line} {given}")
+        assert (status, "Only an admin may set or change api_base" in err) == (2, True)
+    assert Run.objects.count() == 2
