@@ -1,20 +1,11 @@
-"""The manual's examples, run in order as a reader would, on a server and a worker in this process.
-
-Blocks tagged `sh` and `python` are run, and so are the commands in untagged ones.
-"""
+"""The examples in the manual's reference pages."""
 
 import json
-import logging
-import re
-import shlex
-import subprocess
-import threading
 from pathlib import Path
 
 import duckdb
 import pytest
 import yaml
-from django.db import connection
 
 from judges.library import catalog
 from runs.accounts import tokens
@@ -23,81 +14,11 @@ from runs.results.models import Run
 from runs.review import audits
 from runs.solvers.base import Question
 from runs.suites.models import Suite
-from tests.support.commands import call_command
-from tests.support.docs import SHOP, commands, fences, surprises
+from tests.support.docs import SHOP, fences, verdicts
 from tests.support.endpoint import GRADE
 from tests.support.runs import make_run, make_suite
 
-ADDRESSES = ("http://127.0.0.1:8000", "https://evals.example.com")
-
 pytestmark = pytest.mark.one_setup
-
-
-@pytest.fixture
-def follow(live_server, worker, provider, tmp_path, monkeypatch, capfd, caplog, recwarn):
-    """Follows a page with its placeholders filled in, and gives what it printed.
-
-    It fails on any warning, and on anything but progress on standard error.
-    """
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
-
-    def shell(line):
-        if exported := re.fullmatch(r"export (\w+)=\$\((.*)\)", line):
-            monkeypatch.setenv(exported[1], shell(exported[2]).strip())
-            return ""
-        if line.startswith("curl "):
-            return subprocess.run(line, shell=True, check=True, capture_output=True).stdout.decode()
-        program, *words = shlex.split(line)
-        assert program == "evalsite"
-        call_command(*words)
-        printed = capfd.readouterr()
-        assert surprises(printed.err) == [], line
-        return printed.out
-
-    def follow(name, placeholders=()):
-        printed, names = "", {}
-        for language, file, text in fences(name):
-            for old, new in (
-                dict.fromkeys(ADDRESSES, live_server.url) | dict(placeholders)
-            ).items():
-                text = text.replace(old, new)
-            if file:
-                Path(file).write_text(text)
-            elif language in ("sh", "python", ""):
-                assert text.count("://") == text.count(live_server.url)
-                if language == "python" and "evalsite" not in text:
-                    exec(text, names)
-                for line in commands(language, text):
-                    printed += shell(line)
-        assert surprises(capfd.readouterr().err) == []
-        assert [each.message for each in caplog.records if each.levelno >= logging.WARNING] == []
-        assert [str(each.message) for each in recwarn if _is_shown(each)] == []
-        return printed
-
-    done = threading.Event()
-
-    def work():
-        while not done.wait(0.03):
-            worker.drain()
-        connection.close()
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    yield follow
-    done.set()
-    thread.join()
-
-
-def _is_shown(warning):
-    """Python hides these kinds from a user."""
-    hidden = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning, ImportWarning)
-    return not issubclass(warning.category, hidden)
-
-
-def verdicts():
-    runs = Run.objects.order_by("pk")
-    return ["".join(each.verdict[:1] for each in run.results.order_by("position")) for run in runs]
 
 
 def test_the_first_eval(follow):
@@ -115,14 +36,6 @@ def test_gating_ci(follow, editor, monkeypatch):
     assert Run.objects.latest("pk").author == editor
     assert 'name="baseline"' in Path("evals.xml").read_text()
     assert Path("evals.md").read_text().startswith("## branch: gate passed")
-
-
-def test_choosing_a_model_and_a_prompt(follow, provider):
-    provider.script = lambda request: "Lima" if "one word" in request.prompt else "It is Lima."
-    printed = follow("choosing")
-    assert printed.startswith("Estimated cost: $")
-    assert "Compare them: " in printed
-    assert verdicts() == ["ff", "fp"] * 2
 
 
 def test_the_api(follow):

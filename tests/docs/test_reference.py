@@ -51,7 +51,7 @@ def test_every_argument_of_evaluate_is_documented():
 
 def test_links_between_pages_lead_somewhere():
     broken = []
-    for source in [ROOT / "README.md", *DOCS.glob("*.md")]:
+    for source in [*ROOT.glob("*.md"), *DOCS.rglob("*.md")]:
         for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", source.read_text()):
             target = source.parent / name if name else source
             if not target.exists() or (anchor and anchor not in _anchors(target)):

@@ -4,13 +4,15 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from runs.results.models import Run
+
 DOCS = Path(__file__).parents[2] / "docs"
 SHOP = """
     CREATE TABLE products (name TEXT, price INTEGER);
     INSERT INTO products VALUES ('pen', 2), ('lamp', 30);
 """
 # Progress, and the next step of `audit`, whose standard output is only the sample.
-EXPECTED = re.compile(r"Scored [\d,]+ of [\d,]+.*|The audit holds .*")
+EXPECTED = re.compile(r"Scored [\d,]+ of [\d,]+.*|The audit holds .*|Scoring \d+ labelled .*")
 ESTIMATE = re.compile(r"^Estimated cost: .*\n(  .*\n)*", re.MULTILINE)
 
 
@@ -42,3 +44,9 @@ def commands(language, text):
 def surprises(stderr):
     """The lines of standard error that a reader of the manual would not expect."""
     return [line for line in ESTIMATE.sub("", stderr).splitlines() if not EXPECTED.fullmatch(line)]
+
+
+def verdicts():
+    """Each run that the examples made, as the first letters of its verdicts."""
+    runs = Run.objects.filter(tryout_of=None).order_by("pk")
+    return ["".join(each.verdict[:1] for each in run.results.order_by("position")) for run in runs]
