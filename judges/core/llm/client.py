@@ -85,8 +85,9 @@ class ModelClient:
         reuse = self._cache or bool(scope)
 
         async def fetch() -> Call:
-            if reuse and (kept := await self.host.recall(key)) and usable(kept):
-                return replace(kept, messages=messages, cached=True)
+            kept = await self.host.recall(key) if reuse else None
+            if kept and usable(kept := replace(kept, messages=messages, cached=True)):
+                return kept
             call = await self._caller(route).call(messages, sent, seconds)
             self.host.remember(key, call if usable(call) else None)
             return call
