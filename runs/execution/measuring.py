@@ -13,6 +13,7 @@ from judges.core.errors import BadInput
 from judges.library.definitions import is_preference, parts, uses_grader
 from judges.library.models import JudgeVersion
 from runs.accounts.models import User
+from runs.execution import control
 from runs.execution.dispatch import enqueue
 from runs.execution.launch import grader_for, judge_use, judge_uses, shared_fields
 from runs.execution.request import RunRequest
@@ -74,7 +75,10 @@ class Measuring:
     def start(
         self, author: User | None, budget: float | None = None, only: Sequence[int] | None = None
     ) -> list[Run]:
-        """Start scoring the unscored results, or `only` these, unless that is under way."""
+        """Start scoring the unscored results, or `only` these, unless that is under way.
+
+        An earlier scoring of the same runs that has paused is cancelled, as this takes over.
+        """
         if (under_way := self.under_way) or is_preference(self.version.spec):
             return under_way
         by_run = defaultdict(list)
@@ -89,6 +93,9 @@ class Measuring:
             and spec["kind"] != "cascade"
         ):
             raise BadInput(f"Name a grader: {self.version.head.name} needs one to score a case.")
+        paused = scoring_runs(self.version).filter(state=State.PAUSED, rescored_from__in=by_run)
+        for superseded in paused:
+            control.cancel(superseded)
         request = RunRequest(author=author, budget=budget)
         judges, started = judge_uses([self.version], [], author), list[Run]()
         for run in Run.objects.filter(pk__in=by_run).order_by("pk"):
@@ -135,7 +142,8 @@ def measuring(
         return Measuring(version, grader, runs)
     if not uses_grader(version.spec):
         return Measuring(version, "", runs)
-    last = last_grader(version, runs) or last_grader(version)
+    anywhere = last_grader(version)
+    last = anywhere if grader == anywhere != "" else last_grader(version, runs) or anywhere
     return Measuring(version, grader_for(grader or last, author, kept=last), runs)
 
 

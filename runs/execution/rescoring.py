@@ -104,7 +104,7 @@ def rescore(run: Run, request: RunRequest, *, current_suite: bool = False) -> Ru
     """
     run.suite_version.head.refuse_if_archived()
     if run.tryout_of:
-        raise BadInput(f"Run {run.pk} is a tryout on chosen cases. Run its prompt in full first.")
+        raise BadInput(f"Run {run.pk} is a tryout on chosen cases. Re-score a whole run.")
     version = (run.newer_version if current_suite else None) or run.suite_version
     entries = list(_entries(run, plan(run, version)))
     if all(isinstance(entry.answer, NewAnswer) for entry in entries):

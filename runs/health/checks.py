@@ -193,7 +193,8 @@ def _queue(live: list[Worker]) -> Iterator[HealthCheck]:
         is_paused = run.state == State.PAUSED
         detail = f"{'Paused, ' * is_paused}{run.pending:,} of {run.total:,} to score"
         state = _level(trouble, "warning" if is_paused else "problem")
-        yield HealthCheck(f"Run {run.pk}: {run.name}", detail, state, trouble, id=run.pk)
+        name = f"{'Preference' if run.is_preference else 'Run'} {run.pk}: {run.name}"
+        yield HealthCheck(name, detail, state, trouble, id=run.pk)
     if jobs := Job.objects.filter(response__isnull=True).count():
         trouble = "No worker is alive." * all(worker.private for worker in live)
         yield HealthCheck(

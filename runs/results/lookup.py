@@ -21,6 +21,10 @@ def run_named(reference: str) -> Run:
         return run
     if run := runs.listed(archived=True).filter(name=reference).first():
         raise BadInput(f"The run {reference!r} is archived. Give its number, {run.pk}.")
+    if number and Run.with_preferences.filter(pk=number).exists():
+        raise BadInput(
+            f"{number} is a preference, not a run. See it with: evalsite report {number}"
+        )
     raise BadInput(f"No run has the number or name {reference!r}.")
 
 

@@ -148,6 +148,9 @@ def publish(round_: Drafting, name: str, author: User) -> JudgeVersion:
     """Add the draft to the library. It may replace only a judge that is still as it was drafted."""
     if round_.tried is None:
         raise BadInput("This draft is not finished.")
+    if round_.published and round_.published.head.name != name:
+        # A round is tied to one judge, which is how that judge's figures leave out its questions.
+        raise BadInput(f"This draft is already published as {round_.published.head.name}.")
     if name == catalog.NONE:
         raise BadInput(f"The name {name} stands for a run with no judge. Choose another.")
     taken = Judge.objects.select_for_update().filter(name=name).first()

@@ -48,6 +48,12 @@ columns = {"input": 0, "expected": 1, "output": 2, "context": None}
 rows = evalsite.evaluate([["?", "a", "a"]], judges="exact", columns=columns)
 said["numbered"] = rows.results[0]["verdict"]
 said["zone"] = os.environ["TZ"]
+
+old, new = (evalsite.evaluate(cases, outputs=[text] * 3, judges="none") for text in ("2", "0"))
+said["pairs"] = evalsite.prefer(old, new, "none").summary["pairs"]
+old.label([{"id": 1, "verdict": "pass"}, {"id": 3, "verdict": "pass"}])
+said["agreement"] = evalsite.agreement("exact", old)["agreement"]
+said["golds"] = old.make_golds()["cases"]["extended"]
 print(json.dumps(said))
 """
 
@@ -73,6 +79,7 @@ def test_a_script_evaluates_asserts_and_resumes(installation):
     assert "3" in said["refused"]
     assert said["numbered"] == "pass"
     assert said["zone"] == "Asia/Tokyo"
+    assert (said["pairs"], said["agreement"], said["golds"]) == (3, 0.5, 1)
     assert installation.json("report", "sums")["counts"] == said["counts"]
     assert not list(installation.home.glob("messages/*"))
     refused = installation.run("run", "cases", "--solver", "echo()", status=2)

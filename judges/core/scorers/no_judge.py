@@ -11,4 +11,5 @@ class NoJudge(Judge):
     kind: str = "none"
 
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:
-        return abstain("The run has no judge, so this is for a person to label.")
+        # An explanation would still be shown beside the case once it is labelled.
+        return abstain("")

@@ -308,7 +308,8 @@ def usage() -> JudgeUsage:
             for s in definitions.deciding_steps(spec)
         }
         steps[pk][None] = judge
-    used = RunJudge.objects.exclude(version=None).values_list("run", "version")
+    uses = RunJudge.objects.filter(run__tryout_of=None).exclude(version=None)
+    used = uses.values_list("run", "version")
     runs = {(run, judge) for run, pk in used for judge in (steps[pk][None], *members[pk])}
     subjects = defaultdict(set)
     for pk, step, subject in _labelled_verdicts():

@@ -133,7 +133,7 @@ def _defect(candidate: Run, runs: Sequence[Run]) -> str:
     if candidate in runs:
         return "is the run that is being checked"
     if candidate.tryout_of:
-        return "is a tryout of a prompt on chosen cases"
+        return "is a tryout on chosen cases"
     if candidate.state != State.DONE:
         return f"is {'open' if candidate.open else candidate.state}, not finished"
     due, lacking = cases_due(run), _lacking(candidate, run)

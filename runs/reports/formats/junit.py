@@ -63,7 +63,7 @@ def _result(run: Run, row: Any, diagnosed: Outcome | None) -> str:
             why = causes if causes.startswith(why) else f"{causes} {why}"
         details += [line[:LONGEST_TEXT] for line in cause_lines(diagnosed, row.verdict)]
     if row.step == NO_JUDGE:
-        why = why if row.attention else "A reviewer labelled this."
+        why = (why or "Nobody has labelled this.") if row.attention else "A reviewer labelled this."
     elif row.verdict != row.machine_verdict:
         why = f"A reviewer decided this. The judge had said: {why}"
     details += tag_lines(row.tags)

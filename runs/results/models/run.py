@@ -67,8 +67,9 @@ class Run(models.Model):
     the `unpriced` calls. An `open` run takes more outputs and is not done until it is closed.
     Results are `in_order` if they take the suite's cases from its first, with each one's trials.
 
-    A tryout is an edited prompt on a few chosen cases of another run. Its rate says nothing of the
-    suite, so whatever lists, ranks or finds a suite's runs takes those that are `listed`.
+    A tryout takes chosen cases of another run: a few for an edited prompt, or the labelled ones for
+    a judge to be measured on. Its rate says nothing of the suite, so whatever lists, ranks or finds
+    a suite's runs takes those that are `listed`.
 
     A `Preference` has a run too, which only its own pages show. So `objects` leaves those out, and
     the code that scores, controls or removes any run uses `with_preferences`.

@@ -49,13 +49,13 @@ def start(request: HttpRequest, pk: int) -> HttpResponse:
         with errors_on(form, "grader"):
             return redirect(jobs.submit(suite, _typed(form), person(request)))
     split = drafting.split_of(suite)
-    earlier = Drafting.objects.filter(suite=suite).select_related("published__head")
+    earlier = Drafting.objects.filter(suite=suite, tried__isnull=False).order_by("-pk")
     context = {
         "suite": suite,
         "form": form,
         "split": split,
         "with_reason": sum(map(bool, drafting.reasons_for(split.drafting).values())),
-        "rounds": list(map(_figures, earlier.exclude(tried=None).order_by("-pk")[:MOST_ROUNDS])),
+        "rounds": list(map(_figures, earlier.select_related("published__head")[:MOST_ROUNDS])),
     }
     return render(request, "labels/draft_start.html", context | _cost(request, split))
 

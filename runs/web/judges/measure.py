@@ -37,8 +37,9 @@ class MeasureForm(forms.Form):
         super().__init__(data, initial={"suite": suite or next(iter(suites), "")})
         self.version = version
         self.fields["suite"].choices = {**suites, "": "All suites"}  # type: ignore[attr-defined]
+        self.offered = last_grader(version) or settings.GRADER
         if uses_grader(version.spec):
-            self.initial["grader"] = shown(last_grader(version) or settings.GRADER)
+            self.initial["grader"] = shown(self.offered)
         else:
             del self.fields["grader"], self.fields["budget"]
 
@@ -47,6 +48,8 @@ class MeasureForm(forms.Form):
             raise BadInput(" ".join(str(each) for its in self.errors.values() for each in its))
         suite, grader = self.cleaned_data["suite"], self.cleaned_data.get("grader", "")
         runs = Run.objects.filter(suite_version__head=suite) if suite else None
+        # A script is offered without its folder.
+        grader = self.offered if grader == shown(self.offered) else grader
         return measuring(self.version, runs, grader, person(request))
 
 

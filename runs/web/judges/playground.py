@@ -71,7 +71,8 @@ class PlaygroundForm(forms.Form):
         if has_draft:
             del self.fields["judge"]
         self.fields["grader"].widget.attrs |= {"list": "endpoints", "placeholder": settings.GRADER}
-        recent = Run.objects.order_by("-pk").values_list("pk", "name", "suite_version__head__name")
+        runs = Run.objects.listed(archived=None).order_by("-pk")
+        recent = runs.values_list("pk", "name", "suite_version__head__name")
         self.fields["run"].choices = [  # type: ignore[attr-defined]
             ("", "Text that I type"),
             *((pk, f"Run {pk}: {name} on {suite}") for pk, name, suite in recent[:RECENT_RUNS]),

@@ -74,6 +74,20 @@ def test_only_whole_cases_count_and_picked_overrides_stay_apart(worker, reviewer
     assert measure(worker, edited)["labels"] == 2
 
 
+def test_an_editor_measures_with_the_script_that_the_page_offers(
+    worker, client_of, editor, settings, tmp_path
+):
+    (script := tmp_path / "replies.json").write_text('[{"reply": "true"}]')
+    settings.GRADER = f"scripted:{script}"
+    label(worker.work(start(2, judges=["none"], grader="")), "pf")
+    client, address = client_of(editor), f"/judges/{catalog.find('politeness').pk}/"
+    offered = client.get(address).context["measure"].initial["grader"]
+    assert offered == "scripted:replies.json"
+    client.post(f"{address}measure/", {"grader": offered})
+    worker.drain()
+    assert figures("politeness")["labels"] == 2
+
+
 def test_one_runs_labels_can_be_asked_for(worker):
     suite = store_cases("two", text_cases(3))
     sources = [OutputSource([f"{name} {n}" for n in range(3)], name=name) for name in "ab"]

@@ -45,6 +45,7 @@ def test_a_run_with_no_judge_is_labelled_and_never_called_undecided(worker, clie
     for page in ("/", run.get_absolute_url(), f"/compare/?run={run.pk}&run={again.pk}", "/suites/"):
         assert "unlabelled" in (text := client.get(page).text), page
         assert "1 undecided" not in text, page
+    assert not run.results.filter(judgements__explanation__gt="").exists()
 
 
 def test_new_run_offers_no_judge_and_a_missing_output_fails_no_gate(worker, client_of, editor):
