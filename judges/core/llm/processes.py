@@ -91,15 +91,17 @@ class _Pool:
 
     def _listen(self) -> None:
         with self._first:
-            with suppress(EOFError, OSError, psutil.Error):
-                for child in self.children:
-                    self._processes.append(psutil.Process(child.connection.recv()))
-                self.loaded.set_result(None)
-                self._deliver_until_idle()
-            self._close()
-            with suppress(subprocess.TimeoutExpired):
-                self._first.wait(WATCH_SECONDS)
-            self.kill()
+            try:
+                with suppress(EOFError, OSError, psutil.Error):
+                    for child in self.children:
+                        self._processes.append(psutil.Process(child.connection.recv()))
+                    self.loaded.set_result(None)
+                    self._deliver_until_idle()
+            finally:
+                self._close()
+                with suppress(subprocess.TimeoutExpired):
+                    self._first.wait(WATCH_SECONDS)
+                self.kill()
 
     def _deliver_until_idle(self) -> None:
         selector = selectors.PollSelector()

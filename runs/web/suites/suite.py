@@ -58,7 +58,7 @@ def index(request: HttpRequest) -> HttpResponse:
         .values_list("suite_version__head")
         .annotate(Count("pk"), Max("pk"))
     }
-    runs = Run.objects.in_bulk([latest for _, latest in activity.values()])
+    runs = Run.objects.prefetch_related("judges").in_bulk([pk for _, pk in activity.values()])
     rows = []
     for suite in found[:SUITES_A_PAGE]:
         count, latest = activity.get(suite.pk, (0, None))
