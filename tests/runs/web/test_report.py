@@ -40,7 +40,7 @@ def wrong_value():
 
 def test_a_run_has_its_conclusion_its_causes_and_its_cases_with_failures_first():
     words, data = parts(html_report([make_run(["p", "i", wrong_value(), "f"])]))
-    assert re.search("25.0%.*95% interval.*Why it fails.*Value", words)
+    assert re.search("25.0%.*95% interval.*Why it fails.*Wrong values", words)
     assert [case["id"] for case in data["cases"]] == ["3", "4", "2", "1"]
     (side,) = data["cases"][0]["runs"]
     assert side["output"] == "Output 3 of run"

@@ -97,7 +97,6 @@ def test_another_tools_scores_are_rescored_with_the_suites_default(client_of, ed
     catalog.install_builtins()
     run = make_run({"assertions": "p"})
     rows = client_of(editor).get(f"/runs/{run.pk}/rescore/").context["form"].rows()
-    assert [(row["latest"].head.name, row["use"].initial) for row in rows[:2]] == [
-        ("answer", "required"),
-        ("bird", ""),
-    ]
+    first, *others = [(row["latest"].head.name, row["use"].initial) for row in rows]
+    assert first == ("answer", "required")
+    assert {use for _, use in others} == {""}
