@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -9,6 +10,8 @@ from django.test import Client
 from hypothesis import HealthCheck, settings
 
 from judges.core import registry
+from judges.core.children import COLLECTION_THRESHOLD
+from judges.core.llm import processes
 from runs.accounts.models import Role, User
 from tests.support.needs import missing
 
@@ -24,6 +27,10 @@ pytest_plugins = [
 
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# As in the product's own processes.
+gc.set_threshold(COLLECTION_THRESHOLD)
+# Loading litellm takes seconds, so the processes that have it wait for the next test.
+processes.IDLE_SECONDS = 3_600.0
 # Roles take the place of Django's permissions, which it would write again after every test.
 post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 

@@ -1,13 +1,14 @@
 """A worker's runtime inside the test process, on the test database, with threads for Celery's."""
 
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import closing
 
 import pytest
 from django.db import connection
 
-from judges.library.catalog import install_builtins
 from runs.execution import dispatch, presence
 from runs.execution.worker.runtime import Runtime
+from tests.support.builtins import copy_builtins
 
 TASKS_AT_ONCE = 16
 
@@ -20,8 +21,10 @@ class _Choosy(Runtime):
 
 
 class Worker:
-    def __init__(self):
-        self.runtime = _Choosy(private=False)
+    """It leaves a given runtime open, with its sandbox's processes, for the next worker."""
+
+    def __init__(self, runtime=None):
+        self.runtime, self._owns_runtime = runtime or _Choosy(private=False), not runtime
         self.runtime.start(presence.register(private=False))
         self._threads = ThreadPoolExecutor(2 * TASKS_AT_ONCE)
 
@@ -62,12 +65,19 @@ class Worker:
     def stop(self):
         self.runtime.stop()
         self._threads.shutdown()
-        self.runtime.close()
+        if self._owns_runtime:
+            self.runtime.close()
+
+
+@pytest.fixture(scope="session")
+def _runtime():
+    with closing(_Choosy(private=False)) as shared:
+        yield shared
 
 
 @pytest.fixture
-def worker(transactional_db):
-    install_builtins()
-    made = Worker()
+def worker(transactional_db, _runtime):
+    copy_builtins()
+    made = Worker(_runtime)
     yield made
     made.stop()

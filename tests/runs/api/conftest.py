@@ -4,9 +4,9 @@ import jsonschema
 import pytest
 from django.test import Client
 
-from judges.library.catalog import install_builtins
 from runs.accounts import tokens
 from runs.api import site
+from tests.support.builtins import copy_builtins
 
 
 class Api:
@@ -68,5 +68,5 @@ def api_of():
 
 @pytest.fixture
 def api(editor):
-    install_builtins()
+    copy_builtins()
     return Api(editor)

@@ -1,12 +1,12 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from judges.library.catalog import install_builtins
 from judges.library.models import Endpoint, Judge
 from runs.results.models import Run
 from runs.suites import limits
 from runs.suites.models import Database, Suite
 from runs.suites.store import store_cases
+from tests.support.builtins import copy_builtins
 
 NEW = "/runs/new/"
 
@@ -20,7 +20,7 @@ def client(client_of, editor, settings, tmp_path):
 
 @pytest.fixture
 def suite(db):
-    install_builtins()
+    copy_builtins()
     return store_cases("quiz", [{"input": f"Q{n}", "expected": "A"} for n in range(10)]).head
 
 
