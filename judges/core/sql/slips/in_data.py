@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from judges.core.sql.dialects import TRAITS
 from judges.core.sql.engines.session import Session
 from judges.core.sql.rows import mentioned
 from judges.core.sql.schema import Kind, Table
@@ -16,6 +17,7 @@ from judges.core.sql.schema.ddl import quoted, table_sql
 from judges.core.sql.slips.in_text import Slip, cell_of
 from judges.core.sql.syntax.lineage import Lineage
 from judges.core.sql.ties.choices import Choices
+from judges.core.sql.translation.calls import LABEL, type_of
 
 # A column's different values that are read, to find a near one or to see whether they are numbers.
 MOST_VALUES = 5_000
@@ -49,6 +51,8 @@ def absent_values(
         # The output's own values are asked for by name, as a long column's may not all be read.
         for among in [offered, None] if offered else [None]:
             values = _values(session, stored, among)
+            if _matches_at_home(session, stored, text, values):
+                break
             near = _recased(text, values) if like and "%" in text else []
             if near := near or [value for value in values if _is_near(text, value)]:
                 found.append((stored, node, text, max(sorted(near), key=partial(_likeness, text))))
@@ -64,6 +68,20 @@ def absent_values(
             for stored, _, text, value in group
         )
         yield Slip(", and it ".join(clauses), mended)
+
+
+def _matches_at_home(session: Session, stored: _Stored, text: str, values: list[str]) -> bool:
+    """Whether a translated filter misses only for padding or case that its own engine ignores."""
+    if not session.database.transpiled:
+        return False
+    traits = TRAITS[session.dialect]
+    padded = any(c.name == stored.column and type_of(c) == LABEL for c in stored.table.columns)
+
+    def compared(value: str) -> str:
+        value = value.rstrip(" ") if padded or not traits.exact_text else value
+        return value.casefold() if traits.usually_ignores_case else value
+
+    return compared(text) in map(compared, values)
 
 
 def _text_filters(lineage: Lineage) -> Iterator[tuple[_Stored, exp.Expr, str, bool]]:
@@ -107,8 +125,13 @@ def _likeness(text: str, value: str) -> float:
     return SequenceMatcher(None, text.casefold(), value.casefold()).ratio()
 
 
-def numbers_as_text(session: Session, queries: list[Choices]) -> Iterator[Slip]:
-    """A text column of numbers that is sorted, compared, or given to MIN or MAX."""
+def numbers_as_text(
+    session: Session, queries: list[Choices], output: list[Choices]
+) -> Iterator[Slip]:
+    """A text column of numbers that is sorted, compared, or given to MIN or MAX.
+
+    With no rows, it is taken to hold numbers if the output reads it as a number.
+    """
     lineage = queries[0].lineage
     keys = [query.key(term.this) for query in queries for term in query.order]
     sorting = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
@@ -121,19 +144,38 @@ def numbers_as_text(session: Session, queries: list[Choices]) -> Iterator[Slip]:
         ):
             uses.setdefault(stored, []).append(column)
     for stored, columns in islice(uses.items(), MOST_COLUMNS):
-        values = _values(session, stored)
-        numbers = sorted(v for v in values if _is_plain_number(v))
-        wrong = [(a, b) for a, b in pairwise(numbers) if float(a) > float(b)]
-        if wrong and len(numbers) >= NUMERIC_SHARE * len(values):
-            first, second = map(mentioned, wrong[0])
-            clause = (
-                f"sorts the numbers of {stored.column} as text, so {first} comes before {second}"
-            )
+        has_rows = session.database.has_rows
+        if clause := _missorted(session, stored) if has_rows else _read_as_number(stored, output):
             changes = [
                 (_sorting_node(column, queries), partial(_cast, _unaliased(column, queries)))
                 for column in columns
             ]
             yield Slip(clause, queries[0].rewritten(changes))
+
+
+def _missorted(session: Session, stored: _Stored) -> str:
+    values = _values(session, stored)
+    numbers = sorted(v for v in values if _is_plain_number(v))
+    wrong = [(a, b) for a, b in pairwise(numbers) if float(a) > float(b)]
+    if not wrong or len(numbers) < NUMERIC_SHARE * len(values):
+        return ""
+    first, second = map(mentioned, wrong[0])
+    return f"sorts the numbers of {stored.column} as text, so {first} comes before {second}"
+
+
+def _read_as_number(stored: _Stored, output: list[Choices]) -> str:
+    for lineage in (query.lineage for query in output[:1]):
+        readings = (node for node in lineage.nodes if _makes_a_number(node))
+        columns = (column for node in readings for column in node.find_all(exp.Column))
+        if any(_stored(column, lineage) == stored for column in columns):
+            return f"sorts {stored.column} as text, where the output reads it as a number"
+    return ""
+
+
+def _makes_a_number(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Cast):
+        return node.to.is_type(*exp.DataType.NUMERIC_TYPES)
+    return isinstance(node, exp.ToNumber | exp.ToDouble | exp.Add | exp.Sub | exp.Mul | exp.Div)
 
 
 def _is_plain_number(text: str) -> bool:

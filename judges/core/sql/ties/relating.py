@@ -23,11 +23,12 @@ from judges.core.sql.syntax.parse import parse, tokenize
 from judges.core.sql.ties.choices import Choices, choices_of
 from judges.core.sql.ties.noise import described, with_noise
 from judges.core.sql.ties.picks import other_picks, picked_tie
-from judges.core.sql.ties.tied_rows import cut_tie, no_choice, shared_tie, tie_ranks
+from judges.core.sql.ties.tied_rows import TiedRows, cut_tie, no_choice, shared_tie, tie_ranks
 from judges.core.sql.ties.variants import (
     MOST_VARIANTS,
     hangs_on_inner_tie,
     inner_tie_results,
+    limit_variants,
     tie_variants,
     with_whole_ties,
 )
@@ -117,6 +118,29 @@ def limit_splits_tie(session: Session, sql: str) -> bool:
     return False
 
 
+def untried_tie(
+    session: Session, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
+) -> bool:
+    """Whether a mismatch may come of a tie that has more ways to be broken than are tried."""
+    ours, theirs = (choices_of(sql, session.database) for sql in (gold, output))
+    for left, right in _outer_ties(session, ours, theirs, expected, actual):
+        if (left.endless or right.endless) and shared_tie(left, right, settings, unread=True):
+            return True
+    same_width = len(expected.columns) == len(actual.columns)
+    for side, own, other, given in ((0, ours, theirs, expected), (1, theirs, ours, actual)):
+        hangs = same_width and hangs_on_inner_tie(session, own)
+        if hangs and not inner_tie_results(session, own)[1]:
+            return True
+        # A longer result holds all of each tie, from which each group may have had its own pick.
+        pair = [no_choice(expected), no_choice(actual)]
+        same_size = len(expected.rows) == len(actual.rows)
+        for whole in _varied(session, own, other, given, gold=not side) if same_size else ():
+            pair[side] = TiedRows(given.with_rows([]), given.with_rows(whole.rows), len(given.rows))
+            if len(whole.rows) > len(given.rows) and shared_tie(pair[0], pair[1], settings):
+                return True
+    return False
+
+
 def _tie(
     session: Session, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
 ) -> Contrast | None:
@@ -133,8 +157,24 @@ def _tie(
 def _ties(
     session: Session, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
 ) -> Iterator[Contrast | None]:
-    """Only the gold may leave an order out altogether: an output that does has forgotten it."""
     ours, theirs = (choices_of(sql, session.database) for sql in (gold, output))
+    for left, right in _outer_ties(session, ours, theirs, expected, actual):
+        yield shared_tie(left, right, settings)
+    for side, own, other in ((0, ours, theirs), (1, theirs, ours)):
+        results = [expected, actual]
+        given = results[side]
+        picked = _inner_picks(session, own, other)
+        for varied in chain(picked, _varied(session, own, other, given, gold=not side)):
+            if varied.rows != given.rows:
+                results[side] = given.with_rows(varied.rows)
+                found = explain(results[0], results[1], settings)
+                yield None if found.match is Match.ROWS else Contrast.of([*found.notes, TIED])
+
+
+def _outer_ties(
+    session: Session, ours: list[Choices], theirs: list[Choices], expected: Rows, actual: Rows
+) -> Iterator[tuple[TiedRows, TiedRows]]:
+    """Only the gold may leave an order out altogether: an output that does has forgotten it."""
     our_ties = [cut_tie(session, ours[0])] if ours else []
     their_ties = [cut_tie(session, theirs[0])] if _may_rank(theirs) else []
     our_ties += [picked_tie(session, query, expected, gold=True) for query in ours[:1]]
@@ -144,18 +184,17 @@ def _ties(
         [*filter(None, their_ties)] or [no_choice(actual)],
     ):
         if left.tied.rows or right.tied.rows:
-            yield shared_tie(left, right, settings)
-    for side, own, other in ((0, ours, theirs), (1, theirs, ours)):
-        results = [expected, actual]
-        given, inner = results[side], hangs_on_inner_tie(session, own)
-        picked = inner_tie_results(session, own) if inner else []
-        if picked is None and len(expected.columns) == len(actual.columns):
-            yield Contrast.of([TIED])
-        for varied in chain(picked or (), _varied(session, own, other, given, gold=not side)):
-            if varied.rows != given.rows:
-                results[side] = given.with_rows(varied.rows)
-                found = explain(results[0], results[1], settings)
-                yield None if found.match is Match.ROWS else Contrast.of([*found.notes, TIED])
+            yield left, right
+
+
+def _inner_picks(session: Session, own: list[Choices], other: list[Choices]) -> Iterator[Rows]:
+    """Other results that the LIMITs of a query's subqueries allow."""
+    if hangs_on_inner_tie(session, own):
+        results, complete = inner_tie_results(session, own)
+        yield from results
+        yield from filter(
+            None, map(session.attempt, () if complete else limit_variants(own, other))
+        )
 
 
 def _varied(

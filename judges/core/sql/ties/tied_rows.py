@@ -84,17 +84,22 @@ def no_choice(result: Rows) -> TiedRows:
     return TiedRows(result, result.with_rows([]), len(result.rows))
 
 
-def shared_tie(gold: TiedRows, output: TiedRows, settings: Comparison) -> Contrast | None:
-    """If the two pick from the same tie, that and whatever else they differ in."""
+def shared_tie(
+    gold: TiedRows, output: TiedRows, settings: Comparison, *, unread: bool = False
+) -> Contrast | None:
+    """If the two pick from the same tie, that and whatever else they differ in.
+
+    With `unread`, the rest of an endless tie is taken to hold any row.
+    """
     pools = [side.certain.with_rows(side.certain.rows + side.tied.rows) for side in (gold, output)]
     for aligned in alignments(pools[0], pools[1], settings, overlap=True):
-        if _could_agree(gold, output, aligned, settings):
+        if _could_agree(gold, output, aligned, settings, unread):
             return Contrast.of([*aligned.notes, TIED])
     return None
 
 
 def _could_agree(
-    gold: TiedRows, output: TiedRows, aligned: Alignment, settings: Comparison
+    gold: TiedRows, output: TiedRows, aligned: Alignment, settings: Comparison, unread: bool
 ) -> bool:
     """Whether one has other rows of the other's tie, or all of it against a part."""
     sides = aligned.expected, aligned.actual
@@ -104,7 +109,7 @@ def _could_agree(
         (_bag([column[: len(side.certain.rows)] for column in columns]), _bag(columns))
         for side, columns in ((gold, clusters.snap(ours)), (output, clusters.snap(theirs)))
     )
-    if gold.endless or output.endless:
+    if unread and (gold.endless or output.endless):
         fits = (gold.endless or their_must <= may) and (output.endless or must <= their_may)
         return fits and (must <= their_may or their_must <= may)
     if gold.size != output.size:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
+from math import comb
 
 from sqlglot import exp
 
@@ -28,23 +29,30 @@ def hangs_on_inner_tie(session: Session, queries: list[Choices]) -> bool:
     return bool(one and other and not contains(one, other, Comparison(columns="position")))
 
 
-def inner_tie_results(session: Session, queries: list[Choices]) -> list[Rows] | None:
-    """The result for each row that a subquery's LIMIT 1 could keep, and for all of them.
+def inner_tie_results(session: Session, queries: list[Choices]) -> tuple[list[Rows], bool]:
+    """The results when a subquery's LIMIT keeps all of its tied rows, or each choice of them.
 
-    None if the choices cannot be listed.
+    The second value is false if the choices could not all be listed.
     """
     inner, *others = _limited(queries)
-    tie = cut_tie(session, inner) if not others and inner.kept == (0, 1) else None
-    if tie is None or (size := len(tie.tied.rows)) > MOST_INNER_CHOICES:
-        return None
-    whole, *each = (
-        session.attempt(queries[0].rewritten([(inner.query, partial(_keep, *window))]))
-        for window in ((0, size), *((skipped, 1) for skipped in range(size)))
-    )
-    if len(results := list(filter(None, each))) < size:
-        return None
+    tie = cut_tie(session, inner) if not others and inner.kept and not inner.kept[0] else None
+    if tie is None or tie.endless:
+        return [], False
+
+    def keeping(*windows: tuple[int, int]) -> Rows | None:
+        return session.attempt(queries[0].rewritten([(inner.query, partial(_keep, windows))]))
+
+    certain, tied = len(tie.certain.rows), len(tie.tied.rows)
+    whole = list(filter(None, [keeping((0, certain + tied))]))
+    if (ways := comb(tied, tie.size - certain)) > MOST_INNER_CHOICES:
+        return whole, False
+    first = [(0, certain)] if certain else []
+    picks = combinations(range(certain, certain + tied), tie.size - certain)
+    results = list(filter(None, (keeping(*first, *((at, 1) for at in each)) for each in picks)))
+    if len(results) < ways:
+        return whole, False
     together = results[0].with_rows([row for result in results for row in result.rows])
-    return [*results, *filter(None, [whole]), together]
+    return [*results, *whole, *[together] * (tie.size == 1)], True
 
 
 def _limited(queries: list[Choices]) -> list[Choices]:
@@ -59,11 +67,19 @@ def _by_position(query: exp.Query, descending: bool) -> list[exp.Expr]:
     return [_sort_key(exp.Literal.number(at + 1), descending) for at in range(len(query.selects))]
 
 
-def _keep(skipped: int, rows: int, query: exp.Expr) -> None:
-    """A value that was compared with its one row is looked for among several."""
+def _keep(windows: Sequence[tuple[int, int]], query: exp.Expr) -> None:
+    """Each window is how many sorted rows are skipped, and how many are then kept.
+
+    A value that was compared with the query's one row is looked for among several.
+    """
     assert isinstance(query, exp.Query)
     for key in _by_position(query, False):
         _add_key(key, query)
+    if windows[1:]:
+        parts = (query.limit(rows).offset(skipped).subquery("kept_") for skipped, rows in windows)
+        query.replace(exp.union(*map(exp.select("*").from_, parts), distinct=False))
+        return
+    [(skipped, rows)] = windows
     query.limit(rows, copy=False).offset(skipped, copy=False)
     holder = query.parent
     if rows > 1 and holder and isinstance(test := holder.parent, exp.EQ | exp.NEQ):
@@ -83,6 +99,11 @@ def with_whole_ties(queries: list[Choices]) -> str:
     return queries[0].rewritten(numbered) if numbered else ""
 
 
+def limit_variants(queries: list[Choices], other: list[Choices]) -> Iterator[str]:
+    """The query with one more sort key in each subquery that has a LIMIT."""
+    return _with_each_key(queries, [inner.query for inner in _limited(queries)], other)
+
+
 def tie_variants(queries: list[Choices], other: list[Choices], *, unsorted: bool) -> Iterator[str]:
     """The query with one more sort key wherever tied rows are told apart by position."""
     places: list[exp.Expr] = [query.query for query in queries if query.distinct_on]
@@ -93,7 +114,13 @@ def tie_variants(queries: list[Choices], other: list[Choices], *, unsorted: bool
         ]
     places = [place for place in places if unsorted or place.args.get("order")]
     places += [order for query in queries for order in query.aggregate_orders]
-    keys = dict.fromkeys(_tie_breakers(places, other[0].query)) if places else {}
+    return _with_each_key(queries, places, other)
+
+
+def _with_each_key(
+    queries: list[Choices], places: list[exp.Expr], other: list[Choices]
+) -> Iterator[str]:
+    keys = dict.fromkeys(_tie_breakers(places, other[0].query)) if places and other else {}
     for key in islice(keys, MOST_VARIANTS):
         yield _sorted_further(queries[0], [(place, key) for place in places])
 

@@ -23,7 +23,7 @@ from judges.core.sql.errors import (
 from judges.core.sql.jobs import Execute, TryQuery
 from judges.core.sql.rows import Rows, grid
 from judges.core.sql.syntax.parse import check_size, parse
-from judges.core.sql.ties.relating import contrast
+from judges.core.sql.ties.relating import contrast, untried_tie
 from judges.core.sql.verdicts.generated import DIFFERENCES, on_schema_alone, searched
 from judges.core.sql.verdicts.gold import THE_GOLD_ITSELF, Gold, flagged, is_a_gold, try_gold
 from judges.core.sql.verdicts.observed import mismatch, observed, rows_shown, unusable_key
@@ -34,6 +34,7 @@ from judges.core.sql.verdicts.unprobed import open_question
 from judges.core.sql.verdicts.without_gold import by_expectations, by_expected_rows
 
 EMPTY_OUTPUT = decide(False, Basis.OBSERVED, "The output is empty.")
+UNTRIED_TIE = "A choice among tied rows could explain that, but there are too many to try them all."
 
 
 def by_execution(job: Execute, session: Session | None) -> Outcome:
@@ -182,6 +183,9 @@ def _on_rows(job: Execute, gold: Gold, output: str, results: Compared, session: 
         relate_mended = partial(relate_on_rows, session, output, actual, job.comparison)
         if suspect := suspect_gold(session, gold.sql, output, outcome.evidence, relate_mended):
             return suspect
+    if match is Match.ROWS and untried_tie(session, gold.sql, output, rows, actual, job.comparison):
+        # It gets no `tie` flag, since a policy may accept those and nobody has seen this choice.
+        outcome = abstain(f"{outcome.explanation} {UNTRIED_TIE}", evidence=outcome.evidence)
     if actual.rows and not rows.rows and not job.strict:
         explanation = "The gold query returns no rows and the output does: the gold may be wrong."
         return abstain(explanation, evidence=rows_shown(rows, actual))

@@ -52,7 +52,7 @@ def _slips(
         yield from loose_joins(session, sql, query, output)
     if session.database.has_rows:
         yield from absent_values(session, sql, gold[0], output)
-        yield from numbers_as_text(session, gold)
+    yield from numbers_as_text(session, gold, output)
 
 
 def relate_on_rows(

@@ -15,7 +15,7 @@ from judges.core.sql.jobs import Execute
 from judges.core.sql.limits import DEFAULT_LIMITS
 from judges.core.sql.prove import prove
 from judges.core.sql.verdicts.executing import by_execution
-from tests.support.sql import postgres_database, said
+from tests.support.sql import postgres_database, said, script_file
 
 SHOP = """
     CREATE TABLE c (id INTEGER PRIMARY KEY, first TEXT, last TEXT, land TEXT, vip BOOLEAN,
@@ -383,3 +383,66 @@ def opened(script, engine):
         server.execute(script.replace("ROLE reader", f"ROLE {server.role}"))
         with closing(open_database(server.target)) as database:
             yield database
+
+
+TIED_TABLE = (
+    "CREATE TABLE t (id INTEGER, part INTEGER, score INTEGER); INSERT INTO t WITH RECURSIVE"
+    " n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10050) SELECT i, i % 2,"
+    " CASE WHEN i = 1 THEN 9 WHEN i < 6 THEN 5 WHEN i < 40 THEN 1 ELSE 0 END FROM n"
+)
+TOP_SUM = "SELECT sum(id) FROM (SELECT id FROM t ORDER BY score DESC{} LIMIT {}) AS top"
+FIRST_OF_PART = (
+    "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY part ORDER BY score) AS place"
+    " FROM t WHERE id < 40) AS ranked WHERE place = 1"
+)
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+def test_a_tie_is_flagged_only_where_some_choice_was_seen_to_give_the_output(engine):
+    database = Database(open_script(TIED_TABLE, engine), "")
+    for gold, output, wanted in [
+        (TOP_SUM.format("", 3), "SELECT 1 + 3 + 5", "tie"),
+        (TOP_SUM.format("", 3), "SELECT 1 + 2 + 3 + 4 + 5", "tie"),
+        (TOP_SUM.format("", 3), "SELECT 42", "fail"),
+        (TOP_SUM.format("", 9), TOP_SUM.format(", id DESC", 9), "tie"),
+        (TOP_SUM.format("", 9), "SELECT 4242", None),
+        ("SELECT id FROM t LIMIT 1", "SELECT 7", "tie"),
+        ("SELECT id FROM t LIMIT 1", "SELECT -7", None),
+        (FIRST_OF_PART, "SELECT 20 UNION ALL SELECT 31", None),
+        (FIRST_OF_PART, "SELECT 20 UNION ALL SELECT 3", "fail"),
+    ]:
+        outcome = judged(database, gold, output)
+        found = "fail" if outcome.verdict == "fail" else "tie" if "tie" in outcome.flags else None
+        assert (found, outcome.verdict == "pass") == (wanted, False), (gold, output)
+        assert ("too many to try" in outcome.explanation) == (wanted is None)
+
+
+def test_with_no_rows_the_outputs_cast_shows_that_the_gold_sorts_numbers_as_text():
+    database = Database(open_script(SHOP.partition("INSERT")[0], "sqlite"), "")
+    top = "SELECT first FROM c ORDER BY {} DESC LIMIT 1".format
+    for gold, output, wanted in [
+        (top("hp"), top("CAST(hp AS INTEGER)"), "suspect-gold"),
+        (top("hp"), top("hp + 0"), "suspect-gold"),
+        (of("max(hp)", "c"), of("max(CAST(hp AS REAL))", "c"), "suspect-gold"),
+        (of("id", "c WHERE hp > 150"), of("id", "c WHERE CAST(hp AS INT) > 150"), "suspect-gold"),
+        (of("id", "c WHERE hp > 150"), of("id", "c WHERE CAST(hp AS INT) < 150"), "fail"),
+        (top("CAST(hp AS INTEGER)"), top("hp"), "fail"),
+    ]:
+        assert verdict(judged(database, gold, output)) == wanted, output
+
+
+@pytest.mark.parametrize(
+    ("dialect", "kind", "is_suspect"),
+    [
+        ("postgres", "character(5)", False),
+        ("tsql", "varchar(5)", False),
+        ("postgres", "text", True),
+    ],
+)
+def test_padding_that_the_golds_own_engine_ignores_is_no_slip(
+    court, tmp_path, dialect, kind, is_suspect
+):
+    dump = f"CREATE TABLE c (id int, code {kind}); INSERT INTO c VALUES (1, 'AB   '), (2, 'C    ');"
+    target = script_file(tmp_path / "dump.sql", dump, dialect)
+    outcome = court("sql", of("id", "c WHERE code = 'AB'"), of("id", "c WHERE id = 1"), target)
+    assert (outcome.verdict, "suspect-gold" in outcome.flags) == ("inconclusive", is_suspect)
