@@ -28,6 +28,9 @@ class Step(Flag):
     ADDS = auto()  # It adds or subtracts numbers, which may cancel out.
     DIVIDES = auto()  # AVG, or any division
     RATIO = auto()  # A division by something other than a constant
+    HUNDREDTHS = auto()  # A division by 100, or the like
+    SHARE = auto()  # Its name, or that of all that it reads, says that it is a share.
+    GENERATED = auto()  # The rows were made up, so the size of a value says nothing.
     ROUNDS = auto()
     SINGLE_PRECISION = auto()
     DAY_NUMBERS = auto()  # Times as numbers of days, in which a second is a small fraction

@@ -71,7 +71,10 @@ class Numbers:
 
 def may_be_fractions(ours: Numbers, theirs: Numbers) -> bool:
     """Whether `ours` could be shares, and not just a hundred times less, as euros are to cents."""
-    ratio = Step.RATIO in ours.origin.steps | theirs.origin.steps
+    steps = ours.origin.steps | theirs.origin.steps
+    if Step.GENERATED in steps and (Step.SHARE in steps or Step.HUNDREDTHS in ours.origin.steps):
+        return Step.SHARE in steps and ours.typical > 0
+    ratio = Step.RATIO in steps
     if ratio or not ours.typical:
         return 0 < ours.typical <= LARGEST_RATIO
     if ours.typical > 1:

@@ -1,5 +1,6 @@
 """Reads from a query how each column of its result was computed."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -39,16 +40,22 @@ _STEPS_BY_NAME = {
 _FIXED_POINT = {*exp.DataType.INTEGER_TYPES, exp.DataType.Type.DECIMAL}
 # Stands among an origin's partners for a total of only those rows that meet a condition.
 _CONDITION = 0
+_SHARE_NAME = re.compile(
+    r"(?i:percent|pct|fraction|proportion|probab|discount|%)"
+    r"|(?:(?<![A-Za-z])(?i:rate|ratio|share|perc|prob|margin)|Rate|Ratio|Share)s?(?![a-z])"
+)
 
 
-def with_origins(result: Rows, lineage: Lineage) -> Rows:
+def with_origins(result: Rows, lineage: Lineage, *, generated: bool = False) -> Rows:
     """The result of the lineage's query. It is unchanged if its columns cannot be told apart."""
-    origins = origins_of(lineage)
+    origins = origins_of(lineage, generated)
     return replace(result, origins=origins) if len(origins) == len(result.columns) else result
 
 
 @lru_cache(maxsize=1_024)
-def origins_of(lineage: Lineage) -> tuple[Origin, ...]:
+def origins_of(lineage: Lineage, generated: bool) -> tuple[Origin, ...]:
+    if generated:
+        return tuple(replace(o, steps=o.steps | Step.GENERATED) for o in origins_of(lineage, False))
     try:
         return tuple(_Reader(lineage).columns(lineage.trees[0]))
     except RecursionError:
@@ -119,6 +126,7 @@ class _Reader:
         single = any(_is_single(name, self.lineage.dialect) for name in types)
         # What a view does to a stored column is not looked into.
         steps = (Step.READS if plain else Step(0)) | self._precision(single)
+        steps |= _share_by_name(cells[0].place[1] if len(cells) == 1 else "")
         return Origin(steps, cells[0].place if plain and len(cells) == 1 else None)
 
     def _precision(self, single: bool) -> Step:
@@ -126,7 +134,8 @@ class _Reader:
 
     def _expression(self, node: exp.Expr) -> Origin:
         if isinstance(node, exp.Alias):
-            return replace(self._expression(node.this), labelled=True)
+            named = self._expression(node.this)
+            return replace(named, steps=named.steps | _share_by_name(node.alias), labelled=True)
         if isinstance(node, exp.Paren):
             return self._expression(node.this)
         if isinstance(node, exp.Column):
@@ -150,6 +159,10 @@ class _Reader:
         own = _STEPS_BY_CLASS.get(type(node)) or _STEPS_BY_NAME.get(name, Step(0))
         steps, places, separator = origin.steps | own, None, origin.separator
         partners = origin.partners
+        if any(Step.READS in part.steps and Step.SHARE not in part.steps for part in parts):
+            steps &= ~Step.SHARE
+        if _takes_hundredths(node):
+            steps |= Step.HUNDREDTHS
         if isinstance(node, exp.Div | exp.SafeDivide) and node.expression.find(
             exp.Column, exp.Star
         ):
@@ -177,6 +190,17 @@ class _Reader:
         if Step.TOTALS in own and (node.find(exp.If) or isinstance(node.parent, exp.Filter)):
             partners |= {_CONDITION}
         return Origin(steps, places=places, partners=partners, separator=separator)
+
+
+def _share_by_name(name: str) -> Step:
+    return Step.SHARE if _SHARE_NAME.search(name) else Step(0)
+
+
+def _takes_hundredths(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Div | exp.SafeDivide):
+        return node.expression.is_number and node.expression.to_py() == 100
+    factors = node.iter_expressions() if isinstance(node, exp.Mul) else ()
+    return any(each.is_number and each.to_py() * 100 == 1 for each in factors)
 
 
 def _merged(parts: list[Origin]) -> Origin:

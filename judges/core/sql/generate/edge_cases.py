@@ -39,7 +39,9 @@ def with_ordinary_data(searcher: Searcher) -> Finding:
             if oddities[0] is Oddity.NULL:
                 found = _with_fewer_nulls(searcher, ordinary.allowing(*oddities[1:]), found)
             return replace(found, flags=usual.flags, needs=_needs(oddities[0], ordinary, found))
-    return usual if usual.match else replace(unusual, needs=_SEVERAL)
+    if usual.match:
+        return replace(usual, is_ordinary=True)
+    return replace(unusual, needs=_SEVERAL)
 
 
 def _suspects(ordinary: Ordinary, usual: Finding) -> list[tuple[Oddity, ...]]:
@@ -76,7 +78,8 @@ def _needs(oddity: Oddity, ordinary: Ordinary, found: Finding) -> str:
         places = _null_places(ordinary, found)
         return f"there is a NULL in {_listed(places)}" if places else _SEVERAL
     if oddity is Oddity.REPEAT:
-        places = [p for p in sorted(ordinary.unique) if len(set(held[p])) < len(held[p])]
+        keyed = sorted(ordinary.unique.union(*ordinary.loose_keys))
+        places = [p for p in keyed if len(set(held[p])) < len(held[p])]
         return f"two rows have the same {_listed(places)}" if places else _SEVERAL
     if oddity is Oddity.ORPHAN:
         for column, key in ordinary.references:

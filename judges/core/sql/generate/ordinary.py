@@ -51,6 +51,7 @@ class Ordinary:
     references: Partners
     guesses: list[Guess]
     rewritten: dict[Oddity, list[tuple[str, str]]]
+    loose_keys: list[tuple[Place, ...]]
     allowed: frozenset[Oddity] = frozenset()
 
     def allowing(self, *oddities: Oddity) -> "Ordinary":
@@ -67,7 +68,7 @@ class Ordinary:
             Oddity.BOUNDARY: self.rewritten.get(Oddity.BOUNDARY),
             Oddity.WHOLE: self.rewritten.get(Oddity.WHOLE),
             Oddity.SHARE: self.rewritten.get(Oddity.SHARE),
-            Oddity.REPEAT: self.unique,
+            Oddity.REPEAT: self.unique or self.loose_keys,
             Oddity.NULL: self.filled,
             Oddity.ORPHAN: self.references,
         }
@@ -81,8 +82,9 @@ class Ordinary:
             layout.fields[place].hold_only(value)
         for place in self.filled if self.forbids(Oddity.NULL) else ():
             layout.fields[place].nullable = False
-        for place in sorted(self.unique - values.keys()) if self.forbids(Oddity.REPEAT) else ():
-            layout.shapes[place[0]].keys.append((layout.fields[place].index,))
+        keys = [*zip(sorted(self.unique - values.keys())), *self.loose_keys]
+        for places in keys if self.forbids(Oddity.REPEAT) else ():
+            layout.shapes[places[0][0]].keys.append(tuple(layout.fields[p].index for p in places))
         references = self.references if self.forbids(Oddity.ORPHAN) else ()
         for ends in (*references, *(pair for guess in made for pair in guess.partners)):
             (child, column), (parent, key) = ((layout.shapes[p[0]], layout.fields[p]) for p in ends)
@@ -122,7 +124,13 @@ def ordinary_for(layout: Layout, queries: list[QueryProfile]) -> Ordinary:
     ]
     implied = _references(layout, queries, linked, unique)
     references = tuple(dict.fromkeys((*implied, *partners_along(added))))
-    return Ordinary(filled, unique, references, guesses(layout, *queries), rewritten)
+    loose_keys = [
+        places
+        for shape in layout.shapes.values()
+        for key in shape.table.loose_keys
+        if layout.fields.keys() >= set(places := tuple((shape.name, name) for name in key))
+    ]
+    return Ordinary(filled, unique, references, guesses(layout, *queries), rewritten, loose_keys)
 
 
 def _sought_as_null(lineage: Lineage) -> Iterator[Place]:

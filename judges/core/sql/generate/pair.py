@@ -26,7 +26,6 @@ from judges.core.sql.ties.probes import Fixed, Probe, choice_probes, order_probe
 # How much a difference weighs: it may be a tie's doing, is one that people often accept, or fails.
 # Each further flag that a lenient difference needs adds one.
 UNCERTAIN, LENIENT, DECISIVE = 1, 2, 100
-TIE = (Match.TIE.value,)
 _SAME = Contrast(Match.SAME)
 _ROUNDING_NOISE = 1e-9
 # Far enough apart that a difference seen at both is not one of today's date.
@@ -99,7 +98,7 @@ class PairComparer:
     ) -> None:
         self.gold_found_nothing = True
         self._ordinary = ordinary
-        self._explains = explains
+        self.explains = explains
         self.scratch = scratch
         self.gold = gold
         self.output = output
@@ -161,9 +160,20 @@ class PairComparer:
         else:
             certain = self._is_certain(fixed, expected, actual)
         # Against an empty result, no choice among ties could have helped.
-        if not certain or (cut and expected.rows and actual.rows and match is not Match.ORDER):
-            return Difference(Match.TIE, certain, expected, actual, TIE, "")
+        by_tie = match is Match.ROWS or Match.DUPLICATES.value in flags
+        if not certain or (cut and expected.rows and actual.rows and by_tie):
+            return Difference(
+                Match.TIE, certain, expected, actual, _tie_flags(expected, actual), ""
+            )
         return Difference(match, certain, expected, actual, flags, found.sentence)
+
+    def has_one_result(self, data: Data) -> bool:
+        """Whether the gold finds something in these rows, and neither query leaves a choice."""
+        try:
+            expected, _ = self.results({name: data[name] for name in self.scratch.read})
+            return not _is_nothing(expected) and self._choices()[0] is Fixed.EVERYTHING
+        except SqlError:
+            return False
 
     def _has_no_partners(self, expected: Rows) -> bool:
         """Whether the gold has only rows that an outer join keeps with zero or NULL."""
@@ -183,7 +193,7 @@ class PairComparer:
         )
 
     def _contrast(self, expected: Rows, actual: Rows) -> Contrast:
-        explains = self._explains and bool(expected.rows or actual.rows)
+        explains = self.explains and bool(expected.rows or actual.rows)
         by_name = self._settings.columns == "name" and bool(actual.rows)
         if expected.rows == actual.rows and not (explains or by_name):
             return _SAME
@@ -195,8 +205,8 @@ class PairComparer:
 
     def _compared(self, expected: Rows, actual: Rows, explains: bool) -> Contrast:
         if explains:
-            expected = with_origins(expected, self.gold.lineage)
-            actual = with_origins(actual, self.output.lineage)
+            expected = with_origins(expected, self.gold.lineage, generated=True)
+            actual = with_origins(actual, self.output.lineage, generated=True)
             ranks = range(len(expected.rows)) if self._ordered else None
             found = explain(expected, actual, self._settings)
             is_same = found.match is Match.SAME
@@ -247,6 +257,13 @@ class PairComparer:
         sorts = any(query.order for query in self.output.choices)
         queries = [self.gold, self.output] if sorts else [self.gold]
         return all(self._ways(query.order_probe) <= 1 for query in queries)
+
+
+def _tie_flags(expected: Rows, actual: Rows) -> tuple[str, ...]:
+    """No choice among rows changes the number of columns."""
+    added = len(actual.columns) - len(expected.columns)
+    width = Match.EXTRA_COLUMNS if added > 0 else Match.MISSING_COLUMNS
+    return (width.value, Match.TIE.value) if added else (Match.TIE.value,)
 
 
 def _is_nothing(result: Rows) -> bool:

@@ -25,7 +25,6 @@ from judges.core.sql.generate.ordinary import Oddity, Ordinary
 from judges.core.sql.generate.pair import (
     DECISIVE,
     LENIENT,
-    TIE,
     UNCERTAIN,
     Difference,
     PairComparer,
@@ -53,6 +52,10 @@ QUICK = Effort(on_sqlite=900, elsewhere=300, largest_group=130, enough=LENIENT)
 THOROUGH = Effort(on_sqlite=5_400, elsewhere=1_000, largest_group=260, enough=DECISIVE)
 # Differences that SQLite shows and the suite's engine does not, before SQLite is given up.
 MOST_UNCONFIRMED = 4
+_ALWAYS_A_CHOICE = (
+    "They differ on generated databases, but each of those leaves the engine a choice of result, "
+    "so none shows whether that is the only reason."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +76,8 @@ class Finding:
     sentence: str = ""
     # What the data must be like for the difference to show, if ordinary data does not show it.
     needs: str = ""
+    # Whether this is all that ordinary data shows, while other data shows more.
+    is_ordinary: bool = False
     # The counterexample's values, in the columns that play a part.
     values: dict[Place, list[Value]] = field(default_factory=dict)
 
@@ -167,6 +172,8 @@ class _Search:
     found: Finding | None = None
     least: int = UNCERTAIN  # the weight that a difference needs to replace `found`
     tried: int = 0
+    # The databases that showed no difference, with what ran the queries there.
+    agreeing: list[tuple[PairComparer, Data]] = field(default_factory=list)
 
     @property
     def native(self) -> bool:
@@ -181,6 +188,9 @@ class _Search:
         for comparer, work in stages:
             series = databases(self.layout, pools, self.profiles, checker, largest)
             self._try(comparer, series, work)
+        if self.found and not self.found.evidence and self.final.explains:
+            settled = (comparer.has_one_result(data) for comparer, data in self.agreeing)
+            return self.found if any(settled) else Finding(reason=_ALWAYS_A_CHOICE)
         reason = f"None of {self.tried:,} generated databases tells them apart."
         return self.found or Finding(reason=reason, survived=self.tried > 0)
 
@@ -222,7 +232,10 @@ class _Search:
                 unconfirmed += not self._confirm(comparer, data, difference.weight)
             elif difference and (self.native or comparer is self.final):
                 reason = "On generated databases they differ only by a choice left to the engine."
-                self.found, self.least = Finding(Match.TIE, reason=reason, flags=TIE), LENIENT
+                self.found = Finding(Match.TIE, reason=reason, flags=difference.flags)
+                self.least = LENIENT
+            elif not difference:
+                self.agreeing.append((comparer, data))
 
     def _confirm(self, comparer: PairComparer, data: Data, weight: int) -> bool:
         """Shrink, and keep the result if the suite's own engine agrees."""

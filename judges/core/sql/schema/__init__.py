@@ -111,6 +111,9 @@ class Table:
     shares_name: bool = False
     # Its script declares none, so the first of its `keys` is only unique.
     lacks_primary_key: bool = False
+    # The columns named by each unique index that is no key, as one that is partial or on an
+    # expression. Generated rows that repeat them all may break it.
+    loose_keys: tuple[tuple[str, ...], ...] = ()
 
     @property
     def label(self) -> str:

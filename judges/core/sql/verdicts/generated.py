@@ -70,7 +70,8 @@ def on_schema_alone(job: Execute, gold: str, output: str, session: Session) -> O
         )
         return abstain(explanation, flags=(*flags, "edge-case"), evidence=evidence)
     if not finding.evidence or (finding.match.lenient and not job.strict):
-        explanation = f"On generated databases the queries differ only {lenient}."
+        data = "ordinary generated data" if finding.is_ordinary else "generated databases"
+        explanation = f"On {data} the queries differ only {lenient}."
         if not _OF_SHAPE.issuperset(flags):
             explanation = f"{explanation} {finding.sentence}".strip()
         return abstain(explanation, flags=flags, evidence=evidence)

@@ -8,6 +8,7 @@ from judges.core.sql.errors import Rejected
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, ForeignKey, Table, affinity_of
 from judges.core.sql.schema.clauses import Clauses, table_clauses, view_query
+from judges.core.sql.schema.reading.drafts import mentions
 
 OBJECTS = r"""
     SELECT name, type, sql FROM sqlite_master
@@ -17,6 +18,11 @@ COLUMNS = """SELECT name, type, "notnull", pk FROM pragma_table_xinfo({}) WHERE 
 UNIQUE = """
     SELECT i.name, c.name, c.coll FROM pragma_index_list({}) i, pragma_index_xinfo(i.name) c
     WHERE i."unique" AND NOT i.partial AND c.key ORDER BY i.seq DESC, c.seqno
+"""
+LOOSELY_UNIQUE = """
+    SELECT substr(m.sql, instr(m.sql, '(')) FROM pragma_index_list({}) i, sqlite_master m
+    WHERE m.name = i.name AND i."unique"
+        AND (i.partial OR EXISTS (SELECT 1 FROM pragma_index_info(i.name) WHERE cid = -2))
 """
 PRIMARY_INDEX = "SELECT 1 FROM pragma_index_list({}) WHERE origin = 'pk'"
 FOREIGN = """SELECT id, "table", "from", "to" FROM pragma_foreign_key_list({}) ORDER BY id, seq"""
@@ -54,9 +60,14 @@ def _table(engine: Engine, name: str, ddl: str, *, view: bool) -> Table:
     keys = [primary, *_unique_keys(ask(UNIQUE), clauses)]
     # Only an INTEGER PRIMARY KEY, which needs no index, keeps NULL out by itself.
     indexed = primary and ask(PRIMARY_INDEX)
+    loose_keys = (
+        tuple(column.name for column in columns if mentions(wording, column.name))
+        for (wording,) in ask(LOOSELY_UNIQUE)
+    )
     return Table(
         name,
         columns,
+        loose_keys=tuple(filter(None, loose_keys)),
         assumed=frozenset(row[0] for row in described if indexed and row[3] and not row[2]),
         keys=tuple(dict.fromkeys(filter(None, keys))),
         foreign_keys=tuple(map(_foreign_key, _by_first(ask(FOREIGN)))),

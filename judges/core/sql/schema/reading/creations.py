@@ -201,8 +201,11 @@ def _create_index(words: Words, drafts: Drafts, *, unique: bool, optional: bool)
     if rule.kind is RuleKind.UNIQUE:
         while words.peek() != "(":
             words.next()
+        first = words.at
         definitions.read_key(words.group(), rule, draft, drafts)
         rule.plain &= not (words.has("WHERE") or words.has("UNUSABLE") or (only and draft.children))
+        words.at = first
+        rule.wording = words.rest()
     draft.rules.append(rule)
 
 
@@ -213,7 +216,8 @@ def _create_type(words: Words, drafts: Drafts) -> None:
     if words.peek() == "ENUM":
         base.kind, base.type = Kind.TEXT, _enum_of(words.strings())
     elif words and words.peek() != "(":
-        definitions.define(base, words, Draft(place), drafts)
+        definitions.define(base, words, domain := Draft(place), drafts)
+        base.checks = [rule.check for rule in domain.rules if rule.kind is RuleKind.CHECK]
     # One that was dropped may have been spelled with or without its namespace.
     drafts.types[drafts.type_at(place) or place] = base
 
@@ -223,7 +227,9 @@ def alter_type(words: Words, drafts: Drafts) -> None:
     if not (place := drafts.type_place(words.dotted())):
         return
     base, given = drafts.types[place], words.strings()
-    if words.take("RENAME TO"):
+    if words.take("DROP CONSTRAINT"):
+        base.checks = ()
+    elif words.take("RENAME TO"):
         drafts.types[place._replace(name=drafts.stored(words.name()))] = drafts.types.pop(place)
     elif given and base.type.startswith("enum("):
         labels = enum_labels(base.type)

@@ -32,6 +32,8 @@ class DraftColumn:
     conversion: str = ""
     # What its type stands for, if that is an enum or a domain of the script's own.
     base: "DraftColumn | None" = None
+    # If it is a domain, its conditions on VALUE.
+    checks: Sequence[str] = ()
 
 
 class RuleKind(Enum):
@@ -59,6 +61,8 @@ class Rule:
     enforced: bool = True
     # False for a key that is deferrable, or on something other than whole columns.
     plain: bool = True
+    # The text of a unique index's expressions and condition.
+    wording: str = ""
     is_index: bool = False
     parent: "Draft | None" = None
     references: Sequence[DraftColumn] = ()

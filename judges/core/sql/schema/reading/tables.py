@@ -1,5 +1,6 @@
 """Turns drafts into `Table`s, with only what is sure to be true of the rows that a query sees."""
 
+import re
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -23,6 +24,8 @@ from judges.core.sql.schema.reading.drafts import (
 )
 from judges.core.sql.schema.reading.statements import NotUnderstood
 from judges.core.sql.syntax.parse import parse
+
+_VALUE = re.compile(r"('[^']*'|\"[^\"]*\")|\bVALUE\b", re.IGNORECASE)
 
 
 class Tables:
@@ -109,8 +112,19 @@ class Tables:
         checks += [
             formula_check(quoted(c.name, drafts.dialect), f"({c.formula})") for c in formulas
         ]
+        checks += [
+            _check_on(quoted(c.name, drafts.dialect), check)
+            for c in draft.columns
+            for check in (c.base.checks if c.base else ())
+        ]
+        loose_keys = (
+            tuple(c.name for c in draft.columns if c in r.columns or mentions(r.wording, c.name))
+            for r in rules
+            if r.kind in KEYS and not r.plain and not drafts.rules.keys_only_sort
+        )
         return replace(
             table,
+            loose_keys=tuple(filter(None, loose_keys)),
             columns=tuple(
                 replace(c, not_null=True) if c.name in declared else c for c in table.columns
             ),
@@ -187,3 +201,8 @@ class Tables:
         reads_all |= any(join.method for join in tree.find_all(exp.Join))
         if changed and (reads_all or any(mentions(view.query, name) for name in changed)):
             raise Unparsable(f"the columns of {table.name} changed after it was defined")
+
+
+def _check_on(column: str, check: str) -> str:
+    """A domain's condition, for one of its columns."""
+    return _VALUE.sub(lambda found: found[1] or column, check)

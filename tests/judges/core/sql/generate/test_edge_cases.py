@@ -191,3 +191,63 @@ def test_lenient_differences_are_seen_on_generated_rows(judge, gold, output, fla
 def test_the_rule_holds_on_another_engine(judge, dialect):
     assert said(judge(*ORDINARY[0], dialect)) == "fail"
     assert said(judge(*UNUSUAL[1][:2], dialect)) == "inconclusive edge-case"
+
+
+def judged_on(searcher, schema, dialect, gold, output):
+    session = Session(searcher(schema, dialect).database, DEFAULT_LIMITS, "")
+    job = Execute(None, gold, output, DEFAULT_LIMITS, Comparison())
+    return on_schema_alone(job, gold, output, session)
+
+
+@pytest.mark.parametrize(
+    ("gold", "output", "verdict"),
+    [
+        ("sum(cents) / 100.0", "sum(cents)", "fail"),
+        ("cents", "cents * 0.01", "fail"),
+        ("sum(cents) / 100.0 / count(*)", "1.0 * sum(cents) / count(*)", "fail"),
+        ("cents * (1 - tax_rate) / 100", "cents * (1 - tax_rate)", "fail"),
+        ("off_pct / 100.0", "off_pct", "inconclusive scale"),
+        ("avg(tax_rate)", "100 * avg(tax_rate)", "inconclusive scale"),
+        ("cents / 100.0 AS share", "cents", "inconclusive scale"),
+    ],
+)
+def test_a_made_up_number_is_a_share_only_if_the_queries_say_so(searcher, gold, output, verdict):
+    schema = "CREATE TABLE sales (cents INTEGER, off_pct INTEGER, tax_rate REAL);"
+    queries = (f"SELECT {shown} FROM sales" for shown in (gold, output))
+    assert said(judged_on(searcher, schema, "sqlite", *queries)) == verdict
+
+
+def test_ties_are_called_the_only_difference_only_where_that_was_seen(judge):
+    top = "FROM customers ORDER BY age DESC LIMIT 1"
+    oldest = "FROM customers WHERE age = (SELECT max(age) FROM customers)"
+    assert said(judge(f"SELECT name {oldest}", f"SELECT name {top}")) == "inconclusive tie"
+    wider = judge(f"SELECT city {oldest}", f"SELECT city, age {top}")
+    assert said(wider) == "inconclusive extra-columns tie"
+    listed = "SELECT group_concat({}) FROM orders HAVING count(DISTINCT id) > 1".format
+    unrelated = judge(listed("id"), listed("total"))
+    assert (said(unrelated), "differ only" in unrelated.explanation) == ("inconclusive", False)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "postgres"])
+def test_rows_that_may_break_a_unique_index_fail_no_output(searcher, dialect):
+    schema = """
+        CREATE TABLE homes (code TEXT NOT NULL, owner INTEGER NOT NULL, main INTEGER NOT NULL);
+        CREATE UNIQUE INDEX a ON homes (lower(code));
+        CREATE UNIQUE INDEX b ON homes (owner) WHERE main = 1;
+    """
+    for column, where, verdict in [
+        ("code", "", "inconclusive edge-case"),
+        ("owner", "WHERE main = 1", "inconclusive edge-case"),
+        ("owner", "", "fail"),
+    ]:
+        queries = (f"SELECT count({each}{column}) FROM homes {where}" for each in ("", "DISTINCT "))
+        assert said(judged_on(searcher, schema, dialect, *queries)) == verdict
+
+
+def test_generated_rows_keep_a_domains_checks(searcher):
+    schema = (
+        "CREATE DOMAIN large AS integer CHECK (VALUE > 100); CREATE TABLE t (n large NOT NULL);"
+    )
+    for bound, verdict in ((50, "inconclusive"), (150, "fail")):
+        output = f"SELECT n FROM t WHERE n > {bound}"
+        assert said(judged_on(searcher, schema, "postgres", "SELECT n FROM t", output)) == verdict
