@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from judges.core.outcome import Basis, Cause, CauseKind, Outcome, decide
+from judges.core.outcome import Basis, Cause, CauseKind, Outcome, abstain, decide
 
 # On every result whose case expects a refusal, so that those can be counted.
 UNANSWERABLE = "unanswerable"
@@ -19,6 +19,11 @@ RIGHTLY_REFUSED = decide(
     True,
     Basis.OBSERVED,
     "The question cannot be answered, and the output rightly gives no query.",
+    flags=(UNANSWERABLE,),
+)
+MAY_HAVE_ANSWERED = abstain(
+    "The question cannot be answered. The output gives no query, but it gives a figure and does "
+    "not plainly decline.",
     flags=(UNANSWERABLE,),
 )
 WRONGLY_ANSWERED = _failure(

@@ -80,7 +80,9 @@ _CLAUSE = re.compile(
 _PROSE_LINE = re.compile(
     r"""\*\*\w | \#\#++[ ] | (?:[A-Z][\w ]{0,40}|\w++):(?:\s|\Z) | <[a-z_]++>
     | (?i:alternatively|otherwise)\b
-    | [A-Z][a-z '][\w ,'’-]{0,200}[.!?][ \t\r]*+$""",
+    | [A-Z][a-z '][\w ,'’-]{0,200}[.!?][ \t\r]*+$
+    | [^\W\d_\0-\x7f][^\n=<>'"]{0,500}?(?:[。।]|[.!?:：][ \t\r]*+$)
+    | [A-Z][^\W\d_]*+(?:[ '’][^\W\d_]++){2}[ ][^\n]{0,500}[^\W\d][`)]?\.[ \t\r]*+$""",
     re.VERBOSE | re.MULTILINE,
 )
 # These are Markdown after a blank line, and without one may be operators.
