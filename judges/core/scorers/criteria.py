@@ -12,6 +12,7 @@ from judges.core.fields import LongText, OneLine, Paragraph, Part, Score
 from judges.core.judge import Services
 from judges.core.llm import parts
 from judges.core.llm.prompts import DATA_WARNING, evidence_text, fenced, object_schema
+from judges.core.outcome import Outcome, abstain
 from judges.core.scorers.graded import Graded, Messages
 
 Detail = Literal[
@@ -101,6 +102,16 @@ class Criteria(Graded):
     @property
     def shown(self) -> tuple[str, ...]:
         return self._with_columns(self.show)
+
+    def without_asking(self, attempt: Attempt) -> Outcome | None:
+        sees_calls = {"tool_calls", "messages"}.intersection(self.show)
+        expects_calls = expected.tool_calls(attempt.expected) is not None
+        if expects_calls and "expected_output" in self.needs and not sees_calls:
+            return abstain(
+                "The case expects tool calls, which this judge does not see. "
+                "The judges tool-calls and calls-or-answer compare them."
+            )
+        return super().without_asking(attempt)
 
     def lacks(self, attempt: Attempt) -> str:
         needs = sorted(self.needs, key=get_args(Needed).index)

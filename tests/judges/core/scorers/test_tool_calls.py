@@ -96,3 +96,10 @@ def test_it_passes_just_when_some_pairing_fits():
         assert (outcome.verdict == "pass") == right, (wanted, made, order, extra)
         passes += right
     assert 80 < passes < 320
+
+
+def test_a_grader_of_text_does_not_fail_calls_that_come_with_none():
+    spec = {"kind": "criteria", "criteria": "It is right.", "needs": ["expected_output"]}
+    answer = Output(tool_calls=[F])
+    assert judged(spec, "", expected={"tool_calls": [F]}, answer=answer).verdict == "inconclusive"
+    assert judged(spec, "", expected="Paris", answer=answer).verdict == "fail"
