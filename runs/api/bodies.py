@@ -48,23 +48,13 @@ Prompts = Annotated[
 ]
 
 
-class Reading(Body):
-    """How cases are read, and where their SQL runs."""
+class Placing(Body):
+    """Where a suite's SQL runs."""
 
     database: Text = Field("", description=f"{_PLACE}, or the URL of a server or warehouse.")
     schema_name: Text = Field("", alias="schema", description=f"DDL with no rows. {_PLACE}.")
     dbt: Text = Field("", description=f"A dbt project, in place of a schema. {_PLACE}.")
     dialect: Name = Field("", description="A sqlglot dialect")
-    columns: dict[Name, Text] = Field(
-        {},
-        max_length=20,
-        description='The header or path that holds a field, as in {"input": "text"}',
-    )
-    origin: Text = Field(
-        "",
-        description="Where an uploaded file came from, such as its path. With no suite named, a "
-        "person's files of one origin are versions of one suite.",
-    )
 
     @contextmanager
     def places(
@@ -92,6 +82,25 @@ class Reading(Body):
                 "schema": schema_or_dbt(tables, project),
                 "dialect": self.dialect,
             }
+
+
+class LogSettings(Placing):
+    suite: Name = Field("", description="The suite to add a version to, or to make")
+
+
+class Reading(Placing):
+    """How cases are read, and where their SQL runs."""
+
+    columns: dict[Name, Text] = Field(
+        {},
+        max_length=20,
+        description='The header or path that holds a field, as in {"input": "text"}',
+    )
+    origin: Text = Field(
+        "",
+        description="Where an uploaded file came from, such as its path. With no suite named, a "
+        "person's files of one origin are versions of one suite.",
+    )
 
 
 class PolicyChoices(Body):

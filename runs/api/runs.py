@@ -12,7 +12,14 @@ from runs.accounts.models import Role
 from runs.accounts.roles import person
 from runs.api import http, shapes
 from runs.api.access import needs
-from runs.api.bodies import FileOrSolver, NewRun, RunSettings, SchemaFiles, UploadedRuns
+from runs.api.bodies import (
+    FileOrSolver,
+    LogSettings,
+    NewRun,
+    RunSettings,
+    SchemaFiles,
+    UploadedRuns,
+)
 from runs.api.http import (
     LARGEST_PAGE,
     Id,
@@ -37,9 +44,11 @@ from runs.reports.compare.grid import comparison_path
 from runs.reports.run_list import RELATED, entry
 from runs.reports.summary import summarize
 from runs.results.editing import MOST_TAGS, change_runs
+from runs.results.imports import import_log, read_log
 from runs.results.index.runs import RunFilter
 from runs.results.models import Run
 from runs.suites.readers.input_file import collected_notes
+from runs.suites.uploads import on_disk
 
 MOST_AT_ONCE = 10_000
 
@@ -119,6 +128,30 @@ def upload_runs(
 
     files = {"cases": cases, "expected_rows": expected_rows, "sources": sources}
     return start(request, settings, answer, database, ddl, dbt, **files)
+
+
+@router.post("runs/import", response={201: shapes.Imported}, **needs(Role.EDITOR))
+def import_runs(
+    request: HttpRequest,
+    results: File[UploadedFile],
+    database: File[list[UploadedFile]] = [],  # noqa: B006 - copied for each request
+    ddl: SchemaFiles = [],  # noqa: B006
+    dbt: File[list[UploadedFile]] = [],  # noqa: B006
+    settings: Body[LogSettings] = LogSettings(),  # noqa: B008
+) -> HttpResponse:
+    """Store Inspect's or promptfoo's results as finished runs, as `evalsite import` does."""
+    check_parts(request, "results", "database", "schema", "dbt")
+    author = person(request)
+    with on_disk([results]) as paths, settings.places(author, database, ddl, dbt) as places:
+        [(name, path)] = paths.items()
+        if not (log := read_log(path)):
+            raise BadInput(f"{name} holds neither Inspect's nor promptfoo's results.")
+
+        def work() -> HttpResponse:
+            runs = import_log(log, path, name=settings.suite, author=author, **places)
+            return reply({"runs": [summary(request, run) for run in runs]}, 201)
+
+        return once(request, work)
 
 
 @router.get("runs/{int:run}", response=shapes.Summary)

@@ -210,6 +210,10 @@ class Started(BaseModel):
     notes: list[str] = Field(description="Choices that were made in reading the files")
 
 
+class Imported(BaseModel):
+    runs: list[Summary]
+
+
 class StoredOutput(BaseModel):
     id: str = Field(description="The case's id")
     result: int

@@ -63,7 +63,7 @@ API = {
     """,
     REVIEWER: "override_result undo_override tag_result cast_votes",
     EDITOR: """
-        measure_judge make_golds
+        measure_judge make_golds import_runs
         create_suite upload_suite create_run upload_runs append_outputs close_run pause_run
         create_preferences pause_preference resume_preference cancel_preference retry_preference
         delete_preference

@@ -3,6 +3,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from runs.results.imports import import_log, read_log
 from runs.suites.editing import edit_case
 from runs.suites.models import Database, Suite, SuiteVersion
 
@@ -134,3 +135,18 @@ def test_corrections_are_listed_stay_and_can_be_discarded(api):
     address = f"/api/v1/suites/{suite}/corrections"
     api.checked(api.client.delete(f"{address}?ids=1"), 400)
     assert api.checked(api.client.delete(f"{address}?id=1"), 200)["version"] == 1
+
+
+def test_another_tools_results_are_imported_as_runs_once(api, shared_data):
+    def upload(path, status=201, part="results", **settings):
+        with (shared_data / "formats/promptfoo/results.json").open("rb") as file:
+            return api.upload(path, status, **{part: file}, settings=json.dumps(settings))
+
+    runs = upload("runs/import", suite="theirs")["runs"]
+    path = shared_data / "formats/promptfoo/results.json"
+    by_command = import_log(read_log(path), path, name="theirs")
+    assert [(run["id"], run["state"]) for run in runs] == [(run.pk, "done") for run in by_command]
+    assert upload("runs/import", suite="theirs")["runs"] == runs
+    assert "another tool's results" in upload("suites/upload", 400, "cases")["error"]
+    cases = SimpleUploadedFile("cases.csv", QUERIES)
+    assert "holds neither" in api.upload("runs/import", 400, results=cases)["error"]
