@@ -1,5 +1,6 @@
 """The jobs that look at a database: a result's tables, a person's query, and a prompt's schema."""
 
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from runs.suites.models import SuiteVersion
 from runs.suites.targets import SqlTargets
 
 SCHEMA_SHOWN = 10_000
+# What stands in quotes is the user's own text.
+_THE_OUTPUT = re.compile(r"""(?<!\w)(['"`]).*?\1|\b([Tt])he output\b""", re.DOTALL)
 
 
 class _Case(NamedTuple):
@@ -47,7 +50,7 @@ async def run_query(resources: Resources, request: dict[str, Any]) -> dict[str, 
     if NEEDLESS_REFUSAL in alone.flags:
         return {"problem": "That is not a SQL query."}
     if alone.decided or alone.fault or (job.target.database and not rows):
-        return {"problem": alone.explanation}
+        return {"problem": _of_own_query(alone.explanation)}
     if not request["compare"] or job.expected is None:
         return {"rows": rows}
     return {"rows": rows, **_comparison(await resources.sandbox.decide(job))}
@@ -72,10 +75,16 @@ def _target(pk: int, database: str) -> SqlTarget:
 def _comparison(outcome: Outcome) -> dict[str, Any]:
     return {
         "verdict": outcome.verdict.value,
-        "explanation": outcome.explanation,
+        "explanation": _of_own_query(outcome.explanation),
         "expected": outcome.evidence.get("rows", {}).get("expected"),
         "counterexample": outcome.evidence.get("counterexample"),
     }
+
+
+def _of_own_query(explanation: str) -> str:
+    """A judge's sentence about "the output", as said to the person who typed the query."""
+    words = {"T": "Your query", "t": "your query"}
+    return _THE_OUTPUT.sub(lambda found: words.get(found[2], found[0]), explanation)
 
 
 def _case(pk: int) -> _Case:

@@ -47,11 +47,13 @@ def test_tables_and_queries(worker, cars, ask, viewer):
     for sql, said in [
         ("select model from cars group by 1;", "Matches the gold."),
         ("SELECT model FROM cars", "Not an exact match"),
+        ("SELECT model FROM cars", "duplicate rows: your query has"),
         ("SELECT * FROM makers", "Does not match the gold."),
-        ("SELECT colour FROM cars", "no such column: colour"),
+        ("SELECT colour FROM cars", "rejects your query: no such column: colour"),
+        ("SELECT 1 FROM cars x 'the output'", "'the output'"),
         ("DELETE FROM cars", 'role="alert"'),
         ("SELECT 1 FROM cars, makers", "limit"),
-        (ENDLESS, "limit"),
+        (ENDLESS, "Your query reached a limit"),
         ("What is this?", "That is not a SQL query."),
         (" ", "Type a query first."),
         ("x" * 50_001, "at most 50,000 characters"),
@@ -73,7 +75,7 @@ def test_with_only_a_schema(worker, cars, ask, tmp_path):
     tables = ask(worker.work(run), "tables/")
     assert "only a schema" in tables
     assert "maker → makers (id)" in tables
-    assert "Counterexample" in ask(run, "query/", "SELECT count(*) FROM cars")
+    assert "Your query returns" in ask(run, "query/", "SELECT count(*) FROM cars")
 
 
 def test_with_no_worker_nothing_is_left_waiting(worker, cars, client_of, reviewer, monkeypatch):
