@@ -11,7 +11,6 @@ from django.utils.module_loading import import_string
 from evalsite import logs
 from evalsite.start import set_up_django
 from judges import __version__
-from judges.core.children import COLLECTION_THRESHOLD
 from judges.core.errors import BadInput
 
 # Each one's class in `evalsite.commands`. Only its module is imported, so that it starts quickly.
@@ -43,6 +42,8 @@ COMMANDS = {
     "worker": "worker.Command",
 }
 SERVICES = ("serve", "worker")
+# A command makes modules and rows by the million, and few of them are garbage.
+COLLECTION_THRESHOLD = 50_000
 
 
 def main() -> None:

@@ -14,8 +14,8 @@ any size. `Run.tally` is the sum of the blocks; a key whose count is zero is abs
     explained                failures with a cause or a tag
     reused_replies           graders' replies that came from the cache
     solver                   {calls, priced, cost, seconds, with_tokens, tokens}
-    judges                   {name: {counts, machine_counts, scored, sum, machine_scored,
-                              machine_sum, bins: {"0" to "9": n}, categories: {name: n}}}
+    judges                   {name: {counts, machine_counts, scored, sum, bins: {"0" to "9": n},
+                              categories: {name: n}}}
 """
 
 from collections.abc import Iterable
@@ -49,11 +49,11 @@ _RESULTS = """
 """
 _SOLVER = ("calls", "priced", "cost", "seconds", "with_tokens", "tokens")
 _JUDGEMENTS = """
-    SELECT j.judge_id, j.verdict, j.machine_verdict, j.score, j.machine_score, j.category, COUNT(*),
+    SELECT j.judge_id, j.verdict, j.machine_verdict, j.score, j.category, COUNT(*),
            SUM(j.reused_replies)
     FROM results_result r JOIN results_judgement j ON j.result_id = r.id
     WHERE r.run_id = %s AND r.position >= %s AND r.position < %s
-    GROUP BY 1, 2, 3, 4, 5, 6
+    GROUP BY 1, 2, 3, 4, 5
 """
 
 
@@ -133,7 +133,7 @@ def _count_results(tally: Tally, row: Any) -> None:
 
 
 def _count_judgements(tally: Tally, row: Any) -> None:
-    verdict, machine, score, machine_score, category, count = row
+    verdict, machine, score, category, count = row
     _add(tally, count, "counts", verdict)
     _add(tally, count, "machine_counts", machine)
     _add(tally, count, "categories", category)
@@ -141,9 +141,6 @@ def _count_judgements(tally: Tally, row: Any) -> None:
         _add(tally, count, "scored")
         _add(tally, count * score, "sum")
         _add(tally, count, "bins", str(min(int(score * BINS), BINS - 1)))
-    if machine_score is not None:
-        _add(tally, count, "machine_scored")
-        _add(tally, count * machine_score, "machine_sum")
 
 
 def _add(tally: Tally, amount: float | None, *path: str) -> None:

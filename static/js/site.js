@@ -138,8 +138,6 @@ function verdictWord(verdict) {
     if (target.id === "toast") say("");
     const copier = target.closest("[data-copy]");
     if (copier) copy(copier);
-    const opener = target.closest("[data-open]");
-    if (opener) document.getElementById(opener.dataset.open).showModal();
     if (target.closest("[data-close]")) target.closest("dialog").close();
     const row = target.closest("tr[data-href]");
     if (row && !target.closest(`a, button, input, label, .tick, ${HINTED}`) && getSelection().isCollapsed) {

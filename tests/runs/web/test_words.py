@@ -3,6 +3,7 @@
 import ast
 import re
 from html import unescape
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import judges
 import runs.results
 from judges.core import registry
-from judges.core.outcome import Basis, Fault
+from judges.core.outcome import Basis, Fault, Outcome
 from judges.core.sql.compare.results import Match
 from judges.library import catalog
 from runs.review.overrides import override
@@ -65,9 +66,11 @@ def test_every_page_says_undecided_and_explains_its_terms(pages):
     assert not wrong, "\n".join(wrong)
 
 
-def flags_set_in(source):
-    """The words in each literal that is given to something named for flags, or returned as one."""
-    for node in ast.walk(ast.parse(source)):
+def flags_set_in(file):
+    """The words, written out or held in constants, that a module gives to a name for flags."""
+    path = file.relative_to(Path(judges.__file__).parents[1]).with_suffix("")
+    names = vars(import_module(".".join(path.parts).removesuffix(".__init__")))
+    for node in ast.walk(ast.parse(file.read_text())):
         match node:
             case (
                 ast.keyword("flags", value)
@@ -77,17 +80,20 @@ def flags_set_in(source):
                 | ast.Dict([*_, ast.Constant("flags")], [*_, value])
                 | ast.Return(ast.IfExp(_, ast.Tuple() as value, ast.Tuple([])))
             ):
-                for part in ast.walk(value):
-                    if isinstance(part, ast.Tuple | ast.List | ast.Set):
-                        yield from (e.value for e in part.elts if isinstance(e, ast.Constant))
+                listed = (
+                    p for p in ast.walk(value) if isinstance(p, ast.Tuple | ast.List | ast.Set)
+                )
+                for item in (item for part in listed for item in part.elts):
+                    if isinstance(item, ast.Constant):
+                        yield item.value
+                    elif isinstance(item, ast.Name) and item.id.isupper():
+                        yield names[item.id]
+    yield from (f for each in names.values() if isinstance(each, Outcome) for f in each.flags)
 
 
 def test_no_flag_basis_or_fault_lacks_a_hint():
     folders = [Path(judges.__file__).with_name("core"), Path(runs.results.__file__).parent]
-    sources = [file.read_text() for folder in folders for file in folder.rglob("*.py")]
-    flags = {flag for source in sources if "flag" in source for flag in flags_set_in(source)}
-    assert flags | {match for match in Match if match.lenient} <= set(hints.FLAGS)
-    # Some flags are set through a constant, so a hint is in use if its flag is written anywhere.
-    written = "".join(sources)
-    assert [flag for flag in hints.FLAGS if f'"{flag}"' not in written] == []
+    files = [file for each in folders for file in each.rglob("*.py") if "flag" in file.read_text()]
+    flags = {flag for file in files for flag in flags_set_in(file)}
+    assert flags | {match.value for match in Match if match.lenient} == set(hints.FLAGS)
     assert (set(hints.BASES), set(hints.FAULTS)) == (set(Basis), set(Fault))
