@@ -36,7 +36,7 @@ from runs.suites.fields import (
 )
 from runs.suites.other_tools import converted
 from runs.suites.other_tools.payloads import reply_fields
-from runs.suites.readers import INDEX, Headers, Table, read_table
+from runs.suites.readers import INDEX, Headers, InputFile, Table, read_table
 from runs.suites.readers.flat import JSON_CELLS
 from runs.suites.readers.values import as_plain, as_text, case_key, column_key, is_blank
 from runs.suites.result_files import NO_FILES, NamedFiles, names_a_file
@@ -53,6 +53,39 @@ _NO_QUESTIONS = (
 
 class _NoQuestion(BadInput):
     """The row has no column for the input, or nothing in it."""
+
+
+@dataclass(slots=True)
+class _Unasked:
+    """A file's rows with no question. Only a later row may show that the file is a log."""
+
+    source: InputFile
+    is_log: bool
+    count: int = 0
+    cause: str = "there are no rows."
+    line: int | None = None
+
+    def add(self, cause: str, line: int) -> None:
+        if not self.count:
+            self.cause, self.line = cause, line
+        self.count += 1
+
+    def refuse_unless_log(self) -> None:
+        if self.count and not self.is_log:
+            raise self.source.refusal(self.cause, self.line)
+
+    def report(self, cases: int, found_columns: bool) -> None:
+        """Note how many were passed over, or refuse a file that gave no case."""
+        if not cases and self.is_log and found_columns:
+            raise self.source.refusal(_NO_QUESTIONS)
+        if not cases:
+            raise self.source.refusal(self.cause, self.line)
+        if self.count:
+            has, was = ("has", "was") if self.count == 1 else ("have", "were")
+            self.source.note(
+                f"{self.count:,} of its {cases + self.count:,} records {has} no question, and "
+                f"{was} passed over. The first is on {self.source.unit} {self.line}."
+            )
 
 
 @dataclass(slots=True)
@@ -137,14 +170,12 @@ def read_cases(
     question is counted and passed over.
     """
     mapping = mapping or {}
-    is_log, passed_over = "." in mapping.get("input", ""), 0
-    unasked: tuple[str, int] | None = None
+    unasked = _Unasked(table.source, is_log="." in mapping.get("input", ""))
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     lines: dict[str, int] = {}
     listed = has_lists = False
     table = table.expecting(_headers(mapping))
     index_is_id = cache(lambda: _index_is_id(table))
-    draft: Draft | None
     for line, cells in table:
         index = None if INDEX in mapping.values() else cells.pop(INDEX, None)
         if index is not None and all(map(is_blank, cells.values())):
@@ -152,18 +183,17 @@ def read_cases(
         try:
             if (layout := layouts.get(columns := tuple(cells))) is None:
                 layout = layouts[columns] = _layout(cells, mapping, sql)
-            is_log = is_log or "messages" in layout
-            draft = _draft(len(lines) + passed_over + 1, cells, layout, sql, files)
+            unasked.is_log |= "messages" in layout
+            draft = _draft(len(lines) + unasked.count + 1, cells, layout, sql, files)
             label = "" if index is None else case_key(index)
         except _NoQuestion as error:
-            unasked, passed_over = unasked or (str(error), line), passed_over + 1
-            draft = None
+            unasked.add(str(error), line)
+            if lines:
+                unasked.refuse_unless_log()
+            continue
         except BadInput as error:
             raise table.source.refusal(str(error), line) from None
-        if unasked and (draft or lines) and not is_log:
-            raise table.source.refusal(*unasked)
-        if draft is None or layout is None:
-            continue
+        unasked.refuse_unless_log()
         if draft.output and table.shortened:
             shortened = (layout.get(name) in table.shortened for name in ("output", "expected"))
             draft.output = spelled_as_expected(draft.output, draft.expected, *shortened)
@@ -177,19 +207,7 @@ def read_cases(
         listed = listed or bool(isinstance(draft.expected, str) and _LISTED.match(draft.expected))
         has_lists = has_lists or isinstance(draft.expected, list)
         yield draft
-    if unasked and not lines and is_log and layouts:
-        raise table.source.refusal(_NO_QUESTIONS)
-    if not lines:
-        raise (
-            table.source.refusal(*unasked)
-            if unasked
-            else table.source.refusal("there are no rows.")
-        )
-    if unasked:
-        count = f"{passed_over:,} of its {len(lines) + passed_over:,} records"
-        has, was = ("has", "was") if passed_over == 1 else ("have", "were")
-        first = f"The first is on {table.source.unit} {unasked[1]}."
-        table.source.note(f"{count} {has} no question, and {was} passed over. {first}")
+    unasked.report(cases=len(lines), found_columns=bool(layouts))
     for name, header in mapping.items():
         if header and not any(name in layout for layout in layouts.values()):
             raise table.source.refusal(f"there is no column {header!r} to take the {name} from.")
