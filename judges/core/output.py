@@ -33,9 +33,10 @@ _TOKEN_SIDES = ("input", "prompt", "output", "completion")
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _MESSAGE_PARTS = frozenset({"content", "tool_calls", "function_call", "refusal"})
 # NumPy prints a list with no commas, or inside array(...). Strings are matched to pass over them.
+# A list that was copied from a web page has no-break spaces.
 _NUMPY = re.compile(
     r"""(?P<item> '(?:[^'\\]|\\.)*+'? | "(?:[^"\\]|\\.)*+"? | [\]}] ) (?P<gap> \s++(?=['"\[{]) )?
-    | array(?=\() | ,\s*+dtype=[\w'<]{1,20}(?=\))""",
+    | array(?=\() | ,\s*+dtype=[\w'<]{1,20}(?=\)) | \xa0""",
     re.VERBOSE,
 )
 

@@ -519,3 +519,34 @@ def test_real_exports(db, shared_data, name, cases):
     assert found == cases
     assert all(case.output or case.expected for case in stored)
     assert not any(case.input.startswith(("{", "[", '"')) for case in stored)
+
+
+def test_the_real_batch_output_gives_a_reply_unless_it_was_cut_short(answers, shared_data):
+    cases = [{"id": f"request-{n}", "input": f"Hello {n}"} for n in (2, 1)]
+    found = answers(cases, (shared_data / "formats/exports/openai-batch-output.jsonl").read_bytes())
+    assert {key: each.text for key, each in found.items()} == {
+        "request-1": "Hello! How can I assist you today?"
+    }
+
+
+def test_the_real_exports_tell_answers_from_references(shared_data):
+    def first(name):
+        return next(read_cases(open_cases(shared_data / "formats/exports" / name, {})))
+
+    shop = ("otlp-genai.json", "otlp-openinference.json", "deepeval-goldens.json")
+    ragas, langsmith = first("ragas-old-results.csv"), first("langsmith-dataset.csv")
+    assert {(first(name).input, first(name).output) for name in shop} == {
+        ("Can I still return order A-1001?", ragas.output)
+    }
+    assert ragas.expected == "Yes, it is within the 30-day return window."
+    assert (langsmith.expected, langsmith.output) == ("27", None)
+
+
+def test_passages_that_were_copied_with_no_break_spaces_stay_apart(read):
+    record = {
+        "user_input": QUESTION,
+        "response": ANSWER,
+        "retrieved_contexts": "['a\xa0b',\xa0'c']",
+    }
+    [case] = read(as_csv(record), "a.csv")
+    assert output(case).contexts == ["a\xa0b", "c"]
