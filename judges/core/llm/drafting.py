@@ -14,8 +14,9 @@ MOST_STEPS = 8
 # Characters: of one text of a case, and of all the cases in a prompt.
 LONGEST_TEXT, LONGEST_MATERIAL = 2_000, 60_000
 
+# Without a limit, a small model repeats its last step until it is cut short.
 REPLY_SCHEMA = object_schema(
-    criteria="string", steps={"type": "array", "items": {"type": "string"}}
+    criteria="string", steps={"type": "array", "items": {"type": "string"}, "maxItems": MOST_STEPS}
 )
 _DRAFT = (
     "People have passed and failed an application's outputs, and some gave their reasons. Work out "

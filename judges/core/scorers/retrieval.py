@@ -1,5 +1,6 @@
 """Judges of what an application retrieved, and of whether its answer keeps to that."""
 
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -152,7 +153,11 @@ class ContextRecall(FixedPrompt, Graded):
         if not all(fact["claim"] for fact in facts):
             raise Unreadable("one of its facts is blank")
         grade, reason = _support(facts, "facts of the expected answer")
-        return self.scored(grade, reason, evidence={"expected_claims": facts})
+        outcome = self.scored(grade, reason, evidence={"expected_claims": facts})
+        if outcome.verdict is Verdict.PASS and _only_copies_passages(facts, attempt):
+            doubt = "The grader's facts are copied from the passages, not the expected answer."
+            return replace(outcome, explanation=f"{outcome.explanation} {doubt}", doubted=True)
+        return outcome
 
 
 class ContextRelevance(FixedPrompt, Graded):
@@ -241,6 +246,14 @@ def _without_claims(reply: dict[str, Any], attempt: Attempt) -> Outcome:
     # Where there was something to say, a grader that skipped its task would reply the same.
     doubted = bool(_sources(attempt)) and not expected.is_refusal(attempt.expected)
     return decide(True, Basis.JUDGED, reason, flags=("no-claims",), doubted=doubted)
+
+
+def _only_copies_passages(facts: list[Claim], attempt: Attempt) -> bool:
+    """Whether every fact is a passage's own words, and none has a word of an expected answer."""
+    passages = "\n".join(source.text for source in _passages(attempt)).casefold()
+    words = re.findall(r"\w+", " ".join(expected.accepted(attempt.expected)).casefold())
+    stated = (fact["claim"].casefold().rstrip(".") for fact in facts)
+    return all(fact in passages and not any(word in fact for word in words) for fact in stated)
 
 
 def _items(reply: dict[str, Any], key: str) -> list[dict[str, Any]]:

@@ -140,6 +140,19 @@ def test_passages_are_judged_without_the_answer(ask, endpoint):
 
 
 @pytest.mark.parametrize(
+    ("fact", "expected", "doubted"),
+    [
+        (PASSAGES[0], "4 euros", True),
+        (PASSAGES[0], ["4 euros", "It is FREE"], False),
+        ("Nothing is charged for shipping.", "Gratis", False),
+    ],
+)
+def test_recall_of_facts_that_only_the_passages_state_is_doubted(ask, fact, expected, doubted):
+    outcome = ask("context-recall", {"facts": [{"fact": fact, "passage": 1}]}, expected=expected)
+    assert (outcome.verdict, outcome.doubted) == ("pass", doubted)
+
+
+@pytest.mark.parametrize(
     ("expected", "reply", "verdict", "flags"),
     [
         (REFUSAL, {"declines": True}, "pass", ["unanswerable"]),
