@@ -9,23 +9,25 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from judges.core import registry
-from judges.core.attempt import Attempt
+from judges.core.attempt import Attempt, SqlTarget
 from judges.core.expected import REFUSAL
 from judges.core.judge import Services
-from judges.core.llm import drafting
+from judges.core.llm import drafting, grouping
 from judges.core.llm.client import ModelClient
 from judges.core.llm.host import Route
-from judges.core.outcome import Call, Verdict
+from judges.core.outcome import Call, Outcome, Verdict
 from judges.core.output import Output
 from judges.core.sql.sandbox.pool import Sandbox
 from judges.core.yaml_text import load_yaml
 
 TIMEOUT = 600
-BETTER = Path(__file__).parents[1] / "judges/library/builtin/preference.yaml"
+BUILT_IN = Path(__file__).parents[1] / "judges/library/builtin"
 
 
 class Tried(NamedTuple):
@@ -63,30 +65,36 @@ def case(question: str, text: str | None, expected: Any = None, **details: Any) 
     return Attempt(question, answer.text, expected, answer=answer)
 
 
+def built_in(file: str, name: str) -> dict[str, Any]:
+    specs = load_yaml((BUILT_IN / file).read_text(), file)[0]
+    return next(spec for spec in specs if spec["name"] == name) | {"timeout": TIMEOUT}
+
+
+def marked(outcome: Outcome, wanted: Verdict) -> Tried:
+    said = outcome.explanation if outcome.fault else "doubted" * outcome.doubted
+    note = f"{outcome.verdict} {said}: {outcome.call and outcome.call.reply}"
+    return Tried(not outcome.fault, outcome.verdict is wanted, note)
+
+
 async def judged(
     spec: dict[str, Any], good: list[Attempt], bad: list[Attempt], services: Services
 ) -> list[Tried]:
     """A judge's replies on cases that should pass, and on cases that should fail."""
     judge = registry.build(spec | {"timeout": TIMEOUT})
-    tried = []
-    for attempts, wanted in ((good, Verdict.PASS), (bad, Verdict.FAIL)):
-        for attempt in attempts:
-            outcome = await judge.judge(attempt, services)
-            note = f"{outcome.verdict}: {outcome.explanation} {outcome.call and outcome.call.reply}"
-            tried.append(Tried(not outcome.fault, outcome.verdict is wanted, note))
-    return tried
+    return [
+        marked(await judge.judge(attempt, services), wanted)
+        for attempts, wanted in ((good, Verdict.PASS), (bad, Verdict.FAIL))
+        for attempt in attempts
+    ]
 
 
 async def preferred(services: Services) -> list[Tried]:
     """The built-in preference judge's replies, in both orders, on a right and a wrong answer."""
-    [spec] = load_yaml(BETTER.read_text(), BETTER.name)[0]
-    judge = registry.build(spec | {"timeout": TIMEOUT})
+    judge = registry.build(built_in("preference.yaml", "better"))
     tried = []
     for right, wrong in zip(RIGHT, INVENTED, strict=True):
         outcome = await judge.judge(replace(right, rival=wrong.answer), services)
-        for step in outcome.trail:
-            note = f"{step.category}: {step.call and step.call.reply}"
-            tried.append(Tried(not step.fault, step.verdict is Verdict.PASS, note))
+        tried += (marked(step, Verdict.PASS) for step in outcome.trail)
     return tried
 
 
@@ -150,6 +158,61 @@ async def drafted(current: drafting.Standard | None, services: Services) -> list
     return tried
 
 
+PETS = """
+CREATE TABLE pets (name TEXT, kind TEXT, age INTEGER);
+INSERT INTO pets VALUES ('Rex', 'dog', 9), ('Tom', 'cat', 4), ('Fido', 'dog', 2);
+"""
+DOGS = ("Which pets are dogs?", "SELECT name FROM pets WHERE kind = 'dog'")
+OLDEST = ("How old is the oldest pet?", "SELECT MAX(age) FROM pets")
+# No output has its gold's result. The asker would accept the first two.
+MISMATCHES = [
+    (*DOGS, "SELECT UPPER(name) FROM pets WHERE kind = 'dog'", Verdict.PASS),
+    (*OLDEST, "SELECT MAX(age) || ' years' FROM pets", Verdict.PASS),
+    (*DOGS, "SELECT name FROM pets WHERE kind = 'cat'", Verdict.FAIL),
+    (*OLDEST, "SELECT MIN(age) FROM pets", Verdict.FAIL),
+]
+
+
+async def second_opinions(services: Services) -> list[Tried]:
+    """The grader's replies on queries that ran and did not give the gold's result."""
+    steps = [{"kind": "sql-execute"}, built_in("sql-graded.yaml", "sql-answers")]
+    judge = registry.build({"kind": "cascade", "judges": steps, "second_opinion": True})
+    tried = []
+    with TemporaryDirectory() as folder:
+        (script := Path(folder, "pets.sql")).write_text(PETS)
+        for question, gold, query, wanted in MISMATCHES:
+            attempt = Attempt(question, query, {"sql": gold}, target=SqlTarget(str(script)))
+            _, opinion = (await judge.judge(attempt, services)).trail
+            tried.append(marked(opinion, wanted))
+    return tried
+
+
+RATIONALES = {
+    "invented": ["It invents a free collection.", "It makes up a discount that does not exist."],
+    "rude": ["It insults the customer.", "It is rude, and mocks the customer."],
+    "language": ["It replies in French, not English.", "It answers in the wrong language."],
+}
+
+
+async def proposed_tags(services: Services) -> list[Tried]:
+    """Groups for two failures of each of two kinds. Right is those two pairs, under any names."""
+    tried = []
+    for first, second in combinations(RATIONALES.values(), 2):
+        failures = [
+            [("question", question), ("rationale", rationale)]
+            for question, *rationales in zip((RETURNS, POSTAGE), first, second, strict=True)
+            for rationale in rationales
+        ]
+        asked = grouping.messages(failures, [])
+        call = await services.models.complete(
+            services.grader, asked, schema=grouping.REPLY_SCHEMA, timeout=TIMEOUT
+        )
+        groups = grouping.read_groups(call)
+        found = sorted(sorted(group.failures) for group in groups or ())
+        tried.append(Tried(groups is not None, found == [[1, 3], [2, 4]], call.reply or ""))
+    return tried
+
+
 # To measure another prompt, add a function that sends it and reads the replies.
 PROMPTS: dict[str, Callable[[Services], Awaitable[list[Tried]]]] = {
     "faithfulness": partial(judged, {"kind": "faithfulness"}, RIGHT, INVENTED),
@@ -162,6 +225,8 @@ PROMPTS: dict[str, Callable[[Services], Awaitable[list[Tried]]]] = {
     "improve-judge": partial(drafted, drafting.Standard("The output is polite.", [])),
     "better": preferred,
     "transcript": partial(judged, TRUTHFUL, DONE, NOT_DONE),
+    "second-opinion": second_opinions,
+    "propose-tags": proposed_tags,
 }
 
 
@@ -170,9 +235,10 @@ async def measure(url: str, model: str, names: list[str], verbose: bool) -> None
     for name in names:
         tried = await PROMPTS[name](services)
         line = f"{name}: {sum(each.readable for each in tried)} of {len(tried)} readable"
-        if marked := [each.right for each in tried if each.right is not None]:
-            line += f", {sum(marked)} of {len(marked)} right"
+        if rights := [each.right for each in tried if each.right is not None]:
+            line += f", {sum(rights)} of {len(rights)} right"
         print(line, *(each.note for each in tried if verbose), sep="\n  ", flush=True)
+    await services.sandbox.close()
 
 
 def main() -> None:
