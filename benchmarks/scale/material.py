@@ -17,6 +17,9 @@ from judges.core.outcome import (
     decide,
     faulted,
 )
+from judges.core.output import Output
+from judges.core.policy import LENIENT_FLAGS
+from judges.core.scorers.preference import Preferred
 
 # One case in this many is long, has a rare flag, or has a rare value of `topic`.
 LONG = 500
@@ -62,10 +65,13 @@ def cases(name: str, count: int, sql: bool) -> Iterator[dict[str, Any]]:
         }
 
 
-def output(chance: random.Random, sql: bool) -> str:
+def output(chance: random.Random, sql: bool, turns: int = 0) -> Output:
+    if turns:
+        roles = ("user", "assistant") * (turns // 2)
+        return Output(messages=[{"role": role, "content": prose(chance, 200)} for role in roles])
     if chance.random() < 1 / LONG:
-        return prose(chance, 20_000)
-    return query(chance) if sql else prose(chance, 300)
+        return Output.stored(prose(chance, 20_000))
+    return Output.stored(query(chance) if sql else prose(chance, 300))
 
 
 def outcome(chance: random.Random, sql: bool, right: bool, material: str) -> Outcome:
@@ -90,6 +96,15 @@ def graded(chance: random.Random, right: bool, material: str, step: str) -> Outc
     return decide(right, Basis.JUDGED, reason, score=score, step=step, call=call, flags=flags)
 
 
+def preferred(chance: random.Random, material: str) -> Outcome:
+    """A grader's choice between two outputs, asked in both orders."""
+    [chosen] = chance.choices(list(Preferred), weights=(9, 7, 3, 1))
+    order = graded(chance, True, material, "")
+    order = Outcome(chosen.verdict, order.explanation, category=chosen.value, call=order.call)
+    basis = Basis.JUDGED if chosen.gain else None
+    return replace(order, basis=basis, call=None, trail=(order, order))
+
+
 def _text_steps(chance: random.Random, right: bool, material: str) -> list[Outcome]:
     if right and chance.random() < 0.5:
         return [decide(True, Basis.OBSERVED, "The output matches.", step="same-answer")]
@@ -108,6 +123,9 @@ def _sql_steps(chance: random.Random, right: bool, material: str) -> list[Outcom
     ran = decide(right, Basis.OBSERVED, said, step="sql-execute", evidence=evidence)
     if not right:
         ran = replace(ran, causes=(_cause(chance),), repair=query(chance))
+    if not right and luck < 0.1:
+        flags = (chance.choice(LENIENT_FLAGS),)
+        return [unproven, abstain(said, step="sql-execute", evidence=evidence, flags=flags)]
     if luck < 0.85:
         return [unproven, ran]
     doubted = replace(ran, flags=("fragile",), doubted=True)
