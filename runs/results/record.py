@@ -67,14 +67,14 @@ def apply_decisions(decisions: Sequence[Decision]) -> None:
         unique_fields=["subject"],
         update_fields=["verdict", "score", "reason", "author", "made", "run", "run_name"],
     )
-    _apply(latest)
+    _apply(latest, latest)
 
 
 @writing()
 def withdraw(subjects: Collection[str]) -> None:
     """Drop the standing decisions on these subjects; the machine's verdicts hold again."""
     Decision.objects.filter(subject__in=bulk.among(subjects)).delete()
-    _apply(subjects)
+    _apply(subjects, {})
 
 
 @writing()
@@ -200,11 +200,10 @@ def _verdict_columns(
     )
 
 
-def _apply(subjects: Iterable[str]) -> None:
-    """Give every verdict on these subjects its standing decision, or none."""
+def _apply(subjects: Iterable[str], decisions: Mapping[str, Decision]) -> None:
+    """Give every verdict on these subjects its stored decision from among these, or none."""
     results = set()
     for batch in bulk.batches(subjects):
-        decisions = _decisions(batch)
         rows = []
         for pk, result, subject, attention, *columns in Judgement.objects.filter(
             subject__in=bulk.among(batch)
@@ -226,13 +225,12 @@ def _apply(subjects: Iterable[str]) -> None:
 
 def _update_scored(results: set[int]) -> None:
     # A result whose errors are being retried is settled when its last verdict returns.
-    waiting = Result.objects.filter(pk__in=bulk.among(results), verdict="")
-    _update_results(_judged(results.difference(waiting.values_list("pk", flat=True))), results)
+    _update_results(_judged(results, ~Q(result__verdict="")), results)
 
 
-def _judged(results: Iterable[int]) -> defaultdict[int, list[Judged]]:
+def _judged(results: Iterable[int], *conditions: Q) -> defaultdict[int, list[Judged]]:
     """The verdicts that are stored for these results."""
-    stored = Judgement.objects.filter(result__in=bulk.among(results))
+    stored = Judgement.objects.filter(*conditions, result__in=bulk.among(results))
     judged = defaultdict(list)
     for result, judge, required, *columns in stored.values_list(
         "result", "judge", "judge__required", *VerdictValues._fields

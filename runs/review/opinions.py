@@ -4,7 +4,7 @@ They come from second review, audits and label files. One that differs is a disa
 admin settles it or the verdict becomes what the second person said.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -35,6 +35,11 @@ def disagreements(opinions: QuerySet[Opinion]) -> QuerySet[Opinion]:
     verdicts = Judgement.objects.filter(subject=OuterRef("second__subject"))
     differing = verdicts.exclude(verdict=OuterRef("second__verdict"))
     return opinions.filter(Exists(differing), agreed=False, settled_by=None)
+
+
+def disagreements_on(subjects: Collection[str]) -> list[Opinion]:
+    """Nearly always asked about none, and then not worth the time that a query takes to build."""
+    return list(disagreements(about(subjects)).select_related("first")) if subjects else []
 
 
 def unchecked(reviewer: User) -> QuerySet[Standing]:

@@ -14,7 +14,7 @@ from runs.accounts.models import User
 from runs.results.models import Result
 from runs.results.writing import writing
 from runs.review import history, opinions, standing
-from runs.review.models import Action, Entry, Opinion, Origin
+from runs.review.models import Action, Entry, Origin
 from runs.review.standing import Change, changes_to
 from runs.review.submission import FormState, Submission, clean_reason
 from runs.review.targets import Target, named, noted_on, targets_of
@@ -162,8 +162,7 @@ def _on_a_disagreement(
     Agreeing with the second person needs no reason. An admin who is neither of the two settles it.
     """
     author = submission.author
-    decided = opinions.about(target.subject for target in concerned if target.decision)
-    disputed: list[Opinion] = list(opinions.disagreements(decided).select_related("first"))
+    disputed = opinions.disagreements_on([each.subject for each in concerned if each.decision])
     parties = [entry for each in disputed for entry in (each.first, each.second)]
     if parties and author and author.can_admin and not any(e.is_by(author) for e in parties):
         submission.form = replace(submission.form, source=Origin.DISPUTE)

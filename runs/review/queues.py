@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -59,9 +60,8 @@ class Awaiting(Queue):
     quick_to_count = True
 
     def results(self, skip: set[int]) -> Iterator[int]:
-        counts = self._counts()
         for level in Attention.values:
-            for run, by_level in counts:
+            for run, by_level in self._counts:
                 if str(level) in by_level:
                     # SQLite uses the partial index only if it sees the index's own condition, which
                     # it would drop beside a constant.
@@ -70,12 +70,14 @@ class Awaiting(Queue):
                     yield from _in_order(urgent, skip)
 
     def size(self) -> int:
-        return sum(sum(by_level.values()) for _, by_level in self._counts())
+        return sum(sum(by_level.values()) for _, by_level in self._counts)
 
     def why(self, result: Result) -> str:
         return Attention(result.attention).label or "It needed a person"
 
+    @cached_property
     def _counts(self) -> list[tuple[int, dict[str, int]]]:
+        """As they stand when the queue is first read."""
         runs = Run.objects.filter(tally__has_key="attention").order_by("-pk")
         runs = runs.filter(pk__in=[run.pk for run in self.runs]) if self.runs else runs.listed()
         return list(runs.values_list("pk", "tally__attention"))

@@ -54,12 +54,12 @@ def store_decisions(changes: Iterable[Change], submission: Submission) -> list[E
     before = history.standing([*by_subject, *implied])
     by_subject = _revised(by_subject.values(), before) | by_subject
     source = submission.form.source
-    labels = history.imported(by_subject if source is Origin.FILE else ())
+    labels = history.imported(by_subject) if source is Origin.FILE else {}
     entries = Entry.objects.bulk_create(
         entry
         for subject, change in by_subject.items()
         for entry in [_entry(change, before.get(subject), submission)]
-        if not _repeats(entry, labels[subject].values(), submission)
+        if not _repeats(entry, labels.get(subject, {}).values(), submission)
     )
     decisions = [entry for entry in entries if entry.action == Action.DECIDE]
     _stand(decisions)

@@ -83,7 +83,11 @@ def add(entries: Mapping[tuple[int, str], Iterable[int]]) -> None:
         subjects += [each.subject for each in decided]
         alike = Judgement.objects.filter(subject__in=bulk.among(subjects))
         rescored = Result.objects.filter(answer__in=bulk.among(each.answer for each in decided))
-        imply({*alike.values_list("result", flat=True), *rescored.values_list("pk", flat=True)})
+        related = alike.values("result").union(rescored.values("pk"))
+        scored = list(Judgement.objects.filter(result__in=related).values_list("result", "subject"))
+        # An output that only one judge has scored has one subject, and nothing to tie to it.
+        if len({subject for _, subject in scored}) > len({each.key for each in decided}):
+            imply({result for result, _ in scored})
 
 
 def imply(results: Iterable[int]) -> None:

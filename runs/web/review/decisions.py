@@ -78,7 +78,7 @@ def bars(results: Sequence[Result], blind: bool = False) -> list[OverrideBar]:
     for entry in history.of_subjects(t.subject for each in targets.values() for t in each):
         entries[entry.subject].append(entry)
     checked = [s for s, its in entries.items() if any(e.action == Action.SECOND for e in its)]
-    dissent = [each.second for each in opinions.disagreements(opinions.about(checked))]
+    dissent = [each.second for each in opinions.disagreements_on(checked)]
     return [
         OverrideBar(result, blind, its, _lines(its, entries), _about(its, dissent), tags)
         for result, tags in zip(results, case_tags(results), strict=True)
