@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterable
 from datetime import timedelta
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -104,8 +105,9 @@ class _Application(BaseApplication):  # type: ignore[misc]
     def load(self) -> Any:
         share_secret_key()
         application = get_wsgi_application()
-        # Loads every page's code and the broker's client once, for all the processes.
+        # Loads every page's code, SciPy and the broker's client once, for all the processes.
         reverse("login")
+        import_module("scipy.special")
         import_string(settings.CELERY_APP).connection_for_write().get_transport_cls()
         connections.close_all()
         return application

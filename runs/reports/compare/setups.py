@@ -1,5 +1,6 @@
 """What differs in how runs were set up: model, prompt, parameters, judges and grader."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -74,8 +75,14 @@ def setup_differences(runs: Sequence[Run]) -> list[SetupDifference]:
     """Each setting in which these runs are not all alike. Empty if they were set up the same."""
     prefetch_related_objects(runs, *SOLVER_AND_PROMPT)
     setups = {run.pk: _setup(run) for run in runs}
-    for judge in RunJudge.objects.filter(run__in=setups).select_related("version"):
-        setups[judge.run_id][f"Judge {judge.name}"] = _judge(judge)
+    judges = RunJudge.objects.filter(run__in=setups).select_related("version")
+    specs = {(judge.name, judge.digest): judge.spec for judge in judges}
+    # YAML is slow to write, and is shown only where a judge has several definitions.
+    definitions = Counter(name for name, _ in specs)
+    texts = {key: as_yaml(spec) for key, spec in specs.items() if definitions[key[0]] > 1}
+    for judge in judges:
+        text = texts.get((judge.name, judge.digest), "")
+        setups[judge.run_id][f"Judge {judge.name}"] = Setting(_judge(judge), text)
     named, found = dict(zip(runs, names(runs), strict=True)), []
     for setting in dict.fromkeys(name for setup in setups.values() for name in setup):
         having: dict[Setting, list[Run]] = {}
@@ -121,11 +128,9 @@ def _setup(run: Run) -> dict[str, Setting]:
     }
 
 
-def _judge(judge: RunJudge) -> Setting:
+def _judge(judge: RunJudge) -> str:
     version = f"v{judge.version.number}" if judge.version else "imported"
-    return Setting(
-        f"{version}, {'required' if judge.required else 'advisory'}", as_yaml(judge.spec)
-    )
+    return f"{version}, {'required' if judge.required else 'advisory'}"
 
 
 def _changes(first: str, text: str) -> list[DiffLine]:
