@@ -1,8 +1,8 @@
-"""One visitor opens every page in turn, twenty times over, starting with an empty cache.
+"""One visitor opens every page in turn, once with an empty cache and then twenty times over.
 
 A page's time runs from the request to the last byte on loopback, so it includes any wait for a
 thread or a lock. Each page has its own 95th percentile, and the slowest page's is the figure. Of
-twenty views that passes over one, usually the first, so first views are also reported apart.
+fewer than twenty views that is the slowest. First views are reported apart.
 """
 
 import time
@@ -69,21 +69,26 @@ def _under_load(installation: Installation, rounds: int, each: bool) -> Iterator
         with reviewing(reviewers, scene["large"]):
             # By then every reviewer has begun.
             time.sleep(2 * SECONDS_A_DECISION)
-            for stop in stops * rounds:
-                visitor.ask(stop.address)
+            for address in [stop.address for stop in stops] * (1 + rounds) + scene["reports"]:
+                visitor.ask(address)
         seconds = time.monotonic() - started
     scored = call(installation, "scene:end")
     for heavy, (kind, target) in TARGETS.items():
         times = {stop.address: visitor.times[stop.address] for stop in stops if stop.heavy == heavy}
         yield from _figures(kind, times, target, each)
+    for address in scene["reports"]:
+        yield Figure(f"HTML report {address}", visitor.times[address][0], "ms")
     exchanges = [ms for person in reviewers for times in person.times.values() for ms in times]
     note = f"{len(exchanges):,} of them, and {scored:,} results scored, in {seconds:.0f} s"
-    yield Figure("a reviewer's exchange, p95", _p95(exchanges), "ms", 100, note=note)
+    yield Figure("a reviewer's exchange, p95", _p95(exchanges), "ms", 50, note=note)
+    yield Figure("  its median", median(exchanges), "ms")
 
 
 def _figures(
-    kind: str, times: Mapping[str, Sequence[float]], target: int, each: bool
+    kind: str, viewed: Mapping[str, Sequence[float]], target: int, each: bool
 ) -> Iterator[Figure]:
+    firsts = {address: views[0] for address, views in viewed.items()}
+    times = {address: views[1:] for address, views in viewed.items()}
     ranked = sorted(times, key=lambda address: -_p95(times[address]))
     over = sum(_p95(views) > target for views in times.values())
     note = f"{ranked[0]}; {over} of {len(times)} over"
@@ -91,11 +96,13 @@ def _figures(
     everything = [ms for views in times.values() for ms in views]
     note = f"median {median(everything):.0f} ms"
     yield Figure("  all of those views together, p95", _p95(everything), "ms", target, note=note)
-    first, address = max((views[0], address) for address, views in times.items())
-    note = f"{address}; median {median(views[0] for views in times.values()):.0f} ms"
+    usual, address = max((median(views), address) for address, views in times.items())
+    yield Figure("  slowest median", usual, "ms", note=address)
+    first, address = max((ms, address) for address, ms in firsts.items())
+    note = f"{address}; median {median(firsts.values()):.0f} ms"
     yield Figure("  slowest first view", first, "ms", note=note)
-    for address in ranked if each else ():
-        note = f"median {median(times[address]):.0f} ms, first {times[address][0]:.0f} ms"
+    for address in ranked if each else ranked[:over]:
+        note = f"median {median(times[address]):.0f} ms, first {firsts[address]:.0f} ms"
         yield Figure(f"  {address}", _p95(times[address]), "ms", note=note)
 
 

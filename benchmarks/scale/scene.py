@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.cache import cache
 from django.test import Client
 
-from benchmarks.scale.tour import tour
+from benchmarks.scale.tour import reports, tour
 from benchmarks.scale.traffic import CSRF
 from runs.accounts import tokens
 from runs.accounts.links import first_admin
@@ -38,6 +38,7 @@ def begin() -> dict[str, Any]:
     cache.clear()
     return {
         "pages": pages,
+        "reports": reports(),
         "admin": session(first_admin()),
         "token": tokens.create(first_admin(), "benchmark")[1],
         "reviewers": [session(user) for user in User.objects.filter(role=Role.REVIEWER)],
