@@ -41,9 +41,16 @@
     return listed.filter((place) => searchable[place].includes(words));
   }
 
-  function text(label, words, isCode) {
+  // A cause quotes parts of a query in backticks. Anywhere else, they are someone's own text.
+  function rationale(words) {
+    return words.split(/^(Cause \(.*)$/m).flatMap((lines, isCause) => (
+      isCause % 2 ? lines.split(/`([^`]+)`/).map((part, isCode) => (isCode % 2 ? element("code", "", part) : part)) : lines
+    ));
+  }
+
+  function text(label, words, isCode, parts = [words]) {
     if (!words) return null;
-    const made = element("div", "prose bounded", label && element("span", "label", `${label} `), element("span", isCode && "mono", words));
+    const made = element("div", "prose bounded", label && element("span", "label", `${label} `), element("span", isCode && "mono", ...parts));
     made.tabIndex = 0;
     return made;
   }
@@ -61,7 +68,7 @@
       text("", result.output, sql && !result.query),
       isEmpty && element("p", "muted", result.answered ? "The output is empty." : "There is no output."),
       text("Query", result.query, true),
-      element("div", "muted small", text("", result.why)),
+      element("div", "muted small", text("", result.why, false, rationale(result.why))),
     );
   }
 

@@ -74,7 +74,10 @@ def test_markup_and_template_syntax_stay_text_on_every_page_under_a_strict_polic
     assert cards
     assert sum("&lt;xq&gt;" in html for html in pages.values()) > 50
     active = {place: Active(html).found for place, html in (pages | cards).items()}
-    assert {place: found for place, found in active.items() if found} == {}
+    # A report is a file of its own, with one style and one script that its policy names by hash.
+    reports = {place for place in pages if "Content-Disposition" in answers[place]}
+    own = {place: ["style", "script"] for place in reports}
+    assert {place: found for place, found in active.items() if found} == own
     assert not re.search(r"(?<!\\)<xq", answers[address_of("compare/markdown/")].text)
 
 
