@@ -14,13 +14,16 @@ from judges.core.sql.causes.edits import Add, Edit, Grain
 from judges.core.sql.causes.kinds import Place, graded
 from judges.core.sql.causes.outline import Outline
 from judges.core.sql.causes.pairing import MOST_PAIRS
-from judges.core.sql.causes.parts import Form, Node, Select
+from judges.core.sql.causes.parts import Form, Node, Select, Source
 from judges.core.sql.causes.sources import links_of, table_replaced
 from judges.core.sql.causes.substitutions import Substitutions
 from judges.core.sql.causes.text import Splice
+from judges.core.sql.schema import Table
 
 MOST_VALUES = 4
 _YEAR, _DATE = re.compile(r"\d{4}"), re.compile(r"\d{4}-\d\d")
+
+_Tables = dict[Table | None, Source]
 
 
 def loose_edits(borrower: Borrower) -> Iterator[Edit]:
@@ -45,9 +48,10 @@ def loose_edits(borrower: Borrower) -> Iterator[Edit]:
         yield from _ranked_up_to(one, borrower.gold)
         yield from _other_year(one, theirs)
         yield from _other_extreme(one, borrower.gold)
+    tables = _tables_in(borrower.output), _tables_in(borrower.gold)
     for select in borrower.output.selects:
         yield from _conditions_for(borrower, select, theirs)
-        yield from _tables_for(borrower, select)
+        yield from _tables_for(borrower, select, *tables)
 
 
 def _negated(test: Node, gold: Outline) -> Iterator[Edit]:
@@ -160,12 +164,14 @@ def _conditions_for(borrower: Borrower, select: Select, unmatched: list[Node]) -
                 yield from () if needs else [graded(edit)]
 
 
-def _tables_for(borrower: Borrower, select: Select) -> Iterator[Edit]:
+def _tables_in(outline: Outline) -> _Tables:
+    return {source.table: source for select in outline.selects for source in select.sources}
+
+
+def _tables_for(
+    borrower: Borrower, select: Select, ours: _Tables, theirs: _Tables
+) -> Iterator[Edit]:
     """A table that only the gold reads, in place of a lone one that only the output does."""
-    ours, theirs = (
-        {source.table: source for each in outline.selects for source in each.sources}
-        for outline in (borrower.output, borrower.gold)
-    )
     if len(select.sources) == 1 and (own := select.sources[0]).table not in theirs:
         for table, source in theirs.items():
             if table and own.table and table not in ours and borrower.partners.get(source) != own:

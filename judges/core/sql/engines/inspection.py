@@ -9,7 +9,7 @@ from judges.core.sql.engines.base import Capabilities, Constraint, Engine, attem
 from judges.core.sql.errors import Rejected, Untranslatable
 from judges.core.sql.limits import Limits
 from judges.core.sql.rows import Row
-from judges.core.sql.schema import Column, Declaration, ForeignKey, Kind, Table, parent_of
+from judges.core.sql.schema import Column, Declaration, ForeignKey, Kind, Table, parent_finder
 
 # For all of a database's checks together, and for any one of them.
 BUDGET_SECONDS = 10.0
@@ -33,9 +33,9 @@ def with_satisfied_constraints(
     if engine.capabilities.queries_cost_money or not has_rows:
         enforces = engine.capabilities.enforces
         return [_assumed(*pair, enforces) for pair in zip(tables, own, strict=True)]
-    ask = _budgeted(engine)
+    ask, parent_of = _budgeted(engine), parent_finder(tables)
     return [
-        _satisfied(ask, engine, table, native, tables)
+        _satisfied(ask, engine, table, native, parent_of)
         for table, native in zip(tables, own, strict=True)
     ]
 
@@ -62,7 +62,11 @@ def _assumed(table: Table, native: Table, enforces: Constraint) -> Table:
 
 
 def _satisfied(
-    ask: Ask, engine: Engine, table: Table, native: Table, tables: Sequence[Table]
+    ask: Ask,
+    engine: Engine,
+    table: Table,
+    native: Table,
+    parent_of: Callable[[ForeignKey], Table | None],
 ) -> Table:
     quote, qualified = engine.capabilities.quote, engine.capabilities.qualified
     sure = _enforced(native, engine.capabilities.enforces)
@@ -92,7 +96,7 @@ def _satisfied(
         return none(f"WHERE {filled(key)} GROUP BY {names} HAVING count(*) > 1")
 
     def refers(key: ForeignKey) -> bool:
-        parent = parent_of(key, tables)
+        parent = parent_of(key)
         assert parent is not None
         pairs = zip(key.columns, key.references, strict=True)
         on = " AND ".join(f"{quote(table.name)}.{quote(a)} = referred.{quote(b)}" for a, b in pairs)

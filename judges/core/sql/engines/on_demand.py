@@ -18,10 +18,12 @@ class OnDemand:
     ) -> None:
         self._tables, self._dialect, self._create = tables, dialect, create
         self._by_word: dict[str, list[Table]] = defaultdict(list)
+        self._spellings: dict[str, list[str]] = defaultdict(list)
         # For each table that has been tried, by its path, why it is not there.
         self._problems: dict[str, str] = {}
         for table in tables:
             self._by_word[max(words_of(table.name), key=len)].append(table)
+            self._spellings[table.path.lower()].append(table.path)
 
     def named_in(self, sql: str) -> list[Table]:
         """The tables that the query names, and any whose name it uses for something else."""
@@ -42,9 +44,9 @@ class OnDemand:
     def _make(self, table: Table) -> str:
         if table.withdrawn:
             return table.why_unknown
-        for other in self.named_in(table.name):
-            if other.path != table.path and other.path.lower() == table.path.lower():
-                return f"{table.path} and {other.path} differ only in case"
+        for other in self._spellings[table.path.lower()]:
+            if other != table.path:
+                return f"{table.path} and {other} differ only in case"
         try:
             if table.view:
                 self.create(tables_used([table.view], self._tables, self._dialect))

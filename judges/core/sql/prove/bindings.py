@@ -71,13 +71,12 @@ class Bindings:
         self._numbers = {id(node): at for at, node in enumerate(nodes_of(tree))}
         self._offers: dict[int, _Offer] = {}
 
-    @cached_property
-    def form(self) -> list[object]:
-        form = [self._describe(node) for node in nodes_of(self._tree)]
+    def form(self) -> Iterator[object]:
+        """Part by part, so that a comparison of two can stop at their first difference."""
+        yield from map(self._describe, nodes_of(self._tree))
         if self._shows_names:
-            form += [[self._label(item) for item in s.expressions] for s in self._selects]
-            form += [self._listed(node) for node in self._tree.find_all(*_SOURCES, exp.CTE)]
-        return form
+            yield from ([self._label(item) for item in s.expressions] for s in self._selects)
+            yield from map(self._listed, self._tree.find_all(*_SOURCES, exp.CTE))
 
     @cached_property
     def _selects(self) -> list[exp.Select]:
@@ -201,18 +200,18 @@ class Bindings:
     def _items(self, select: exp.Expr | None) -> list[exp.Expr]:
         return [*from_items(select), *(select.args.get("laterals") or ())] if select else []
 
-    def _around(self, node: exp.Expr) -> Iterator[tuple[exp.Expr, bool]]:
-        """The queries around a node from the inside out, and whether it is in one of their CTEs."""
+    def _around(self, node: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
+        """The queries around a node from the inside out, each with its clause that holds it."""
         while node.parent:
             if isinstance(node.parent, exp.Query):
-                yield node.parent, isinstance(node, exp.With)
+                yield node.parent, node
             node = node.parent
 
     def _relations(self, name: exp.Expr) -> list[exp.Expr]:
         found: list[exp.Expr] = []
         wanted = self._fold(name)
-        for query, in_cte in self._around(name) if wanted else ():
-            if not (in_cte and found):
+        for query, clause in self._around(name) if wanted else ():
+            if not (isinstance(clause, exp.With) and found):
                 found += [source for source in self._items(query) if self._called(source) == wanted]
         return found
 
@@ -247,13 +246,14 @@ class Bindings:
         With `nested`, only columns that may have fields count. With `sure`, unknown ones do not.
         """
         wanted, found, is_defined = self._fold(name), list[object](), False
-        for query, in_cte in self._around(name):
+        for query, clause in self._around(name):
+            in_cte = isinstance(clause, exp.With)
             if in_cte and is_defined:
                 continue
             sources = [s for s in self._items(query) if table in (None, self._called(s))]
             offers = [(s, self._offer(s)) for s in sources if not self._is_hidden(s, name)]
             if table is None and not in_cte:
-                offers.append((query, self._own_names(query, name)))
+                offers.append((query, self._own_names(query, clause, name)))
             for source, offer in offers:
                 hits = [meaning for label, meaning in offer.columns if label == wanted]
                 hits = [hit for hit in hits if hit is Kind.OTHER] if nested else hits
@@ -271,11 +271,8 @@ class Bindings:
             name = name.parent
         return name is source and isinstance(source, exp.Subquery) and not source.args.get("joins")
 
-    def _own_names(self, query: exp.Expr, name: exp.Expr) -> _Offer:
+    def _own_names(self, query: exp.Expr, clause: exp.Expr, name: exp.Expr) -> _Offer:
         """The names of a query's columns, which its clauses and its other columns may use."""
-        clause = name
-        while clause.parent and clause.parent is not query:
-            clause = clause.parent
         if isinstance(query, exp.Select):
             is_late = clause.arg_key not in ("expressions", "from_", "joins", "where")
             items = [

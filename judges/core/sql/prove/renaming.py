@@ -43,7 +43,7 @@ class _Spelling(NamedTuple):
 def differ_only_in_names(gold: str, output: str, schema: Schema | None, dialect: str) -> bool:
     """Raises `SqlError` if either cannot be parsed."""
     trees = parse(gold, dialect), parse(output, dialect)
-    if any(one != other for one, other in zip_longest(*map(_outline, trees))):
+    if not _are_equal(*map(_outline, trees)):
         return False
     if any(has_live_comment(sql, dialect) for sql in (gold, output)):
         return False
@@ -54,8 +54,12 @@ def differ_only_in_names(gold: str, output: str, schema: Schema | None, dialect:
         one.tokens != other.tokens
         and one.words == other.words
         and other.keywords <= one.names
-        and Bindings(trees[0], schema, dialect).form == Bindings(trees[1], schema, dialect).form
+        and _are_equal(*(Bindings(tree, schema, dialect).form() for tree in trees))
     )
+
+
+def _are_equal(ours: Iterator[object], theirs: Iterator[object]) -> bool:
+    return all(one == other for one, other in zip_longest(ours, theirs, fillvalue=object()))
 
 
 def _outline(tree: exp.Expr) -> Iterator[object]:

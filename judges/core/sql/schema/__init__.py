@@ -1,8 +1,8 @@
 """Tables, their columns' types and their constraints, whichever engine or DDL they came from."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
@@ -115,6 +115,10 @@ class Table:
     # expression. Generated rows that repeat them all may break it.
     loose_keys: tuple[tuple[str, ...], ...] = ()
 
+    def __hash__(self) -> int:
+        """By name alone: hashing every column would make each look-up as slow as it is wide."""
+        return hash((self.catalog, self.namespace, self.name))
+
     @property
     def label(self) -> str:
         """The shortest of its name and its path that tells it from the others."""
@@ -170,13 +174,11 @@ def with_resolved_references(tables: Sequence[Table]) -> list[Table]:
 
     Tables that share a name are marked so.
     """
-
-    named = defaultdict(list)
-    for table in tables:
-        named[table.name.lower()].append(table)
+    namesakes = Counter(table.name.lower() for table in tables)
+    parent_of = parent_finder(tables)
 
     def resolve(table: Table, key: ForeignKey) -> ForeignKey | None:
-        parent = parent_of(key, named[key.table.lower()])
+        parent = parent_of(key)
         if parent is None:
             return None
         own = _spelled(key.columns, table)
@@ -191,7 +193,7 @@ def with_resolved_references(tables: Sequence[Table]) -> list[Table]:
         references = tuple(dict.fromkeys(keys.values()))
         return replace(table, foreign_keys=references, assumed=frozenset(assumed))
 
-    marked = (replace(t, shares_name=True) if named[t.name.lower()][1:] else t for t in tables)
+    marked = (replace(t, shares_name=True) if namesakes[t.name.lower()] > 1 else t for t in tables)
     return [resolved(table) if table.foreign_keys else table for table in marked]
 
 
@@ -251,12 +253,21 @@ def _as_declared(table: Table, declared: Table) -> tuple[Column, ...]:
     )
 
 
-def parent_of(key: ForeignKey, tables: Sequence[Table]) -> Table | None:
-    """None if the key could mean several tables."""
-    found = [t for t in tables if t.name.lower() == key.table.lower() and not t.view]
-    if key.namespace or len(found) > 1:
-        found = [t for t in found if t.path == key.path]
-    return found[0] if len(found) == 1 else None
+def parent_finder(tables: Sequence[Table]) -> Callable[[ForeignKey], Table | None]:
+    """A function that gives the table which a key refers to, or None if it could mean several."""
+    by_name, by_path = defaultdict(list), defaultdict(list)
+    for table in tables:
+        if not table.view:
+            by_name[table.name.lower()].append(table)
+            by_path[table.name.lower(), table.path].append(table)
+
+    def parent_of(key: ForeignKey) -> Table | None:
+        found = by_name[key.table.lower()]
+        if key.namespace or len(found) > 1:
+            found = by_path[key.table.lower(), key.path]
+        return found[0] if len(found) == 1 else None
+
+    return parent_of
 
 
 def _spelled(names: Sequence[str], table: Table) -> tuple[str, ...]:

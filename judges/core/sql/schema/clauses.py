@@ -73,3 +73,9 @@ def _items(text: str) -> Iterator[str]:
 
 def _unquoted(name: str) -> str:
     return name[1:-1].replace(name[0] * 2, name[0]) if name[0] in "\"'`[" else name
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether the name stands in the text, in any case, and not as part of a longer word."""
+    name, text = name.lower(), text.lower()
+    return name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))

@@ -196,3 +196,18 @@ def test_a_parent_loads_no_engine_and_its_child_dies_with_it(four_rows):
 def test_nothing_to_describe(court):
     description = court.wait(court.sandbox.describe(SqlTarget(dialect="PostgreSQL")))
     assert (description.dialect, description.schema_text) == ("postgres", "")
+
+
+OPENING = """
+import sys
+from judges.core.attempt import SqlTarget
+from judges.core.sql.jobs import Open
+from judges.core.sql.sandbox.replies import reply_to
+
+assert b"lasting" in reply_to(Open(SqlTarget(database=sys.argv[1])))
+assert "sqlglot" not in sys.modules
+"""
+
+
+def test_checking_a_sqlite_file_loads_no_parser(four_rows):
+    subprocess.run([sys.executable, "-c", OPENING, four_rows.database], check=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from copy import copy
 
+from judges.core.sql.schema.clauses import mentions
 from judges.core.sql.schema.reading import definitions
 from judges.core.sql.schema.reading.drafts import (
     KEYS,
@@ -11,7 +12,6 @@ from judges.core.sql.schema.reading.drafts import (
     Drafts,
     Rule,
     RuleKind,
-    mentions,
 )
 from judges.core.sql.schema.reading.statements import NotUnderstood, Words
 

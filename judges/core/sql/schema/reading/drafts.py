@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from judges.core.sql.dialects import TRAITS, ddl_rules
 from judges.core.sql.schema import Kind
+from judges.core.sql.schema.clauses import mentions
 from judges.core.sql.schema.names import Name
 from judges.core.sql.schema.reading.statements import NotUnderstood
 
@@ -117,12 +118,6 @@ class Draft:
 
 def words_in(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.lower()))
-
-
-def mentions(text: str, name: str) -> bool:
-    """Whether the name stands in the text, in any case, and not as part of a longer word."""
-    name, text = name.lower(), text.lower()
-    return name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 class Drafts:

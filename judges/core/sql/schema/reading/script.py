@@ -10,6 +10,7 @@ from copy import copy
 
 from judges.core.sql.errors import Unparsable
 from judges.core.sql.schema import Table
+from judges.core.sql.schema.clauses import mentions
 from judges.core.sql.schema.migrations import Script
 from judges.core.sql.schema.names import Name
 from judges.core.sql.schema.reading import alterations, creations
@@ -19,7 +20,6 @@ from judges.core.sql.schema.reading.drafts import (
     Drafts,
     Place,
     Scope,
-    mentions,
     words_in,
 )
 from judges.core.sql.schema.reading.statements import NotUnderstood, Words, statements

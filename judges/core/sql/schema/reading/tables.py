@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from judges.core.sql.errors import SqlError, Unparsable
 from judges.core.sql.schema import Column, Declaration, ForeignKey, Kind, Table
-from judges.core.sql.schema.clauses import formula_check
+from judges.core.sql.schema.clauses import formula_check, mentions
 from judges.core.sql.schema.ddl import quoted
 from judges.core.sql.schema.names import Name, parts_of
 from judges.core.sql.schema.reading import views
@@ -20,7 +20,6 @@ from judges.core.sql.schema.reading.drafts import (
     Rule,
     RuleKind,
     Scope,
-    mentions,
 )
 from judges.core.sql.schema.reading.statements import NotUnderstood
 from judges.core.sql.syntax.parse import parse
