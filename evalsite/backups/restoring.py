@@ -29,7 +29,7 @@ from runs.execution.models import Worker
 from runs.execution.outages import first_line
 from runs.results.models import Decision, Run
 from runs.results.removal import shrink_file
-from runs.solvers.models import SolverVersion
+from runs.solvers.models import Prompt, SolverVersion
 from runs.suites.databases import catalog, files
 from runs.suites.models import Database, Suite
 
@@ -109,6 +109,7 @@ def _holdings() -> str:
         "databases": Database.objects,
         "endpoints": Endpoint.objects,
         "solvers": SolverVersion.objects,
+        "prompts": Prompt.objects,
         "judges of its own": Judge.objects.filter(shipped__isnull=True),
         "edited judges": JudgeVersion.objects.filter(author__isnull=False),
         "people": User.objects.exclude(username="admin", password__startswith="!"),

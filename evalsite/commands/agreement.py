@@ -7,9 +7,8 @@ from evalsite.commands.shared.base import UNFINISHED, EvalsiteCommand
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.waiting import Waiter
 from runs.execution.estimate import estimate_scoring
-from runs.execution.measuring import Measuring, measuring
+from runs.execution.measuring import Measuring, measuring_run
 from runs.reports.agreement.report import agreement_json
-from runs.results.lookup import run_named
 from runs.results.models import Run
 
 
@@ -31,7 +30,9 @@ class Command(EvalsiteCommand):
 
             found, stopped = commands.agreement(self, options)
         else:
-            chosen, run = measuring_of(options["judge"], options["run"], options["grader"])
+            chosen, run = measuring_run(
+                options["judge"], options["run"] or "", options["grader"], None
+            )
             if options["score"] and (results := chosen.unscored()):
                 cost = estimate_scoring(results, chosen.version.spec, chosen.grader)
                 if cost.calls:
@@ -46,12 +47,6 @@ class Command(EvalsiteCommand):
         for reason in filter(None, dict.fromkeys(stopped)):
             self.tell(f"Scoring stopped: {reason}")
         return UNFINISHED if options["score"] and found["unscored"] else 0
-
-
-def measuring_of(judge: object, run: str | None, grader: str) -> tuple[Measuring, Run | None]:
-    found = None if run is None else run_named(run)
-    runs = Run.objects.filter(pk=found.pk) if found else None
-    return measuring(judge, runs, grader, None), found
 
 
 def score(chosen: Measuring, waiter: Waiter, budget: float | None) -> list[Run]:

@@ -9,6 +9,7 @@ from judges.core.sql.conformance import Checked, check_engine
 from judges.core.sql.engines.warehouse.usage import Scanned
 from judges.core.sql.sandbox.backlog import SCANNED
 from judges.core.sql.sandbox.pool import Sandbox, one_use_sandbox
+from judges.core.text import printable
 from runs.suites.databases import addresses, catalog
 
 
@@ -61,4 +62,4 @@ def _line(check: Checked) -> str:
     if check.passed:
         return f"ok      {check.name}"
     found = f"expected {check.expected}, found {check.found}. {check.explanation}"
-    return f"FAILED  {check.name}: {''.join(c if c.isprintable() else ' ' for c in found)}"
+    return f"FAILED  {check.name}: {printable(found)}"

@@ -7,6 +7,7 @@ from evalsite.commands.shared.base import EvalsiteCommand
 from evalsite.start import prepare
 from judges import __version__
 from judges.core.errors import BadInput
+from judges.core.text import printable
 from runs.execution import outages
 from runs.health.checks import Checkup, HealthCheck, examine, without_database
 
@@ -38,5 +39,5 @@ def _text(found: Checkup) -> str:
 def _line(check: HealthCheck) -> str:
     place = f" ({check.place})" if check.place else ""
     lines = [f"  {check.state:<8} {check.name}: {check.detail}{place}", check.trouble]
-    shown = ("".join(c if c.isprintable() else " " for c in line) for line in lines if line)
+    shown = (printable(line) for line in lines if line)
     return f"\n{'':11}".join(shown)

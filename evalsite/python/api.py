@@ -95,8 +95,7 @@ class EvalRun:
         from evalsite.python import backend
 
         backend.resume(self.id, self._solver, budget, retry_errors)
-        if reason := backend.why_unfinished(self.id):
-            raise Unfinished(reason, self)
+        raise_if_unfinished(self)
 
 
 class EvalGrid(list[EvalRun]):
@@ -128,6 +127,18 @@ class Unfinished(Exception):
     def __init__(self, reason: str, run: "EvalRun | EvalPreference") -> None:
         super().__init__(f"Run {run.id} stopped early. {reason}")
         self.run = run
+
+
+def raise_if_unfinished(run: "EvalRun | EvalPreference") -> None:
+    from evalsite.python import backend
+
+    if reason := backend.why_unfinished(run.id):
+        raise Unfinished(reason, run)
+
+
+def reference_to(run: EvalRun | int | str) -> str:
+    """A run's number or name, as a command takes it."""
+    return str(run.id if isinstance(run, EvalRun) else run)
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
@@ -278,8 +289,7 @@ def _evaluate(request: "RunRequest", *, say_cost: bool = False) -> list[EvalRun]
     function = solver if callable(solver := request.sources[0].solver) else None
     runs = [EvalRun(pk, function) for pk in backend.evaluate(request, function, say_cost)]
     for run in runs:
-        if reason := backend.why_unfinished(run.id):
-            raise Unfinished(reason, run)
+        raise_if_unfinished(run)
     return runs
 
 
@@ -291,7 +301,7 @@ def export(runs: Sequence[EvalRun | int | str], file: str | Path) -> None:
     """
     from evalsite.python import backend
 
-    backend.write([str(run.id if isinstance(run, EvalRun) else run) for run in _listed(runs)], file)
+    backend.write(list(map(reference_to, _listed(runs))), file)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalsite.python.api import EvalRun, Unfinished
+from evalsite.python.api import EvalRun, Unfinished, reference_to
 from evalsite.python.session import interrupted, with_django
 
 
@@ -22,10 +22,10 @@ def agreement(
     """
     from evalsite.commands import agreement as command
     from evalsite.waiting import Waiter
+    from runs.execution.measuring import measuring_run
     from runs.reports.agreement.report import agreement_json
 
-    reference = None if run is None else str(run.id if isinstance(run, EvalRun) else run)
-    chosen, found = command.measuring_of(judge, reference, grader)
+    chosen, found = measuring_run(judge, "" if run is None else reference_to(run), grader, None)
     for each in command.score(chosen, Waiter(interrupted.get()), budget) if score else ():
         if each.reason:
             raise Unfinished(each.reason, EvalRun(each.pk))

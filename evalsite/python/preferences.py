@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evalsite.python.api import EvalRun, Unfinished
+from evalsite.python.api import EvalRun, raise_if_unfinished, reference_to
 from evalsite.python.session import with_django
 
 
@@ -39,8 +39,7 @@ class EvalPreference:
         from evalsite.python import backend
 
         backend.resume(self.id, None, budget, retry_errors)
-        if reason := backend.why_unfinished(self.id):
-            raise Unfinished(reason, self)
+        raise_if_unfinished(self)
 
     @with_django
     def _described(self) -> dict[str, Any]:
@@ -77,8 +76,6 @@ def prefer(
         budget=budget,
         cache=cache,
     )
-    names = [str(run.id if isinstance(run, EvalRun) else run) for run in (base, other)]
-    preference = EvalPreference(backend.prefer(names[0], names[1], request))
-    if reason := backend.why_unfinished(preference.id):
-        raise Unfinished(reason, preference)
+    preference = EvalPreference(backend.prefer(reference_to(base), reference_to(other), request))
+    raise_if_unfinished(preference)
     return preference

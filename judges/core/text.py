@@ -47,6 +47,11 @@ def storable(text: str) -> str:
     return text if clean else _UNSTORABLE.sub("\ufffd", text)
 
 
+def printable(text: str) -> str:
+    """The text for one line of a terminal, with a space for each control character."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def whole_number_in(text: str) -> int | None:
     """The number that the text is, if it is a whole one that a database column can hold."""
     return int(text) if text.isdecimal() and len(text) < 19 else None

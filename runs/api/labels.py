@@ -13,10 +13,8 @@ from runs.api.access import needs
 from runs.api.http import Body, Id, Name, Text, refuse_unknown, reply
 from runs.api.idempotency import retriable
 from runs.api.runs import run_numbered, summary
-from runs.execution.measuring import Measuring, measuring
+from runs.execution.measuring import measuring_run
 from runs.reports.agreement.report import agreement_json
-from runs.results.lookup import run_named
-from runs.results.models import Run
 from runs.review import golds
 
 _RUN = "Only the labels on this run's cases: its number or name"
@@ -90,7 +88,7 @@ class GoldsMade(BaseModel):
 def read_agreement(request: HttpRequest, asked: Query[AskingAgreement]) -> HttpResponse:
     """A judge's current version against people's labels, on the cases that it has scored."""
     refuse_unknown(request, AskingAgreement)
-    chosen, run = _measuring(request, asked)
+    chosen, run = measuring_run(asked.judge, asked.run, asked.grader, person(request))
     return reply(agreement_json(chosen.version, chosen.grader, run, len(chosen.unscored())))
 
 
@@ -98,7 +96,7 @@ def read_agreement(request: HttpRequest, asked: Query[AskingAgreement]) -> HttpR
 @retriable
 def measure_judge(request: HttpRequest, body: ScoringLabelled) -> HttpResponse:
     """Have a judge score the labelled cases that it has not. Wait for the runs, then GET this."""
-    chosen, _ = _measuring(request, body)
+    chosen, _ = measuring_run(body.judge, str(body.run), body.grader, person(request))
     runs = [summary(request, run) for run in chosen.start(person(request), body.budget)]
     return reply({"judge": chosen.version.head.name, "runs": runs})
 
@@ -107,11 +105,3 @@ def measure_judge(request: HttpRequest, body: ScoringLabelled) -> HttpResponse:
 def make_golds(request: HttpRequest, run: int, body: MakingGolds = MakingGolds()) -> HttpResponse:  # noqa: B008
     """Make golds of the outputs that people passed, as one new version. Twice changes nothing."""
     return reply(golds.save(run_numbered(run), person(request), **dict(body)).as_json())
-
-
-def _measuring(
-    request: HttpRequest, asked: AskingAgreement | ScoringLabelled
-) -> tuple[Measuring, Run | None]:
-    run = run_named(str(asked.run)) if asked.run != "" else None
-    runs = Run.objects.filter(pk=run.pk) if run else None
-    return measuring(asked.judge, runs, asked.grader, person(request)), run

@@ -18,6 +18,7 @@ from runs.execution.dispatch import enqueue
 from runs.execution.launch import grader_for, judge_use, judge_uses, shared_fields
 from runs.execution.request import RunRequest
 from runs.results.create import NewResult, add_results, create_run
+from runs.results.lookup import run_named
 from runs.results.models import Result, Run, RunJudge, State
 from runs.review import labelled
 from runs.review.drafting import drafted_from
@@ -145,6 +146,15 @@ def measuring(
     anywhere = last_grader(version)
     last = anywhere if grader == anywhere != "" else last_grader(version, runs) or anywhere
     return Measuring(version, grader_for(grader or last, author, kept=last), runs)
+
+
+def measuring_run(
+    judge: object, reference: str, grader: str, author: User | None
+) -> tuple[Measuring, Run | None]:
+    """As `measuring`, on the labels of the run with this number or name, or with none, of all."""
+    run = run_named(reference) if reference else None
+    runs = Run.objects.filter(pk=run.pk) if run else None
+    return measuring(judge, runs, grader, author), run
 
 
 def last_grader(version: JudgeVersion, runs: QuerySet[Run] | None = None) -> str:

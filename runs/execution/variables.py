@@ -6,7 +6,8 @@ from typing import Any
 
 from judges.core import expected as answers
 from judges.core.errors import BadInput
-from runs.solvers.template import PromptSpec, column_value, variable_for
+from judges.core.nested import value_at
+from runs.solvers.template import PromptSpec, variable_for
 from runs.suites.columns import headers_of
 from runs.suites.models import SuiteVersion
 from runs.suites.readers.values import column_key
@@ -54,7 +55,7 @@ def _values(version: SuiteVersion, column: str) -> list[tuple[Any, Any]]:
         return []
     cases = version.ordered_cases().filter(metadata__has_any_keys=holders)[:CASES_CHECKED]
     rows = cases.values_list("metadata", "expected").iterator(100)
-    pairs = ((column_value(metadata, column), expected) for metadata, expected in rows)
+    pairs = ((value_at(metadata, column), expected) for metadata, expected in rows)
     return [pair for pair in pairs if pair[0] is not None]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from judges.core.llm.scripted import shown
+from judges.core.text import printable
 from runs.reports.rates import Rate, percent
 from runs.results.models import Run
 
@@ -40,7 +41,7 @@ def entry(run: Run) -> dict[str, Any]:
 def table(entries: Sequence[Mapping[str, Any]]) -> str:
     """Entries in columns, for a terminal."""
     rows = [["RUN", "NAME", "SUITE", "STATE", "PASS RATE", "RESULTS", "STARTED (UTC)", "TAGS"]]
-    rows += [[_printable(cell) for cell in _cells(each)] for each in entries]
+    rows += [[printable(cell) for cell in _cells(each)] for each in entries]
     widths = [min(max(map(len, column)), WIDEST_CELL) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -58,7 +59,3 @@ def _cells(run: Mapping[str, Any]) -> list[str]:
         run["created"][:16].replace("T", " "),
         " ".join(f"{key}={value}" for key, value in run["tags"].items()),
     ]
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)

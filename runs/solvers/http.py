@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from judges.core.errors import Halt
 from judges.core.llm.host import Route
 from judges.core.llm.secrets import CREDENTIAL, Secrets, checked_url, checked_variable
+from judges.core.nested import value_at
 from judges.core.outcome import Fault
 from judges.core.output import DETAIL_NAMED, Output
 from judges.core.text import storable
@@ -102,7 +103,8 @@ class HttpSolver(BaseSolver):
     def _output(self, reply: Any) -> Output:
         """The text at the output field, with the details that stand at the top of the reply."""
         path = [] if isinstance(reply, str) else [*filter(None, self.output_field.split("."))]
-        if not ((text := _at(reply, path)) is None or isinstance(text, str)):
+        text = value_at(reply, ".".join(path)) if path else reply
+        if not (text is None or isinstance(text, str)):
             text = orjson.dumps(text).decode()
         names = DETAIL_NAMED.keys() & reply.keys() if path and isinstance(reply, dict) else set()
         details = {DETAIL_NAMED[name]: reply[name] for name in sorted(names) if [name] != path}
@@ -113,14 +115,5 @@ class HttpSolver(BaseSolver):
     def _finish_reason(self, reply: Any) -> str:
         """Why the reply ended, if the application answers in OpenAI's form."""
         path = self.output_field.split(".")[:2]
-        return str(_at(reply, [*path, "finish_reason"])) if path[0] == "choices" else ""
-
-
-def _at(value: Any, path: list[str]) -> Any:
-    """What is at these keys and places, or None."""
-    try:
-        for part in path:
-            value = value[int(part)] if isinstance(value, list) else value[part]
-    except (LookupError, TypeError, ValueError):
-        return None
-    return value
+        reason = value_at(reply, ".".join([*path, "finish_reason"]))
+        return str(reason) if path[0] == "choices" else ""

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from judges.core.fields import Text
 from judges.core.llm.parameters import CheckedParameters, as_lines
+from judges.core.nested import value_at
 from judges.core.text import storable
 from runs.solvers.base import Question
 
@@ -77,7 +78,7 @@ class PromptSpec(BaseModel):
             "schema": question.schema,
         }
         for name in {*self.variables(question.is_sql)}.difference(VARIABLES):
-            values[name] = _as_text(column_value(question.metadata, name.removeprefix(METADATA)))
+            values[name] = _as_text(value_at(question.metadata, name.removeprefix(METADATA)))
         if last["role"] == "user":
             last = {"role": "user", "content": _filled(self.template_for(question.is_sql), values)}
         system = _filled(self.system, values)
@@ -114,18 +115,6 @@ def variable_for(column: str) -> str:
     """How a template names this metadata column."""
     is_plain = re.fullmatch(_PLAIN_NAME, column) and not column.startswith(METADATA)
     return f"{{{column}}}" if is_plain and column not in VARIABLES else f"{{{METADATA}{column}}}"
-
-
-def column_value(metadata: Any, name: str) -> Any:
-    """The column of this name or, if there is none, what is at this dotted path. Else None."""
-    if isinstance(metadata, list):
-        metadata = {str(place): item for place, item in enumerate(metadata)}
-    if not isinstance(metadata, dict):
-        return None
-    if name in metadata:
-        return metadata[name]
-    holder = max((key for key in metadata if name.startswith(f"{key}.")), key=len, default=None)
-    return None if holder is None else column_value(metadata[holder], name[len(holder) + 1 :])
 
 
 def _as_text(value: Any) -> str:

@@ -1,14 +1,17 @@
 """Nothing that a user can type is missing from the manual, and its links lead somewhere."""
 
+import asyncio
 import re
 from inspect import signature
 
+import pytest
 from django.core.management.base import BaseCommand
 
 import evalsite
 from evalsite.cli import COMMANDS, load_command
+from judges.core.attempt import Attempt
 from runs.api.site import openapi
-from tests.support.docs import DOCS, page
+from tests.support.docs import DOCS, fences, page
 
 ROOT = DOCS.parent
 
@@ -59,12 +62,22 @@ def test_links_between_pages_lead_somewhere():
     assert broken == []
 
 
-def test_the_developers_page_names_files_that_exist():
-    tops = ("evalsite", "judges", "runs", "templates", "static", "tests")
+@pytest.mark.parametrize("name", ["development", "../CONTRIBUTING"])
+def test_the_developers_pages_name_files_that_exist(name):
+    tops = ("evalsite", "judges", "runs", "templates", "static", "tests", "benchmarks")
     paths = [f"/{path.relative_to(ROOT)}" for top in tops for path in (ROOT / top).rglob("*")]
-    named = set(re.findall(r"[\w/]+(?:\.py|\.js|\.html|/)(?=[`\s])", page("development")))
-    assert "runs/execution/tasks.py" in named
+    paths += [f"/{top}" for top in tops]
+    named = set(re.findall(r"[\w/]+(?:\.py|\.js|\.html|/)(?=[`\s])", page(name)))
+    assert "judges/__init__.py" in named
     assert [n for n in named if not any(p.endswith(f"/{n.rstrip('/')}") for p in paths)] == []
+
+
+def test_the_contributors_judge_works():
+    names = {}
+    exec(fences("../CONTRIBUTING", "python")[0].text, names)
+    judge = names["Sentences"](most=1)
+    outcomes = [judge.assess(Attempt("?", text), None) for text in ("One.", "One. Two.")]
+    assert [asyncio.run(outcome).verdict for outcome in outcomes] == ["pass", "fail"]
 
 
 def _anchors(path):

@@ -8,10 +8,12 @@ import pytest
 from django.db import connection
 
 from evalsite.backups import rows, saving
+from evalsite.backups.restoring import restore
 from judges.core.errors import BadInput
 from runs.execution.launch import launch
 from runs.execution.request import RunRequest
 from runs.results import migrations
+from runs.solvers import prompts
 from runs.suites.databases.catalog import database_at
 from runs.suites.store import store_cases
 from tests.support.launching import start
@@ -112,6 +114,13 @@ def test_a_backup_that_fails_leaves_the_earlier_one(transactional_db, tmp_path, 
     for name, cause in (("notes.txt", "not a backup"), ("no/all.zip", "cannot be written")):
         with pytest.raises(BadInput, match=cause):
             saving.back_up(tmp_path / name)
+
+
+def test_a_prompt_alone_is_not_restored_over(transactional_db, tmp_path):
+    saving.back_up(tmp_path / "empty.zip")
+    prompts.save("terse", prompts.checked({"template": "Briefly: {question}"}))
+    with pytest.raises(BadInput, match="already holds prompts"):
+        restore(tmp_path / "empty.zip")
 
 
 def test_a_restore_is_all_or_nothing_and_says_why_it_refuses(installation):

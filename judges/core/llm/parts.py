@@ -10,6 +10,7 @@ from judges.core import expected
 from judges.core.attempt import Attempt
 from judges.core.conversation import Turn, call_in_words, content_text, turns
 from judges.core.llm.prompts import fenced
+from judges.core.nested import value_at
 from judges.core.recorded import in_words
 
 COLUMN = "metadata."
@@ -27,7 +28,7 @@ _IN_WORDS = {
 def part(attempt: Attempt, name: str) -> str:
     """The text of one of PARTS, or of `metadata.COLUMN`. It is empty if there is none."""
     if name.startswith(COLUMN):
-        return _text(_column(attempt.metadata, name.removeprefix(COLUMN)))
+        return _text(value_at(attempt.metadata, name.removeprefix(COLUMN)))
     return PARTS[name](attempt)
 
 
@@ -100,16 +101,6 @@ def _call_sections(calls: list[dict[str, Any]]) -> list[tuple[str, str]]:
         if "result" in call:
             sections.append(("result", content_text(call["result"])))
     return sections
-
-
-def _column(metadata: dict[str, Any], path: str) -> Any:
-    """A column's own name may hold a dot. Otherwise a dot leads into a nested value."""
-    if path in metadata:
-        return metadata[path]
-    value: Any = metadata
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _text(value: Any, unit: str = "") -> str:
