@@ -7,7 +7,7 @@ from judges.core.sql.engines.base import Engine, by_table
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
 from judges.core.sql.errors import LimitReached, Rejected, SqlError
 from judges.core.sql.schema import Column, ForeignKey, Table, kind_of
-from judges.core.sql.schema.clauses import Clauses, table_clauses, view_query
+from judges.core.sql.schema.clauses import Clauses, mentions, table_clauses, view_query
 
 OURS = "WHERE database_name = current_database()"
 OBJECTS = f"""
@@ -38,6 +38,11 @@ def read_tables(engine: Engine) -> list[Table]:
         keys = [tuple(row[1]) for row in constraints[oid] if row[0] in ("PRIMARY KEY", "UNIQUE")]
         indexed = [tuple(n.strip("'\"") for n in row[0][1:-1].split(", ")) for row in indexes[oid]]
         keys += [key for key in indexed if names.issuperset(key)]
+        loose_keys = (
+            tuple(sorted(column for column in names if mentions(wording, column)))
+            for (wording,), key in zip(indexes[oid], indexed, strict=True)
+            if not names.issuperset(key)
+        )
         table = Table(
             name,
             tuple(_column(*row, clauses=clauses) for row in columns[oid]),
@@ -49,6 +54,7 @@ def read_tables(engine: Engine) -> list[Table]:
                 if kind == "FOREIGN KEY"
             ),
             checks=tuple(clauses.checks),
+            loose_keys=tuple(filter(None, loose_keys)),
             namespace=namespace,
             view=view_query(ddl) if view else "",
         )

@@ -228,16 +228,18 @@ def test_ties_are_called_the_only_difference_only_where_that_was_seen(judge):
     assert (said(unrelated), "differ only" in unrelated.explanation) == ("inconclusive", False)
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "postgres"])
+@pytest.mark.parametrize("dialect", ["sqlite", "postgres", "duckdb"])
 def test_rows_that_may_break_a_unique_index_fail_no_output(searcher, dialect):
     schema = """
         CREATE TABLE homes (code TEXT NOT NULL, owner INTEGER NOT NULL, main INTEGER NOT NULL);
         CREATE UNIQUE INDEX a ON homes (lower(code));
         CREATE UNIQUE INDEX b ON homes (owner) WHERE main = 1;
     """
+    has_partial = dialect != "duckdb"
+    schema = schema if has_partial else schema.partition("CREATE UNIQUE INDEX b")[0]
     for column, where, verdict in [
         ("code", "", "inconclusive edge-case"),
-        ("owner", "WHERE main = 1", "inconclusive edge-case"),
+        ("owner", "WHERE main = 1", "inconclusive edge-case" if has_partial else "fail"),
         ("owner", "", "fail"),
     ]:
         queries = (f"SELECT count({each}{column}) FROM homes {where}" for each in ("", "DISTINCT "))
