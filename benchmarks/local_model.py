@@ -66,7 +66,7 @@ def case(question: str, text: str | None, expected: Any = None, **details: Any) 
 
 
 def built_in(file: str, name: str) -> dict[str, Any]:
-    specs = load_yaml((BUILT_IN / file).read_text(), file)[0]
+    specs: list[dict[str, Any]] = load_yaml((BUILT_IN / file).read_text(), file)[0]
     return next(spec for spec in specs if spec["name"] == name) | {"timeout": TIMEOUT}
 
 
@@ -91,7 +91,7 @@ async def judged(
 async def preferred(services: Services) -> list[Tried]:
     """The built-in preference judge's replies, in both orders, on a right and a wrong answer."""
     judge = registry.build(built_in("preference.yaml", "better"))
-    tried = []
+    tried: list[Tried] = []
     for right, wrong in zip(RIGHT, INVENTED, strict=True):
         outcome = await judge.judge(replace(right, rival=wrong.answer), services)
         tried += (marked(step, Verdict.PASS) for step in outcome.trail)
