@@ -36,7 +36,7 @@ def test_a_report_is_read_from_its_file_and_printed(page, transactional_db, tmp_
     expect(shown).to_have_count(1)
     page.get_by_label("Search the cases").fill("")
     page.locator("#causes a[href]").first.click()
-    expect(count).to_have_text("1 to 1 of 1: run: value.")
+    expect(count).to_have_text("1 to 1 of 1: run: wrong values.")
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert {url.partition("#")[0] for url in requests} == {file.as_uri()}

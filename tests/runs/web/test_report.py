@@ -49,7 +49,7 @@ def test_a_run_has_its_conclusion_its_causes_and_its_cases_with_failures_first()
         "Repair: SELECT 1",
         "answer (fail): Rows differ.",
     ]
-    assert (listed(data, "Fail"), listed(data, "value")) == (["3", "4"], ["3"])
+    assert (listed(data, "Fail"), listed(data, "wrong values")) == (["3", "4"], ["3"])
 
 
 def test_two_runs_are_paired_across_versions_and_trials():
