@@ -198,7 +198,7 @@ def _share_by_name(name: str) -> Step:
 
 def _takes_hundredths(node: exp.Expr) -> bool:
     if isinstance(node, exp.Div | exp.SafeDivide):
-        return node.expression.is_number and node.expression.to_py() == 100
+        return bool(node.expression.is_number and node.expression.to_py() == 100)
     factors = node.iter_expressions() if isinstance(node, exp.Mul) else ()
     return any(each.is_number and each.to_py() * 100 == 1 for each in factors)
 
