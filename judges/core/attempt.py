@@ -14,7 +14,7 @@ class SqlTarget:
     """Where one case's SQL runs.
 
     `database` is a DuckDB or SQLite file, a `.sql` script, a folder of CSV or Parquet tables or
-    a PostgreSQL URL. `schema` is a file of DDL. Either or both may be absent. An empty `dialect`
+    a server's URL. `schema` is a file of DDL. Either or both may be absent. An empty `dialect`
     means the database's own. `fingerprint` changes when the files do. `missing` says why a
     database that the suite names could not be found, and `fault` is what its cases then get.
     """

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from judges.core.attempt import Attempt
 from judges.core.llm import parts
-from judges.core.llm.prompts import DATA_WARNING, fenced, object_schema
+from judges.core.llm.prompts import DATA_WARNING, fenced, object_schema, shortened
 from judges.core.llm.reading import Unreadable, read_object
 from judges.core.outcome import Call
 from judges.core.text import storable
@@ -72,7 +72,7 @@ def messages(
         texts = [(name, parts.part(example.attempt, name)) for name in shown]
         texts += [("grader_said", example.grader_said), ("person_said", example.verdict)]
         texts += [("persons_reason", example.reason)]
-        case = fenced([(name, _shortened(text)) for name, text in texts if text])
+        case = fenced([(name, shortened(text, LONGEST_TEXT)) for name, text in texts if text])
         if (room := room - len(case)) < 0:
             break
         sections.append((f"case_{number}", case))
@@ -100,8 +100,3 @@ def is_readable(call: Call) -> bool:
     except Unreadable:
         return False
     return True
-
-
-def _shortened(text: str) -> str:
-    half = LONGEST_TEXT // 2
-    return text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n[…]\n{text[-half:]}"

@@ -4,12 +4,11 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from pydantic import BaseModel
 
 from judges.core.llm.errors import CUT_SHORT
-from judges.core.llm.prompts import DATA_WARNING, fenced
+from judges.core.llm.prompts import DATA_WARNING, fenced, object_schema
 from judges.core.llm.reading import MAX_OBJECTS, MAX_REPLY
 from judges.core.outcome import Call
 
@@ -22,21 +21,8 @@ TASK = (
     f"{DATA_WARNING}\n\n"
     'Reply with JSON only: {"groups": [{"tag": "a name", "failures": [1, 4]}]}'
 )
-_GROUP = {
-    "type": "object",
-    "properties": {
-        "tag": {"type": "string"},
-        "failures": {"type": "array", "items": {"type": "integer"}},
-    },
-    "required": ["tag", "failures"],
-    "additionalProperties": False,
-}
-REPLY_SCHEMA: dict[str, Any] = {
-    "type": "object",
-    "properties": {"groups": {"type": "array", "items": _GROUP}},
-    "required": ["groups"],
-    "additionalProperties": False,
-}
+_GROUP = object_schema(tag="string", failures={"type": "array", "items": {"type": "integer"}})
+REPLY_SCHEMA = object_schema(groups={"type": "array", "items": _GROUP})
 _START = re.compile(r'\{\s*"groups"')
 
 

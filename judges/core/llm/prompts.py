@@ -34,6 +34,13 @@ def fenced(sections: list[tuple[str, str]]) -> str:
     return "\n\n".join(pieces)
 
 
+def shortened(text: str, most: int) -> str:
+    """The start and the end of a text that has more than this many characters."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]} [… shortened …] {text[-most // 2 :]}"
+
+
 def object_schema(**properties: Any) -> dict[str, Any]:
     """The JSON Schema of an object with exactly these fields, each a schema or a type's name."""
     return {

@@ -11,7 +11,7 @@ from judges.core.attempt import Attempt
 from judges.core.conversation import Turn, content_text
 from judges.core.judge import Services
 from judges.core.llm import parts
-from judges.core.llm.prompts import object_schema
+from judges.core.llm.prompts import object_schema, shortened
 from judges.core.llm.reading import read_object, text_of, truth_of
 from judges.core.outcome import Basis, Call, Outcome, abstain, decide
 from judges.core.refusals import MISSED_REFUSAL, NEEDLESS_REFUSAL, UNANSWERABLE
@@ -139,7 +139,7 @@ class GoalReached(FixedPrompt):
         if _length(said) <= self.max_characters:
             return said
         share = self.max_characters // 3
-        said = [replace(turn, text=_shortened(turn.text, share // 2)) for turn in said]
+        said = [replace(turn, text=shortened(turn.text, share // 2)) for turn in said]
         lengths = [_length([turn]) for turn in said]
         first = sum(total <= share for total in accumulate(lengths))
         last = sum(total <= 2 * share for total in accumulate(reversed(lengths[first:])))
@@ -162,10 +162,4 @@ def _length(said: list[Turn]) -> int:
 def _with_short_result(call: dict[str, Any]) -> dict[str, Any]:
     if "result" not in call:
         return call
-    return call | {"result": _shortened(content_text(call["result"]), RESULT_CHARACTERS)}
-
-
-def _shortened(text: str, most: int) -> str:
-    if len(text) <= most:
-        return text
-    return f"{text[: most // 2]} [… shortened …] {text[-most // 2 :]}"
+    return call | {"result": shortened(content_text(call["result"]), RESULT_CHARACTERS)}
