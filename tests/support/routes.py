@@ -93,7 +93,8 @@ def every_page(client, admin):
     pages = {}
     for address in dict.fromkeys(address_of(route) for route, _ in routes()):
         response = client.get(address)
-        if response.status_code == 200 and not response.streaming and "<html" in response.text:
+        is_file = response.streaming or "Content-Disposition" in response
+        if response.status_code == 200 and not is_file and "<html" in response.text:
             template = response.templates[0].name
             pages.setdefault(template if template in ALIKE else address, address)
     return [

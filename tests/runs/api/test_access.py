@@ -23,7 +23,7 @@ def test_each_operation_needs_a_token_and_its_role(api_of, client_of, viewer, re
     assert len(list(operations())) > 20
     for method, path, documented in operations():
         needed = Role.EDITOR
-        if method == "GET" or "/results/" in path:
+        if method == "GET" or "/results/" in path or path.endswith("/votes"):
             needed = Role.VIEWER if method == "GET" else Role.REVIEWER
         assert documented == needed.label.lower()
         for stranger in strangers:

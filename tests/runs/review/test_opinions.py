@@ -7,7 +7,7 @@ from django.apps import apps
 
 from runs.execution import control
 from runs.review import audits, opinions
-from runs.review.models import Implication, Label, Origin
+from runs.review.models import CaseVerdict, Implication, Label, Origin
 from runs.review.overrides import OthersWork, Settled, override, undo
 from runs.review.queues import Disputed
 from runs.review.submission import FormState
@@ -113,11 +113,14 @@ def test_labels_stored_by_the_first_release_are_found_in_the_history(reviewer):
         return [{*model.objects.values_list("subject", "entry")} for model in (Label, Implication)]
 
     before = stored()
-    for model in (Label, Implication):
+    for model in (Label, Implication, CaseVerdict):
         model.objects.all().delete()
     migration = import_module("runs.review.migrations.0004_stored_labels")
     migration.add_labels(apps, None)
     migration.add_implications(apps, None)
+    migration = import_module("runs.review.migrations.0007_earlier_whole_cases")
+    migration.name_judges(apps, None)
+    migration.mark_whole_cases(apps, None)
     assert stored() == before
     assert [*map(len, before)] == [4, 2]
 
