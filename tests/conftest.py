@@ -1,6 +1,8 @@
 import gc
 import os
 import signal
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from judges.core import registry
 from judges.core.children import COLLECTION_THRESHOLD
 from judges.core.llm import processes
 from runs.accounts.models import Role, User
+from runs.suites.databases import opening
 from tests.support.needs import missing
 
 pytest_plugins = [
@@ -58,6 +61,31 @@ def shared_data():
 def _own_kinds_of_judge(monkeypatch):
     """A class or function that one test uses as a judge is unknown to the next."""
     monkeypatch.setattr(registry, "_registered", {})
+
+
+@pytest.fixture(scope="session")
+def _kept_sandbox():
+    """Works as `one_use_sandbox` does, but keeps its process for the next use."""
+    # pytest must be the first to import a plugin.
+    from tests.support.sql import Court
+
+    in_use = threading.Lock()
+
+    @contextmanager
+    def use():
+        with in_use:
+            try:
+                yield court.sandbox, court.wait
+            finally:
+                court.wait(court.sandbox.release())
+
+    with Court(size=1) as court:
+        yield use
+
+
+@pytest.fixture(autouse=True)
+def _one_process_opens_databases(_kept_sandbox, monkeypatch):
+    monkeypatch.setattr(opening, "one_use_sandbox", _kept_sandbox)
 
 
 def _person(role):

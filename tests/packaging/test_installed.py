@@ -53,13 +53,36 @@ def install(requirement, environment):
     return environment / "bin/evalsite"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_works_with_its_styles_and_scripts(tmp_path, source):
-    command = install(source(tmp_path), tmp_path / "environment")
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    """Installed from the wheel."""
+    folder = tmp_path_factory.mktemp("wheel")
+    return install(wheel(folder), folder / "environment")
+
+
+def contents(command):
+    """The files of the installed packages, and their entry points."""
+    (packages,) = command.parents[1].glob("lib/python*/site-packages")
+    paths = [path for top in ("evalsite", "judges", "runs") for path in (packages / top).rglob("*")]
+    return {
+        path.relative_to(packages): path.read_bytes()
+        for path in [*paths, *packages.glob("*.dist-info/entry_points.txt")]
+        if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+def test_a_git_url_installs_what_the_wheel_does(tmp_path, command):
+    from_git = contents(install(git_url(tmp_path), tmp_path / "environment"))
+    from_wheel = contents(command)
+    assert Path("evalsite/static/css/base.css") in from_wheel
+    assert [p for p in from_git | from_wheel if from_git.get(p) != from_wheel.get(p)] == []
+
+
+def test_the_demo_works_with_its_styles_and_scripts(tmp_path, command):
     (tmp_path / "empty").mkdir()
     with Installation(tmp_path / "empty", command=command) as installed:
         where = installed.run("shell", "-c", "import runs; print(runs.__file__)", "-v0").stdout
-        assert str(tmp_path / "environment") in where
+        assert str(command.parents[1]) in where
         with installed.serve(command="demo") as server:
             client = httpx.Client(base_url=server.url, follow_redirects=True)
             assert "scripted-hasty" in client.get(server.sign_in).text
@@ -74,8 +97,7 @@ def test_the_demo_works_with_its_styles_and_scripts(tmp_path, source):
     assert [kind for kind in kinds if kind not in records] == []
 
 
-def test_the_first_eval_prints_nothing_surprising(tmp_path):
-    command = install(wheel(tmp_path), tmp_path / "environment")
+def test_the_first_eval_prints_nothing_surprising(tmp_path, command):
     (tmp_path / "empty").mkdir()
     printed = ""
     with Installation(tmp_path / "empty", command=command) as installed, Endpoint() as grader:

@@ -130,6 +130,7 @@ def test_deleting_a_person_names_what_goes_with_them(manager, viewer):
 
 
 @pytest.mark.parametrize("role", ["viewer", "reviewer", "editor"])
+@pytest.mark.one_setup
 def test_no_link_leads_to_a_refusal(role, request, client_of):
     """The tour itself fails on any link that is answered with an error."""
     person = request.getfixturevalue(role)

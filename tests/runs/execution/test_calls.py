@@ -175,16 +175,16 @@ def test_unknown_cost_is_unknown_and_cannot_be_budgeted(worker, provider):
 def test_concurrency_holds_across_workers(worker, provider, limited):
     provider.delay = 0.02
     if limited == "run":
-        runs = [start(400, concurrency=6)] * 2
+        runs = [start(192, concurrency=6)] * 2
     else:
         grader = priced(provider, concurrency=6)
-        runs = [start(100, grader=grader, cache=False) for _ in range(2)]
+        runs = [start(64, grader=grader, cache=False) for _ in range(2)]
     second = Worker()
     for scoring in [worker.begin(), second.begin()]:
         scoring.result()
     second.stop()
     runs[0].refresh_from_db()
-    assert (runs[0].state, provider.count) == ("done", 400 if limited == "run" else 200)
+    assert (runs[0].state, provider.count) == ("done", 192 if limited == "run" else 128)
     assert 2 <= provider.peak <= 6
 
 

@@ -24,6 +24,11 @@ def own_home(settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "home" / "files"
 
 
+@pytest.fixture
+def _one_process_opens_databases():
+    """Here each check starts its own, as in the product."""
+
+
 def check(**binding):
     check_databases(store_cases("suite", [{"input": "q"}], **binding))
 
