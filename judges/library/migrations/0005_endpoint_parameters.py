@@ -4,7 +4,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('library', '0001_squashed_0004'),
+        ('library', '0004_deleted_endpoints'),
     ]
 
     operations = [

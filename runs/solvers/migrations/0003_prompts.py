@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('solvers', '0001_squashed_0002'),
+        ('solvers', '0002_ad_hoc'),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("suites", "0001_squashed_0004"),
+        ("suites", "0004_output_details"),
     ]
 
     operations = [
