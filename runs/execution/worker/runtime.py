@@ -23,7 +23,7 @@ from runs.execution.worker.batches import RunScorer, pause_reason
 from runs.execution.worker.database import DatabaseThread
 from runs.execution.worker.heartbeat import Heartbeat
 from runs.execution.worker.items import read_settings
-from runs.execution.worker.playground import claim_job, do_job
+from runs.execution.worker.jobs import claim_job, do_job
 from runs.execution.worker.resources import Resources
 from runs.results.models import Run
 

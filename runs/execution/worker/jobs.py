@@ -1,4 +1,4 @@
-"""Doing a job that a page waits for: trying a draft judge, or testing an endpoint."""
+"""Claiming and doing the one-off jobs that pages ask for in `runs.execution.jobs`."""
 
 import asyncio
 import logging
