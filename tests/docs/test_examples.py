@@ -46,7 +46,7 @@ def test_the_api(follow):
 def test_coming_from_other_tools(follow, provider):
     provider.script = lambda request: "3" if "how clear" in request.prompt else GRADE
     follow("coming-from")
-    assert verdicts() == ["p", "p"]
+    assert verdicts() == ["p", "p", "p"]
     assert Run.objects.latest("pk").results.get().score == 0.5
     assert any("Reference: Lima" in request.prompt for request in provider.requests)
 

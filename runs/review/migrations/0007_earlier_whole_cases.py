@@ -17,19 +17,22 @@ def name_judges(apps: Any, editor: Any) -> None:
 
 
 def mark_whole_cases(apps: Any, editor: Any) -> None:
-    """One was if it implied other judges' verdicts, or was given to every required judge."""
+    """One was if it implied other judges' verdicts, or was given to every required judge.
+
+    Of those that were given together, the first stands for the case.
+    """
     decisions = apps.get_model("review.Entry").objects.filter(
         action="decide", verdict__in=["pass", "fail"]
     )
     names = ("pk", "subject", "run", "key", "token", "verdict", "judge")
-    if not (entries := list(decisions.values_list(*names, named=True))):
+    if not (entries := list(decisions.order_by("pk").values_list(*names, named=True))):
         return
     from runs.review import whole_cases
 
     implying = set(apps.get_model("review.Implication").objects.values_list("entry", flat=True))
-    together, required, places = defaultdict(set), defaultdict(set), defaultdict(list)
+    together, required, places = defaultdict(list), defaultdict(set), defaultdict(list)
     for entry in entries:
-        together[entry.token, entry.key, entry.verdict].add(entry.judge)
+        together[entry.token, entry.key, entry.verdict].append(entry.judge)
     uses = apps.get_model("results.RunJudge").objects.filter(required=True)
     for run, name in uses.values_list("run", "name"):
         required[run].add(name)
@@ -43,7 +46,8 @@ def mark_whole_cases(apps: Any, editor: Any) -> None:
         if places[entry.subject]:
             _, run, result = min((run != entry.run, run, pk) for run, pk in places[entry.subject])
             decided = together[entry.token, entry.key, entry.verdict]
-            if entry.pk in implying or (entry.judge in required[run] and required[run] <= decided):
+            first = next((judge for judge in decided if judge in required[run]), None)
+            if entry.pk in implying or (entry.judge == first and required[run] <= {*decided}):
                 whole[result, entry.subject].append(entry.pk)
     whole_cases.add(whole)
 

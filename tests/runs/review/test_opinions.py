@@ -122,7 +122,7 @@ def test_labels_stored_by_the_first_release_are_found_in_the_history(reviewer):
     migration.name_judges(apps, None)
     migration.mark_whole_cases(apps, None)
     assert stored() == before
-    assert [*map(len, before)] == [4, 2]
+    assert [*map(len, before)] == [4, 3]
 
 
 def test_only_an_admin_undoes_or_replaces_a_settlement(disputed, admin, reviewer):

@@ -278,4 +278,4 @@ def test_query_counts(desk, reviewer, size):
     assert {
         "four cases": queries(lambda: mine.take(4)),
         "a decision": queries(lambda: mine.act(mine.holding[0], "pass")),
-    } == {"four cases": 19, "a decision": 39}
+    } == {"four cases": 18, "a decision": 33}

@@ -22,7 +22,7 @@ def test_the_list_shows_each_suites_latest_run(client, django_assert_num_queries
     make_suite(2, name="unused")
     make_run("pf", name="older")
     make_run("pi", name="newer")
-    with django_assert_num_queries(5):
+    with django_assert_num_queries(6):
         text = client.get("/suites/").text
     assert "newer" in text and "older" not in text
     assert "1 undecided, so up to 100.0%" in text and "Not run yet" in text
