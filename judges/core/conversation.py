@@ -1,5 +1,6 @@
 """What a conversation in OpenAI's or Anthropic's form asks, answers and calls."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +13,20 @@ from judges.core.errors import BadInput
 
 Message = dict[str, Any]
 
-_ARGUMENTS = ("arguments", "input", "args", "input_parameters", "inputParameters")
+# Where a tool call may keep its arguments.
+ARGUMENTS = (
+    "arguments", "input", "args", "input_parameters", "inputParameters", "parameters", "params",
+    "kwargs", "tool_input",
+)  # fmt: skip
+
+_ROLES = {
+    **{role: role for role in ("system", "developer", "user", "assistant", "tool", "function")},
+    **dict.fromkeys(("human", "customer"), "user"),
+    **dict.fromkeys(("ai", "model", "gpt", "bot", "chatbot", "agent"), "assistant"),
+    **dict.fromkeys(("ipython", "observation"), "tool"),
+}
+_ROLE = re.compile(r"\W*+(?:messagerole\.)?(\w++)\W*+")
+_RESULTS = ("result", "output")
 _RESULT_ROLES = ("tool", "function")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
 _REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
@@ -25,6 +39,25 @@ class Turn:
     role: str
     text: str
     calls: list[dict[str, Any]] = field(default_factory=list)
+
+
+def role_named(name: Any) -> str | None:
+    """OpenAI's name for a role, however it is spelled; None if it is not known."""
+    found = _ROLE.fullmatch(str(name).lower())
+    return _ROLES.get(found[1]) if found else None
+
+
+def with_usual_roles(messages: list[Message]) -> list[Message]:
+    """The messages under OpenAI's roles. Raises BadInput for one that would go unread."""
+    for number, message in enumerate(messages, 1):
+        if not role_named(message["role"]):
+            raise BadInput(
+                f"message {number} has the role {message['role'][:40]!r}. A role is system, user, "
+                'assistant or tool; who spoke may go under "name".'
+            )
+        if "parts" in message and "content" not in message:
+            raise BadInput(f"message {number} is in neither OpenAI's form nor Anthropic's.")
+    return [message | {"role": role_named(message["role"])} for message in messages]
 
 
 def turns(messages: list[Message]) -> list[Turn]:
@@ -63,8 +96,21 @@ def content_text(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     if isinstance(content, list) and content and all(map(_is_block, content)):
-        return "\n".join(filter(None, map(_block_text, content)))
+        return "\n".join(filter(None, map(_block_text, with_citations_joined(content))))
     return orjson.dumps(content).decode()
+
+
+def with_citations_joined(blocks: list[Any]) -> list[Any]:
+    """Anthropic starts a new block of text on each side of a citation, even within a sentence."""
+    joined: list[Any] = []
+    for block in blocks:
+        pair = [*joined[-1:], block]
+        are_texts = all(isinstance(b, dict) and isinstance(b.get("text"), str) for b in pair)
+        if joined and are_texts and any(each.get("citations") for each in pair):
+            joined[-1] = block | {"text": joined[-1]["text"] + block["text"]}
+        else:
+            joined.append(block)
+    return joined
 
 
 def asking(messages: list[Message]) -> list[Message]:
@@ -96,31 +142,38 @@ def call_in_words(call: dict[str, Any]) -> str:
 
 def tool_call(call: Any) -> dict[str, Any]:
     """A call as its `name`, `arguments` and any `result`. Raises BadInput if it has no name."""
-    if not isinstance(call, dict):
-        call = {"name": call}
-    if isinstance(function := call.get("function"), dict):
-        call = call | function
+    call = call_fields(call)
     if not isinstance(name := call.get("name"), str) or not name.strip():
         raise BadInput("a tool call has no name.")
-    arguments = _first(call, *_ARGUMENTS)
+    arguments = _first(call, *ARGUMENTS)
     if isinstance(arguments, str):
         # OpenAI sends them as text, which a model may have left malformed.
         with suppress(orjson.JSONDecodeError):
             arguments = orjson.loads(arguments or "{}")
     read = {"name": name, "arguments": {} if arguments is None else arguments}
-    return (
-        read if (result := _first(call, "result", "output")) is None else read | {"result": result}
-    )
+    return read if (result := _first(call, *_RESULTS)) is None else read | {"result": result}
+
+
+def call_fields(call: Any) -> dict[str, Any]:
+    """A call's fields side by side. OpenAI puts some under the call's type."""
+    if not isinstance(call, dict):
+        return {"name": call}
+    key = next((key for key in ("function", "custom") if isinstance(call.get(key), dict)), None)
+    return {name: call[name] for name in call if name != key} | (call[key] if key else {})
 
 
 def expected_call(given: Any) -> dict[str, Any]:
     """A call that should be made. If no `arguments` are stated it has none, and any will do."""
-    call = tool_call(given)
-    fields = given if isinstance(given, dict) else {}
-    if isinstance(fields.get("function"), dict):
-        fields = fields | fields["function"]
-    stated = ("name",) if _first(fields, *_ARGUMENTS) is None else ("name", "arguments")
-    return {key: call[key] for key in stated}
+    call, fields = tool_call(given), call_fields(given)
+    if _first(fields, *ARGUMENTS) is not None:
+        return {"name": call["name"], "arguments": call["arguments"]}
+    for key, value in fields.items():
+        if value and isinstance(value, dict) and key not in _RESULTS:
+            raise BadInput(
+                f'the expected call to {call["name"]} has {key!r} but no "arguments", so any '
+                "arguments would pass."
+            )
+    return {"name": call["name"]}
 
 
 def in_openai_form(read: list[Turn]) -> list[Message]:

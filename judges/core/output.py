@@ -11,7 +11,15 @@ from typing import Any, Self
 
 import orjson
 
-from judges.core.conversation import Message, awaits_reply, expected_call, last_reply, tool_call
+from judges.core.conversation import (
+    Message,
+    awaits_reply,
+    expected_call,
+    last_reply,
+    role_named,
+    tool_call,
+    with_usual_roles,
+)
 from judges.core.errors import BadInput
 from judges.core.recorded import Recorded, in_words, is_frame, recorded_from
 from judges.core.text import storable
@@ -30,7 +38,6 @@ DETAILS: dict[str, tuple[str, ...]] = {
 DETAIL_NAMED = {name: field for field, others in DETAILS.items() for name in (field, *others)}
 _TOKENS = re.compile(r"_?tokens?(?:_?count)?$")
 _TOKEN_SIDES = ("input", "prompt", "output", "completion")
-_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _MESSAGE_PARTS = frozenset({"content", "tool_calls", "function_call", "refusal"})
 # NumPy prints a list with no commas, or inside array(...). Strings are matched to pass over them.
 # A list that was copied from a web page has no-break spaces.
@@ -199,10 +206,14 @@ def _conversation_as(text: str) -> list[Message]:
     if isinstance(value, dict):
         value = value["messages"] if value.keys() == {"messages"} else [value]
     is_chat = isinstance(value, list) and all(
-        isinstance(turn, dict) and turn.get("role") in _ROLES and turn.keys() & _MESSAGE_PARTS
+        isinstance(turn, dict)
+        and isinstance(turn.get("role"), str)
+        and turn.keys() & _MESSAGE_PARTS
+        and (role_named(turn["role"]) or turn.get("tool_calls"))
         for turn in value
     )
-    return value if is_chat and any(turn["role"] == "assistant" for turn in value) else []
+    messages = with_usual_roles(value) if is_chat else []
+    return messages if any(turn["role"] == "assistant" for turn in messages) else []
 
 
 class _OtherKind(BadInput):
@@ -284,7 +295,7 @@ def _messages(value: Any) -> list[Message] | None:
     has_role = [isinstance(turn, dict) and isinstance(turn.get("role"), str) for turn in turns]
     if any(has_role) and not all(has_role):
         raise BadInput(f"message {has_role.index(False) + 1} has no role.")
-    return turns if all(has_role) else None
+    return with_usual_roles(turns) if all(has_role) else None
 
 
 def _amount(value: Any) -> float | None:

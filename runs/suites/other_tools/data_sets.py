@@ -8,7 +8,8 @@ import re
 from collections.abc import Set
 from typing import Any
 
-from judges.core.conversation import last_reply
+from judges.core.conversation import ARGUMENTS, last_reply
+from judges.core.output import DETAILS
 from runs.suites.columns import HEADERS, headers_of
 from runs.suites.other_tools.langfuse import unquoted
 from runs.suites.other_tools.messages import (
@@ -28,7 +29,7 @@ from runs.suites.other_tools.payloads import (
     as_input,
     turns_in,
 )
-from runs.suites.other_tools.steps import amount
+from runs.suites.other_tools.steps import amount, passages_in
 from runs.suites.readers import INDEX
 from runs.suites.readers.values import is_blank
 
@@ -39,6 +40,7 @@ EXPECTED_TOOLS = "expected_tools"
 _QUESTIONS = {*headers_of("input"), "query", "messages"}
 _RAGAS_SCORE = re.compile(r"faithfulness|(answer|context)_(relevancy|precision|recall|correctness)")
 _REFERENCE_KEYS = ("expected", "expected_output", "reference", "ground_truth", *ANSWER_KEYS)
+_PASSAGE_LISTS = ("contexts", *DETAILS["contexts"], "documents", "source_documents", "context")
 _LANGSMITH_COLUMN = re.compile(
     r"(input|output|reference|metadata)(?:s?\.|_)(?!tokens$|outputs$)(.+)"
 )
@@ -87,7 +89,7 @@ def is_deepeval(names: Set[str]) -> bool:
 def from_deepeval(record: Record) -> Record:
     cells = _snake_cased(
         record, "actual_output", "expected_output", "retrieval_context", "tools_called",
-        EXPECTED_TOOLS, "token_cost", "turns", "expected_outcome",
+        EXPECTED_TOOLS, "token_cost", "completion_time", "turns", "expected_outcome",
     )  # fmt: skip
     if "source_file" in cells or "turns" in cells:
         cells["context"] = _split(cells.get("context"))
@@ -101,7 +103,8 @@ def from_deepeval(record: Record) -> Record:
         # CSV cannot tell a golden that was never answered from an empty answer.
         return cells | {"actual_output": None} if "source_file" in cells else cells
     tokens = sum(amount(cells.pop(f"{side}_token_count", None)) for side in ("input", "output"))
-    measured = {"cost": cells.pop("token_cost", None), "tokens": tokens}
+    cost, latency = cells.pop("token_cost", None), cells.pop("completion_time", None)
+    measured = {"cost": cost, "tokens": tokens, "latency": latency}
     return {name: value for name, value in measured.items() if value} | cells
 
 
@@ -122,8 +125,10 @@ def from_langsmith(record: Record) -> Record:
     asked, outputs = cells.pop("inputs", None), cells.pop("outputs", None)
     if "run_type" not in cells and "reference_outputs" not in cells:
         return _example(cells, asked, outputs)
-    output, _ = _main_value(_opened(outputs), "assistant", ANSWER_KEYS)
-    return _example(cells, asked, cells.pop("reference_outputs", None)) | {"output": output}
+    output, others = _main_value(_opened(outputs), "assistant", ANSWER_KEYS)
+    passages = passages_in(first_of(others, *_PASSAGE_LISTS))
+    found = {"output": output} | ({"contexts": passages} if passages else {})
+    return _example(cells, asked, cells.pop("reference_outputs", None)) | found
 
 
 def is_langfuse_item(names: Set[str]) -> bool:
@@ -213,7 +218,7 @@ def _calls(listed: Any) -> list[Record]:
     calls = []
     for call in [] if is_blank(listed) else _split(listed):
         call = call if isinstance(call, dict) else {"name": call}
-        arguments = first_of(call, "inputParameters", "input_parameters", "args", "arguments")
+        arguments = first_of(call, *ARGUMENTS)
         found = {"arguments": arguments, "result": first_of(call, "output", "result")}
         calls.append({"name": call["name"]} | {k: v for k, v in found.items() if v is not None})
     return calls

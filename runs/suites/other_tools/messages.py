@@ -12,14 +12,16 @@ from typing import Any
 
 import orjson
 
-from judges.core.conversation import Message
+from judges.core.conversation import (
+    ARGUMENTS,
+    Message,
+    call_fields,
+    role_named,
+    with_citations_joined,
+)
 from judges.core.output import printed_value
 
-_ROLES = {
-    "user": "user", "human": "user", "assistant": "assistant", "ai": "assistant",
-    "model": "assistant", "gpt": "assistant", "system": "system", "developer": "system",
-    "tool": "tool", "function": "tool",
-}  # fmt: skip
+_PLAINER_ROLES = {"developer": "system", "function": "tool"}
 _CLASS = re.compile(r"(human|ai|system|tool)message(?:chunk)?")
 _EVENT = re.compile(r"gen_ai\.(\w+)\.message")
 _BODIES = ("content", "parts", "contents", "blocks", "text", "value", "refusal")
@@ -36,7 +38,6 @@ _RESULT_PARTS = (
 )  # fmt: skip
 _CALL_LISTS = ("tool_calls", "toolCalls", "function_call")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
-_ARGUMENTS = ("arguments", "args", "input", "inputParameters", "input_parameters")
 
 
 def decoded(value: Any) -> Any:
@@ -82,7 +83,9 @@ def needs_converting(messages: Any) -> bool:
     return isinstance(messages, list) and not all(
         isinstance(turn, dict)
         and turn.get("role") in ("system", "developer", "user", "assistant", "tool")
-        and not ("parts" in turn or turn.get("function_call") or turn.get("type") == "message")
+        and not ("parts" in turn or first_of(turn, "function_call", "toolCalls"))
+        and turn.get("type") != "message"
+        and not _has_other_parts(turn.get("content"))
         for turn in messages
     )
 
@@ -96,9 +99,9 @@ def are_parts(value: Any) -> bool:
 
 def call_in(call: Mapping[str, Any]) -> dict[str, Any]:
     """A tool call in OpenAI's form. Its id is empty if it has none."""
-    named = call["function"] if isinstance(call.get("function"), dict) else call
+    named = call_fields(dict(call))
     name = first_of(named, "name", "toolName", "function") or "tool"
-    arguments = written(first_of(named, *_ARGUMENTS) or {})
+    arguments = written(first_of(named, *ARGUMENTS) or {})
     function = {"name": written(name), "arguments": arguments}
     return {"id": written(first_of(call, *_CALL_IDS)), "type": "function", "function": function}
 
@@ -124,9 +127,20 @@ def linked(turns: list[Message]) -> list[Message]:
     return turns
 
 
+def _has_other_parts(content: Any) -> bool:
+    """Whether a message has Bedrock's parts, which have no type, or another tool's for a call."""
+    return (
+        isinstance(content, list)
+        and any(
+            kind in _CALL_PARTS + _RESULT_PARTS and not kind.endswith(("tool_use", "tool_result"))
+            for kind, _ in map(_part, content)
+        )
+    ) or (are_parts(content) and not any("type" in part for part in content))
+
+
 def _with_role(item: Any) -> dict[str, Any] | None:
     """A message out of its wrapping, with one of OpenAI's roles; None if it is no message."""
-    if isinstance(item, list | tuple) and len(item) == 2 and str(item[0]) in _ROLES:
+    if isinstance(item, list | tuple) and len(item) == 2 and role_named(item[0]):
         item = {"role": item[0], "content": item[1]}
     if not isinstance(item, dict):
         return None
@@ -145,13 +159,11 @@ def _with_role(item: Any) -> dict[str, Any] | None:
     if isinstance(item.get("data"), dict):
         item = item["data"]
     named = _CLASS.fullmatch(kind.lower()) or _EVENT.fullmatch(written(item.get("event.name")))
-    role = (
-        written(role or (named[1] if named else kind)).strip().lower().removeprefix("messagerole.")
-    )
+    role = role_named(role or (named[1] if named else kind))
     has_body = item.keys() & {*_BODIES, *_CALL_LISTS}
     # A tracer that was told to leave out the text still records the rest.
     is_message = has_body or all(key in _BESIDE_A_BODY or "." in str(key) for key in item)
-    return item | {"role": _ROLES[role]} if role in _ROLES and is_message else None
+    return item | {"role": _PLAINER_ROLES.get(role, role)} if role and is_message else None
 
 
 def _turns(message: dict[str, Any]) -> Iterator[Message]:
@@ -207,7 +219,7 @@ def _part(part: Any) -> tuple[str, dict[str, Any]]:
 
 def _texts(parts: list[Any]) -> Iterator[str]:
     """A part that is neither text nor about a tool, such as an image, is only named."""
-    for kind, part in map(_part, parts):
+    for kind, part in map(_part, with_citations_joined(parts)):
         if kind in _TEXT_PARTS:
             yield written(first_of(part, "text", "content", "refusal"))
         elif kind not in (*_THOUGHTS, *_CALL_PARTS, *_RESULT_PARTS):

@@ -53,6 +53,7 @@ _TOKENS = (
     ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
     ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
 )
+_TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.token_count.total", "llm.usage.total_tokens")
 _FINISHES = (
     "gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason", "llm.finish_reason",
     "ai.response.finishReason",
@@ -68,6 +69,10 @@ _NUMBERED = re.compile(r"(.+?)\.([0-9]{1,6}\..+)")
 # OpenInference puts each item of a list inside a key that names its type.
 _ITEM_TYPE = re.compile(r"(?<=[0-9])\.(?:message_content|message|tool_call|document)(?=\.)")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(?:choice|\w+\.message)")
+_MESSAGES_START = re.compile(r'\[?\s*\{\s*"(?:role|parts|messages|choices)"\s*:')
+_CUT_OFF = (
+    "The trace holds only part of the reply. Raise the tracer's limit on an attribute's length."
+)
 _HEX = re.compile(r"(?:0x)?([0-9a-f]{16}|[0-9a-f]{32})", re.IGNORECASE)
 _KNOWS_IF_REMOTE, _IS_REMOTE = 0x100, 0x200
 _SERVES = (2, 5, "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER")
@@ -115,7 +120,8 @@ def _span(span: Mapping[str, Any], resource: dict[str, Any]) -> Step:
         has_remote_parent=(
             bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else span.get("kind") in _SERVES
         ),
-        tokens=sum(amount(first_of(attributes, *names)) for names in _TOKENS),
+        tokens=sum(amount(first_of(attributes, *names)) for names in _TOKENS)
+        or amount(first_of(attributes, *_TOTAL_TOKENS)),
         cost=amount(first_of(attributes, "llm.cost.total", "gen_ai.usage.cost", "operation.cost")),
     )
     if not (step.trace and step.id):
@@ -174,7 +180,9 @@ def _read(step: Step, attributes: dict[str, Any], events: list[dict[str, Any]], 
         returned = returned or (choices and choices[0]["message"].get("content")) or returned
         step.read(given, returned, *tool_of(attributes, name))
         return
-    step.read(given or sent, returned or choices)
+    if _is_cut_off(returned):
+        returned, step.error = None, step.error or _CUT_OFF * (step.kind == Kind.MODEL)
+    step.read(sent if _is_cut_off(given) else given or sent, returned or choices)
     if step.asked:
         step.asked = with_system(attributes.get("gen_ai.system_instructions"), step.asked)
     reasons = decoded(first_of(attributes, *_FINISHES))
@@ -182,6 +190,11 @@ def _read(step: Step, attributes: dict[str, Any], events: list[dict[str, Any]], 
     last = [end[0].get("finish_reason") if isinstance(end[0], dict) else end[0] for end in ends]
     if step.kind in (Kind.MODEL, Kind.EVENT) and any(map(is_cut_short, [reasons, *last])):
         step.error = step.error or CUT_SHORT
+
+
+def _is_cut_off(value: Any) -> bool:
+    """Whether an attribute has only the start of its messages, as a limit on length leaves it."""
+    return isinstance(value, str) and bool(_MESSAGES_START.match(value)) and decoded(value) == value
 
 
 def tool_of(attributes: dict[str, Any], span_name: str) -> tuple[str, str]:

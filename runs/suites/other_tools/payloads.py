@@ -31,6 +31,11 @@ _SYSTEM_KEYS = ("system", "system_instruction", "system_prompt", "instructions")
 _ALTERNATIVES = ("choices", "candidates", "generations")
 _CUT_SHORT = {*CUT_SHORT, "max_tokens", "max_output_tokens", "safety", "content-filter", "error"}
 _UNFINISHED = ("incomplete", "failed", "cancelled", "in_progress", "queued")
+# Anthropic's count of input leaves out what was written to its cache or read from there.
+_TOKEN_COUNTS = (
+    "prompt_tokens", "completion_tokens", "input_tokens", "output_tokens",
+    "cache_creation_input_tokens", "cache_read_input_tokens",
+)  # fmt: skip
 # What a tracer writes for a Python object that it cannot encode.
 _OBJECT = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object\b")
 
@@ -130,7 +135,7 @@ def is_response(value: Any) -> bool:
 
 
 def reply_fields(value: Any) -> dict[str, Any] | None:
-    """The `output` and `tool_calls` in a provider's response; None if the value is something else.
+    """The output's fields in a provider's response; None if the value is something else.
 
     A response that failed or was cut short has no output, so that it is not taken for a wrong one.
     """
@@ -144,4 +149,13 @@ def reply_fields(value: Any) -> dict[str, Any] | None:
     if is_unfinished(value):
         return {"output": None}
     text, calls = last_reply(linked(turns_in(value, "assistant")))
-    return {"output": text or ("" if calls else None), **({"tool_calls": calls} if calls else {})}
+    fields = {"output": text or ("" if calls else None), **({"tool_calls": calls} if calls else {})}
+    return fields | tokens_field(value)
+
+
+def tokens_field(response: dict[str, Any]) -> dict[str, int]:
+    """An output's `tokens`, if the response says how many it used."""
+    usage = response.get("usage")
+    counts = {k: n for k, n in usage.items() if type(n) is int} if isinstance(usage, dict) else {}
+    total = counts.get("total_tokens") or sum(counts.get(name, 0) for name in _TOKEN_COUNTS)
+    return {"tokens": total} if total > 0 else {}

@@ -10,6 +10,7 @@ from runs.suites.other_tools.payloads import (
     as_input,
     is_response,
     is_unfinished,
+    tokens_field,
     turns_in,
     with_system,
 )
@@ -93,10 +94,16 @@ def _with_conversation(record: Record) -> Record:
     if record.keys().isdisjoint(headers_of("input")) and "system" in record:
         record["messages"] = messages = with_system(record.pop("system"), messages)
     if is_response(record):
-        record["response"] = {"choices": record.pop("choices", None)}
+        record["response"] = {
+            "choices": record.pop("choices", None),
+            "usage": record.pop("usage", None),
+        }
     key = next((name for name in ("response", "completion") if is_response(record.get(name))), None)
     if key and "output" not in record and not is_unfinished(response := record.pop(key)):
-        record["messages"] = messages + linked(turns_in(response, "assistant"))
+        replied = linked(turns_in(response, "assistant"))
+        record["messages"] = messages + replied
+        if replied and (tokens := tokens_field(response)):
+            return tokens | record | {"output": last_reply(replied)[0]}
     return record
 
 
@@ -117,4 +124,5 @@ def from_items(record: Record) -> Record:
     if not (is_items or isinstance(output, str)):
         return record
     replied = chat_messages(output) if is_items else [{"role": "assistant", "content": output}]
-    return record | {"output": last_reply(replied)[0] or "", "messages": linked(asked + replied)}
+    found = {"output": last_reply(replied)[0] or "", "messages": linked(asked + replied)}
+    return tokens_field(record) | record | found

@@ -1,13 +1,17 @@
 """CSV and TSV files, and a spreadsheet's rows, as records under their header."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from judges.core.grid import BadRow, Grid, IsKnown, split_text, width
 from runs.suites import limits
 from runs.suites.readers import flat
 from runs.suites.readers.input_file import INDEX, Headers, InputFile, Row
 from runs.suites.readers.values import column_key
+
+_TOTALS = re.compile(r"\s*(?:(?:grand )?totals?|sum|average|avg|mean|median|overall):?\s*", re.I)
+_FIGURE = re.compile(r"[-$€£\s]*[0-9][0-9.,\s]*[%€]?")
 
 
 def among(known: frozenset[str]) -> IsKnown:
@@ -35,11 +39,40 @@ def records(grid: Grid, source: InputFile, known: frozenset[str], *, ragged: boo
     columns = _columns(grid.header, source, grid.line)
     fewest = 0 if ragged else max((n for n, c in enumerate(columns, 1) if c in known), default=0)
     has_gaps = "" in columns or INDEX in columns
-    for line, cells in grid.rows(fewest, ragged=ragged):
+    rows: Iterable[tuple[int, list[str]]] = grid.rows(fewest, ragged=ragged)
+    for line, cells in rows if flat.JSON_CELLS in columns else _without_totals(rows, source):
         if has_gaps or len(cells) > len(columns):
             yield Row(line, _with_unnamed(columns, cells))
         else:
             yield Row(line, dict(zip(columns, cells, strict=True)))
+
+
+def _without_totals(
+    rows: Iterable[tuple[int, list[str]]], source: InputFile
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows but for any at the end that sum up the others."""
+    above: list[str] = []
+    held = []
+    for row in rows:
+        if _sums_up(row[1], above):
+            held.append(row)
+            continue
+        yield from held
+        yield row
+        above, held = row[1], []
+    if held:
+        source.note(f"the totals from {source.unit} {held[0][0]} on were skipped.")
+
+
+def _sums_up(cells: list[str], above: list[str]) -> bool:
+    """Whether a row is a word such as Total and figures, and lacks a cell that `above` has."""
+    if not _TOTALS.fullmatch(next(filter(None, cells), "")):
+        return False
+    figures = [cell for cell in cells if cell.strip()][1:]
+    has_gap = any(
+        over.strip() and not cell.strip() for over, cell in zip(above, cells, strict=False)
+    )
+    return bool(figures) and has_gap and all(map(_FIGURE.fullmatch, figures))
 
 
 def _columns(header: list[str], source: InputFile, line: int) -> list[str]:

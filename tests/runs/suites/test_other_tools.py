@@ -64,6 +64,26 @@ GEMINI = [
     {"role": "user", "parts": [{"function_response": {"name": "weather", "response": "rain"}}]},
     {"role": "model", "parts": [{"text": "Hmm.", "thought": True}, {"text": ANSWER}]},
 ]
+USE = {"toolUseId": "c1", "name": "weather", "input": {"city": "Oslo"}}
+BEDROCK = [
+    {"role": "user", "content": [{"text": QUESTION}]},
+    {"role": "assistant", "content": [{"toolUse": USE}]},
+    {
+        "role": "user",
+        "content": [{"toolResult": {"toolUseId": "c1", "content": [{"text": "rain"}]}}],
+    },
+    {"role": "assistant", "content": [{"text": ANSWER}]},
+]
+CUSTOM = {"id": "c1", "type": "custom", "custom": {"name": "weather", "input": ARGUMENTS}}
+CITED = [
+    {"type": "text", "text": "Yes, "},
+    {"type": "text", "text": "it is raining", "citations": [{"cited_text": "rain"}]},
+    {"type": "text", "text": "."},
+]
+
+
+def respelled(*roles):
+    return [turn | {"role": role} for turn, role in zip(CHAT, roles, strict=True)]
 
 
 def completion(message=REPLY, finish="stop"):
@@ -176,6 +196,16 @@ SAME_EXCHANGE = {
     "responses as messages": [{"messages": [USER, *ITEMS]}],
     "langchain": [{"messages": LANGCHAIN}],
     "gemini": [{"messages": GEMINI}],
+    "bedrock": [{"messages": BEDROCK}],
+    "other spellings of roles": [{"messages": respelled("Human:", "assistant.", "ipython", "bot")}],
+    "the same, as the output": [
+        {"input": QUESTION, "output": json.dumps(respelled("user", "assistant.", "Tool", "AI"))}
+    ],
+    "a custom tool": [{"messages": [USER, CHAT[1] | {"tool_calls": [CUSTOM]}, *CHAT[2:]]}],
+    "citations": [{"messages": [*CHAT[:3], REPLY | {"content": CITED}]}],
+    "citations in a response": [
+        {"messages": CHAT[:3], "response": REPLY | {"type": "message", "content": CITED}}
+    ],
     "ragas": [{"user_input": LANGCHAIN, "reference": "Yes"}],
     "deepeval": [
         {
@@ -263,6 +293,62 @@ def test_every_form_of_one_exchange_gives_the_same_case(read, content):
     assert list(map(facts, read(content))) == [(QUESTION, ANSWER, CALLS)]
 
 
+def test_a_message_that_would_go_unread_is_refused(read):
+    misspelt = respelled("user", "asistant", "tool", "assistant")
+    for record in ({"messages": misspelt}, {"input": QUESTION, "output": misspelt}):
+        with pytest.raises(BadInput, match="line 1: message 2 has the role 'asistant'"):
+            read([record])
+    with pytest.raises(BadInput, match="message 1 is in neither"):
+        Output(messages=GEMINI)
+
+
+def test_an_expected_calls_arguments_are_never_dropped(read):
+    def expecting(key):
+        return [{"input": "Q", "expected": {"tool_calls": [{"name": "f", key: {"n": 1}}]}}]
+
+    for key in ("parameters", "kwargs"):
+        assert read(expecting(key))[0].expected == expecting("arguments")[0]["expected"]
+    with pytest.raises(BadInput, match="has 'argumnts' but no"):
+        read(expecting("argumnts"))
+
+
+def test_a_responses_usage_is_its_outputs_tokens(read):
+    openai = completion() | {"usage": {"prompt_tokens": 2, "completion_tokens": 5}}
+    usage = {"input_tokens": 1, "cache_read_input_tokens": 4, "output_tokens": 2}
+    anthropic = REPLY | {"type": "message", "usage": usage}
+    cases = read(
+        [
+            {"input": QUESTION, "response": {"status_code": 200, "body": openai}},
+            {"input": QUESTION, "output": anthropic},
+            {"messages": [USER], "response": anthropic},
+            {"messages": [USER], **openai},
+            {"input": QUESTION, "output": ITEMS, "usage": {"total_tokens": 7}},
+        ]
+    )
+    assert [(case.output, output(case).tokens) for case in cases] == [(ANSWER, 7)] * 5
+    assert not any("tokens" in case.metadata for case in cases)
+
+
+def test_what_other_tools_measured_and_retrieved_is_kept(read):
+    timed = {"input": "Q", "actual_output": "A", "tools_called": None, "completion_time": 1.5}
+    assert output(read([timed])[0]).latency == 1.5
+    found = {"answer": "A", "documents": [{"page_content": "P"}]}
+    [case] = read([{"inputs": {"question": "Q"}, "reference_outputs": {}, "outputs": found}])
+    assert output(case).contexts == ["P"]
+    total = {"input.value": "Q", "output.value": "A", "llm.token_count.total": 7}
+    [case] = read([export(span(1, total | {"openinference.span.kind": "LLM"}))])
+    assert output(case).tokens == 7
+
+
+def test_totals_under_a_table_are_no_case(read):
+    scored = "user_input,response,faithfulness\nQ,A,1.0\n"
+    with collected_notes() as notes:
+        assert len(read(f"{scored}Total,,1.0\nAverage:,,100%\n", "a.csv")) == 1
+    assert list(notes) == ["a.csv: the totals from line 3 on were skipped."]
+    for rest in ("Total,,1.0\nR,B,0\n", "Total,42,1.0\n", "Mean,,\n"):
+        assert len(read(scored + rest, "a.csv")) == 1 + rest.count("\n")
+
+
 def test_langfuse_tables_in_csv(read):
     assert list(map(facts, read(as_csv(*OBSERVATIONS), "a.csv"))) == [(QUESTION, ANSWER, CALLS)]
     traces = [
@@ -317,6 +403,7 @@ def test_a_pipeline_with_no_question_at_its_root_is_asked_what_it_searched_for(r
         export(span(1, status={"code": "STATUS_CODE_ERROR"}), *agent()[1:]),
         export(*agent()[:3], span(4, chat([ASKS]), status={"code": 2})),
         {"trace": TRACE, "observations": [observation(1, "GENERATION", [USER], level="ERROR")]},
+        export(span(1, chat([ASKS]) | {"gen_ai.output.messages": json.dumps([ANSWERS])[:70]})),
         {"messages": [USER], "response": completion(finish="length")},
         {"input": QUESTION, "output": ITEMS, "object": "response", "status": "incomplete"},
     ],
