@@ -1,10 +1,10 @@
 """Why a run fails: its failures by first cause and by tag, as its tally counts them."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from judges.core.outcome import Outcome, Verdict
+from judges.core.outcome import NO_JUDGE, Outcome, Verdict
 from runs.results.causes import recurring, suspicion
 from runs.results.index.filters import NO_CAUSE, condition
 from runs.results.models import Run
@@ -93,6 +93,16 @@ def cause_lines(diagnosed: Outcome, verdict: str) -> list[str]:
         lines = [f"Cause ({cause.kind}): {cause.text}" for cause in diagnosed.causes]
         lines += [f"Repair: {diagnosed.repair}"] if diagnosed.repair else []
     return [*lines, f"Mended gold: {suspect.evidence['mended_gold']}"] if suspect else lines
+
+
+def after_review(result: Any, explanation: str) -> str:
+    """The deciding judge's explanation, or that a person decided in its place."""
+    if result.step == NO_JUDGE:
+        unlabelled = explanation or "Nobody has labelled this."
+        return unlabelled if result.attention else "A reviewer labelled this."
+    if result.verdict != result.machine_verdict:
+        return f"A reviewer decided this. The judge had said: {explanation}"
+    return explanation
 
 
 def tag_lines(stored: str | None) -> list[str]:

@@ -81,6 +81,8 @@ def reviewed(ruling: VerdictValues, decision: Decision) -> VerdictValues:
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
 _CERTAINTY = {"human": 0, "judged": 1, "observed": 2, "proven": 3, "": 4}
 _URGENCY = Attention.values
+# These say how close a verdict was, which an advisory judge's cannot say of its case.
+_CLOSE_CALLS = ("near-threshold", "split")
 
 
 def combine(judged: Sequence[Judged]) -> tuple[int, VerdictValues]:
@@ -108,11 +110,16 @@ def combine(judged: Sequence[Judged]) -> tuple[int, VerdictValues]:
         machine_basis=machine.machine_basis,
         machine_score=machine.machine_score,
         step=machine.step,
-        flags=join_flags(flag for each in judged for flag in each.ruling.flags.split(",") if flag),
+        flags=join_flags(flag for each in judged for flag in _flags_for_case(each)),
         attention=0 if settled else min(reasons, key=_URGENCY.index, default=0),
         retryable=deciding.ruling.basis != Basis.HUMAN
         and any(each.ruling.retryable and each.ruling.basis != Basis.HUMAN for each in judged),
     )
+
+
+def _flags_for_case(judged: Judged) -> list[str]:
+    flags = filter(None, judged.ruling.flags.split(","))
+    return [flag for flag in flags if judged.required or flag not in _CLOSE_CALLS]
 
 
 def _with_cause(case: VerdictValues, judged: Sequence[Judged]) -> VerdictValues:

@@ -7,8 +7,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 from django.db.models.functions import Left
 
-from judges.core.outcome import NO_JUDGE, Outcome, Verdict
-from runs.reports.causes import cause_lines, cause_sentences, tag_lines
+from judges.core.outcome import Outcome, Verdict
+from runs.reports.causes import after_review, cause_lines, cause_sentences, tag_lines
 from runs.reports.compare.cases import of_deciding_judgement
 from runs.reports.gate import Gate, Status
 from runs.results.causes import diagnoses
@@ -62,10 +62,7 @@ def _result(run: Run, row: Any, diagnosed: Outcome | None) -> str:
         if not why.startswith(causes):
             why = causes if causes.startswith(why) else f"{causes} {why}"
         details += [line[:LONGEST_TEXT] for line in cause_lines(diagnosed, row.verdict)]
-    if row.step == NO_JUDGE:
-        why = (why or "Nobody has labelled this.") if row.attention else "A reviewer labelled this."
-    elif row.verdict != row.machine_verdict:
-        why = f"A reviewer decided this. The judge had said: {why}"
+    why = after_review(row, why)
     details += tag_lines(row.tags)
     return _test(run.name, name, kind, why or "Not scored.", "\n".join(details))
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from judges.core.outcome import Verdict
+from runs.reports.causes import after_review
 from runs.reports.compare import findings
-from runs.reports.compare.cases import CaseInRun, case_page, changes
+from runs.reports.compare.cases import CaseInRun, case_page, changes, of_deciding_judgement
 from runs.reports.compare.comparison import Comparison
 from runs.reports.compare.grid import cell_lines, grid_of
 from runs.reports.compare.leaderboard import LeaderboardRow, runs_of
@@ -135,20 +136,24 @@ def _side(label: str, side: CaseInRun) -> list[str]:
 
 
 def _failures(run: Run) -> list[str]:
-    """The first failures that have a cause, each with its repair."""
-    kinds = run.tally.get("causes", {})
-    if not (total := sum(kinds.values())):
+    """The first failures, each with its causes and repair, or else its reason and output."""
+    if not (total := run.counts[Verdict.FAIL]):
         return []
-    failed = run.results.filter(verdict=Verdict.FAIL, cause__isnull=False).order_by("position")
-    results = list(failed.select_related("case")[:MOST_CASES])
+    failed = run.results.filter(verdict=Verdict.FAIL).order_by("position")
+    explained = failed.annotate(why=of_deciding_judgement("explanation"))
+    results = list(explained.select_related("case", "answer")[:MOST_CASES])
     cut = f" (the first {MOST_CASES})" if total > MOST_CASES else ""
-    blocks = [f"<details><summary>{counted(total, 'failure')} with a cause{cut}</summary>"]
+    blocks = [f"<details><summary>{counted(total, 'failure')}{cut}</summary>"]
     diagnosed = diagnoses(results)
     for result in results:
+        trial = f", trial {result.trial}" if run.trials > 1 else ""
+        blocks.append(f"**Case {_text(result.key)}{trial}:** {_text(_cut(result.case.input))}")
         if found := diagnosed.get(result.pk):
-            blocks.append(f"**Case {_text(result.key)}:** {_text(_cut(result.case.input))}")
             blocks.append(_list(f"{cause.kind}: {_cut(cause.text)}" for cause in found.causes))
             blocks += ["Repair:", _code(found.repair)] if found.repair else []
+        else:
+            blocks.append(_list([_cut(after_review(result, result.why) or "No reason was given.")]))
+            blocks += [_code(result.answer.text)] if result.answer and result.answer.text else []
     return [*blocks, "</details>"]
 
 

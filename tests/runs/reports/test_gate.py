@@ -329,6 +329,13 @@ def test_markdown_reports_the_gate_and_its_regressions():
     assert "<summary>12 regressions (the first 10)</summary>" in text
 
 
+def test_markdown_lists_failures_that_have_no_cause():
+    wrong = decide(False, Basis.JUDGED, "It is not Sydney.")
+    text = gate_markdown([gate.check(make_run(["p", wrong, "i"], outputs=["a", "Sydney", "c"]))])
+    assert "<summary>1 failure</summary>\n\n**Case 2:**" in text
+    assert "- It is not Sydney.\n\n```\nSydney\n```\n\n</details>" in text
+
+
 def test_markdown_keeps_text_as_text():
     suite = make_suite([{"input": "Ask @team\n# <img src=x> [link](x)"}])
     base = make_run("p", name="a|b", suite=suite)

@@ -31,6 +31,12 @@ def test_required_judges_make_the_verdict_and_advisory_ones_are_only_reported():
     assert run.tally["judges"]["c"]["counts"] == {"fail": 5}
 
 
+def test_only_a_required_judge_makes_its_case_a_close_call():
+    close = decide(True, Basis.JUDGED, "", score=0.5, flags=("near-threshold", "scripted"))
+    run = make_run({"a": [close, "p"], "b": ["p", close]}, advisory=["b"])
+    assert run.tally["flags"] == {"near-threshold": 1, "scripted": 2}
+
+
 def test_withdrawing_a_decision_brings_back_the_score_and_every_total():
     run = make_run([0.9, 0.2])
     before = run.tally
