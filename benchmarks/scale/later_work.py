@@ -72,7 +72,7 @@ def prefer_and_vote(base: Run, other: Run) -> None:
     for batch in bulk.batches(pairs, 5_000):
         record(
             [
-                NewJudgement(result, judge, subject, material.preferred(chance, key))
+                NewJudgement(result, judge, subject or "", material.preferred(chance, key))
                 for result, key, subject in batch
             ]
         )

@@ -275,7 +275,9 @@ def queries(request):
 def test_query_counts(desk, reviewer, size):
     run = make_run("i" * size)
     mine = desk(reviewer, f"run={run.pk}")
+    # PostgreSQL takes ids and then copies, where SQLite's one bulk insert is not captured.
+    bulk_insert = 2 if connection.vendor == "postgresql" else 0
     assert {
         "four cases": queries(lambda: mine.take(4)),
         "a decision": queries(lambda: mine.act(mine.holding[0], "pass")),
-    } == {"four cases": 18, "a decision": 33}
+    } == {"four cases": 18, "a decision": 33 + bulk_insert}
