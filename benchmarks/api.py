@@ -4,12 +4,14 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import httpx
 
 from benchmarks.harness import Figure, installed, text_cases
+from tests.support.installation import Installation
 
 BULK = 20_000
 APPENDS = 300
@@ -18,24 +20,32 @@ SENDERS = 4
 
 def measure(team: bool = False) -> Iterator[Figure]:
     cases = list(text_cases(BULK))
-    with installed(team) as installation, installation.serve() as server:
-        token = installation.json("token")["token"]
-        headers = {"Authorization": f"Bearer {token}"}
+    with installed(team) as installation, served_api(installation) as api:
+        yield from _bulk(api, cases)
+        yield from _live(api, cases)
+
+
+@contextmanager
+def served_api(
+    installation: Installation, env: dict[str, str] | None = None
+) -> Iterator[httpx.Client]:
+    """An admin's client for the API of a server that runs until the block ends."""
+    with installation.serve(env=env) as server:
+        headers = {"Authorization": f"Bearer {installation.json('token')['token']}"}
         with httpx.Client(base_url=f"{server.url}/api/v1/", headers=headers, timeout=300) as api:
-            yield from _bulk(api, cases)
-            yield from _live(api, cases)
+            yield api
 
 
 def _bulk(api: httpx.Client, cases: list[dict[str, object]]) -> Iterator[Figure]:
     outputs = [{"id": case["id"], "output": case["output"]} for case in cases]
     api.get("me")
     start = time.perf_counter()
-    _post(api, "suites", name="bulk", cases=cases)
+    post(api, "suites", name="bulk", cases=cases)
     yield Figure(f"API: store {BULK:,} cases", time.perf_counter() - start, "s")
     start = time.perf_counter()
-    run = _post(api, "runs", suite="bulk", outputs=outputs, judges=["exact"])["id"]
+    run = post(api, "runs", suite="bulk", outputs=outputs, judges=["exact"])["id"]
     yield Figure(f"API: start a run of {BULK:,} outputs", time.perf_counter() - start, "s")
-    _settle(api, run)
+    settle(api, run)
     yield Figure("API: the same, until all are scored", time.perf_counter() - start, "s")
     for what, path in {
         "a run's summary": f"runs/{run}",
@@ -48,27 +58,27 @@ def _bulk(api: httpx.Client, cases: list[dict[str, object]]) -> Iterator[Figure]
 
 
 def _live(api: httpx.Client, cases: list[dict[str, object]]) -> Iterator[Figure]:
-    run = _post(api, "runs", suite="traffic", open=True, judges=["exact"], cache=False)["id"]
+    run = post(api, "runs", suite="traffic", open=True, judges=["exact"], cache=False)["id"]
     waiting = iter(cases)
 
     def append(count: int) -> None:
-        _post(api, f"runs/{run}/outputs", outputs=[next(waiting) for _ in range(count)])
+        post(api, f"runs/{run}/outputs", outputs=[next(waiting) for _ in range(count)])
 
     def judged() -> None:
         append(1)
-        _settle(api, run, 0.01)
+        settle(api, run, 0.01)
 
     start = time.perf_counter()
     append(BULK // 2)
     yield Figure(f"API: append {BULK // 2:,} outputs at once", time.perf_counter() - start, "s")
-    _settle(api, run)
+    settle(api, run)
     yield Figure("API: one live output, until its verdict", _median(judged, 21), "ms")
     yield Figure("API: append one output", _median(partial(append, 1), APPENDS), "ms", 100)
-    _settle(api, run)
+    settle(api, run)
     start = time.perf_counter()
     with ThreadPoolExecutor(SENDERS) as senders:
         list(senders.map(append, [1] * APPENDS))
-    _settle(api, run, 0.01)
+    settle(api, run, 0.01)
     rate = APPENDS / (time.perf_counter() - start)
     yield Figure(f"API: single outputs appended and judged, {SENDERS} senders", rate, "/s")
 
@@ -77,11 +87,11 @@ def _get(api: httpx.Client, path: str) -> Any:
     return api.get(path).raise_for_status().json()
 
 
-def _post(api: httpx.Client, path: str, **body: Any) -> Any:
+def post(api: httpx.Client, path: str, **body: Any) -> Any:
     return api.post(path, json=body).raise_for_status().json()
 
 
-def _settle(api: httpx.Client, run: int, pause: float = 0.1) -> None:
+def settle(api: httpx.Client, run: int, pause: float = 0.1) -> None:
     while _get(api, f"runs?id={run}")["items"][0]["pending"]:
         time.sleep(pause)
 
