@@ -1,4 +1,4 @@
-"""The parts of a stored CREATE statement that SQLite's and DuckDB's catalogues leave out."""
+"""The parts of a stored CREATE statement that an engine's catalogue gives only as text."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ LEXEME = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|\w+|\S""",
     re.DOTALL,
 )
+_VALUE = re.compile(r"('[^']*'|\"[^\"]*\")|\bVALUE\b", re.IGNORECASE)
 
 
 @dataclass
@@ -43,6 +44,11 @@ def table_clauses(ddl: str, quote: Callable[[str], str]) -> Clauses:
 def formula_check(name: str, formula: str) -> str:
     """The condition that a generated column meets."""
     return f"coalesce({name} = {formula}, {name} IS NULL AND {formula} IS NULL)"
+
+
+def domain_check(column: str, check: str) -> str:
+    """A domain's condition, for one of its columns."""
+    return _VALUE.sub(lambda found: found[1] or column, check)
 
 
 def view_query(ddl: str) -> str:

@@ -156,11 +156,21 @@ def _convert_numbers(connection: Connection, table: str, separator: str) -> None
         if mark := _decimal_mark(column, shown, separator):
             groups = {".": ",", ",": "."}[mark] + _SPACES
             plain = f"translate({_value(column.name)}, '{mark}{groups}', '.')"
-            whole = f"SELECT bool_and(regexp_full_match({plain}, '[+-]?\\d{{1,18}}')) FROM {table}"
-            kind = "BIGINT" if connection.execute(whole).fetchall()[0][0] else "DOUBLE"
-            connection.execute(
-                f"ALTER TABLE {table} ALTER {quote(column.name)} TYPE {kind} USING {plain}"
-            )
+            if kind := _number_type(connection, table, plain):
+                connection.execute(
+                    f"ALTER TABLE {table} ALTER {quote(column.name)} TYPE {kind} USING {plain}"
+                )
+
+
+def _number_type(connection: Connection, table: str, number: str) -> str:
+    """The type for a column of numbers, or nothing if they are whole and too long for any."""
+    [(are_whole, digits)] = connection.execute(
+        f"SELECT bool_and(regexp_full_match(v, '[+-]?\\d+')), max(length(ltrim(v, '+-'))) "
+        f"FROM (SELECT {number} AS v FROM {table})"
+    ).fetchall()
+    if not are_whole:
+        return "DOUBLE"
+    return "BIGINT" if digits <= 18 else "HUGEINT" if digits <= 38 else ""
 
 
 def _examine(connection: Connection, table: str, name: str) -> _TextColumn:

@@ -2,6 +2,7 @@
 
 from judges.core.sql.engines.base import Engine, by_table
 from judges.core.sql.schema import Column, ForeignKey, Table, kind_of
+from judges.core.sql.schema.clauses import domain_check
 
 NAMESPACE = "CASE WHEN pg_table_is_visible({0}.oid) THEN '' ELSE {0}n.nspname END"
 # A table's constraints say nothing of the rows that inherit from it. A partition is listed only
@@ -18,6 +19,11 @@ OBJECTS = f"""
         AND cn.nspname !~ '^pg_' AND cn.nspname != 'information_schema'
         AND has_schema_privilege(cn.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
     ORDER BY c.oid
+"""
+DOMAIN_CHECKS = """
+    SELECT attrelid, quote_ident(attname), pg_get_expr(conbin, 0)
+    FROM pg_constraint JOIN pg_attribute ON atttypid = contypid
+    WHERE contype = 'c' AND convalidated AND attrelid >= 16384 ORDER BY 1, 2, 3
 """
 # A view reads with its owner's rights, so it may show rows that row security hides from the role.
 PAST_ROW_SECURITY = """
@@ -83,7 +89,7 @@ def read_tables(engine: Engine) -> list[Table]:
     columns, keys, foreign_keys, checks = (
         by_table(engine, question) for question in (COLUMNS, KEYS, FOREIGN_KEYS, CHECKS)
     )
-    guarded = by_table(engine, PAST_ROW_SECURITY)
+    guarded, domain_checks = by_table(engine, PAST_ROW_SECURITY), by_table(engine, DOMAIN_CHECKS)
     tables = []
     for oid, namespace, name, view, enforced, materialized, description in engine.run(OBJECTS).rows:
         own = oid if enforced else None
@@ -104,7 +110,10 @@ def read_tables(engine: Engine) -> list[Table]:
             foreign_keys=tuple(
                 ForeignKey(tuple(a), to, tuple(b), place) for a, to, b, place in foreign_keys[own]
             ),
-            checks=tuple(check for (check,) in checks[own]),
+            checks=(
+                *(check for (check,) in checks[own]),
+                *(domain_check(column, check) for column, check in domain_checks[own]),
+            ),
             namespace=namespace,
             view=view.strip().removesuffix(";"),
             description=description,

@@ -139,6 +139,8 @@ def _read_rule(
 ) -> Rule | None:
     if not column and not first:
         return None
+    if not column and words.take("EXCLUDE"):
+        return Rule(RuleKind.UNIQUE, plain=False, wording=words.rest())
     own = [column] if column else []
     phrase = words.take("NOT NULL", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY", "CHECK")
     if phrase == "NOT NULL":

@@ -1,6 +1,5 @@
 """Turns drafts into `Table`s, with only what is sure to be true of the rows that a query sees."""
 
-import re
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -8,7 +7,7 @@ from sqlglot import exp
 
 from judges.core.sql.errors import SqlError, Unparsable
 from judges.core.sql.schema import Column, Declaration, ForeignKey, Kind, Table
-from judges.core.sql.schema.clauses import formula_check, mentions
+from judges.core.sql.schema.clauses import domain_check, formula_check, mentions
 from judges.core.sql.schema.ddl import quoted
 from judges.core.sql.schema.names import Name, parts_of
 from judges.core.sql.schema.reading import views
@@ -23,8 +22,6 @@ from judges.core.sql.schema.reading.drafts import (
 )
 from judges.core.sql.schema.reading.statements import NotUnderstood
 from judges.core.sql.syntax.parse import parse
-
-_VALUE = re.compile(r"('[^']*'|\"[^\"]*\")|\bVALUE\b", re.IGNORECASE)
 
 
 class Tables:
@@ -112,7 +109,7 @@ class Tables:
             formula_check(quoted(c.name, drafts.dialect), f"({c.formula})") for c in formulas
         ]
         checks += [
-            _check_on(quoted(c.name, drafts.dialect), check)
+            domain_check(quoted(c.name, drafts.dialect), check)
             for c in draft.columns
             for check in (c.base.checks if c.base else ())
         ]
@@ -200,8 +197,3 @@ class Tables:
         reads_all |= any(join.method for join in tree.find_all(exp.Join))
         if changed and (reads_all or any(mentions(view.query, name) for name in changed)):
             raise Unparsable(f"the columns of {table.name} changed after it was defined")
-
-
-def _check_on(column: str, check: str) -> str:
-    """A domain's condition, for one of its columns."""
-    return _VALUE.sub(lambda found: found[1] or column, check)

@@ -102,3 +102,10 @@ def test_a_query_sees_a_gap_and_a_refusal_names_its_line(court, tmp_path):
     assert said(court("sql", {"rows": [[10]]}, "SELECT max(n) FROM t", good)) == "pass"
     with pytest.raises(BadInput, match=r"t\.csv, line 4: this row has 1 cell"):
         court.wait(court.sandbox.describe(bad))
+
+
+@pytest.mark.parametrize(("digits", "kind"), [(19, int), (20, int), (38, int), (39, str)])
+def test_long_identifiers_keep_every_digit(load, digits, kind):
+    ids = ["9" * (digits - 1) + last for last in "01"]
+    _, rows = load("id,plan\n" + "".join(f"{each},a\n" for each in ids))
+    assert [each for each, _ in rows] == list(map(kind, ids))

@@ -96,3 +96,14 @@ def test_each_defog_gold_passes_against_itself(court, shared_data):
         with postgres_database(dump) as database:
             outcomes = court.many("sql-execute", [(gold, gold, database.target) for gold in golds])
         assert [o.explanation for o in outcomes if o.verdict != "pass"] == []
+
+
+def test_no_counterexample_breaks_a_domains_check(court, server):
+    server.execute(
+        "CREATE DOMAIN large AS integer CHECK (VALUE > 100);"
+        "CREATE TABLE sizes (n large); INSERT INTO sizes VALUES (200), (300)"
+    )
+    target = SqlTarget(database=server.target.database, fingerprint="sizes")
+    above = "SELECT n FROM sizes WHERE n > {}".format
+    assert said(court("sql", above(0), above(50), target)) == "pass"
+    assert said(court("sql", above(0), above(150), target)) == "pass? fragile"

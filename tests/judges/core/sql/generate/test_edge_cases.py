@@ -246,6 +246,18 @@ def test_rows_that_may_break_a_unique_index_fail_no_output(searcher, dialect):
         assert said(judged_on(searcher, schema, dialect, *queries)) == verdict
 
 
+@pytest.mark.parametrize("added", [",", "); ALTER TABLE ONLY stays ADD CONSTRAINT one"])
+def test_rows_that_break_an_exclusion_fail_no_output(searcher, added):
+    schema = (
+        f"CREATE TABLE stays (room int NOT NULL, night date NOT NULL{added} "
+        "EXCLUDE USING gist (room WITH =, night WITH =)" + ")" * (added == ",")
+    )
+    counts = [f"SELECT count({each}night) FROM stays" for each in ("", "DISTINCT ")]
+    by_room = [f"{query} GROUP BY room" for query in counts]
+    assert said(judged_on(searcher, schema, "postgres", *by_room)) == "inconclusive edge-case"
+    assert said(judged_on(searcher, schema, "postgres", *counts)) == "fail"
+
+
 def test_generated_rows_keep_a_domains_checks(searcher):
     schema = (
         "CREATE DOMAIN large AS integer CHECK (VALUE > 100); CREATE TABLE t (n large NOT NULL);"
