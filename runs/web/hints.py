@@ -14,8 +14,8 @@ TERMS = {
     "win rate": "The share of cases in which this run's output is the better. A tie, or a choice "
     "that changed with the order, counts as half.",
     "inconsistent": "The grader is asked twice, with the outputs swapped, and its answers differ.",
-    "longer won": "Among wins and losses, how often the better output is the longer one. Graders "
-    "and people tend to favour length.",
+    "longer won": "How often the grader chose the longer output, or with no grader, people did. "
+    "Graders and people tend to favour length.",
     "kappa": "Agreement beyond chance: 1 is perfect, and 0 is no better than guessing.",
     "doubted": "The judge's later steps get a turn. This stands if none of them decides.",
 }

@@ -117,16 +117,35 @@ class Figures:
         unjudged = bulk.among(each.result for each in self.voted if not each.grader)
         return self.run.errors - Result.objects.filter(pk__in=unjudged, retryable=True).count()
 
+    @property
+    def _tied_unasked(self) -> int:
+        """The pairs of identical outputs that are among the decided."""
+        if not self.judge:
+            return self.preference.identical
+        return int(self.run.tally.get("flags", {}).get(IDENTICAL, 0))
+
+    @cached_property
+    def sample_size(self) -> int:
+        """The decided pairs that differ, and the same share of the identical ones.
+
+        Identical outputs tie at once, so counting them all would pull a sample towards a tie.
+        """
+        identical = self.preference.identical
+        if not (differing := self.run.total - identical):
+            return self.decided
+        decided = self.decided - self._tied_unasked
+        return decided + round(identical * min(decided / differing, 1))
+
     @cached_property
     def difference(self) -> Difference:
         """The share of wins less the share of losses, with the exact sign test."""
         wins, losses = self.counts[Preferred.WIN], self.counts[Preferred.LOSS]
-        return difference(+unrelated({1: wins, -1: losses, 0: self.decided - wins - losses}))
+        return difference(+unrelated({1: wins, -1: losses, 0: self.sample_size - wins - losses}))
 
     @property
     def win_rate(self) -> float | None:
         """A tie or an inconsistent pair counts as half a win."""
-        return (1 + self.difference.value) / 2 if self.decided else None
+        return (1 + self.difference.value) / 2 if self.sample_size else None
 
     @property
     def interval(self) -> Interval:
@@ -135,25 +154,24 @@ class Figures:
     @cached_property
     def changed_with_order(self) -> float | None:
         """The share of the pairs that the grader judged on which its two replies disagree."""
-        unasked = self.run.tally.get("flags", {}).get(IDENTICAL, 0)
-        asked = self.by_grader.total() - unasked if self.judge else 0
+        asked = self.by_grader.total() - self._tied_unasked
         return self.by_grader[Preferred.INCONSISTENT] / asked if asked else None
 
     @cached_property
     def longer_won(self) -> float | None:
-        """Among the wins and losses whose outputs differ in length."""
-        flags = self.run.tally.get("flags", {})
-        won = Counter({1: flags.get(LONGER_WON, 0), -1: flags.get(SHORTER_WON, 0)})
-        for each in self.voted:
-            won[each.people.gain * each.other_longer] += 1
-            won[(each.grader.gain if each.grader else 0) * each.other_longer] -= 1
+        """Among the grader's wins and losses, or with no judge people's, that differ in length."""
+        if self.judge:
+            flags = self.run.tally.get("flags", {})
+            won = Counter({1: flags.get(LONGER_WON, 0), -1: flags.get(SHORTER_WON, 0)})
+        else:
+            won = Counter(each.people.gain * each.other_longer for each in self.voted)
         return won[1] / (won[1] + won[-1]) if won[1] + won[-1] > 0 else None
 
     @property
     def sentence(self) -> str:
         """The answer to "which is preferred?"."""
         if self.win_rate is None:
-            return "No pair is decided yet."
+            return f"No pair{' that differs' * bool(self.decided)} is decided yet."
         base, other = findings.names([self.base, self.other])
         rate, interval, name = self.win_rate, self.interval, other
         if self.difference.significant and rate < 0.5:
@@ -174,6 +192,10 @@ class Figures:
             (self.preference.left_out, "left out: a run has no output, or had another question"),
         )
         notes = [f"{counted(count, 'case')} {fate}." for count, fate in lines if count > 0]
+        if 0 < self.sample_size != self.decided:
+            notes.append(
+                "In the win rate, identical cases count in step with how many others are decided."
+            )
         if max(self.base.trials, self.other.trials) > 1:
             notes.append(
                 "Each case counts once, with each run's earliest trial that has an output."
@@ -213,9 +235,10 @@ class Figures:
     def in_words(self) -> str:
         """The lines that the command prints."""
         base, other = findings.names([self.base, self.other])
+        chooser = "the grader's" if self.judge else "the"
         shares = (
             (self.changed_with_order, "The grader's choice changed with the order in {}."),
-            (self.longer_won, "The longer output won {} of the wins and losses."),
+            (self.longer_won, f"The longer output won {{}} of {chooser} wins and losses."),
         )
         counts = "{:,} won, {:,} lost, {:,} tied, {:,} inconsistent".format(*self.counts.values())
         lines = [

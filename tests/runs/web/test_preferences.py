@@ -67,7 +67,7 @@ def test_votes_replace_the_graders_choices_and_measure_it(
     votes.cast_by_case(preference, reviewer, {"1": 1, "2": -1, "5": 1})
     figures = figures_of(preference)
     assert (counts(preference), figures.changed_with_order) == ((2, 2, 2, 0), 0.2)
-    assert figures.longer_won == 2 / 3
+    assert figures.longer_won == 1
     assert {name: positions(figures, name, 0, 9) for name in selections(figures)} == {
         "all": [0, 1, 2, 3, 4, 5],
         "win": [0, 4],
