@@ -1,11 +1,12 @@
 """Storing checked decisions and undoings, and keeping track of which decision stands."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from judges.core.outcome import NO_JUDGE, Verdict
 from runs.results import record
-from runs.results.models import Decision
+from runs.results.models import Decision, Judgement
 from runs.results.writing import writing
 from runs.review import history, opinions, whole_cases
 from runs.review.models import Action, Entry, Implication, Label, Origin, Standing
@@ -50,6 +51,8 @@ def store_decisions(changes: Iterable[Change], submission: Submission) -> list[E
     A label on someone else's decision or on a settlement is stored as a second opinion.
     """
     by_subject = {change.target.subject: change for change in changes}
+    copies = _copies(change.target for change in by_subject.values())
+    by_subject |= _on_each_copy(by_subject, copies)
     implied = [target.subject for change in by_subject.values() for target in change.implied]
     before = history.standing([*by_subject, *implied])
     by_subject = _revised(by_subject.values(), before) | by_subject
@@ -70,6 +73,13 @@ def store_decisions(changes: Iterable[Change], submission: Submission) -> list[E
             if (change := by_subject[entry.subject]).whole
         }
     )
+    Implication.objects.bulk_create(
+        Implication(subject=subject, judge=NO_JUDGE, entry=entry)
+        for entry in decisions
+        if by_subject[entry.subject].whole
+        for subject in copies.get(entry.subject, ())
+        if subject != entry.subject
+    )
     blind = (entry for entry in entries if source.gives_labels or _saw_no_verdict(entry))
     Label.objects.bulk_create(Label(subject=entry.subject, entry=entry) for entry in blind)
     if source.gives_labels:
@@ -80,6 +90,14 @@ def store_decisions(changes: Iterable[Change], submission: Submission) -> list[E
 @writing()
 def take_back(undone: Mapping[Entry, Target], submission: Submission) -> list[Entry]:
     """Undo standing decisions and opinions. Whatever each of them replaced holds again."""
+    copies = _copies(undone.values())
+    held = history.standing(copies)
+    undone = {
+        held[subject]: target._replace(subject=subject)
+        for entry, target in undone.items()
+        for subject in copies.get(entry.subject, ())
+        if subject in held and held[subject].token == entry.token
+    } | dict(undone)
     decisions = [entry for entry in undone if entry.action == Action.DECIDE]
     restored = Entry.objects.in_bulk(filter(None, (entry.previous_id for entry in decisions)))
     entries = [
@@ -119,6 +137,41 @@ def copy_labels(labels: Mapping[str, Entry]) -> None:
         Implication(subject=moved[old], judge=NO_JUDGE, entry_id=entry)
         for old, entry in [*implied, *earlier.values_list("subject", "entry")]
     )
+
+
+def _copies(targets: Iterable[Target]) -> dict[str, list[str]]:
+    """For the subjects that share a copied label with one of these: all that do, original first."""
+    if not (subjects := [target.subject for target in targets if target.judge == NO_JUDGE]):
+        return {}
+    links = Implication.objects.filter(
+        judge=NO_JUDGE, entry__judge=NO_JUDGE, entry__whole_case__isnull=False
+    )
+    originals = links.filter(subject__in=bulk.among(subjects)).values_list("entry__subject")
+    found = links.filter(entry__subject__in=bulk.among([*subjects, *chain(*originals)]))
+    groups: dict[str, list[str]] = {}
+    for original, copy in found.order_by("pk").values_list("entry__subject", "subject"):
+        group = groups.setdefault(original, [original])
+        if copy not in groups:
+            group.append(copy)
+            groups[copy] = group
+    return groups
+
+
+def _on_each_copy(
+    changes: Mapping[str, Change], copies: Mapping[str, Sequence[str]]
+) -> dict[str, Change]:
+    """The changes for each subject of a copied label. Only the first that is stored measures."""
+    stored = Judgement.objects.filter(subject__in=bulk.among(copies))
+    results = dict(stored.values_list("subject", "result")) if copies else {}
+    spread = {}
+    for subject in changes.keys() & copies.keys():
+        change, group = changes[subject], copies[subject]
+        measuring = next(each for each in group if each in results)
+        for each in group:
+            result = change.target.result if each == subject else results.get(each, 0)
+            target = change.target._replace(subject=each, result=result)
+            spread[each] = change._replace(target=target, whole=change.whole and each == measuring)
+    return spread
 
 
 def _saw_no_verdict(entry: Entry) -> bool:

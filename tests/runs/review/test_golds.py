@@ -3,7 +3,7 @@ from runs.execution.measuring import measuring
 from runs.execution.request import OutputSource, RunRequest
 from runs.reports.agreement.report import agreement_json
 from runs.review import golds
-from runs.review.overrides import override
+from runs.review.overrides import override, undo
 from runs.suites import editing
 from runs.suites.models import Suite
 from tests.support.launching import start
@@ -48,6 +48,29 @@ def test_approved_outputs_become_golds_once_and_the_labels_hold(worker, client_o
     worker.drain()
     found = agreement_json(chosen.version, "", again, 0)
     assert (found["labels"], found["undecided"]) == (1, 4)
+
+
+def test_a_label_is_one_label_before_and_after_its_gold(worker, editor):
+    run = unjudged(worker, [{"input": f"Q{n}", "output": f"A{n}"} for n in range(3)])
+    label(run, "ppp")
+    golds.save(run, editor)
+    version = Suite.objects.get().current
+    again = worker.work(launch(RunRequest(version, judges=["none"]))[0])
+    chosen = measuring("not-empty", None, "", None)
+    chosen.start(None)
+    worker.drain()
+
+    def state():
+        found = [agreement_json(chosen.version, "", each, 0) for each in (None, run, again)]
+        [(labels, agreement)] = {(each["labels"], each["agreement"]) for each in found}
+        return verdicts(run), verdicts(again), labels, round(agreement * labels), chosen.unscored()
+
+    override(result_of(run, 0), "fail", editor, reason="No.")
+    override(result_of(again, 1), "fail", editor, reason="No.")
+    assert state() == ("ffp", "ffp", 3, 1, [])
+    undo(result_of(again, 0), editor)
+    undo(result_of(run, 1), editor)
+    assert state() == ("ppp", "ppp", 3, 3, [])
 
 
 def test_several_outputs_of_a_case_and_a_case_that_was_reworded(worker, editor):
