@@ -9,6 +9,7 @@ from evalsite.waiting import Waiter
 from runs.execution.estimate import estimate_scoring
 from runs.execution.measuring import Measuring, measuring_run
 from runs.reports.agreement.report import agreement_json
+from runs.reports.rates import counted
 from runs.results.models import Run
 
 
@@ -36,9 +37,8 @@ class Command(EvalsiteCommand):
             if options["score"] and (results := chosen.unscored()):
                 cost = estimate_scoring(results, chosen.version.spec, chosen.grader)
                 if cost.calls:
-                    self.tell(
-                        f"Estimated cost: {cost.amount}, for {len(results):,} labelled cases."
-                    )
+                    cases = counted(len(results), "labelled case")
+                    self.tell(f"Estimated cost: {cost.amount}, for {cases}.")
             started = score(chosen, Waiter(), options["budget"]) if options["score"] else []
             found = agreement_json(chosen.version, chosen.grader, run, len(chosen.unscored()))
             stopped = [each.reason for each in started]

@@ -10,8 +10,10 @@ from runs.reports.agreement.gradings import NO_GRADING, Labelled, gradings
 from runs.reports.agreement.kappa import AgreementTable
 from runs.reports.preferences.agreement import vote_agreement_json
 from runs.reports.rates import counted, percent, span
-from runs.results.models import Run
+from runs.results.models import Judgement, Run
 from runs.review.labelled import subjects_measured_by
+from runs.review.opinions import DECIDED
+from runs.suites import bulk
 
 PARTS = {
     "random": "Random labels",
@@ -40,7 +42,11 @@ def agreement_json(
     blind, after_verdict = grading.by_blindness(cases)
     parts = (grading.random, grading.picked, blind, after_verdict)
     table, tables = table_of(cases), dict(zip(PARTS, map(table_of, parts), strict=True))
-    undecided, left_out = len(cases) - table.size, grading.examples + grading.drafted
+    stored = bulk.among(case.pk for case in cases if case.result and case.machine not in DECIDED)
+    errors = Judgement.objects.filter(pk__in=stored, retryable=True).order_by("pk")
+    reasons = list(errors.values_list("explanation", flat=True))
+    undecided = len(cases) - table.size - len(reasons)
+    left_out = grading.examples + grading.drafted
 
     lines = [_in_words(table)] if cases else [] if unscored or left_out else [NO_LABELS]
     lines += [f"{PARTS[n]}: {_in_words(t)}" for n, t in tables.items() if 0 < t.size < table.size]
@@ -51,6 +57,8 @@ def agreement_json(
         lines.append(f"Left out: {counted(left_out, 'case')} that it was drafted from or shows")
     if unscored:
         lines.append(f"Not scored yet: {counted(unscored, 'labelled case')}")
+    if reasons:
+        lines.append(f"{counted(len(reasons), 'error')}, to be measured again: {reasons[0]}")
     name, by = version.head.name, f", graded by {shown(grader)}" if grader else ""
     return {
         **_figures(table),

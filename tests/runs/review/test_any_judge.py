@@ -16,7 +16,7 @@ from runs.results.models import Run
 from runs.review.models import CaseVerdict, Implication
 from runs.review.overrides import override, undo
 from runs.suites.store import store_cases
-from tests.support.launching import start, text_cases
+from tests.support.launching import GRADER, start, text_cases
 from tests.support.review import label, result_of, verdicts
 
 LOW = {"name": "low", "kind": "regex", "pattern": "[0-2]$"}
@@ -130,3 +130,15 @@ def test_decisions_from_before_whole_cases_were_marked_are_found(worker, reviewe
     migration.mark_whole_cases(apps, None)
     found = figures("low", earlier)
     assert (found["labels"], found["agreement"], found["unscored"]) == (2, 0.5, 0)
+
+
+def test_an_error_counts_once_and_gives_its_cause(worker, provider):
+    cases = [{"input": "Q", "expected": "A", "output": "B"}]
+    label(worker.work(start(cases, judges=["none"], grader="")), "f")
+    provider.script = "Who can say?"
+    chosen = measuring("correctness", None, GRADER, None)
+    chosen.start(None)
+    worker.drain()
+    found = agreement_json(chosen.version, GRADER, None, len(chosen.unscored()))
+    assert (found["labels"], found["undecided"], found["unscored"]) == (0, 0, 1)
+    assert "1 error, to be measured again: " in found["text"]
