@@ -6,6 +6,7 @@ from typing import Any
 
 from evalsite.address import dashboard_url
 from evalsite.commands.shared.base import UNFINISHED, EvalsiteCommand, add_run_argument
+from evalsite.commands.shared.reporting import resume_command
 from evalsite.commands.shared.run_options import add_grader_arguments, request_from
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.waiting import Waiter
@@ -56,9 +57,9 @@ def described(run: Run) -> dict[str, Any]:
     figures = Figures(Preference.objects.get(run=run))
     text, url = figures.in_words(), dashboard_url(run.get_absolute_url())
     if run.state != State.DONE:
-        text += f"\n  To go on: evalsite resume {run.pk}"
+        text += f"\n  To go on: {resume_command(run)}"
     elif figures.errors:
-        text += f"\n  To ask those again: evalsite resume {run.pk} --retry-errors"
+        text += f"\n  To ask those again: {resume_command(run)} --retry-errors"
     return figures.as_json() | {"text": text, "url": url}
 
 

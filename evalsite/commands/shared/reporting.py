@@ -137,8 +137,15 @@ def in_words(run: Run, reasons: Iterable[str] = ()) -> str:
 
 
 def _described(checked: gate.Gate) -> dict[str, Any]:
-    url, resume = dashboard_url(checked.run.get_absolute_url()), f"evalsite resume {checked.run.pk}"
+    url, resume = dashboard_url(checked.run.get_absolute_url()), resume_command(checked.run)
     return gate_json(checked, url, resume, f"{resume} --retry-errors")
+
+
+def resume_command(run: Run) -> str:
+    """The command that lets a run go on, which needs a new budget if the old one is spent."""
+    allowance = run.allowance
+    is_spent = allowance.budget is not None and allowance.spent() >= allowance.budget
+    return f"evalsite resume {run.pk}" + " --budget USD" * is_spent
 
 
 def _inputs(options: dict[str, Any]) -> Iterable[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from django.db.models import F, Sum
+from django.db.models import F
 
 from judges.core.policy import Policy
 from runs.execution.control import stop_after_retry
@@ -87,8 +87,7 @@ def store(
 
 def status_of(run: Run, worker: int) -> RunStatus:
     allowance = run.allowance
-    sharing = Run.with_preferences.filter(allowance=allowance)
-    spent = 0.0 if allowance.budget is None else sharing.aggregate(all=Sum("spent"))["all"]
+    spent = 0.0 if allowance.budget is None else allowance.spent()
     return RunStatus(_may_score(run, worker), run.grader, allowance.budget, spent, run.policy)
 
 

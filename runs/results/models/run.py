@@ -43,6 +43,10 @@ class Allowance(models.Model):
     concurrency = models.PositiveIntegerField(default=DEFAULT_CONCURRENCY)
     budget = models.FloatField(null=True)
 
+    def spent(self) -> float:
+        sharing = Run.with_preferences.filter(allowance=self)
+        return sharing.aggregate(all=models.Sum("spent"))["all"] or 0.0
+
 
 class Runs(models.QuerySet["Run"]):
     def listed(self, archived: bool | None = False) -> Self:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from evalsite.commands.shared.reporting import resume_command
 from judges.core.errors import BadInput
 from judges.core.llm import retries
 from judges.library.models import Endpoint as Configured
@@ -114,11 +115,13 @@ def test_it_pauses_on_a_budget_or_a_bad_key_and_outlives_a_dead_worker(worker, p
     preference = started(*runs, grader="paid", budget=0.5, concurrency=1)
     run = worker.work(preference.run)
     assert (run.state, run.scored) == ("paused", 0)
+    assert resume_command(run) == f"evalsite resume {run.pk}"
 
     provider.script, provider.count = likes_good, 0
     control.resume(run)
     assert "budget of $0.5" in worker.work(run).reason
     assert provider.count == 5
+    assert resume_command(run) == f"evalsite resume {run.pk} --budget USD"
 
     control.resume(run, budget=float("inf"))
     assert leases.claim(run.pk, worker=10**6)
@@ -178,3 +181,16 @@ def test_what_cannot_be_asked_is_refused_and_nothing_is_stored(worker):
         with pytest.raises(BadInput, match="evalsite prefer"):
             start(1, judges=[judge])
     assert Run.with_preferences.count() == 3
+
+
+def test_identical_outputs_do_not_pull_the_first_votes_towards_a_tie(worker, reviewer):
+    runs = two_runs(["same"] * 50 + ["bad"] * 50, ["same"] * 50 + ["good"] * 50)
+    preference = started(*runs, judges=["none"], grader="")
+    assert figures_of(preference).sentence == "No pair that differs is decided yet."
+    votes.cast_by_case(preference, reviewer, {str(key): 1 for key in range(51, 61)})
+    early = figures_of(preference)
+    assert (early.win_rate, early.sample_size, early.longer_won) == (0.75, 20, 1)
+    votes.cast_by_case(preference, reviewer, {str(key): 1 for key in range(61, 101)})
+    late = figures_of(preference)
+    assert (late.win_rate, late.sample_size) == (0.75, 100)
+    assert early.interval.low < late.interval.low < late.interval.high < early.interval.high
