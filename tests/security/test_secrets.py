@@ -2,8 +2,11 @@
 
 import logging
 
+import pytest
 from django.apps import apps
 
+from judges.core.llm.host import Route
+from judges.core.llm.secrets import Secrets
 from judges.library.models import Endpoint
 from runs.accounts import tokens
 from runs.execution import jobs
@@ -81,3 +84,12 @@ def test_no_secret_is_shown_exported_logged_or_stored(
     shown["log"] = caplog.text + "".join(capfd.readouterr())
     for secret in (KEY, APP_KEY, PASSWORD, token):
         assert [place for place, text in shown.items() if secret in text] == [], secret
+
+
+@pytest.mark.parametrize(
+    ("key", "shown"),
+    [("Qm7xT2vLp9", False), ("9f86d081884c", False), ("token-abc123", True), ("12345678", True)],
+)
+def test_a_reply_keeps_a_short_key_only_if_it_could_be_a_word(monkeypatch, key, shown):
+    monkeypatch.setenv("LOCAL_API_KEY", key)
+    assert (key in Secrets(Route("")).hidden_in_reply(f"It is {key}.")) == shown

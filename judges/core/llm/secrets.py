@@ -20,7 +20,9 @@ _KEY_LIKE = re.compile(r"(?i:bearer|basic) \S{6}|sk-\S{8}|AKIA\w{12}|AIza\S{20}|
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 # Local servers are given ordinary words as keys, and a reply is free to use those words.
-_SHORTEST_REAL_KEY = 20
+# A shorter key is told from a word by how often it changes between digits and cases of letters.
+_LONGEST_WORD, _MOST_CHANGES_IN_A_WORD = 19, 2
+_CHANGE = re.compile(r"(?=[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z])")
 
 
 def checked_variable(name: str) -> str:
@@ -80,6 +82,7 @@ class Secrets:
             quote(value, safe="", errors="surrogateescape") for value in values if len(value) > 5
         }
         self._values = sorted((value for value in values if len(value) > 5), key=len, reverse=True)
+        self._unlike_words = [value for value in self._values if not _may_be_a_word(value)]
 
     def key(self) -> str | None:
         """The key to send, or None to let litellm find the provider's usual credentials."""
@@ -120,13 +123,17 @@ class Secrets:
         )
 
     def hidden_in_error(self, text: str) -> str:
-        return _PASSWORD_IN_URL.sub("", self._hidden(text, 0))
+        return _PASSWORD_IN_URL.sub("", _hidden(text, self._values))
 
     def hidden_in_reply(self, text: str) -> str:
-        return self._hidden(text, _SHORTEST_REAL_KEY)
+        return _hidden(text, self._unlike_words)
 
-    def _hidden(self, text: str, shortest: int) -> str:
-        for value in self._values:
-            if len(value) >= shortest:
-                text = text.replace(value, "[hidden]")
-        return text
+
+def _may_be_a_word(value: str) -> bool:
+    return len(value) <= _LONGEST_WORD and len(_CHANGE.findall(value)) <= _MOST_CHANGES_IN_A_WORD
+
+
+def _hidden(text: str, values: list[str]) -> str:
+    for value in values:
+        text = text.replace(value, "[hidden]")
+    return text
