@@ -125,7 +125,10 @@ def _publish(prompt: Prompt, spec: PromptSpec, author: Any) -> PromptVersion:
 
 @transaction.atomic
 def _stored_with_run(given: NamedPrompt, author: Any) -> PromptVersion:
-    """The version with this content, or a new one. What was written on the site is kept."""
+    """The version with this content, or a new one. What was written on the site is kept.
+
+    Runs are named for their prompt, so a file that the site has moved on from takes another name.
+    """
     name = given.name.strip()
     wanted = digest(given.spec.model_dump(mode="json"))
     while True:
@@ -133,6 +136,6 @@ def _stored_with_run(given: NamedPrompt, author: Any) -> PromptVersion:
             prompts = Prompt.objects.select_for_update()
             prompt, _ = prompts.get_or_create(name=checked_name(name), defaults={"ad_hoc": True})
             same = prompt.versions.filter(digest=wanted).order_by("number").last()
-            if not prompt.archived and (same or prompt.ad_hoc):
+            if not prompt.archived and (prompt.ad_hoc or (same and same.pk == prompt.current_id)):
                 return same or _publish(prompt, given.spec, author)
         name += " (file)"
