@@ -7,6 +7,7 @@ from runs.suites import limits
 from runs.suites.models import Database, Suite
 from runs.suites.store import store_cases
 from tests.support.builtins import copy_builtins
+from tests.support.launching import start
 
 NEW = "/runs/new/"
 
@@ -139,3 +140,15 @@ def test_the_ceiling_counts_every_call_that_could_be_made(client, suite):
 def test_only_editors_start_runs(client_of, reviewer):
     client = client_of(reviewer)
     assert {client.post(NEW + end).status_code for end in ("", "cost/", "preview/")} == {403}
+
+
+def test_the_form_starts_with_the_pinned_baselines_judges(client, worker):
+    run = worker.work(start([{"input": "Q", "expected": "A", "output": "A"}], judges=["exact"]))
+
+    def chosen():
+        form = client.get(f"/runs/new/?suite={run.suite_version.head_id}").context["form"]
+        return [judge.name for judge, field in form.judge_rows() if field.initial == "required"]
+
+    assert chosen() == ["answer"]
+    Run.objects.update(baseline=True)
+    assert chosen() == ["exact"]

@@ -17,7 +17,7 @@ from tests.support.runs import make_run, make_suite
 PINNED = {
     "/": (10, 10),
     "/runs/new/": (4, 4),
-    "/runs/new/?suite={suite}": (12, 12),
+    "/runs/new/?suite={suite}": (13, 13),
     "/runs/{run}/": (18, 12),
     "/runs/{run}/?verdict=fail": (18, 12),
     "/runs/{run}/?q=output&judge=true&verdict=pass&meta.level=0": (21, 14),

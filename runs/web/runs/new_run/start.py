@@ -26,6 +26,7 @@ from runs.execution.request import (
     parse_tags,
 )
 from runs.reports.compare.grid import comparison_path
+from runs.results.models import RunJudge
 from runs.results.models.run import DEFAULT_CONCURRENCY
 from runs.solvers.catalog import is_stored_whole
 from runs.solvers.models import Prompt, Solver
@@ -130,17 +131,28 @@ class RunForm(JudgeChoiceForm):
         self._offer_judges()
 
     def _offer_judges(self) -> None:
-        """The suite's default comes first, then users' own, then those that suit the suite."""
-        default = self.version.default_judge
+        """Those that are chosen come first, then users' own, then those that suit the suite."""
+        judges = Judge.scoring().filter(archived=False).select_related("current")
+        usual = self._baselines_judges(judges) or {self.version.default_judge: "required"}
 
         def rank(judge: Judge) -> tuple[bool, ...]:
             for_sql = "sql-" in str(judge.latest.spec)
-            return judge.name != default, bool(judge.shipped), for_sql != self.version.is_sql
+            return judge.name not in usual, bool(judge.shipped), for_sql != self.version.is_sql
 
-        for judge in sorted(
-            Judge.scoring().filter(archived=False).select_related("current"), key=rank
-        ):
-            self.offer(judge, "required" if judge.name == default else "")
+        for judge in sorted(judges, key=rank):
+            self.offer(judge, usual.get(judge.name, ""))
+
+    def _baselines_judges(self, offered: Iterable[Judge]) -> dict[str, str]:
+        """The use of each in the pinned baseline, which only a run judged alike is set beside."""
+        used = RunJudge.objects.filter(
+            run__baseline=True,
+            run__suite_version__head=self.version.head_id,
+            version__head__in=offered,
+        )
+        uses = dict(used.values_list("version__head__name", "required"))
+        if not any(uses.values()):
+            return {}
+        return {name: "required" if required else "advisory" for name, required in uses.items()}
 
     def judge_rows(self) -> list[tuple[Judge, forms.BoundField]]:
         return [(judge, self[f"use-{judge.pk}"]) for judge in self.judges]
