@@ -52,9 +52,10 @@ def sentence(comparison: Comparison) -> str:
     if found.value < 0:
         leader, low, high = base, -high, -low
     lead = f"by {points(abs(found.value))} points, {points(low)} to {points(high)}"
-    if found.size < max(comparison.sizes):
-        # The two pass rates, which count every case, can then point the other way.
-        lead += f", on the {counted(found.size, 'case')} decided in both"
+    # The two pass rates, which count every case, can then point the other way.
+    is_part = found.size < max(comparison.sizes)
+    scope = f", on the {counted(found.size, 'case')} decided in both" * is_part
+    lead += scope
     if comparison.significant:
         return f"{leader} is better {lead}."
     if found.significant:
@@ -65,7 +66,8 @@ def sentence(comparison: Comparison) -> str:
         return (
             f"We cannot tell which is better. {leader} leads {lead}. {_to_tell(comparison, needed)}"
         )
-    return f"We cannot tell which is better: they tie, {points(low)} to {points(high)} points."
+    tie = f"they tie, {points(low)} to {points(high)} points{scope}"
+    return f"We cannot tell which is better: {tie}."
 
 
 def _to_tell(comparison: Comparison, cases: int) -> str:

@@ -63,7 +63,7 @@ class Grid:
 def cell_lines(cell: LeaderboardRow | None) -> list[str]:
     """Its pass rate, that rate's interval, and its cost and latency."""
     if cell is None:
-        return ["not run", "", ""]
+        return ["no run", "", ""]
     rate, used = cell.rate, cell.usage
     interval = f"95% interval {span(rate.interval)}" if rate.decided else ""
     cost = "cost unknown" if used.cost is None else f"{money(used.cost_per_thousand)} per 1,000"
