@@ -81,6 +81,7 @@ def test_an_admin_creates_tries_runs_and_edits_a_judge(installation, page):
 
         page.goto(f"{server.url}/admin/library/judge/add/")
         page.get_by_role("link", name="template").click()
+        page.wait_for_load_state()
         page.fill("#id_name", "courteous")
         page.fill("#id_prompt", "Is this polite? {outpt}")
         expect(page.locator("#preview")).to_contain_text("Unknown variable {outpt}")

@@ -37,6 +37,7 @@ def test_outputs_are_labelled_and_then_give_a_judge_and_golds(tab, worker, provi
 
     tab.goto(run)
     tab.get_by_role("link", name="Draft a judge from the labels").click()
+    tab.wait_for_load_state()
     tab.get_by_label("Grader").fill(GRADER)
     expect(tab.locator("#cost")).to_contain_text("At most 19 model calls")
     for act in ("Draft a judge", "Improve"):

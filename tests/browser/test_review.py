@@ -58,6 +58,8 @@ def test_reasons_notes_skips_and_moves(page, visit):
     visit(f"/review/?run={run.pk}&verdict=pass")
     shows(page, 1)
     page.keyboard.type("spfups, off\nnsee page 2\nfno")
+    # Escape would drop any keys that are still waiting for their case.
+    expect(page.locator(":focus")).to_have_value("no")
     page.keyboard.press("Escape")
     shows(page, 4)
     page.keyboard.type("kk")

@@ -113,7 +113,10 @@ def test_no_text_can_open_or_close_a_place_in_a_prompt():
     ]
 
     def tags(spec, text):
-        messages = [{"role": "user", "content": text}, {"role": 'a">', "content": text}]
+        messages = [
+            {"role": "user", "content": text},
+            {"role": "ai", "name": 'a">', "content": text},
+        ]
         calls = [{"name": f"f{text}", "arguments": text, "result": text}]
         answer = Output(text, contexts=[text], tool_calls=calls, messages=messages)
         shown = case_shown(spec, answer, metadata={"k": text}, expected=text)
