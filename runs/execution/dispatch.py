@@ -9,6 +9,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -22,13 +24,16 @@ from runs.execution.models import Job, Lease
 from runs.execution.outages import first_line
 from runs.execution.providers import models_of
 from runs.results.models import Run, State
+from runs.results.tally import BLOCK
 from runs.suites.bulk import BATCH_CHARACTERS
 
 if TYPE_CHECKING:
     from celery import Celery
 
 TASK = "evalsite.score_batch"
-SMALLEST_BATCH, LARGEST_BATCH = 32, 512
+SMALLEST_BATCH, LARGEST_BATCH = 32, 4 * BLOCK
+# Batches grow past one block only while a run still has this many for workers to share.
+FEWEST_BATCHES = 8
 MOST_SENT_AT_ONCE = 500
 
 logger = logging.getLogger(__name__)
@@ -100,10 +105,13 @@ def _batch_size(run: Run) -> int:
     # Runs that were launched together then keep step, and use a gold's result while it is fresh.
     if (database := run.suite_version.database) and warehouse_at(database.location):
         return SMALLEST_BATCH
-    texts = Length("case__input") + Length("case__context") + Coalesce(Length("answer__text"), 0)
+    columns = ("case__input", "case__context", "answer__text", "answer__details")
+    texts = reduce(add, (Coalesce(Length(column), 0) for column in columns))
     sample = run.results.order_by("position").values_list(texts, flat=True)[:SMALLEST_BATCH]
-    light = min(LARGEST_BATCH, BATCH_CHARACTERS * len(sample) // (1 + sum(sample)))
-    return max(SMALLEST_BATCH, light)
+    fitting = BATCH_CHARACTERS * len(sample) // (1 + sum(sample))
+    size = min(LARGEST_BATCH, fitting, max(BLOCK, run.total // FEWEST_BATCHES))
+    # A block that two batches share is counted twice.
+    return size // BLOCK * BLOCK or max(SMALLEST_BATCH, size)
 
 
 def _waiting(private_worker: int | None) -> int:

@@ -70,6 +70,9 @@ def message_text(content: Any) -> str:
 
 
 def expected_in(value: Any, queries: bool, files: NamedFiles) -> Any:
+    # Each shape below is spelled with a brace.
+    if isinstance(value, str) and not (queries or "{" in value):
+        return as_text(value) if value.strip() else None
     if (calls := _expected_calls(value)) is not None:
         return within_cell_limit({"tool_calls": calls})
     shaped = from_json(value) if isinstance(value, str) and _SHAPED.match(value) else value

@@ -82,12 +82,11 @@ def ids_by_question(
     rows = [(k, q if isinstance(q, str) else None) for k, q in zip(ids, questions, strict=True)]
     if not any(question for _, question in rows):
         return list(ids)
-    asked = dict(version.cases.filter(key__in=bulk.among(ids)).values_list("key", "input"))
-    doubtful = {
-        (key, question)
-        for key, question in rows
-        if question and question.split() != asked.get(key, "").split()
-    }
+    doubtful = set()
+    for batch in bulk.batches(rows):
+        cases = version.cases.filter(key__in=bulk.among(key for key, _ in batch))
+        asked = dict(cases.values_list("key", "input"))
+        doubtful |= {(k, q) for k, q in batch if q and q.split() != asked.get(k, "").split()}
     known = Case.objects.filter(
         version__head=version.head_id, input__in=bulk.among({question for _, question in doubtful})
     )

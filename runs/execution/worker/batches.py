@@ -25,7 +25,7 @@ from runs.execution.worker.resources import Resources
 from runs.execution.worker.scoring import Solving, score
 from runs.solvers.base import SolverServices
 
-STORE_SECONDS = 0.25
+STORE_SECONDS, UNPAID_STORE_SECONDS = 0.25, 1.0
 # Calls wait once storing is this far behind, which bounds what a crash makes us pay for twice.
 AT_RISK_SECONDS = 0.75
 
@@ -101,12 +101,13 @@ class RunScorer:
 
     async def _wait_for(self, batch: _Batch) -> None:
         """Calls in flight are paid for, so a halted run awaits them, unless the worker must go."""
+        interval = STORE_SECONDS if self._settings.is_paid else UNPAID_STORE_SECONDS
         while not (self._resources.stopping.is_set() or batch.lease in self._lost):
             with suppress(TimeoutError):
                 await asyncio.wait_for(batch.ended.wait(), STORE_SECONDS)
             if batch.ended.is_set() or (self._host.halt and not self._host.in_flight):
                 return
-            if time.monotonic() - self._stored_at >= STORE_SECONDS * 0.9:
+            if time.monotonic() - self._stored_at >= interval * 0.9:
                 await self._store()
         if self._resources.stopping.is_set():
             # Else the next batch would start calls in the slots that this one is about to give up.

@@ -16,6 +16,7 @@ from judges.core.policy import Policy
 from judges.core.registry import build
 from judges.core.sql.engines.sources import rows_can_change
 from judges.core.sql.schema import dbt
+from runs.execution.providers import models_of
 from runs.execution.worker.calls import Endpoints, read_endpoints
 from runs.execution.worker.leases import RunStatus, status_of
 from runs.results.models import Judgement, OutputPair, Result, Run, RunJudge, Trail
@@ -90,12 +91,15 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class RunSettings:
+    """`is_paid` says that a solver or a model is asked, so that work which is lost costs money."""
+
     run: Run
     status: RunStatus
     judges: list[tuple[RunJudge, Judge]]
     solver: catalog.AnySolver | None
     endpoints: Endpoints
     targets: SqlTargets
+    is_paid: bool
 
     def items(self, results: Sequence[int]) -> list[Item]:
         items = load_items(results, self.targets)
@@ -120,6 +124,7 @@ def read_settings(run_id: int, worker: int) -> RunSettings | None:
         solver.for_run(run.prompt, run.parameters) if isinstance(solver, PromptSolver) else solver,
         read_endpoints(),
         SqlTargets(run.suite_version),
+        bool(solver or models_of(run)),
     )
 
 
