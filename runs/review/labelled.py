@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, QuerySet
 
 from runs.results.models import Judgement, Run, RunJudge
 from runs.review import audits, history
@@ -82,16 +82,15 @@ def labelled_results(runs: QuerySet[Run]) -> list[LabelledResult]:
     names = ("entry", "entry__subject", "entry__verdict", "entry__run", "key")
     said = sorted(zip(*bulk.columns(standing, *names), strict=True))
     uses = set(RunJudge.objects.filter(run__in=runs).values_list("pk", flat=True))
-    shown = Judgement.objects.filter(
-        Q(subject__in=standing.values("entry__subject")) | Q(subject__in=implied_subjects())
-    )
+    entries, subjects = bulk.columns(_implications(), "entry", "subject")
+    shown = Judgement.objects.filter(subject__in=bulk.among({*subjects, *(s[1] for s in said)}))
     places = defaultdict(list)
     for subject, *place in zip(
         *bulk.columns(shown, "subject", "judge", "judge__run", "result"), strict=True
     ):
         places[subject].append(place)
     implied: defaultdict[int, list[list[int]]] = defaultdict(list)
-    for entry, subject in zip(*bulk.columns(_implications(), "entry", "subject"), strict=True):
+    for entry, subject in zip(entries, subjects, strict=True):
         implied[entry] += places[subject]
     found = {}
     for entry, subject, verdict, origin, key in said:

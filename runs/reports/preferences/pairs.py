@@ -100,7 +100,9 @@ def _by_grader(figures: Figures, show: str) -> QuerySet[Result]:
 
 def judged_pairs(figures: Figures, places: Sequence[int]) -> list[JudgedPair]:
     """The pairs at these positions, in order."""
-    results = figures.run.results.filter(position__in=bulk.among(places))
+    at_places = figures.run.results.filter(position__in=bulk.among(places))
+    # With a subquery beside this many joins, PostgreSQL would join every pair first.
+    results = list(at_places.values_list("pk", flat=True))
     pairs = OutputPair.objects.filter(result__in=results).order_by("pk")
     pairs = pairs.select_related(*OutputPair.SHOWN)
     stored = Judgement.objects.filter(result__in=results).select_related("trail")
