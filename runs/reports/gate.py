@@ -20,6 +20,7 @@ from runs.reports.compare.findings import (
     change,
     databases_differ,
     edited_graders,
+    judges_edited,
     open_word,
     scored_unlike,
 )
@@ -236,6 +237,9 @@ def _regression(run: Run, baseline: Run, comparison: Comparison | None) -> GateC
         status = Status.UNDECIDED
         where = ", on the suite as it is now" * databases_differ(baseline, run)
         advice = f"Re-score run {baseline.pk} the same way{where}."
+        if names := judges_edited(baseline, run):
+            options = " ".join(f"--judge {name}" for name in names)
+            advice += f" It keeps its old judges unless you name them, as in {options}."
         if baseline.policy != run.policy:
             advice += " A choice on the suite's page gives all of its runs the same policy."
         reason = f"the baseline, {base}, was scored differently {seen}. {unlike} {advice}"

@@ -188,17 +188,21 @@ def _suite_notes(comparison: Comparison, base: str, other: str) -> list[str]:
     ]
 
 
+def judges_edited(base: Run, other: Run, *, advisory: bool = False) -> list[str]:
+    """The names of the judges that both runs have, in different versions."""
+    ours, theirs = (
+        {judge.name: judge.digest for judge in run.judges.all() if judge.required or advisory}
+        for run in (base, other)
+    )
+    return [name for name, digest in ours.items() if theirs.get(name, digest) != digest]
+
+
 def scored_unlike(base: Run, other: Run, *, advisory: bool = False) -> list[str]:
     """How the judging behind two runs' pass rates differs; with `advisory`, behind any figure."""
     runs = [base, other]
-    ours, theirs = (
-        {judge.name: judge.digest for judge in run.judges.all() if judge.required or advisory}
-        for run in runs
-    )
     found = [
         f"The versions of the judge {name} differ, so its verdicts may not be comparable."
-        for name, digest in ours.items()
-        if theirs.get(name, digest) != digest
+        for name in judges_edited(base, other, advisory=advisory)
     ]
     if judged_by(base) != judged_by(other):
         first, second = names(runs)

@@ -162,6 +162,7 @@ def test_a_run_that_was_judged_differently_does_not_pass():
     run.judges.update(digest="edited")
     [reason] = gate.check(run, baseline=baseline_for("main", [run])).reasons
     assert reason.startswith("Gate undecided") and "versions of the judge answer differ" in reason
+    assert "unless you name them, as in --judge answer." in reason
 
 
 @pytest.fixture
