@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import models
 from django.db.models import Exists, Q
@@ -7,9 +7,7 @@ from django.dispatch import receiver
 from judges.core.errors import BadInput
 from judges.library.models import find_endpoint_users
 from judges.library.versioned import Head, Version
-
-if TYPE_CHECKING:
-    from runs.solvers.template import PromptSpec
+from runs.solvers.template import PromptSpec
 
 
 class Prompt(Head):
@@ -43,10 +41,7 @@ class PromptVersion(Version):
         return f"/prompts/{self.head_id}/?version={self.number}"
 
     @property
-    def prompt(self) -> "PromptSpec":
-        # Every command loads the models, and most need no pydantic.
-        from runs.solvers.template import PromptSpec
-
+    def prompt(self) -> PromptSpec:
         return PromptSpec.model_construct(**self.spec)
 
 
