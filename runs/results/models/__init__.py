@@ -8,8 +8,9 @@ from runs.results.models.result import (
     Trail,
     join_flags,
 )
-from runs.results.models.run import Allowance, Block, PatternCount, Run, RunJudge, State
+from runs.results.models.run import Allowance, Run, RunJudge, State
 from runs.results.models.tag import Tag, Tagging, TagState
+from runs.results.models.tally import Block, PatternCount
 
 __all__ = [
     "Allowance",
