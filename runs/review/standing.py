@@ -162,7 +162,7 @@ def _on_each_copy(
 ) -> dict[str, Change]:
     """The changes for each subject of a copied label. Only the first that is stored measures."""
     stored = Judgement.objects.filter(subject__in=bulk.among(copies))
-    results = dict(stored.values_list("subject", "result")) if copies else {}
+    results = dict(stored.values_list("subject", "result"))
     spread = {}
     for subject in changes.keys() & copies.keys():
         change, group = changes[subject], copies[subject]
