@@ -15,7 +15,7 @@ from judges.core.sql.prove.relations import (
     columns_of,
     deep_walk,
 )
-from judges.core.sql.prove.terms import STRICT, SUBQUERIES, Term, is_constant, is_exact
+from judges.core.sql.prove.terms import COUNTS, STRICT, SUBQUERIES, Term, is_constant, is_exact
 
 _NEVER_NULL = frozenset({"literal", "true", "false", "isnull", "same", "holds", "exists"})
 _NULL_ONLY_FROM_ARGUMENTS = frozenset({"and", "or", "not", "range"})
@@ -112,7 +112,7 @@ class Facts:
             present = source.role in (Role.INNER, Role.SEMI)
             return present and is_filled(source.relation, term.value[1], self.traits)
         if op == "aggregate":
-            if term.value in ("count", "count distinct"):
+            if term.value in COUNTS:
                 return True
             picks = term.value in ("min", "max") and bool(self.block.group)
             return picks and self.never_null(args[0], filtered)

@@ -21,6 +21,8 @@ INTEGERS = frozenset({"tinyint", "smallint", INTEGER, BIGINT})
 # `some` is the three-valued OR of its relation's one column: the meaning of IN, ANY and ALL.
 SUBQUERIES = frozenset({"exists", "scalar", "some"})
 COMMUTATIVE = frozenset({"and", "or", "eq", "same", "add", "mul", "either", "set"})
+# The `value` of an aggregate that counts.
+COUNTS = ("count", "count distinct")
 # NULL in any argument gives NULL.
 STRICT = frozenset(
     {"not", "eq", "lt", "le", "range", "like", "truth", "coerce", "compared", "cast"}

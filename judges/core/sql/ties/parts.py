@@ -95,6 +95,10 @@ class QueryParts:
         """As `unlimited`, with no ORDER BY either, as text."""
         return self.unlimited(added, ["order", *without]).sql(self.dialect, copy=False)
 
+    def with_sql(self) -> str:
+        """Its own WITH clause. Empty if it has none."""
+        return "".join(clause.sql(self.dialect) for clause in self.clauses("with_"))
+
     def from_sql(self, select: exp.Expr | None = None) -> str:
         """The FROM clause with its joins: this query's, or that of one around it."""
         args = (select or self.query).args

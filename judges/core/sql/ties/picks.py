@@ -20,7 +20,7 @@ MOST_TRIED = 5
 def picked_tie(session: Session, query: Choices, result: Rows, *, gold: bool) -> TiedRows | None:
     """The choice that the picks of an outermost query leave, if they leave one."""
     sql = _every_choice(query, gold)
-    found = session.attempt(f"{_ctes(query)} {sql}") if sql else None
+    found = session.attempt(f"{query.with_sql()} {sql}") if sql else None
     width = len(result.columns)
     if found is None or len(found.columns) != width + 2:
         return None
@@ -45,7 +45,7 @@ def other_picks(queries: list[Choices], *, gold: bool) -> Iterator[str]:
             names = [item.args.get("alias") or exp.to_identifier(item.output_name or f"c{n}_")
                      for n, item in enumerate(query.query.selects)]  # fmt: skip
             shown = ", ".join(f"c{n}_ AS {name.sql(query.dialect)}" for n, name in enumerate(names))
-            every = f"{_ctes(query)} SELECT {shown} FROM ({sql}) AS choices_"
+            every = f"{query.with_sql()} SELECT {shown} FROM ({sql}) AS choices_"
             turns = [f" WHERE turn_ = {turn} OR turn_ = -1" for turn in range(1, MOST_TRIED + 1)]
             for where in (*turns, ""):
                 text = exp.Var(this=every + where)
@@ -131,7 +131,3 @@ def _ranking(query: Choices, pick: Pick, keys: list[str]) -> str:
     where = f"WHERE {' AND '.join(conditions)}" if conditions else ""
     place = f"RANK() OVER ({listed('PARTITION BY', keys)} ORDER BY {order}) AS place_"
     return f"{place} {query.from_sql()} {where} {group}"
-
-
-def _ctes(query: Choices) -> str:
-    return "".join(clause.sql(query.dialect) for clause in query.clauses("with_"))

@@ -172,9 +172,8 @@ def _at_extreme(query: Choices, extreme: exp.Expr) -> str:
         f"DENSE_RANK() OVER ({listed('ORDER BY', groups)}) AS group_",
         *(f"{query.sql(node)} AS c{n}_" for n, node in enumerate(bare)),
     ]
-    ctes = "".join(clause.sql(query.dialect) for clause in query.clauses("with_"))
     where = listed("WHERE", [query.sql(clause.this) for clause in query.clauses("where")])
-    rows = f"{ctes} SELECT {', '.join(columns)} {query.from_sql()} {where}"
+    rows = f"{query.with_sql()} SELECT {', '.join(columns)} {query.from_sql()} {where}"
     varies = _varies([f"c{n}_" for n in range(len(bare))])
     return f"SELECT 2 FROM ({rows}) WHERE place_ = 1 GROUP BY group_ HAVING {varies}"
 

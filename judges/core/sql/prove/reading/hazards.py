@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from judges.core.sql.dialects import Traits
 from judges.core.sql.prove.facts import is_filled
 from judges.core.sql.prove.relations import Block, Compound, Query, Relation, terms_in
-from judges.core.sql.prove.terms import SUBQUERIES, TEXT, Term, walk
+from judges.core.sql.prove.terms import COUNTS, SUBQUERIES, TEXT, Term, walk
 
 _LISTED = re.compile(r"(enum|set) ?\(")
 _MOMENT = re.compile(r"date|timestamp")
@@ -34,7 +34,7 @@ def _reads_position_in_enum(term: Term) -> bool:
     """MySQL sorts and adds an ENUM by its position, until a function or subquery makes it text."""
     operands = [arg.args[0] if arg.op == "compared" else arg for arg in term.args]
     listed = [bool(_LISTED.match(operand.type)) for operand in operands]
-    if not any(listed) or term.op == "compared" or term.value in ("count", "count distinct"):
+    if not any(listed) or term.op == "compared" or term.value in COUNTS:
         return False
     as_text = all(own or arg.type == TEXT for own, arg in zip(listed, operands, strict=True))
     return not (term.op in _MATCHING and as_text)

@@ -15,6 +15,7 @@ from judges.core.sql.prove.relations import Block
 from judges.core.sql.prove.rules import Site
 from judges.core.sql.prove.terms import (
     BOOLEAN,
+    COUNTS,
     FALSE,
     INTEGERS,
     NULL,
@@ -104,7 +105,7 @@ def truth_test(term: Term, site: Site) -> Term | None:
     inner = term.args[0]
     if term.op == "holds":
         return inner if site.tested or site.never_null(inner) else None
-    if term.args[1] in (TRUE, FALSE) and inner.type == "boolean":
+    if term.args[1] in (TRUE, FALSE) and inner.type == BOOLEAN:
         return inner if term.args[1] == TRUE else negation(inner)
     return None
 
@@ -162,7 +163,7 @@ def whole_numbers(term: Term, site: Site) -> Term | None:
 
 
 def _is_count(term: Term) -> bool:
-    return term.op == "aggregate" and term.value in ("count", "count distinct")
+    return term.op == "aggregate" and term.value in COUNTS
 
 
 def _is_whole(term: Term, block: Block, traits: Traits) -> bool:

@@ -4,7 +4,7 @@ from judges.core.sql.prove.facts import Closure, EqualTerms, Facts, rejected_by
 from judges.core.sql.prove.relations import Block, Role, Scan, empty, is_empty, substitute
 from judges.core.sql.prove.rules import Place
 from judges.core.sql.prove.rules.scalars import ZERO
-from judges.core.sql.prove.terms import FALSE, NULL, Term, predicate
+from judges.core.sql.prove.terms import COUNTS, FALSE, NULL, Term, predicate
 
 _NULL_ON_NO_ROWS = {"sum", "avg", "min", "max", "bare", "sum distinct", "avg distinct"}
 
@@ -28,7 +28,7 @@ def no_rows(block: Block, facts: Facts, place: Place) -> Block | None:
 
 
 def _on_no_rows(aggregate: Term, dynamic: bool) -> Term | None:
-    if aggregate.value in ("count", "count distinct"):
+    if aggregate.value in COUNTS:
         return ZERO._replace(type=aggregate.type)
     # A NULL of a type that has no name here could still decide the type of a COALESCE.
     return NULL if aggregate.value in _NULL_ON_NO_ROWS and (aggregate.type or dynamic) else None

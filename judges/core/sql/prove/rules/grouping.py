@@ -23,6 +23,7 @@ from judges.core.sql.prove.rules import Place
 from judges.core.sql.prove.rules.merging import aggregates_enter_subquery, derived_blocks
 from judges.core.sql.prove.rules.scalars import ONE, ZERO
 from judges.core.sql.prove.terms import (
+    COUNTS,
     INTEGER,
     NULL,
     SUBQUERIES,
@@ -92,7 +93,7 @@ def _of_one_row(aggregate: Term, traits: Traits) -> Term | None:
     name, arg = aggregate.value, aggregate.args[0] if aggregate.args else TRUE
     if name in ("min", "max", "bare"):
         return arg
-    if name in ("count", "count distinct") and traits.one_integer:
+    if name in COUNTS and traits.one_integer:
         return Term("case", (predicate("isnull", arg), ZERO, ONE), None, INTEGER)
     # SQLite's SUM makes numbers of text, and elsewhere it may widen the type.
     exact = arg.type == INTEGER and traits.one_integer and not traits.dynamic

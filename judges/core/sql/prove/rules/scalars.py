@@ -11,7 +11,6 @@ from judges.core.sql.prove.terms import (
     INTEGER,
     INTEGERS,
     NULL,
-    STRICT,
     TEXT,
     TRUE,
     Term,
@@ -36,7 +35,7 @@ def constants(term: Term, site: Site) -> Term | None:
     """Operators on literals are computed: small integers only, and strings only where equal
     strings are the same string. NULL makes most operators NULL."""
     op, args = term.op, term.args
-    if op in STRICT and NULL in args:
+    if NULL in args:
         # A NULL's type can still decide that of a CASE or a union, which knows only named types.
         typed = term.type or op not in (*_ARITHMETIC, "div") or site.facts.traits.dynamic
         return NULL if typed else None
