@@ -170,6 +170,8 @@ def _like(node: exp.Like | exp.ILike | exp.Escape, scope: Scope) -> Term:
     if not isinstance(match, exp.Like | exp.ILike) or (escape and not escape.is_string):
         raise unmodelled("this form of ESCAPE")
     allow_only(match, "this", "expression", "negate")
+    if match.meta_get("start") is not None and not scope.context.traits.dynamic:
+        raise unmodelled("LIKE as a function, whose arguments engines take in different orders")
     args = tuple(_operand(part, scope) for part in (match.this, match.expression, escape) if part)
     if escape or (not scope.context.traits.dynamic and any(arg.type != TEXT for arg in args)):
         scope.context.risks.add(("like", *(arg.type for arg in args)))

@@ -36,6 +36,7 @@ _ENDS_A_LIST = {*_CLAUSES, *_SET_OPERATORS, T.R_PAREN, T.COMMA, T.SEMICOLON, T.E
 _NEEDS_MORE = {T.COMMA, T.ALIAS, T.ON, T.GROUP_BY, T.ORDER_BY, T.SELECT, T.ELSE}
 _JOIN_BALANCE = {T.JOIN: 1, T.CROSS: -1, T.NATURAL: -1, T.ON: -1, T.USING: -1}
 _LEAVES = {T.STRING, T.NUMBER, T.IDENTIFIER, T.VAR}
+_ARROWS = {T.ARROW, T.DARROW}
 _MODELLED_CALLS = {
     "avg", "cast", "coalesce", "count", "if", "iff", "ifnull", "iif", "like", "max", "min", "nvl",
     "sum",
@@ -59,7 +60,8 @@ def read_spelling(sql: str, tree: exp.Expr, context: Context) -> None:
         elif kind is after.token_type is T.STRING or (kind is T.NUMBER and _touch(token, after)):
             raise Abstain("holds a literal that engines read in different ways")
     signature = sorted({_SYNONYMS.get(name, name) for name in calls - _MODELLED_CALLS})
-    if signature:
+    # The parser rewrites the path after an arrow, so that 'a.b' and '$.a.b' become one.
+    if signature or any(token.token_type in _ARROWS for token in tokens):
         signature += _lost_words(tokens, tree)
     if not traits.dynamic:
         # Escapes differ between engines, so such a string is known only by its spelling.

@@ -92,8 +92,10 @@ postgres | SELECT a FROM p GROUP BY a | SELECT a FROM p GROUP BY ROLLUP (a)
 postgres | SELECT (SELECT max(p.a) FROM u LIMIT 1) FROM p | SELECT (SELECT max(p.a) FROM u) FROM p
 postgres | SELECT a FROM p | SELECT a FROM p TABLESAMPLE SYSTEM (50)
 postgres | SELECT a FROM p | SELECT a FROM other.p
+postgres | SELECT like('a%', s) FROM p | SELECT s LIKE 'a%' FROM p
 duckdb | SELECT a FROM p UNION SELECT a FROM c INTERSECT SELECT a FROM u | (SELECT a FROM p UNION SELECT a FROM c) INTERSECT SELECT a FROM u
 duckdb | SELECT a / 2 FROM p | SELECT a // 2 FROM p
+duckdb | SELECT s ->> '$.a.b' FROM p | SELECT s ->> 'a.b' FROM p
 duckdb | SELECT CAST(s AS INT) FROM p | SELECT TRY_CAST(s AS INT) FROM p
 duckdb | SELECT CAST(a AS TINYINT) FROM p | SELECT a FROM p
 duckdb | SELECT * FROM p | SELECT * EXCLUDE (a) FROM p
