@@ -175,8 +175,8 @@ def _outer_ties(
     session: Session, ours: list[Choices], theirs: list[Choices], expected: Rows, actual: Rows
 ) -> Iterator[tuple[TiedRows, TiedRows]]:
     """Only the gold may leave an order out altogether: an output that does has forgotten it."""
-    our_ties = [cut_tie(session, ours[0])] if ours else []
-    their_ties = [cut_tie(session, theirs[0])] if _may_rank(theirs) else []
+    our_ties = [cut_tie(session, ours[0], len(expected.rows))] if ours else []
+    their_ties = [cut_tie(session, theirs[0], len(actual.rows))] if _may_rank(theirs) else []
     our_ties += [picked_tie(session, query, expected, gold=True) for query in ours[:1]]
     their_ties += [picked_tie(session, query, actual, gold=False) for query in theirs[:1]]
     for left, right in product(

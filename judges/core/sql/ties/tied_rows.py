@@ -57,11 +57,15 @@ def shown_keys(query: Choices, result: Rows) -> list[int] | None:
     return found if len(found) == len(places) else None
 
 
-def cut_tie(session: Session, query: Choices) -> TiedRows | None:
-    """The choice left by an outermost LIMIT or OFFSET that falls among tied rows which differ."""
-    if not (query.kept and query.cuts_rows):
+def cut_tie(session: Session, query: Choices, size: int | None = None) -> TiedRows | None:
+    """The choice left by an outermost LIMIT or OFFSET that falls among tied rows which differ.
+
+    `size` is the number of rows in its result, which stands in for a LIMIT that is no number.
+    """
+    kept = query.kept or ((0, size) if size and not query.has("offset") else None)
+    if not (kept and query.cuts_rows):
         return None
-    start, stop = query.kept
+    start, stop = kept
     ranked = ranked_rows(session, query, None if stop is None else stop + 1)
     if ranked and stop is not None and _splits(ranked[1], stop):
         ranked = ranked_rows(session, query, stop + LONGEST_TIE)

@@ -20,13 +20,20 @@ MOST_INNER_CHOICES = 30
 
 def hangs_on_inner_tie(session: Session, queries: list[Choices]) -> bool:
     """Whether the result changes with how the LIMIT of a subquery breaks a tie."""
-    limited = [inner.query for inner in _limited(queries)]
-    results = []
-    for descending in (False, True) if limited else ():
-        keys = [(query, key) for query in limited for key in _by_position(query, descending)]
-        results.append(session.attempt(_sorted_further(queries[0], keys)))
-    one, other = results or (None, None)
-    return bool(one and other and not contains(one, other, Comparison(columns="position")))
+    limited = _limited(queries)
+
+    def settled(widths: Sequence[int], descending: bool) -> Rows | None:
+        pairs = zip(limited, widths, strict=True)
+        keys = [(inner.query, key) for inner, n in pairs for key in _by_position(n, descending)]
+        return session.attempt(_sorted_further(queries[0], keys))
+
+    written = tuple(len(inner.query.selects) for inner in limited)
+    expanded = tuple(map(max, written, (len(q.lineage.outputs(q.query)) for q in limited)))
+    # A star may have fewer columns than its tables, as after USING, or one that cannot be sorted.
+    for widths in dict.fromkeys((expanded, written)) if limited else ():
+        if (one := settled(widths, False)) and (other := settled(widths, True)):
+            return not contains(one, other, Comparison(columns="position"))
+    return False
 
 
 def inner_tie_results(session: Session, queries: list[Choices]) -> tuple[list[Rows], bool]:
@@ -40,7 +47,8 @@ def inner_tie_results(session: Session, queries: list[Choices]) -> tuple[list[Ro
         return [], False
 
     def keeping(*windows: tuple[int, int]) -> Rows | None:
-        return session.attempt(queries[0].rewritten([(inner.query, partial(_keep, windows))]))
+        change = partial(_keep, windows, len(tie.tied.columns))
+        return session.attempt(queries[0].rewritten([(inner.query, change)]))
 
     certain, tied = len(tie.certain.rows), len(tie.tied.rows)
     whole = list(filter(None, [keeping((0, certain + tied))]))
@@ -63,17 +71,17 @@ def _limited(queries: list[Choices]) -> list[Choices]:
     ]
 
 
-def _by_position(query: exp.Query, descending: bool) -> list[exp.Expr]:
-    return [_sort_key(exp.Literal.number(at + 1), descending) for at in range(len(query.selects))]
+def _by_position(width: int, descending: bool) -> list[exp.Expr]:
+    return [_sort_key(exp.Literal.number(at + 1), descending) for at in range(width)]
 
 
-def _keep(windows: Sequence[tuple[int, int]], query: exp.Expr) -> None:
+def _keep(windows: Sequence[tuple[int, int]], width: int, query: exp.Expr) -> None:
     """Each window is how many sorted rows are skipped, and how many are then kept.
 
     A value that was compared with the query's one row is looked for among several.
     """
     assert isinstance(query, exp.Query)
-    for key in _by_position(query, False):
+    for key in _by_position(width, False):
         _add_key(key, query)
     if windows[1:]:
         parts = (query.limit(rows).offset(skipped).subquery("kept_") for skipped, rows in windows)

@@ -15,6 +15,7 @@ from tests.support.sql import FOUR_ROWS
 
 SOME = "SELECT name FROM t WHERE n > 0"
 TOP = f"{SOME} ORDER BY n DESC"
+STARRED = "SELECT name FROM (SELECT * FROM {} ORDER BY n DESC LIMIT 1)"
 
 
 def contrast(engine, gold, output, settings):
@@ -94,6 +95,11 @@ def test_sort_keys_are_found_however_they_are_named(engine, gold):
             {"rows"},
         ),
         (f"SELECT name FROM t WHERE name <> ({TOP} LIMIT 1)", listing("c", "d"), {"tie"}),
+        (f"{TOP} LIMIT (SELECT min(n) FROM t)", listing("a", "b"), {"tie"}),
+        (f"{TOP} LIMIT (SELECT min(n) FROM t)", listing("c"), {"rows"}),
+        (STARRED.format("(SELECT n, name FROM t)"), listing("a", "b"), {"tie"}),
+        (STARRED.format("(SELECT n, name FROM t)"), listing("c"), {"rows"}),
+        (STARRED.format("t JOIN t AS u USING (name, n)"), listing("a", "b"), {"tie"}),
     ],
 )
 def test_a_tie_excuses_only_what_it_explains(engine, gold, output, match):
