@@ -39,11 +39,11 @@ def mend(tree: exp.Query, dialect: str, schema: Schema) -> None:
     own = list(tree.walk(bfs=False))
     # The reading also has the views' trees, which are not ours to change.
     types = {id(node): reading.types.get(id(node)) for node in own}
-    mender = _Mender(reading.traits, types)
     collation = collation_for(reading.traits)
+    mender = _Mender(reading.traits, types, collation)
     for nodes in reading.compared:
         if len(nodes) > 1 and all(id(node) in types for node in nodes):
-            mender.compared(nodes, collation)
+            mender.compared(nodes)
     for node in reversed(own):
         mender.mend(node)
         if collation and isinstance(node, exp.Table) and not cte_named(node):
@@ -58,18 +58,19 @@ def collation_for(traits: Traits) -> str:
 
 
 class _Mender:
-    def __init__(self, traits: Traits, types: dict[int, str | None]) -> None:
+    def __init__(self, traits: Traits, types: dict[int, str | None], collation: str) -> None:
         self._traits = traits
         self._types = types
+        self._collation = collation
 
-    def compared(self, nodes: Sequence[exp.Expr], collation: str) -> None:
+    def compared(self, nodes: Sequence[exp.Expr]) -> None:
         types = {self._type(node) for node in nodes}
         for node in nodes:
             listed = isinstance(node, exp.Any | exp.All) or node.arg_key == "query"
             if self._type(node) == QUOTIENT and FLOAT not in types and not listed:
                 _wrap(node, _exact)
-            elif collation and is_string(node) and types == {TEXT}:
-                _wrap(node, lambda text: _collated(text, collation))
+            elif self._collation and is_string(node) and types == {TEXT}:
+                _wrap(node, lambda text: _collated(text, self._collation))
 
     def mend(self, node: exp.Expr) -> None:
         type_ = self._type(node)
@@ -98,6 +99,8 @@ class _Mender:
                     node.replace(exp.TimeToStr(this=node.this, format=exp.Literal.string(format_)))
             case exp.Like() if self._traits.like_ignores_case and self._traits.exact_text:
                 node.replace(exp.ILike(**node.args))
+            case exp.Like():
+                self.compared([node.this, node.expression])
             case exp.DateAdd() | exp.DateSub() if type_ == DATE:
                 # DuckDB's own gives a timestamp.
                 _wrap(node, lambda day: exp.cast(day, "DATE"))

@@ -31,6 +31,7 @@ CASES = {
     "mysql": {
         (f"{IDS} DAYOFWEEK(day) = 1", f"{IDS} DAYNAME(day) = 'sunday'"): "pass",
         (f"{IDS} DAYOFWEEK(day) = 1", f"{IDS} DAYNAME(day) = 'Monday'"): "fail",
+        (f"{IDS} DAYOFWEEK(day) = 1", f"{IDS} DAYNAME(day) LIKE 'sun%'"): "pass",
         (f"{IDS} land = 'USA'", f"{IDS} lower(land) = 'usa'"): "pass",
         ("SELECT COUNT(DISTINCT land) FROM t", "SELECT 2"): "pass",
         ("SELECT LENGTH(land) FROM t", "SELECT CHAR_LENGTH(land) FROM t"): f"pass? {UNSURE}",
