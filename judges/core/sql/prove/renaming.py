@@ -112,6 +112,8 @@ def _words(sql: str, tokens: list[Token], names: set[int], dialect: str) -> Iter
         following = after.token_type if after else T.SEMICOLON
         if kind in (T.COMMA, T.ALIAS) and following in _ENDS_A_LIST:
             yield "an unfinished list"
+        if kind is T.LIKE and following is T.L_PAREN:
+            yield "a call, whose arguments the parser may have swapped"
         if kind in _IN_THE_TREE or token.start in names:
             continue
         if kind not in (T.STRING, T.IDENTIFIER) and not re.search("['\"$]", text):
