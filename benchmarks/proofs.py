@@ -18,7 +18,7 @@ from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.engines.database import Database
 from judges.core.sql.engines.session import Session
 from judges.core.sql.prove import prove
-from judges.core.sql.ties.relating import relate
+from judges.core.sql.ties.relating import contrast
 
 
 class Pair(NamedTuple):
@@ -60,9 +60,9 @@ def differs_on_real_rows(pair: Pair) -> bool:
     if not pair.database.has_rows:
         return False
     session, queries = Session(pair.database), (pair.gold, pair.output)
-    match = relate(
+    match = contrast(
         session, *queries, session.run(pair.gold), session.run(pair.output), Comparison()
-    )
+    ).match
     return match not in (Match.SAME, Match.TIE)
 
 

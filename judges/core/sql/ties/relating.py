@@ -56,12 +56,6 @@ def contrast(
     return found
 
 
-def relate(
-    session: Session, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
-) -> Match:
-    return contrast(session, gold, output, expected, actual, settings).match
-
-
 def same_result(
     session: Session, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
 ) -> bool:

@@ -10,7 +10,7 @@ from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.engines.database import Database
 from judges.core.sql.engines.session import Session
 from judges.core.sql.engines.sources import open_script
-from judges.core.sql.ties.relating import relate
+from judges.core.sql.ties import relating
 from tests.support.sql import FOUR_ROWS
 
 SOME = "SELECT name FROM t WHERE n > 0"
@@ -20,7 +20,8 @@ STARRED = "SELECT name FROM (SELECT * FROM {} ORDER BY n DESC LIMIT 1)"
 
 def contrast(engine, gold, output, settings):
     session = Session(Database(engine, ""))
-    return relate(session, gold, output, session.run(gold), session.run(output), settings)
+    results = session.run(gold), session.run(output)
+    return relating.contrast(session, gold, output, *results, settings).match
 
 
 @pytest.fixture(scope="module", params=["sqlite", "duckdb"])
