@@ -128,6 +128,36 @@ class Engine(ABC):
     def close(self) -> None: ...
 
 
+class EmbeddedEngine(Engine):
+    """An engine inside this process, whose rows change only with the file at `path`."""
+
+    # What is added to that file's name for its write-ahead log.
+    log_suffix: str
+
+    def version(self) -> str:
+        """The sizes and times of the file and its log, if they exist."""
+        stamps = []
+        for path in (str(self.path), f"{self.path}{self.log_suffix}") if self.path else ():
+            try:
+                status = os.stat(path)  # noqa: PTH116 - a Path would double the cost
+            except OSError:
+                continue
+            stamps.append(f"{status.st_size} {status.st_mtime_ns}")
+        return " ".join(stamps)
+
+
+class ServerScratch(Scratch):
+    """Keeps its rows here and sends them with each query, as the server may not be written to."""
+
+    def __init__(self, schema: Schema, dialect: str, server: Engine) -> None:
+        super().__init__(schema, dialect)
+        self._server = server
+        self._data: dict[str, list[Row]] = {}
+
+    def fill(self, data: Mapping[str, Sequence[Row]]) -> None:
+        self._data = {name: list(rows) for name, rows in data.items()}
+
+
 def attempt(engine: Engine, run: Callable[[], Rows]) -> Rows | None:
     """Run a query of our own making, unless it would cost money. None if it gives no result."""
     try:
@@ -136,18 +166,6 @@ def attempt(engine: Engine, run: Callable[[], Rows]) -> Rows | None:
         raise
     except SqlError:
         return None
-
-
-def file_version(*paths: str) -> str:
-    """The sizes and times of those of the files that exist."""
-    stamps = []
-    for path in paths:
-        try:
-            status = os.stat(path)  # noqa: PTH116 - a Path would double the cost
-        except OSError:
-            continue
-        stamps.append(f"{status.st_size} {status.st_mtime_ns}")
-    return " ".join(stamps)
 
 
 def fetch_within(fetch: Callable[[int], Sequence[Row]], width: int, limits: Limits) -> list[Row]:
@@ -159,9 +177,14 @@ def fetch_within(fetch: Callable[[int], Sequence[Row]], width: int, limits: Limi
 
 
 def by_table(engine: Engine, question: str) -> dict[object, list[Row]]:
-    """The rows of a catalogue query, filed under their first column. Any other key gives none."""
+    """The rows of a catalogue query, whose first column tells the table."""
+    return by_first_column(engine.run(question).rows)
+
+
+def by_first_column(rows: Sequence[Row]) -> dict[object, list[Row]]:
+    """The rest of each row, filed under its first value. Any other key gives no rows."""
     found = defaultdict(list)
-    for row in engine.run(question).rows:
+    for row in rows:
         found[row[0]].append(row[1:])
     return found
 

@@ -8,11 +8,10 @@ from typing import Any
 
 from judges.core.sql.dialects import TRAITS, Traits
 from judges.core.sql.limits import MAX_LENGTH
-from judges.core.sql.schema import Column, Kind, enum_labels
+from judges.core.sql.schema import NUMBERS, Column, Kind, enum_labels
 
 Value = Any
 
-NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
 MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 FIRST_MOMENT = datetime(2020, 3, 14, 9, 30)

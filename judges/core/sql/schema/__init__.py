@@ -23,6 +23,7 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
+NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
 FAMILIES = {
     Kind.INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger|\d+)?|(small|big)?serial\d?",
     Kind.DECIMAL: r"(big)?(decimal|numeric)|number|dec",

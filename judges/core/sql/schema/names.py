@@ -1,7 +1,7 @@
 """Which of a schema's tables a name in a query stands for, by the dialect's rules of case."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -120,3 +120,16 @@ def names_in(schema: Schema, dialect: str) -> TableNames:
 def find_table(node: exp.Table, schema: Schema, dialect: str) -> Table | None:
     """None if there is no such table, or several. Whether a CTE has the name is not asked."""
     return names_in(schema, dialect).find(parts_of(node))
+
+
+def span_of(parts: Sequence[exp.Expr]) -> tuple[int, int] | None:
+    """Where a name's parts start and end in the text that was parsed, if that is known."""
+    spans = [(part.meta_get("start"), part.meta_get("end")) for part in parts]
+    return None if (None, None) in spans else (min(spans)[0], max(spans)[1] + 1)
+
+
+def with_spans_replaced(sql: str, edits: Mapping[tuple[int, int], str]) -> str:
+    """The text is edited in place, since writing a tree out again can change its meaning."""
+    for (start, end), text in sorted(edits.items(), reverse=True):
+        sql = sql[:start] + text + sql[end:]
+    return sql

@@ -17,14 +17,7 @@ import orjson
 
 from judges.core.errors import BadInput
 from judges.core.grid import BadRow
-from judges.core.sql.engines.base import (
-    NOT_A_QUERY,
-    Engine,
-    Scratch,
-    fetch_within,
-    file_version,
-    literal,
-)
+from judges.core.sql.engines.base import NOT_A_QUERY, EmbeddedEngine, Scratch, fetch_within, literal
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
 from judges.core.sql.engines.duckdb.catalog import read_tables
 from judges.core.sql.engines.duckdb.csv_tables import copy_csv, file_literal
@@ -58,8 +51,9 @@ MOST_THREADS = 4
 TAKEN_NAMES = {"main", "memory", "system", "temp"}
 
 
-class DuckDb(Engine):
+class DuckDb(EmbeddedEngine):
     capabilities = CAPABILITIES
+    log_suffix = ".wal"
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -112,9 +106,6 @@ class DuckDb(Engine):
             finally:
                 with suppress(duckdb.Error):
                     self._connection.rollback()
-
-    def version(self) -> str:
-        return file_version(str(self.path), f"{self.path}.wal") if self.path else ""
 
     def scratch(self, schema: Schema, dialect: str) -> Scratch:
         from judges.core.sql.engines.duckdb.scratch import shared_scratch

@@ -1,11 +1,11 @@
 """What a MySQL database declares, of the tables that the account may read."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
-from judges.core.sql.engines.base import Engine, by_table
+from judges.core.sql.engines.base import Engine, by_first_column, by_table
 from judges.core.sql.engines.mysql import quote
 from judges.core.sql.errors import Rejected
 from judges.core.sql.rows import Row
@@ -50,10 +50,7 @@ VIEWS = """
 """
 # Any other gathers rows from elsewhere, and does not hold them to its own keys.
 ENFORCING_ENGINES = {"aria", "innodb", "memory", "myisam", "ndbcluster", "rocksdb"}
-KINDS = {
-    **dict.fromkeys(("tinytext", "mediumtext", "longtext", "enum", "set"), Kind.TEXT),
-    "year": Kind.INTEGER,
-}
+KINDS = {"enum": Kind.TEXT, "set": Kind.TEXT, "year": Kind.INTEGER}
 
 
 def read_tables(engine: Engine, database: str, *, mariadb: bool) -> list[Table]:
@@ -70,8 +67,9 @@ def read_tables(engine: Engine, database: str, *, mariadb: bool) -> list[Table]:
         enforced = storage.lower() in ENFORCING_ENGINES
         own = tuple(_column(row, usual, enforced) for row in columns[name])
         names = {column.name for column in own}
-        unique = (tuple(part for (part,) in key) for key in _grouped(keys[name]))
-        references = (tuple(zip(*key, strict=True)) for key in _grouped(foreign_keys[name]))
+        unique = (tuple(part for (part,) in key) for key in by_first_column(keys[name]).values())
+        referring = by_first_column(foreign_keys[name]).values()
+        references = (tuple(zip(*key, strict=True)) for key in referring)
         stated = (check for (check,) in checks.get(name, ()))
         table = Table(
             name,
@@ -114,13 +112,6 @@ def _implied_checks(columns: list[Row]) -> Iterable[str]:
             yield f"{quote(name)} >= 0"
         if formula:
             yield f"{quote(name)} <=> ({formula})"
-
-
-def _grouped(rows: list[Row]) -> list[list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row[0]].append(row[1:])
-    return list(groups.values())
 
 
 def _unqualified(definition: str, database: str) -> str:

@@ -4,7 +4,6 @@ Each table that a query names is hidden by a CTE of that name. JSON_TABLE gives 
 columns' own types and collations, which no cast can. It needs MySQL 8.0 or MariaDB 10.6.
 """
 
-from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import orjson
@@ -12,10 +11,10 @@ from pymysql.converters import escape_string
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from judges.core.sql.engines.base import SCRATCH_LIMITS, Engine, Scratch, by_table
+from judges.core.sql.engines.base import SCRATCH_LIMITS, Engine, ServerScratch, by_table
 from judges.core.sql.engines.mysql import CAPABILITIES, quote
 from judges.core.sql.errors import Untranslatable
-from judges.core.sql.rows import Row, Rows
+from judges.core.sql.rows import Rows
 from judges.core.sql.schema import Column, Schema, Table
 from judges.core.sql.syntax.lineage import Lineage
 from judges.core.sql.syntax.parse import parse, tokenize
@@ -30,16 +29,11 @@ TYPES = """
 LISTED = ("enum(", "set(")
 
 
-class MySqlScratch(Scratch):
+class MySqlScratch(ServerScratch):
     def __init__(self, schema: Schema, dialect: str, server: Engine, database: str) -> None:
-        super().__init__(schema, dialect)
-        self._server = server
+        super().__init__(schema, dialect, server)
         self._database = database
         self._types = _types(server, schema)
-        self._data: dict[str, list[Row]] = {}
-
-    def fill(self, data: Mapping[str, Sequence[Row]]) -> None:
-        self._data = {name: list(rows) for name, rows in data.items()}
 
     def run(self, sql: str) -> Rows:
         opening, tables, rest = _split(sql, self.dialect, self.schema, self._database)

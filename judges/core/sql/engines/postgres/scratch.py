@@ -3,15 +3,14 @@
 Each table that a query names is replaced in the query by a list of values.
 """
 
-from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from sqlglot import exp
 
-from judges.core.sql.engines.base import SCRATCH_LIMITS, Engine, Scratch, literal
+from judges.core.sql.engines.base import SCRATCH_LIMITS, ServerScratch, literal
 from judges.core.sql.engines.postgres import CAPABILITIES, quote
 from judges.core.sql.errors import Untranslatable
-from judges.core.sql.rows import Row, Rows
+from judges.core.sql.rows import Rows
 from judges.core.sql.schema import Column, Schema, Table
 from judges.core.sql.schema.names import find_table
 from judges.core.sql.syntax.localise import localised
@@ -20,15 +19,7 @@ from judges.core.sql.syntax.parse import parse
 from judges.core.sql.syntax.transpile import group_by_dependents, render
 
 
-class PostgresScratch(Scratch):
-    def __init__(self, schema: Schema, dialect: str, server: Engine) -> None:
-        super().__init__(schema, dialect)
-        self._server = server
-        self._data: dict[str, list[Row]] = {}
-
-    def fill(self, data: Mapping[str, Sequence[Row]]) -> None:
-        self._data = {name: list(rows) for name, rows in data.items()}
-
+class PostgresScratch(ServerScratch):
     def run(self, sql: str) -> Rows:
         return self._server.run(self._shadowed(sql), SCRATCH_LIMITS)
 

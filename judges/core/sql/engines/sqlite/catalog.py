@@ -1,8 +1,6 @@
 """What a SQLite database declares."""
 
-from itertools import groupby
-
-from judges.core.sql.engines.base import Engine, literal
+from judges.core.sql.engines.base import Engine, by_first_column, literal
 from judges.core.sql.engines.sqlite import quote
 from judges.core.sql.errors import Rejected
 from judges.core.sql.rows import Row
@@ -63,7 +61,7 @@ def _table(engine: Engine, name: str, ddl: str, wordings: dict[str, str], *, vie
         loose_keys=tuple(filter(None, loose_keys)),
         assumed=frozenset(row[0] for row in described if indexed and row[3] and not row[2]),
         keys=tuple(dict.fromkeys(filter(None, (primary, *reversed(keys))))),
-        foreign_keys=tuple(map(_foreign_key, _by_first(references))),
+        foreign_keys=tuple(map(_foreign_key, by_first_column(references).values())),
         checks=tuple(clauses.checks),
     )
 
@@ -80,9 +78,5 @@ def _compares_as_declared(column: str, collation: str, clauses: Clauses) -> bool
 
 
 def _foreign_key(rows: list[Row]) -> ForeignKey:
-    references = tuple(row[3] for row in rows if row[3] is not None)
-    return ForeignKey(tuple(row[2] for row in rows), rows[0][1], references)
-
-
-def _by_first(rows: list[Row]) -> list[list[Row]]:
-    return [list(group) for _, group in groupby(rows, lambda row: row[0])]
+    parents, own, theirs = zip(*rows, strict=True)
+    return ForeignKey(own, parents[0], tuple(name for name in theirs if name is not None))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from judges.core.sql.engines.base import NOT_A_QUERY, Engine, Scratch, fetch_within, file_version
+from judges.core.sql.engines.base import NOT_A_QUERY, EmbeddedEngine, Scratch, fetch_within
 from judges.core.sql.engines.sqlite import CAPABILITIES
 from judges.core.sql.engines.sqlite.catalog import read_tables
 from judges.core.sql.errors import Broken, Rejected, SqlError, Unavailable
@@ -32,8 +32,9 @@ OUT_OF_REACH = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOE
 DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 
-class Sqlite(Engine):
+class Sqlite(EmbeddedEngine):
     capabilities = CAPABILITIES
+    log_suffix = "-wal"
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -65,9 +66,6 @@ class Sqlite(Engine):
 
     def _run(self, sql: str, limits: Limits) -> Rows:
         return query(self._connection, sql, limits)
-
-    def version(self) -> str:
-        return file_version(str(self.path), f"{self.path}-wal") if self.path else ""
 
     def scratch(self, schema: Schema, dialect: str) -> Scratch:
         from judges.core.sql.engines.sqlite.scratch import shared_scratch

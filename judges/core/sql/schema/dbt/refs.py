@@ -13,7 +13,7 @@ from judges.core.sql.schema.dbt.jinja import jinja_in, with_calls_replaced
 from judges.core.sql.schema.dbt.project import Call, Calls, Project
 from judges.core.sql.schema.dbt.tables import table_alone
 from judges.core.sql.schema.ddl import quoted, readable
-from judges.core.sql.schema.names import TableNames, parts_of
+from judges.core.sql.schema.names import TableNames, parts_of, span_of, with_spans_replaced
 from judges.core.sql.schema.reading.views import stored_tables
 from judges.core.sql.syntax.parse import parse
 
@@ -75,12 +75,9 @@ class Refs:
                 table = self._names.find(parts_of(node))
                 key = table and self._keys[table.path]
                 tag = key and (original.tags.get(key) or self.calls.shortest(key).tag)
-                spans = [(part.meta_get("start"), part.meta_get("end")) for part in node.parts]
-                if (tag := inlined.get(node.name, tag)) and (None, None) not in spans:
-                    edits[min(spans)[0], max(spans)[1] + 1] = tag
-        for (start, end), tag in sorted(edits.items(), reverse=True):
-            sql = sql[:start] + tag + sql[end:]
-        return sql
+                if (tag := inlined.get(node.name, tag)) and (span := span_of(node.parts)):
+                    edits[span] = tag
+        return with_spans_replaced(sql, edits)
 
     def as_called(self, sentence: str, queries: Sequence[Resolved]) -> str:
         """Quotes each table that the queries call by its model's or source's name, not an alias."""

@@ -7,14 +7,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from judges.core.sql.dialects import DEFAULT_DIALECT, TRAITS
-from judges.core.sql.schema import Column, ForeignKey, Kind, Table, kind_of
+from judges.core.sql.schema import NUMBERS, Column, ForeignKey, Kind, Table, kind_of
 from judges.core.sql.schema.dbt.project import Calls, Project, Relation
 from judges.core.sql.schema.ddl import quoted
 from judges.core.sql.schema.names import TableNames
 
 # It stands for the columns that nothing lists, so that `*` is never proven to be the others.
 UNLISTED = Column("(any other columns)", "", Kind.OTHER)
-_NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
 
 
 def table_alone(relation: Relation, dialect: str) -> Table:
@@ -104,7 +103,7 @@ def with_tests(
 
 
 def _literal(value: str, kind: Kind, dialect: str) -> str:
-    if kind in _NUMBERS and re.fullmatch(r"-?\d+(\.\d+)?", value):
+    if kind in NUMBERS and re.fullmatch(r"-?\d+(\.\d+)?", value):
         return value
     if kind is Kind.BOOLEAN and value.lower() in ("true", "false"):
         return exp.Boolean(this=value.lower() == "true").sql(dialect)

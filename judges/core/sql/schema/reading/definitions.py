@@ -113,7 +113,7 @@ def collate(column: DraftColumn, collation: str) -> None:
 
 def read_constraints(
     words: Words, draft: Draft, drafts: Drafts, column: DraftColumn | None = None
-) -> list[Rule]:
+) -> None:
     """A table's constraint, or all that follows the type of `column`."""
     rules: list[Rule] = []
     name = ""
@@ -131,7 +131,6 @@ def read_constraints(
             else:
                 words.next()
     draft.rules += rules
-    return rules
 
 
 def _read_rule(

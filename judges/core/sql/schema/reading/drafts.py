@@ -285,6 +285,6 @@ class Drafts:
     def drop_rules(self, draft: Draft, dropped: Sequence[Rule]) -> None:
         """With a key go the foreign keys that refer to it."""
         draft.rules = [rule for rule in draft.rules if rule not in dropped]
-        keys = [set(r.columns) for r in dropped if r.kind in (RuleKind.PRIMARY, RuleKind.UNIQUE)]
+        keys = [set(r.columns) for r in dropped if r.kind in KEYS]
         for other in self.all if keys else ():
             other.rules = [r for r in other.rules if set(r.references) not in keys or not r.parent]

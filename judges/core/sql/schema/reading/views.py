@@ -9,7 +9,7 @@ from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import Unparsable
 from judges.core.sql.schema import Column, Kind, Table, kind_of
 from judges.core.sql.schema.ddl import table_sql
-from judges.core.sql.schema.names import Name, parts_of
+from judges.core.sql.schema.names import Name, parts_of, span_of, with_spans_replaced
 from judges.core.sql.syntax.nodes import cte_named, from_items, is_star
 from judges.core.sql.syntax.parse import parse
 
@@ -22,18 +22,14 @@ def stored_tables(tree: exp.Expr) -> list[exp.Table]:
 
 
 def with_full_names(sql: str, dialect: str, find: Finder) -> str:
-    """The text is edited in place, since writing a tree out again can change its meaning."""
     edits = {}
     for node in stored_tables(parse(sql, dialect)):
         table = find(parts_of(node))
         if table and (table.namespace or table.catalog or node.db):
-            spans = [(part.meta_get("start"), part.meta_get("end")) for part in node.parts]
-            if any(start is None for start, _ in spans):
+            if not (span := span_of(node.parts)):
                 raise Unparsable(f"it names {node.name} in a form that is not known")
-            edits[min(spans)[0], max(spans)[1] + 1] = table_sql(table, dialect)
-    for (start, end), name in sorted(edits.items(), reverse=True):
-        sql = sql[:start] + name + sql[end:]
-    return sql
+            edits[span] = table_sql(table, dialect)
+    return with_spans_replaced(sql, edits)
 
 
 class Outputs:
