@@ -156,8 +156,8 @@ def domain_of(column: Column, dialect: str) -> Domain:
     declared, traits = column.type.lower(), TRAITS[dialect]
     if traits.dynamic:
         return _dynamic(column, declared, traits)
-    if declared.startswith("enum("):
-        return Domain(Kind.TEXT, choices=tuple(enum_labels(column.type)))
+    if labels := enum_labels(column.type):
+        return Domain(Kind.TEXT, choices=tuple(labels))
     if declared in ("uuid", "uniqueidentifier"):
         return Domain(Kind.TEXT, uuid=True)
     if column.kind is not Kind.OTHER:

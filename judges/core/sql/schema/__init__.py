@@ -161,7 +161,10 @@ def kind_of(type_name: str) -> Kind:
 
 
 def enum_labels(type_name: str) -> list[str]:
-    return [label.replace("''", "'") for label in re.findall(r"'((?:[^']|'')*)'", type_name)]
+    """Empty unless the type is an enum."""
+    is_enum = re.match(r"enum\d*\s*\(", type_name, re.IGNORECASE)
+    labels = re.findall(r"""(['"])((?:(?!\1).|\1\1)*)\1""", type_name) if is_enum else []
+    return [label.replace(2 * mark, mark) for mark, label in labels]
 
 
 @lru_cache(maxsize=1_024)

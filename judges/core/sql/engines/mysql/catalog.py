@@ -22,9 +22,9 @@ COLUMNS = """
     FROM information_schema.columns
     WHERE table_schema = database() AND extra NOT LIKE '%invisible%' ORDER BY ordinal_position
 """
-# A part of a key that is an expression or a prefix has no name here.
+# A part of a key that is an expression has no name.
 KEYS = """
-    SELECT table_name, index_name, CASE WHEN sub_part IS NULL THEN column_name END
+    SELECT table_name, index_name, column_name, sub_part IS NULL
     FROM information_schema.statistics WHERE table_schema = database() AND non_unique = 0
     ORDER BY index_name != 'PRIMARY', index_name, seq_in_index
 """
@@ -67,14 +67,20 @@ def read_tables(engine: Engine, database: str, *, mariadb: bool) -> list[Table]:
         enforced = storage.lower() in ENFORCING_ENGINES
         own = tuple(_column(row, usual, enforced) for row in columns[name])
         names = {column.name for column in own}
-        unique = (tuple(part for (part,) in key) for key in by_first_column(keys[name]).values())
+        indexes = (zip(*key, strict=True) for key in by_first_column(keys[name]).values())
+        # For each key's columns, whether some index takes them whole, and not just a prefix.
+        unique: dict[tuple[str, ...], bool] = {}
+        for key, whole in indexes:
+            if enforced and names.issuperset(key):
+                unique[key] = unique.get(key) or all(whole)
         referring = by_first_column(foreign_keys[name]).values()
         references = (tuple(zip(*key, strict=True)) for key in referring)
         stated = (check for (check,) in checks.get(name, ()))
         table = Table(
             name,
             own,
-            keys=tuple(dict.fromkeys(key for key in unique if enforced and names.issuperset(key))),
+            keys=tuple(key for key in unique if unique[key]),
+            loose_keys=tuple(key for key in unique if not unique[key]),
             foreign_keys=tuple(ForeignKey(a, to[0], b) for a, to, b in references),
             checks=() if is_view else (*stated, *_implied_checks(columns[name])),
             view=_unqualified(views[name][0][0] or "", database) if views[name] else "",

@@ -2,7 +2,7 @@
 
 from judges.core.sql.engines.base import Engine, by_table
 from judges.core.sql.schema import Column, ForeignKey, Table, kind_of
-from judges.core.sql.schema.clauses import domain_check
+from judges.core.sql.schema.clauses import domain_check, mentions
 
 NAMESPACE = "CASE WHEN pg_table_is_visible({0}.oid) THEN '' ELSE {0}n.nspname END"
 # A table's constraints say nothing of the rows that inherit from it. A partition is listed only
@@ -62,6 +62,13 @@ KEYS = f"""
         )
     ORDER BY indisprimary DESC, indexrelid
 """
+# The definition of each unique index or exclusion that is no key, from its list of columns on.
+WORDINGS = """
+    SELECT indrelid, substring(pg_get_indexdef(indexrelid) FROM ' USING [^(]*(.*)') FROM pg_index
+    WHERE (indisunique OR indisexclusion) AND indisvalid AND indrelid >= 16384
+        AND (indisexclusion OR NOT indimmediate OR indpred IS NOT NULL OR indexprs IS NOT NULL)
+    ORDER BY indexrelid
+"""
 # Row security can hide the row that a foreign key refers to, and triggers are what enforce one.
 FOREIGN_KEYS = f"""
     SELECT conrelid, {NAMES.format(numbers="conkey", table="conrelid")}, p.relname,
@@ -86,13 +93,17 @@ CHECKS = """
 
 
 def read_tables(engine: Engine) -> list[Table]:
-    columns, keys, foreign_keys, checks = (
-        by_table(engine, question) for question in (COLUMNS, KEYS, FOREIGN_KEYS, CHECKS)
+    columns, keys, wordings, foreign_keys, checks = (
+        by_table(engine, question) for question in (COLUMNS, KEYS, WORDINGS, FOREIGN_KEYS, CHECKS)
     )
     guarded, domain_checks = by_table(engine, PAST_ROW_SECURITY), by_table(engine, DOMAIN_CHECKS)
     tables = []
     for oid, namespace, name, view, enforced, materialized, description in engine.run(OBJECTS).rows:
         own = oid if enforced else None
+        loose_keys = (
+            tuple(column for column, *_ in columns[oid] if mentions(wording, column))
+            for (wording,) in wordings[own]
+        )
         table = Table(
             name,
             tuple(
@@ -114,6 +125,7 @@ def read_tables(engine: Engine) -> list[Table]:
                 *(check for (check,) in checks[own]),
                 *(domain_check(column, check) for column, check in domain_checks[own]),
             ),
+            loose_keys=tuple(filter(None, loose_keys)),
             namespace=namespace,
             view=view.strip().removesuffix(";"),
             description=description,

@@ -1,9 +1,15 @@
 """Applies the actions of ALTER TABLE. One that is not known raises `NotUnderstood`."""
 
+import re
 from collections.abc import Callable, Collection
 from copy import copy
 
+from sqlglot import exp
+
+from judges.core.sql.errors import SqlError
 from judges.core.sql.schema.clauses import mentions
+from judges.core.sql.schema.ddl import quoted
+from judges.core.sql.schema.names import Name, span_of, with_spans_replaced
 from judges.core.sql.schema.reading import definitions
 from judges.core.sql.schema.reading.drafts import (
     KEYS,
@@ -14,6 +20,7 @@ from judges.core.sql.schema.reading.drafts import (
     RuleKind,
 )
 from judges.core.sql.schema.reading.statements import NotUnderstood, Words
+from judges.core.sql.syntax.parse import parse
 
 _VERBS = ("ADD", "DROP", "ALTER", "MODIFY", "CHANGE", "RENAME")
 # Actions that change neither columns nor constraints.
@@ -37,7 +44,10 @@ _DROPPED = {
     "CHECK": (RuleKind.CHECK,),
 }
 # How PostgreSQL ends the name that it gives a constraint.
-_ENDINGS = {RuleKind.UNIQUE: "key", RuleKind.FOREIGN: "fkey", RuleKind.NOT_NULL: "not_null"}
+_ENDINGS = {
+    RuleKind.PRIMARY: "pkey", RuleKind.UNIQUE: "key|excl", RuleKind.FOREIGN: "fkey",
+    RuleKind.CHECK: "check", RuleKind.NOT_NULL: "not_null",
+}  # fmt: skip
 
 
 def alter(words: Words, draft: Draft, drafts: Drafts, only: bool) -> None:
@@ -70,26 +80,64 @@ def rules_named(name: str, draft: Draft, drafts: Drafts, kinds: Collection[RuleK
     if named := [rule for rule in draft.rules if drafts.same(rule.name, name)]:
         return named
     unnamed = [rule for rule in draft.rules if not rule.name]
-
-    def usual(rule: Rule) -> str:
-        middle = [] if rule.kind is RuleKind.PRIMARY else [c.name for c in rule.columns]
-        return "_".join([draft.place.name, *middle, _ENDINGS.get(rule.kind, "pkey")])
-
-    if drafts.traits.pg_scripts and (likely := [rule for rule in unnamed if usual(rule) == name]):
-        return likely
+    if drafts.traits.pg_scripts and name not in drafts.new_names:
+        return _named_by_postgres(name, unnamed, draft)
+    if drafts.rules.mysql_scripts and name.upper() != "PRIMARY":
+        kinds = set(kinds) - {RuleKind.PRIMARY}
     if "_not_null" in name or name.startswith("SYS_C"):
         kinds = (*kinds, RuleKind.NOT_NULL)
     return [rule for rule in unnamed if rule.kind in kinds]
 
 
-def rename_column(column: DraftColumn, name: str, draft: Draft) -> None:
+def _named_by_postgres(name: str, unnamed: list[Rule], draft: Draft) -> list[Rule]:
+    """It joins the table's name, the columns' and an ending, and numbers a name that is taken."""
+
+    def stem(rule: Rule) -> str:
+        middle = [] if rule.kind is RuleKind.PRIMARY else [c.name for c in rule.columns]
+        checked = [c.name for c in draft.columns if mentions(rule.check, c.name)]
+        return "_".join([draft.place.name, *middle, *(checked if len(checked) == 1 else ())])
+
+    stems = {
+        rule: found[1]
+        for rule in unnamed
+        if (found := re.fullmatch(rf"(.*)_(?:{_ENDINGS.get(rule.kind, 'idx')})\d*", name))
+    }
+    return [rule for rule in stems if stems[rule] == stem(rule)] or list(stems)
+
+
+def rename_rule(old: str, new: str, draft: Draft, drafts: Drafts) -> None:
+    drafts.new_names.add(new)
+    for rule in draft.rules:
+        rule.name = new if drafts.same(rule.name, old) else rule.name
+
+
+def rename_column(column: DraftColumn, name: str, draft: Draft, drafts: Drafts) -> None:
+    """A CHECK or a formula that names the column and cannot be parsed is forgotten."""
+
+    def renamed(condition: str) -> str:
+        if not mentions(condition, column.name):
+            return condition
+        sql = f"SELECT {condition}"
+        edits = {
+            span: quoted(name, drafts.dialect)
+            for use in parse(sql, drafts.dialect).find_all(exp.Column)
+            if drafts.column(draft, Name(use.name, bool(use.this.args.get("quoted")))) is column
+            and (span := span_of(use.parts))
+        }
+        return with_spans_replaced(sql, edits).removeprefix("SELECT ")
+
     if name != column.name:
-        _forget_conditions(column, draft)
+        try:
+            for rule in draft.rules:
+                rule.check = renamed(rule.check)
+            for other in draft.columns:
+                other.formula = renamed(other.formula)
+        except SqlError:
+            _forget_conditions(column, draft)
         column.name = name
 
 
 def _forget_conditions(column: DraftColumn, draft: Draft) -> None:
-    """CHECKs and formulas are kept as text, so they do not follow a column."""
     draft.rules = [rule for rule in draft.rules if not mentions(rule.check, column.name)]
     for other in draft.columns:
         other.formula = "" if mentions(other.formula, column.name) else other.formula
@@ -173,11 +221,20 @@ class _Action:
             if not is_column and words.has("FOR") and "DEFAULT" in (words.peek(), words.peek(2)):
                 self._add_default(words)
             elif not is_column and definitions.is_constraint(words, drafts):
+                self._rename_used_index(copy(words))
                 definitions.read_constraints(words, draft, drafts)
             elif not drafts.column(draft, copy(words).name()):
                 definitions.read_column(words, draft, drafts)
             elif not optional:
                 raise NotUnderstood
+
+    def _rename_used_index(self, words: Words) -> None:
+        """With `CONSTRAINT name UNIQUE USING INDEX`, the index becomes that constraint."""
+        stored = self.drafts.stored
+        if words.has("USING INDEX") and words.take("CONSTRAINT"):
+            name = stored(words.name())
+            if words.take("UNIQUE USING INDEX", "PRIMARY KEY USING INDEX"):
+                rename_rule(stored(words.name()), name, self.draft, self.drafts)
 
     def _add_default(self, words: Words) -> None:
         """SQL Server's `ADD CONSTRAINT name DEFAULT value FOR column`."""
@@ -220,13 +277,12 @@ class _Action:
     def _rename(self) -> None:
         words, draft, drafts = self.words, self.draft, self.drafts
         if words.take("CONSTRAINT", *drafts.rules.index_words):
-            old, _, new = words.name(), words.next(), drafts.stored(words.name())
-            for rule in draft.rules:
-                rule.name = new if drafts.same(rule.name, drafts.stored(old)) else rule.name
+            old, _, new = words.name(), words.next(), words.name()
+            rename_rule(drafts.stored(old), drafts.stored(new), draft, drafts)
         elif words.take("COLUMN") or words.peek(1) == "TO":
             words.take("IF EXISTS")
             column, _ = drafts.known_column(draft, words.name()), words.next()
-            rename_column(column, drafts.stored(words.name()), draft)
+            rename_column(column, drafts.stored(words.name()), draft, drafts)
         else:
             words.take("TO", "AS")
             drafts.rename(draft, words.dotted())
@@ -240,7 +296,7 @@ class _Action:
             words.take("COLUMN")
             column = drafts.known_column(draft, words.name())
             if renames:
-                rename_column(column, drafts.stored(words.name()), draft)
+                rename_column(column, drafts.stored(words.name()), draft, drafts)
             self._change_column(column, words)
 
     def _change_column(self, column: DraftColumn, words: Words) -> None:

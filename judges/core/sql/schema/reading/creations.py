@@ -130,11 +130,13 @@ def _read_clauses(words: Words, draft: Draft, drafts: Drafts) -> list[Words]:
                 definitions.copy_columns(parent, draft, drafts)
             # A column that the table declares again merges with its parent's.
             elements = [e for e in elements or [] if not _redeclares(e, draft, drafts)]
-        elif phrase := words.take("PARTITION OF", "LIKE"):
+        elif words.take("LIKE"):
+            definitions.read_like(words, draft, drafts)
+            elements = []
+        elif words.take("PARTITION OF"):
             parent = drafts.meant(words.dotted())
             definitions.copy_columns(parent, draft, drafts)
-            if phrase != "LIKE":
-                inherit(draft, parent, partition=True)
+            inherit(draft, parent, partition=True)
             elements = []
         elif elements is None and words.take("CLONE", "SHALLOW CLONE", "DEEP CLONE"):
             first = words.at

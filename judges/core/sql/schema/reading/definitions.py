@@ -5,10 +5,11 @@ Words that bear on neither values nor constraints, such as those about storage, 
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from judges.core.sql.schema import Kind, kind_of
 from judges.core.sql.schema.names import Name
-from judges.core.sql.schema.reading.drafts import Draft, DraftColumn, Drafts, Rule, RuleKind
+from judges.core.sql.schema.reading.drafts import KEYS, Draft, DraftColumn, Drafts, Rule, RuleKind
 from judges.core.sql.schema.reading.statements import NAME, STRING, NotUnderstood, Words
 
 _TYPE_ENDINGS = (
@@ -41,7 +42,7 @@ def read_elements(elements: Sequence[Words], draft: Draft, drafts: Drafts) -> No
         if is_constraint(element, drafts):
             constraints.append(element)
         elif element.take("LIKE"):
-            copy_columns(drafts.meant(element.dotted()), draft, drafts)
+            read_like(element, draft, drafts)
         else:
             read_column(element, draft, drafts)
     for element in constraints:
@@ -55,8 +56,25 @@ def is_constraint(words: Words, drafts: Drafts) -> bool:
     return first in _CONSTRAINTS or first in drafts.rules.index_words
 
 
+def read_like(words: Words, draft: Draft, drafts: Drafts) -> None:
+    """Keys, CHECKs and defaults are copied too in MySQL, and with INCLUDING ALL."""
+    source = drafts.meant(words.dotted())
+    copy_columns(source, draft, drafts)
+    is_whole = words.has("INCLUDING ALL") and not words.has("EXCLUDING")
+    if source and (is_whole or drafts.rules.mysql_scripts):
+        copies = {old: drafts.known_column(draft, Name(old.name, True)) for old in source.columns}
+        for old, new in copies.items():
+            new.default, new.formula, new.numbered = old.default, old.formula, old.numbered
+        for rule in source.rules:
+            if rule.kind in (*KEYS, RuleKind.CHECK, RuleKind.INDEX):
+                # The engine makes up new names for MySQL's CHECKs and for PostgreSQL's keys.
+                name = rule.name if (rule.kind is RuleKind.CHECK) == is_whole else ""
+                columns = [copies[column] for column in rule.columns]
+                draft.rules.append(replace(rule, name=name, columns=columns))
+
+
 def copy_columns(source: Draft | None, draft: Draft, drafts: Drafts) -> None:
-    """Columns come with their NOT NULL. Whether keys come too varies, so they do not."""
+    """With their NOT NULL, and no other constraint."""
     if source is None or source.withdrawn or source.query:
         raise NotUnderstood
     required = [r.columns[0] for r in source.rules if r.kind is RuleKind.NOT_NULL and r.valid]
@@ -102,6 +120,8 @@ def read_type(column: DraftColumn, words: Words, draft: Draft, drafts: Drafts) -
     if "serial" in name and column.kind is Kind.INTEGER:
         column.numbered = True
         draft.rules.append(Rule(RuleKind.NOT_NULL, "", [column]))
+        if drafts.rules.mysql_scripts:
+            draft.rules.append(Rule(RuleKind.UNIQUE, "", [column]))
     elif drafts.rules.nullable_types and not re.search("Nullable|Variant|Dynamic", column.type):
         draft.rules.append(Rule(RuleKind.NOT_NULL, "", [column]))
 
@@ -142,6 +162,8 @@ def _read_rule(
         return Rule(RuleKind.UNIQUE, plain=False, wording=words.rest())
     own = [column] if column else []
     phrase = words.take("NOT NULL", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY", "CHECK")
+    if column and drafts.rules.mysql_scripts and phrase in ("", "UNIQUE") and words.take("KEY"):
+        phrase = phrase or "PRIMARY KEY"
     if phrase == "NOT NULL":
         return Rule(RuleKind.NOT_NULL, "", own or [drafts.known_column(draft, words.name())])
     if phrase == "CHECK":

@@ -129,6 +129,8 @@ class Drafts:
         self.collations: dict[str, str] = {}
         # The types that the script defines, each as a column of what it stands for.
         self.types: dict[Place, DraftColumn] = {}
+        # The names that renaming has given to constraints and indexes.
+        self.new_names: set[str] = set()
         # Those that the statement being read may have changed.
         self.touched: list[Draft] = []
         self._named: dict[str, list[Draft]] = defaultdict(list)

@@ -165,7 +165,9 @@ class Reader:
                 drafts.add(Draft(drafts.place(parts)))
                 raise NotUnderstood
         elif kind == "INDEX":
-            if not words.has("ATTACH PARTITION") and (words.has("RENAME") or not words.has("SET")):
+            if words.has("RENAME TO"):
+                self._rename_index(words)
+            elif not (words.has("ATTACH PARTITION") or words.has("SET")):
                 self._drop_index(words)
         elif kind in ("TYPE", "DOMAIN"):
             creations.alter_type(words, drafts)
@@ -204,8 +206,20 @@ class Reader:
                 self.drafts.withdraw(readers, f"it may have been dropped with {draft.place.name}")
             self.drafts.remove(draft)
 
+    def _rename_index(self, words: Words) -> None:
+        """One that cannot be told from others is dropped."""
+        drafts, whole = self.drafts, copy(words)
+        words.take("IF EXISTS")
+        old, _, new = words.dotted()[-1], words.take("RENAME TO"), words.dotted()[-1]
+        owners = [draft for draft in drafts if drafts.has_rule(draft, drafts.stored(old))]
+        drafts.new_names.add(drafts.stored(new))
+        if len(owners) == 1:
+            alterations.rename_rule(drafts.stored(old), drafts.stored(new), owners[0], drafts)
+        else:
+            self._drop_index(whole)
+
     def _drop_index(self, words: Words) -> None:
-        """Also for an index that is renamed or disabled."""
+        """Also for an index that is disabled."""
         drafts = self.drafts
         words.take("IF EXISTS")
         name = drafts.stored(words.dotted()[-1])
@@ -297,7 +311,8 @@ class Reader:
             if not given[2:] and (draft := self.drafts.meant([*parts, last])):
                 self.drafts.move(draft, Place(*draft.place[:2], given[1]))
             elif parts and (draft := self.drafts.meant(parts)):
-                alterations.rename_column(self.drafts.known_column(draft, last), given[1], draft)
+                column = self.drafts.known_column(draft, last)
+                alterations.rename_column(column, given[1], draft, self.drafts)
             else:
                 raise NotUnderstood
         else:

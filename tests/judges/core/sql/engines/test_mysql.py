@@ -159,6 +159,7 @@ def test_the_catalogue_is_read(engine):
         ("note", Kind.TEXT, False, ""),
     ]
     assert tables["c"].keys == (("id",), ("code",))
+    assert tables["c"].loose_keys == (("note",),)
     assert tables["o"].foreign_keys == (ForeignKey(("cid",), "c", ("id",)),)
     assert "`qty` > 0" in tables["o"].checks
     assert "evalsite_sql" not in tables["big"].view

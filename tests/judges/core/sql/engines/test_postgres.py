@@ -107,3 +107,17 @@ def test_no_counterexample_breaks_a_domains_check(court, server):
     above = "SELECT n FROM sizes WHERE n > {}".format
     assert said(court("sql", above(0), above(50), target)) == "pass"
     assert said(court("sql", above(0), above(150), target)) == "pass? fragile"
+
+
+def test_rows_that_may_break_a_unique_index_fail_no_output(court):
+    script = """
+        CREATE TABLE t (a text NOT NULL, b int NOT NULL UNIQUE DEFERRABLE, t int NOT NULL);
+        CREATE UNIQUE INDEX ON t (lower(a));
+    """
+    with postgres_database(script) as empty:
+        pairs = [
+            ("SELECT count(*) FROM t", f"SELECT count(DISTINCT {name}) FROM t AS x", empty.target)
+            for name in ("a", "b", "x.t")
+        ]
+        verdicts = [said(outcome) for outcome in court.many("sql", pairs)]
+    assert verdicts == ["inconclusive edge-case", "inconclusive edge-case", "fail"]

@@ -299,3 +299,44 @@ def test_a_folder_of_migrations_is_a_schema(tmp_path, dialect):
     (tmp_path / "10_b.sql").write_text("ALTER TABLE t ADD b int;", encoding="utf-16")
     with closing(open_database(SqlTarget(schema=str(tmp_path), dialect=dialect))) as database:
         assert [column.name for column in database.tables[0].columns] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "statements", "wanted"),
+    [
+        ("postgres", "ALTER TABLE t DROP CONSTRAINT IF EXISTS other", ["id", "k", "n > 0"]),
+        ("postgres", "ALTER TABLE t DROP CONSTRAINT t_n_check", ["id", "k"]),
+        ("postgres", "ALTER TABLE t DROP CONSTRAINT t_pkey", ["k", "n > 0"]),
+        ("postgres", "ALTER TABLE t ADD CHECK (k > 0), DROP CONSTRAINT t_n_check",
+         ["id", "k", "k > 0"]),
+        ("postgres", "ALTER TABLE t RENAME CONSTRAINT t_pkey TO p; ALTER TABLE t DROP CONSTRAINT p",
+         []),
+        ("postgres", "ALTER INDEX t_pkey RENAME TO p; ALTER TABLE t DROP CONSTRAINT p", []),
+        ("postgres", "CREATE UNIQUE INDEX i ON t (n); ALTER INDEX i RENAME TO j",
+         ["id", "k", "n", "n > 0"]),
+        ("postgres", "CREATE UNIQUE INDEX i ON t (n); ALTER INDEX i RENAME TO j; DROP INDEX j",
+         ["id", "k", "n > 0"]),
+        ("postgres", "ALTER TABLE t ADD CHECK (N::text > 'n'); ALTER TABLE t RENAME n TO m",
+         ["id", "k", '"m" > 0', """"m"::text > 'n'"""]),
+        ("postgres", "CREATE UNIQUE INDEX i ON t (n); ALTER TABLE t ADD CONSTRAINT c UNIQUE USING "
+         "INDEX i; ALTER TABLE t DROP CONSTRAINT c", ["id", "k", "n > 0"]),
+        ("postgres", "CREATE TABLE u (LIKE t INCLUDING ALL)", ["id", "k", "n > 0"]),
+        ("postgres", "CREATE TABLE u (LIKE t)", []),
+        ("mysql", "CREATE TABLE u LIKE t", ["id", "k", "n > 0"]),
+        ("mysql", "ALTER TABLE t DROP INDEX k", ["id", "n > 0"]),
+        ("mysql", "CREATE TABLE u (a INT UNIQUE KEY, b SERIAL, c INT KEY)", ["c", "a", "b"]),
+    ],
+)  # fmt: skip
+def test_the_keys_and_checks_that_the_engine_keeps_are_kept(dialect, statements, wanted):
+    ddl = f"CREATE TABLE t (id int PRIMARY KEY, k int UNIQUE, n int CHECK (n > 0)); {statements}"
+    table = read_tables([Script("", ddl)], dialect)[-1]
+    assert [*map(" ".join, table.keys), *table.checks] == wanted
+
+
+@pytest.mark.parametrize("declared", ["ENUM ('a', 'b')", 'enum("a","b")'])
+def test_an_enum_holds_only_its_values(court, tmp_path, declared):
+    ddl = f"CREATE TABLE t (id INT PRIMARY KEY, s {declared} NOT NULL)"
+    target = script_file(tmp_path / "s.sql", ddl, "mysql", role="schema")
+    gold, output = (f"SELECT id FROM t WHERE s {test}" for test in ("= 'a'", "IN ('a', 'c')"))
+    assert court("sql", gold, output, target).verdict != "fail"
+    assert court("sql", gold, output.replace("'c'", "'b'"), target).verdict == "fail"
