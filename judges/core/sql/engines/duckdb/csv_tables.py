@@ -100,7 +100,7 @@ def _rows(grid: Grid) -> Iterator[list[str]]:
 
 def _load(connection: Connection, name: str, path: Path, options: str) -> str:
     """Create the table with every type but DOUBLE. Returns the file's separator."""
-    file = f"{file_literal(path)}, header = true"
+    file = f"{file_literal(path)}, header = true, comment = ''"
     [(separator, mark, escape, skip, columns, dates, times)] = connection.execute(
         "SELECT Delimiter, Quote, Escape, SkipRows, Columns, DateFormat, TimestampFormat "
         f"FROM sniff_csv({file}{options}, sample_size = -1, nullstr = {_GAPS}, "
@@ -117,7 +117,7 @@ def _load(connection: Connection, name: str, path: Path, options: str) -> str:
         f"auto_detect = false, skip = {skip}, columns = {{{texts}}}, {', '.join(settings)})"
     )
     for kind, form in forms.items():
-        if (form or "").startswith(("%d", "%m")):
+        if (form or "").startswith(("%d", "%m", "%y")):
             _check_dates(connection, name, [c for c in types if types[c] == kind], form)
     return str(separator)
 
@@ -133,17 +133,19 @@ def _typed(column: str, kind: str, form: str | None) -> str:
 
 
 def _check_dates(connection: Connection, table: str, columns: list[str], form: str) -> None:
-    """Refuse dates such as 01/02/2024 where none shows whether the day or the month is first."""
+    """Refuse dates such as 01/02/2024 and 13/01/24 where none shows which part is first."""
     if not columns:
         return
+    year_first = form.startswith("%y")
     [(highest, example)] = connection.execute(
-        "SELECT max(day(d)), strftime(min(d) FILTER (day(d) <> month(d)), ?) "
+        "SELECT max(day(d)), strftime(min(d) FILTER (day(d) <> month(d) OR $2), $1) "
         f"FROM (SELECT unnest([{', '.join(map(quote, columns))}]) AS d FROM {quote(table)})",
-        [form],
+        [form, year_first],
     ).fetchall()
-    if example and highest <= 12:
+    if example and (year_first or highest <= 12):
+        other = "year" if year_first else "month"
         raise BadInput(
-            f"in dates such as {example}, either the day or the month could be first. "
+            f"in dates such as {example}, either the day or the {other} could be first. "
             "Write them as YYYY-MM-DD."
         )
 

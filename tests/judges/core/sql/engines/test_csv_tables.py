@@ -66,6 +66,7 @@ def test_a_table_reads_the_same_however_it_was_saved(load, content):
         ("a,b\n1,x|y|z\n2,p|q|r\n", [(1, "x|y|z"), (2, "p|q|r")]),
         ("a,b\nNA,\nNone,\n", [("NA", None), ("None", None)]),
         ("a,b\n31/01/2024,1\n", [(datetime.date(2024, 1, 31), 1)]),
+        ("a,b\n#1,x\n2,y\n3,z\n", [("#1", "x"), ("2", "y"), ("3", "z")]),
         (pd.DataFrame({"a": ["x", "y"]}).to_csv(), [(0, "x"), (1, "y")]),
     ],
 )
@@ -79,6 +80,7 @@ def test_only_numbers_become_numbers(load, content, rows):
         ("a;b\n1.200;x\n", "1.200 in the column a could have decimals or thousands"),
         ("a\tb\n1,200\tx\n", "1,200 in the column a could have decimals or thousands"),
         ("a,b\n01/02/2024,1\n", "01/02/2024, either the day or the month"),
+        ("a,b\n13/01/24,1\n", "13/01/24, either the day or the year"),
         ("id,n\n1,5\nTotal,5\n", "this row is a total"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "has 3 cells but the header has 2"),
         ("\n", "the file is empty"),
