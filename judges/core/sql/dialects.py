@@ -267,6 +267,8 @@ class DdlRules:
     # A column holds no NULL unless its type says that it may.
     nullable_types: bool = False
     bit_is_boolean: bool = False
+    # Rows are numbered on from the highest number that a row was given.
+    numbers_follow_highest: bool = False
     # The name that a script may give to having no collation.
     plain_collation: str = ""
     # The words with which an index begins in a table's list of columns.
@@ -296,6 +298,7 @@ class DdlRules:
 _SQL_SERVER = DdlRules(
     enforces_keys=True,
     bit_is_boolean=True,
+    numbers_follow_highest=True,
     index_words=("INDEX",),
     batch_end="GO",
     guards_statements=True,
@@ -307,6 +310,7 @@ _MYSQL = DdlRules(
     index_words=("KEY", "INDEX", "FULLTEXT", "SPATIAL"),
     lists_after_verb=False,
     mysql_scripts=True,
+    numbers_follow_highest=True,
     renaming_moves=True,
 )
 _DDL_RULES = {

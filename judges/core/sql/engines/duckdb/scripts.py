@@ -5,8 +5,9 @@ A table is made when the script first fills it, and made again whenever its colu
 
 import re
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, field
-from itertools import count
+from functools import partial
 
 from sqlglot import exp
 
@@ -14,6 +15,7 @@ from judges.core.sql.engines.base import literal
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
 from judges.core.sql.engines.duckdb.declared import DeclaredDuckDb, Loaded
 from judges.core.sql.engines.duckdb.engine import connect, interrupted, lock, translated
+from judges.core.sql.engines.duckdb.numbering import Numbering
 from judges.core.sql.engines.duckdb.types import Types
 from judges.core.sql.errors import Rejected, SqlError, Unparsable, Untranslatable
 from judges.core.sql.limits import LOAD_LIMITS
@@ -51,8 +53,7 @@ class _Loader:
         self._types = Types(self._connection, dialect)
         self._made: dict[Draft, _Made] = {}
         self._as_text: set[DraftColumn] = set()
-        self._sequences: dict[DraftColumn, str] = {}
-        self._numbers = count()
+        self._numbering = Numbering(self._drafts.rules, self._execute)
 
     def load(self, scripts: Iterable[Script]) -> DeclaredDuckDb:
         with interrupted(self._connection, LOAD_LIMITS):
@@ -80,6 +81,8 @@ class _Loader:
         elif statement.take("REFRESH MATERIALIZED VIEW"):
             statement.take("CONCURRENTLY")
             self._fill(self._drafts.meant(statement.dotted()))
+        else:
+            self._numbering.follow(copy(statement))
         for draft in touched:
             is_new = draft in self._drafts.all and draft not in self._made
             # PostgreSQL's materialized views keep their rows until they are refreshed.
@@ -126,16 +129,17 @@ class _Loader:
         self._execute(f"CREATE SCHEMA IF NOT EXISTS {quote(table.container or 'main')}")
         return CAPABILITIES.qualified(table)
 
+    def _held(self, column: DraftColumn) -> str:
+        """Its type on the engine. Empty if it is held as text."""
+        return "" if column in self._as_text else self._types.holding(column.type, column.kind)
+
     def _defined(self, column: DraftColumn) -> str:
         """Only what decides a column's values: its type, and a default or a formula."""
-        held = "" if column in self._as_text else self._types.holding(column.type, column.kind)
+        held = self._held(column)
         if column.formula:
             return f"{held} AS ({self._value(column.formula)})"
         if column.numbered:
-            if column not in self._sequences:
-                self._sequences[column] = f"numbers_{next(self._numbers)}"
-                self._execute(f"CREATE SEQUENCE {self._sequences[column]}")
-            return f"{held or 'BIGINT'} DEFAULT nextval('{self._sequences[column]}')"
+            return f"{held or 'BIGINT'} DEFAULT {self._numbering.default(column)}"
         return f"{held or 'VARCHAR'} DEFAULT {self._default(column) if held else 'NULL'}"
 
     def _default(self, column: DraftColumn) -> str:
@@ -202,26 +206,33 @@ class _Loader:
             return
         if draft and draft.partitioned:
             self._drafts.withdraw(draft.children, "its rows are loaded through its parent")
+        for column in draft.columns if draft and isinstance(tree, exp.Insert) else ():
+            if draft and column.numbered:
+                cells = self._cells(tree, draft).get(column)
+                self._numbering.prepare(draft, column, cells, partial(self._highest, draft, column))
         self._insert(draft, lambda: self._translated(self._with_texts(tree.copy(), draft)))
+
+    def _highest(self, draft: Draft, column: DraftColumn) -> int:
+        sql = f"SELECT max({quote(column.name)}) FROM {self._make(draft)}"
+        return int(self._connection.execute(sql).fetchall()[0][0] or 0)
+
+    def _cells(self, insert: exp.Expr, draft: Draft) -> dict[DraftColumn | None, list[exp.Expr]]:
+        """For each column that the INSERT fills, its VALUES. A query gives none."""
+        names = [Name(name.name, bool(name.args.get("quoted"))) for name in insert.this.expressions]
+        columns = [self._drafts.column(draft, name) for name in names] or draft.columns
+        rows = insert.expression.expressions if isinstance(insert.expression, exp.Values) else ()
+        return {
+            column: [cell for row in rows for cell in row.expressions[at : at + 1]]
+            for at, column in enumerate(columns)
+        }
 
     def _with_texts(self, tree: exp.Expr, draft: Draft | None) -> exp.Expr:
         """Values for columns that are held as text become text, so that no function is needed."""
-        if draft and isinstance(tree, exp.Insert) and isinstance(tree.expression, exp.Values):
-            names = [
-                Name(name.name, bool(name.args.get("quoted"))) for name in tree.this.expressions
-            ]
-            columns = [self._drafts.column(draft, name) for name in names] or draft.columns
-            for at, column in enumerate(columns):
-                if column and (
-                    column in self._as_text or not self._types.holding(column.type, column.kind)
-                ):
-                    for cell in (
-                        c
-                        for row in tree.expression.expressions
-                        for c in row.expressions[at : at + 1]
-                    ):
-                        if not isinstance(cell, exp.Null | exp.Literal):
-                            cell.replace(exp.Literal.string(cell.sql(self._dialect)))
+        filled = self._cells(tree, draft) if draft and isinstance(tree, exp.Insert) else {}
+        for column, cells in filled.items():
+            for cell in cells if column and not self._held(column) else ():
+                if not isinstance(cell, exp.Null | exp.Literal):
+                    cell.replace(exp.Literal.string(cell.sql(self._dialect)))
         return tree
 
     def _insert(self, draft: Draft | None, statement: Callable[[], str]) -> None:

@@ -235,7 +235,7 @@ def _read_option(words: Words, column: DraftColumn, draft: Draft, drafts: Drafts
     elif word in ("COMMENT", "OPTIONS"):
         column.description = _description(word, words) or column.description
     elif word in _NUMBERING:
-        column.numbered = True
+        _read_numbering(words, column)
     elif word in _MASKING:
         draft.masked = True
     elif word in _HIDING:
@@ -247,6 +247,16 @@ def _read_option(words: Words, column: DraftColumn, draft: Draft, drafts: Drafts
         others = [other for other in draft.columns if other is not column]
         at = others.index(before) + 1 if before in others else 0
         draft.columns = [*others[:at], column, *others[at:]]
+
+
+def _read_numbering(words: Words, column: DraftColumn) -> None:
+    """As in `IDENTITY(10, 2)` and `AUTOINCREMENT START WITH 10 INCREMENT BY 2`."""
+    options = words.group() if words.peek() == "(" else words
+    text = "".join(item.word for item in options.items[options.at :])
+    first = re.search(r"(?:^|START(?:WITH)?)(-?\d+)", text)
+    step = re.search(r"(?:^-?\d+,|INCREMENT(?:BY)?)(-?\d+)", text)
+    column.numbered = True
+    column.first_number, column.step = (int(found[1]) if found else 1 for found in (first, step))
 
 
 def set_default(column: DraftColumn, words: Words) -> None:
@@ -290,6 +300,8 @@ def read_table_option(words: Words, draft: Draft, drafts: Drafts) -> bool:
         draft.description = _description(word, words) or draft.description
     elif words.take(*_FILTERS):
         draft.filtered = True
+    elif words.take("AUTO_INCREMENT"):
+        draft.next_number = int(number) if (number := words.value()).isdecimal() else 0
     elif drafts.rules.mysql_scripts and words.take("ENGINE"):
         engine = words.value().lower()
         draft.enforces_references = engine == "innodb"

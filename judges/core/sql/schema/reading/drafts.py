@@ -29,6 +29,8 @@ class DraftColumn:
     default: str = ""
     formula: str = ""
     numbered: bool = False
+    first_number: int = 1
+    step: int = 1
     # How its values were converted when its type last changed.
     conversion: str = ""
     # What its type stands for, if that is an enum or a domain of the script's own.
@@ -100,6 +102,8 @@ class Draft:
     filtered: bool = False
     masked: bool = False
     enforces_references: bool = True
+    # What MySQL's AUTO_INCREMENT option has last said, until a row is given that number.
+    next_number: int = 0
     query: str = ""
     materialized: bool = False
     # The query of CREATE TABLE AS.

@@ -311,8 +311,8 @@ class Reader:
             if not given[2:] and (draft := self.drafts.meant([*parts, last])):
                 self.drafts.move(draft, Place(*draft.place[:2], given[1]))
             elif parts and (draft := self.drafts.meant(parts)):
-                column = self.drafts.known_column(draft, last)
-                alterations.rename_column(column, given[1], draft, self.drafts)
+                renamed = self.drafts.known_column(draft, last)
+                alterations.rename_column(renamed, given[1], draft, self.drafts)
             else:
                 raise NotUnderstood
         else:

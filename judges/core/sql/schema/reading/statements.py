@@ -19,8 +19,10 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _GENERIC_TYPES = {"ARRAY", "STRUCT", "MAP", "RANGE"}
 _ROUTINES = {"FUNCTION", "PROCEDURE", "PROC", "TRIGGER", "PACKAGE", "EVENT", "TASK"}
 _STARTS = {"CREATE", "ALTER", "DROP", "EXEC", "EXECUTE"}
+# In SQL Server these need no semicolon before them either.
+_LINE_STARTS = {"INSERT", "UPDATE", "DELETE", "SET"}
 # What can open or close a statement or a bracket.
-_NOTABLE = {"\n", ";", *_STARTS, *_ROUTINES, *_CLOSERS, *_CLOSERS.values()}
+_NOTABLE = {"\n", ";", *_STARTS, *_LINE_STARTS, *_ROUTINES, *_CLOSERS, *_CLOSERS.values()}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 # What begins a statement even where the last one has no semicolon.
 _START = re.compile(
@@ -211,12 +213,7 @@ class _Splitter:
                 continue
             in_body = routine and (blocks > 0 or self._has_batches)
             ends = word == "\n" or (word == ";" and not in_body)
-            begins = (
-                word in _STARTS
-                and not (opened or routine)
-                and bool(items and _START.match(self._script, item.start))
-                and items[-1].word not in _BEFORE_NO_START
-            )
+            begins = bool(items) and not (opened or routine) and self._begins(item, items)
             if ends or begins:
                 while opened:
                     items = _unclosed(*opened.pop(), items)
@@ -241,6 +238,17 @@ class _Splitter:
                 elif word in _ROUTINES and not opened:
                     routine = _names_routine(items)
                 items.append(item)
+
+    def _begins(self, item: Item, before: list[Item]) -> bool:
+        """Whether it begins a statement, though the one before has no semicolon."""
+        first, last = before[0].word, before[-1]
+        if last.word in _BEFORE_NO_START and (first, last.word) != ("SET", "ON"):
+            return False
+        if item.word in _LINE_STARTS and self._rules.guards_statements:
+            goes_on = first in ("WITH", "MERGE", "WHILE") or last.word == "ELSE"
+            is_clause = item.word == "SET" and first not in ("INSERT", "DELETE", "SET")
+            return not (goes_on or is_clause) and "\n" in self._script[last.end : item.start]
+        return item.word in _STARTS and bool(_START.match(self._script, item.start))
 
     def _items(self) -> Iterator[Item]:
         """A line break stands for whatever ends a statement even inside a routine."""
