@@ -135,3 +135,8 @@ def mentioned(value: Any) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def series(items: Sequence[str], last: str = " and ") -> str:
+    """The items with commas between them, and `last` before the final one."""
+    return f"{', '.join(items[:-1])}{last}{items[-1]}" if len(items) > 1 else "".join(items)

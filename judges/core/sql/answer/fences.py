@@ -18,9 +18,7 @@ END_OF_THINKING = re.compile(r"^</think>[ \t\r]*$", re.MULTILINE)
 
 def fenced_sql(text: str) -> str:
     """The last fenced block of SQL, or else the whole text, without closing semicolons."""
-    if thinking := THINKING.match(text) or END_OF_THINKING.search(text):
-        text = text[thinking.end() :]
-    text = text.strip().removeprefix("\ufeff")
+    text = text[thinking_end(text) :].strip().removeprefix("\ufeff")
     blocks = _blocks(text) if "```" in text or "~~~" in text else []
     queries = [body for label, body in blocks if SQL_LABELS.fullmatch(label)] or [
         body for label, body in blocks if STARTS_A_QUERY.match(body)
@@ -32,6 +30,12 @@ def fenced_sql(text: str) -> str:
     elif len(text) > 2 and text[0] == text[-1] == "`" and STARTS_A_QUERY.match(text[1:]):
         text = text[1:-1]
     return text.strip().rstrip("; \t\r\n")
+
+
+def thinking_end(text: str) -> int:
+    """Where the thinking that opens the text ends, or 0 if there is none."""
+    thinking = THINKING.match(text) or END_OF_THINKING.search(text)
+    return thinking.end() if thinking else 0
 
 
 def _blocks(text: str) -> list[tuple[str, str]]:

@@ -38,17 +38,16 @@ class Borrower:
         self._qualifiers: dict[Source, str] = {}
         self._plain: dict[Select, bool] = {}
         self._columns = {column.start: column for column in gold.columns}
-        self._sources = {s.name_start: s for select in gold.selects for s in select.sources}
+        self._sources = {s.name_start: s for s in gold.sources}
         self._strings = {
             node.start: node
-            for select in gold.selects
-            for node in select.nodes
+            for node in gold.nodes
             if node.form is Form.LITERAL and gold.text.words[node.start] == QUOTED_NAME
         }
         self._joining = {n for s in self._sources.values() for i in s.on.items for n in i.walk()}
         # How the output spells each name that it uses.
         self._spellings = {
-            output.text.tokens[c.end - 1].text.lower(): output.text.written(c.end - 1, c.end)
+            output.text.tokens[c.end - 1].text.lower(): c.last_token
             for c in output.columns
             if c.source and c.name.lower() in c.source.fields
         }
@@ -109,7 +108,7 @@ class Borrower:
         if column.entry:
             entry = self.entries.get(column.entry)
             if entry and entry.name and entry.select is scope:
-                return Borrowed(self.output.text.written(entry.end - 1, entry.end))
+                return Borrowed(entry.last_token)
             return self.write(column.entry.children[0], scope)
         source, name = column.source, column.name.lower()
         if source is None:
@@ -164,14 +163,14 @@ class Borrower:
         """A string is quoted as `like` is, or else in the standard way."""
         text = value.text
         quoted = text.words[value.start] == QUOTED_NAME
-        double = like and like.text.written(like.start, like.end)[0] == '"'
+        double = like and like.written[0] == '"'
         if double and (quoted or text.words[value.start] == STRING):
             names = {name for s in like.select.sources for name in s.fields} if like else set()
             if value.name.lower() not in names and not {'"', "\\"} & set(value.name):
                 return f'"{value.name}"'
         if quoted:
             return literal(value.name)
-        return text.written(value.start, value.end)
+        return value.written
 
     def _spelled(self, at: int, declared: str) -> str:
         """A name of the gold's, in the schema's letter case if that makes no difference."""
@@ -184,7 +183,7 @@ class Borrower:
         entry = self.entries.get(wanted.entry) if wanted and wanted.entry else None
         for own in partner.fields.values():
             if own.entry and wanted and (own.entry is entry or own.key == wanted.key):
-                return self.output.text.written(own.entry.end - 1, own.entry.end)
+                return own.entry.last_token
         return ""
 
     def _run(
@@ -203,7 +202,7 @@ class Borrower:
             column, source, end = self._columns.get(at), self._sources.get(at), at + 1
             if at in reused:
                 end, twin = reused[at]
-                piece = twin.text.written(twin.start, twin.end)
+                piece = twin.written
             elif column and not _is_within(column.source or column.entry, part):
                 piece, more = self.column(column, scope)
                 needs |= more
@@ -232,10 +231,9 @@ class Borrower:
     ) -> str:
         """A CTE of the gold, by the output's name for it or else as a subquery."""
         assert source.query
-        for select in self.output.selects:
-            for own in select.sources:
-                if own.query and own.name and own.query.key == source.query.key:
-                    return own.name if source.aliased or not named else f"{own.name} {source.name}"
+        for own in self.output.sources:
+            if own.query and own.name and own.query.key == source.query.key:
+                return own.name if source.aliased or not named else f"{own.name} {source.name}"
         if depth == MOST_NESTED_CTES:
             raise Unborrowable
         selects = source.query.selects

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from judges.core.outcome import CauseKind
 from judges.core.sql.causes.borrowing import Borrowed, Borrower, Unborrowable
-from judges.core.sql.causes.edits import Add, Change, Drop, Edit, Grain, together
+from judges.core.sql.causes.edits import Add, Change, Drop, Edit, Grain, redirected, together
 from judges.core.sql.causes.entries import has_positions, rearrangements, spelled_out
 from judges.core.sql.causes.flattened import bypasses_a_cte, flattened_edits
 from judges.core.sql.causes.joins import Joins
@@ -19,7 +19,6 @@ from judges.core.sql.causes.pairing import Paired, likeness, paired
 from judges.core.sql.causes.parts import Clause, Form, Node, Query, Select, Span
 from judges.core.sql.causes.set_operations import paired_sides, set_edits
 from judges.core.sql.causes.substitutions import Substitutions
-from judges.core.sql.causes.text import Splice
 
 # For each clause, the place of its expressions and the kind of slip that a missing item is.
 CLAUSES = {
@@ -160,11 +159,7 @@ class _Differences:
             return self._substitutions.between(ours, theirs, place)
         edits = self._substitutions.between(ours.children[0], theirs.children[0], place)
         if ours.name != theirs.name:
-            start, end = ours.head
-            way = ours.text.keyword(theirs.name or "ASC")
-            change = Splice(start, end, way if start < end else f" {way}")
-            word = ours.name or "ASC", theirs.name or "ASC"
-            edits.append(Edit(CauseKind.ORDER, "direction", ours.bare, None, (change,), word=word))
+            edits.append(redirected(ours, theirs.name or "ASC"))
         return edits
 
     def _written(
@@ -190,7 +185,7 @@ class _Differences:
         outer = any(source.on is at and source.side for source in select.sources)
         home = self._home(select, theirs, wanted) or select.clauses["WHERE"]
         if ours.key == theirs.key and home is not at and (outer or home.keyword == "ON"):
-            changes = Drop(at, ours), Add(home, ours.text.written(ours.start, ours.end))
+            changes = Drop(at, ours), Add(home, ours.written)
             yield Edit(
                 CauseKind.JOIN, "place", ours, None, changes, word=(at.keyword, home.keyword)
             )

@@ -10,9 +10,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from judges.core.outcome import CauseKind
+from judges.core.sql.causes.outline import CLAUSES
 from judges.core.sql.causes.parts import Clause, Form, Node, Part, Source
 from judges.core.sql.causes.text import Splice, Text
 
+_CLAUSE_ORDER = ("ON", *CLAUSES)
 _TOKEN = re.compile(r"'[^']*'|[\w.]+|[^\w\s']+")
 
 
@@ -121,6 +123,14 @@ def together(parts: Sequence[Edit]) -> Edit:
     )
 
 
+def redirected(key: Node, way: str) -> Edit:
+    """Gives an item of ORDER BY this direction."""
+    start, end = key.head
+    change = Splice(start, end, ("" if start < end else " ") + key.text.keyword(way))
+    word = key.name or "ASC", way
+    return Edit(CauseKind.ORDER, "direction", key.bare, None, (change,), word=word)
+
+
 def edited(text: Text, edits: Sequence[Edit]) -> str | None:
     """None if the edits clash, or one lacks another that it depends on."""
     brought = {source for edit in edits for source in edit.brings}
@@ -136,7 +146,10 @@ def edited(text: Text, edits: Sequence[Edit]) -> str | None:
             splices.append(splice)
         elif (splice.text and last.text) or splice.end > last.end:
             return None
-    untouched = _Untouched(splices)
+
+    def untouched(part: Node | Splice) -> bool:
+        return not any(s.start < part.end and part.start < s.end for s in splices)
+
     if any(untouched(orphan) for edit in edits for orphan in edit.orphans):
         return None
     renames = {r.start: r for edit in edits for r in edit.renames if untouched(r)}
@@ -151,14 +164,6 @@ def _is_filtered(source: Source, edits: Sequence[Edit]) -> bool:
 def _position(splice: Splice) -> tuple[int, bool, int]:
     """What is inserted comes before what is replaced there, and a run before those within it."""
     return splice.start, splice.start < splice.end, -splice.end
-
-
-class _Untouched:
-    def __init__(self, splices: list[Splice]) -> None:
-        self._splices = splices
-
-    def __call__(self, part: Node | Splice) -> bool:
-        return not any(s.start < part.end and part.start < s.end for s in self._splices)
 
 
 def _splices(text: Text, changes: list[Change]) -> Iterator[Splice]:
@@ -183,12 +188,6 @@ def _splices(text: Text, changes: list[Change]) -> Iterator[Splice]:
             yield Splice(sources[0].start, first.name_start, leading=True)
         else:
             yield Splice(source.start, source.end)
-
-
-_CLAUSE_ORDER = (
-    "ON", "DISTINCT", "TOP", "SELECT", "WHERE", "GROUP BY", "HAVING", "WINDOW", "QUALIFY",
-    "ORDER BY", "LIMIT",
-)  # fmt: skip
 
 
 def _relisted(text: Text, clause: Clause, changes: Iterable[Drop | Add]) -> Iterator[Splice]:

@@ -16,7 +16,7 @@ def has_positions(select: Select) -> bool:
 def spelled_out(entry: Node) -> tuple[Splice, ...]:
     """Keeps the meaning of the aliases and positions that taking this entry away would upset."""
     return tuple(
-        Splice(use.start, use.end, use.text.written(use.entry.bare.start, use.entry.bare.end))
+        Splice(use.start, use.end, use.entry.bare.written)
         for use in entry.select.nodes
         if use.entry
         and entry in entry.select.entries
@@ -30,7 +30,7 @@ def rearrangements(pairs: list[tuple[Node, Node]]) -> Iterator[Edit]:
     wanted = [own for own, _ in sorted(pairs, key=lambda pair: pair[1].start)]
     if wanted != ours:
         moves = tuple(
-            Splice(old.start, old.end, new.text.written(new.start, new.end))
+            Splice(old.start, old.end, new.written)
             for old, new in zip(ours, wanted, strict=True)
             if old is not new
         )
@@ -53,7 +53,7 @@ def _label(entry: Node) -> str:
 
 
 def _relabelled(ours: Node, theirs: Node) -> Splice:
-    name = theirs.text.written(theirs.end - 1, theirs.end)
+    name = theirs.last_token
     if ours.name:
         return Splice(ours.end - 1, ours.end, name)
     return Splice(ours.end, ours.end, f" {ours.text.keyword('AS')} {name}")

@@ -10,7 +10,7 @@ from itertools import islice, product
 from judges.core.outcome import CauseKind
 from judges.core.sql.causes.edits import Drop, Edit
 from judges.core.sql.causes.outline import Outline
-from judges.core.sql.causes.parts import Form, Node, Select, Source, Span
+from judges.core.sql.causes.parts import Form, Node, Select, Span
 from judges.core.sql.causes.sources import Link, links_of, qualified
 from judges.core.sql.causes.text import Splice
 
@@ -19,7 +19,7 @@ MOST_STEPS = 8
 
 
 def flattened_edits(output: Outline, gold: Outline) -> Iterator[Edit]:
-    if any(source.query for source in (*_sources(output), *_sources(gold))):
+    if any(source.query for source in (*output.sources, *gold.sources)):
         yield from _needless(output, gold)
         yield from _other_columns(output, gold)
         yield from _other_links(output, gold)
@@ -30,26 +30,21 @@ def bypasses_a_cte(edit: Edit, output: Outline, gold: Outline) -> bool:
     """Whether it rewrites a FROM so as to read the very tables that a CTE in it reads."""
     if edit.role != "from" or not isinstance(edit.old, Span):
         return False
-    wanted = {source.table for source in _sources(gold) if source.table}
+    wanted = {source.table for source in gold.sources if source.table}
     return any(
         inner.table in wanted
-        for source in _sources(output)
+        for source in output.sources
         if source.query and source.name and edit.old.start <= source.start < edit.old.end
         for select in source.query.selects
         for inner in select.sources
     )
 
 
-def _sources(outline: Outline) -> Iterator[Source]:
-    return (source for select in outline.selects for source in select.sources)
-
-
 def _origin(node: Node) -> Node:
     """The expression that a column of a subquery, or an alias, stands for."""
     for _ in range(MOST_STEPS):
         node = node.bare
-        field = node.source.fields.get(node.name.lower()) if node.source else None
-        if not (entry := node.entry or (field.entry if field else None)):
+        if not (entry := node.definition):
             break
         node = entry
     return node
@@ -111,7 +106,7 @@ def _renamed(use: Node, wanted: Node) -> Splice | None:
     """None if the wanted column's table is not read there."""
     assert wanted.source
     if not use.source or use.source.query or use.source.table is wanted.source.table:
-        return Splice(use.end - 1, use.end, wanted.text.written(wanted.end - 1, wanted.end))
+        return Splice(use.end - 1, use.end, wanted.last_token)
     holder = next((s for s in use.select.sources if s.table is wanted.source.table), None)
     return Splice(use.start, use.end, qualified(wanted, holder.qualifier)) if holder else None
 
@@ -140,7 +135,7 @@ def _other_directions(output: Outline, gold: Outline) -> Iterator[Edit]:
     """A window's direction, for a gold that sorts its rows by the same key."""
     keys = (key for select in gold.selects for key in select.clauses["ORDER BY"].items)
     ways = {_meaning(key): key.name or "ASC" for key in keys}
-    for node in (node for select in output.selects for node in select.nodes):
+    for node in output.nodes:
         names = [child.name for child in node.children]
         if node.form is not Form.SEQUENCE or "ORDER BY" not in names[:-1]:
             continue

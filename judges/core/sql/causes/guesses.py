@@ -1,6 +1,7 @@
 """Edits that are not taken from a gold's parts: for misspellings, and for expected rows."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
 from itertools import takewhile
 from operator import eq
@@ -8,7 +9,7 @@ from typing import Any
 
 from judges.core.outcome import CauseKind
 from judges.core.sql.causes.differences import CLAUSES
-from judges.core.sql.causes.edits import Add, Change, Drop, Edit
+from judges.core.sql.causes.edits import Add, Change, Drop, Edit, redirected
 from judges.core.sql.causes.expressions import CONSTANTS
 from judges.core.sql.causes.outline import Outline
 from judges.core.sql.causes.parts import Form, Node, Select, Span
@@ -97,14 +98,14 @@ def _shared_start(one: list[str], other: list[str]) -> int:
 def misspelt_names(outline: Outline, schema: Schema) -> Iterator[Edit]:
     """Near names for the tables and columns that do not exist, and tables for ambiguous ones."""
     text = outline.text
-    sources = [s for select in outline.selects for s in select.sources if s.name and not s.fields]
+    sources = [s for s in outline.sources if s.name and not s.fields]
     for source in sources[:MOST_NAMES]:
         uses = [c for c in outline.columns if c.source is source and not source.aliased]
         for name in _near(source.name, (table.name for table in schema.tables)):
             edit = _guess(CauseKind.TABLE, "read", source.name_span, name, _name(text, name))
             edit.renames = tuple(Splice(u.start, u.end - 2, _name(text, name)) for u in uses)
             yield edit
-    unknown = [node for select in outline.selects for node in select.nodes if _is_unknown(node)]
+    unknown = [node for node in outline.nodes if _is_unknown(node)]
     for node in unknown[: 4 * MOST_NAMES]:
         visible = [source for select in node.select.scopes() for source in select.sources]
         known = [field.name for source in visible for field in source.fields.values()]
@@ -114,7 +115,7 @@ def misspelt_names(outline: Outline, schema: Schema) -> Iterator[Edit]:
                 plain = node.end - node.start == 1 and len(holders) == 1
                 new = _name(text, name) if plain else f"{source.qualifier}.{_name(text, name)}"
                 edit = _guess(CauseKind.COLUMN, "", node, new)
-                edit.old = text.written(node.start, node.end)
+                edit.old = node.written
                 yield edit
 
 
@@ -142,14 +143,7 @@ def common_slips(
             for item in clause.items:
                 yield Edit(kind, place.role, item, None, (Drop(clause, item),), guessed=True)
         for key in select.clauses["ORDER BY"].items:
-            way = "ASC" if key.name else "DESC"
-            change = Splice(
-                *key.head, (" " if key.head[0] == key.head[1] else "") + text.keyword(way)
-            )
-            word = key.name or "ASC", way
-            yield Edit(
-                CauseKind.ORDER, "direction", key.bare, None, (change,), word=word, guessed=True
-            )
+            yield replace(redirected(key, "ASC" if key.name else "DESC"), guessed=True)
         for source in select.sources:
             if text.words[source.name_start - 1] == "JOIN" and source.side in ("", "LEFT"):
                 word = ("LEFT JOIN", "INNER JOIN") if source.side else ("INNER JOIN", "LEFT JOIN")
@@ -191,8 +185,7 @@ def _other_words(node: Node) -> Iterator[Edit]:
         and node.children
         and node.children[0].source
     ):
-        at, word = node.head[1] + 1, "" if node.distinct else node.text.keyword("DISTINCT ")
-        change = Splice(at, at + node.distinct, word, leading=True)
+        change = node.text.toggled(node.head[1] + 1, "DISTINCT", node.distinct)
         words = ("COUNT(DISTINCT)", "COUNT") if node.distinct else ("COUNT", "COUNT(DISTINCT)")
         yield Edit(CauseKind.DISTINCT, "", node, None, (change,), word=words, guessed=True)
 

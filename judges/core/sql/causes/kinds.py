@@ -33,12 +33,9 @@ WINDOW_PLACES = {
 
 
 def graded(edit: Edit) -> Edit:
-    large = edit.size > LARGEST_FINE or any(map(_holds_query, (edit.old, edit.new)))
+    nodes = (side for side in (edit.old, edit.new) if isinstance(side, Node))
+    large = edit.size > LARGEST_FINE or any(node.holds_query for node in nodes)
     return replace(edit, grain=Grain.WHOLE) if large else edit
-
-
-def _holds_query(part: object) -> bool:
-    return isinstance(part, Node) and any(node.query for node in part.walk())
 
 
 def leaves(node: Node) -> Iterator[Node]:
@@ -81,7 +78,7 @@ def kind_of_slip(ours: Node, theirs: Node, place: Place) -> CauseKind:
 def _same_operands(ours: Node, theirs: Node) -> bool:
     """Whether both conditions test the same columns against much the same values."""
     columns = [{n.name.lower() for n in side.walk() if n.source} for side in (ours, theirs)]
-    if columns[0] != columns[1] or _holds_query(ours) != _holds_query(theirs):
+    if columns[0] != columns[1] or ours.holds_query != theirs.holds_query:
         return False
     counts = [len(list(leaves(side))) for side in (ours, theirs)]
     return counts[0] == counts[1] or any(side.name == "BETWEEN" for side in (ours, theirs))

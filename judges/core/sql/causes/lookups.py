@@ -26,7 +26,7 @@ def has_value(database: Database, edit: Edit) -> bool | None:
     operator = FINDS.get(test.name.removeprefix("NOT "))
     if not operator or value.form is not Form.LITERAL:
         return None
-    written = value.text.written(value.start, value.end)
+    written = value.written
     written = literal(value.name) if written[0] == '"' else written
     condition = f"{quoted(column.name, database.dialect)} {operator} {written}"
     rows = _rows(database, column, "1", f"WHERE {condition} LIMIT 1")

@@ -28,7 +28,7 @@ _Tables = dict[Table | None, Source]
 
 def loose_edits(borrower: Borrower) -> Iterator[Edit]:
     ours, theirs = (
-        [n for s in outline.selects for n in s.nodes if n.form in (Form.COMPARISON, Form.CALL)]
+        [n for n in outline.nodes if n.form in (Form.COMPARISON, Form.CALL)]
         for outline in (borrower.output, borrower.gold)
     )
     shared = {node.key for node in ours} & {node.key for node in theirs}
@@ -48,7 +48,7 @@ def loose_edits(borrower: Borrower) -> Iterator[Edit]:
         yield from _ranked_up_to(one, borrower.gold)
         yield from _other_year(one, theirs)
         yield from _other_extreme(one, borrower.gold)
-    tables = _tables_in(borrower.output), _tables_in(borrower.gold)
+    tables = [{s.table: s for s in side.sources} for side in (borrower.output, borrower.gold)]
     for select in borrower.output.selects:
         yield from _conditions_for(borrower, select, theirs)
         yield from _tables_for(borrower, select, *tables)
@@ -59,7 +59,7 @@ def _negated(test: Node, gold: Outline) -> Iterator[Edit]:
     text, plain = test.text, test.name.removeprefix("NOT ")
     if plain not in ("EXISTS", "IN") or not any(child.query for child in test.children):
         return
-    tests = (node for select in gold.selects for node in select.nodes if plain in node.name.split())
+    tests = (node for node in gold.nodes if plain in node.name.split())
     if any(child.query for node in tests for child in node.children):
         return
     at = test.head[0] - (test.name == "EXISTS" and text.words[test.start - 1] == "NOT")
@@ -67,7 +67,7 @@ def _negated(test: Node, gold: Outline) -> Iterator[Edit]:
     excludes = bool(words & {"NOT", "EXCEPT", "MINUS", "ANTI"}) or words >= {"LEFT", "IS", "NULL"}
     if denied == excludes:
         return
-    change = Splice(at, at + denied, "" if denied else text.keyword("NOT "), leading=True)
+    change = text.toggled(at, "NOT", denied)
     word = (f"NOT {plain}", plain) if denied else (plain, f"NOT {plain}")
     yield Edit(CauseKind.OPERATOR, "combine", test, None, (change,), word=word, guessed=True)
 
@@ -77,8 +77,7 @@ def _ranked_up_to(test: Node, gold: Outline) -> Iterator[Edit]:
     if test.name not in ("<", "<=") or test.form is not Form.COMPARISON:
         return
     rank, bound = test.children
-    field = rank.source and rank.source.fields.get(rank.name.lower())
-    entry = rank.entry or (field.entry if field else None) or rank
+    entry = rank.definition or rank
     if bound.form is Form.LITERAL and "OVER" in test.text.words[entry.start : entry.end]:
         for limit in (item for select in gold.selects for item in select.clauses["LIMIT"].items):
             if (rows := limit.text.written(limit.start + 1, limit.end)).isdecimal():
@@ -93,7 +92,7 @@ def _other_year(test: Node, unmatched: list[Node]) -> Iterator[Edit]:
     if (year := test.children[-1]).form is Form.LITERAL and _YEAR.fullmatch(year.name):
         values = (node.name for other in unmatched for node in other.walk())
         wanted = min((value[:4] for value in values if _DATE.match(value)), default=year.name)
-        new = year.text.written(year.start, year.end).replace(year.name, wanted)
+        new = year.written.replace(year.name, wanted)
         change = Splice(year.start, year.end, new)
         if wanted != year.name:
             yield Edit(CauseKind.VALUE, "filter", year, new, (change,), guessed=True)
@@ -162,10 +161,6 @@ def _conditions_for(borrower: Borrower, select: Select, unmatched: list[Node]) -
                 text, needs = borrower.write(test, select, clause.items)
                 edit = Edit(CauseKind.FILTER, "filter", None, test, (Add(clause, text),))
                 yield from () if needs else [graded(edit)]
-
-
-def _tables_in(outline: Outline) -> _Tables:
-    return {source.table: source for select in outline.selects for source in select.sources}
 
 
 def _tables_for(

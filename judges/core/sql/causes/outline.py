@@ -1,6 +1,6 @@
 """Reads a query's tokens into its parts."""
 
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 
 from judges.core.sql.causes.expressions import (
@@ -32,7 +32,7 @@ Ctes = dict[str, Query]
 
 
 class Outline:
-    """A query's parts. `selects` and `columns` list all of them, however deeply they are nested.
+    """A query's parts. Its lists hold all of them, however deeply they are nested.
 
     Raises `Unparsable` only if the text has no shape of a query at all.
     """
@@ -44,11 +44,18 @@ class Outline:
         self.columns: list[Node] = []
         self.query = self._query(None, {}, 0, len(text.tokens))
 
+    @cached_property
+    def sources(self) -> list[Source]:
+        return [source for select in self.selects for source in select.sources]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [node for select in self.selects for node in select.nodes]
+
     @property
     def is_complete(self) -> bool:
         """False if a FROM has something that is not read, such as a table function or a pivot."""
-        sources = (source for select in self.selects for source in select.sources)
-        return all((s.name or s.query) and s.on.start <= s.alias_at + 1 for s in sources)
+        return all((s.name or s.query) and s.on.start <= s.alias_at + 1 for s in self.sources)
 
     def _query(self, outer: Select | None, ctes: Ctes, start: int, end: int) -> Query:
         words, text = self._words, self.text

@@ -68,6 +68,25 @@ class Node:
         return self.select.text
 
     @property
+    def written(self) -> str:
+        return self.text.written(self.start, self.end)
+
+    @property
+    def last_token(self) -> str:
+        """As it is written: a column's name without its table, or an entry's alias."""
+        return self.text.written(self.end - 1, self.end)
+
+    @property
+    def definition(self) -> "Node | None":
+        """The SELECT entry that makes it, if it is an alias or a column of a subquery."""
+        known = self.source.fields.get(self.name.lower()) if self.source else None
+        return self.entry or (known.entry if known else None)
+
+    @property
+    def holds_query(self) -> bool:
+        return any(node.query for node in self.walk())
+
+    @property
     def bare(self) -> "Node":
         """The expression without an alias, a direction or brackets."""
         node = self

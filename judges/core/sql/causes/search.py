@@ -148,7 +148,7 @@ def _is_one_formula(edits: Edits) -> bool:
     old, new = edits[0].old, edits[0].new
     if len(edits) > 1 or edits[0].role != "show":
         return False
-    return all(isinstance(n, Node) and not any(part.query for part in n.walk()) for n in (old, new))
+    return all(isinstance(n, Node) and not n.holds_query for n in (old, new))
 
 
 def _size(edit: Edit) -> int:

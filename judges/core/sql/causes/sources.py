@@ -37,7 +37,7 @@ def links_of(select: Select) -> list[Link]:
 
 
 def qualified(column: Node, qualifier: str) -> str:
-    return f"{qualifier}.{column.text.written(column.end - 1, column.end)}"
+    return f"{qualifier}.{column.last_token}"
 
 
 def uses_of(output: Outline, source: Source) -> list[Node]:

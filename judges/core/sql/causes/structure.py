@@ -5,6 +5,7 @@ from judges.core.sql.causes import unrepaired
 from judges.core.sql.causes.edits import Edit
 from judges.core.sql.causes.outline import Outline
 from judges.core.sql.causes.wording import Wording, quoted
+from judges.core.sql.rows import series
 
 MOST_NAMES = 4
 LONGEST_NAME = 40
@@ -43,8 +44,7 @@ def _contrast(ours: list[str], theirs: list[str], verb: str) -> tuple[str, str] 
 
 
 def _tables(outline: Outline) -> list[str]:
-    sources = (source for select in outline.selects for source in select.sources)
-    names = {source.name for source in sources if source.name and not source.query}
+    names = {source.name for source in outline.sources if source.name and not source.query}
     return [quoted(name, LONGEST_NAME) for name in sorted(names)]
 
 
@@ -60,4 +60,4 @@ def _constructs(outline: Outline) -> list[str]:
 def _listed(names: list[str], conjunction: str = "and") -> str:
     if len(names) > MOST_NAMES:
         names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} more"]
-    return f" {conjunction} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    return series(names, f" {conjunction} ")

@@ -37,7 +37,7 @@ class Substitutions:
         self, ours: Node, theirs: Node, place: Place, kind: CauseKind | None = None
     ) -> list[Edit]:
         """The edit of the whole expression, if it can be written and changes anything."""
-        borrower, written = self.borrower, ours.text.written(ours.start, ours.end)
+        borrower, written = self.borrower, ours.written
         try:
             if theirs.form is Form.COLUMN:
                 text, needs = borrower.column(theirs, ours.select, ours)
@@ -95,8 +95,7 @@ class Substitutions:
         old, new = (node.children[0] if node.form is Form.NOT else node for node in (ours, theirs))
         if old.bare.form is not new.bare.form or (not extra and old.form in (Form.AND, Form.OR)):
             return None
-        word = "" if extra else ours.text.keyword("NOT ")
-        change = Splice(ours.start, ours.start + extra, word, leading=True)
+        change = ours.text.toggled(ours.start, "NOT", extra)
         edit = Edit(CauseKind.OPERATOR, place.role, ours, theirs, (change,))
         edit.pattern = "extra `NOT`" if extra else "missing `NOT`"
         return [edit, *self.between(old, new, place)]
@@ -163,9 +162,7 @@ class Substitutions:
             return edits
         if "*" in (ours.children[0].name, theirs.children[0].name):
             return None
-        at = ours.head[1] + 1
-        word = "" if ours.distinct else ours.text.keyword("DISTINCT ")
-        change = Splice(at, at + ours.distinct, word, leading=True)
+        change = ours.text.toggled(ours.head[1] + 1, "DISTINCT", ours.distinct)
         return [Edit(CauseKind.DISTINCT, place.role, ours, theirs, (change,)), *edits]
 
     def _connected(self, ours: Node, theirs: Node, place: Place) -> list[Edit] | None:

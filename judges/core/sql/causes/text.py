@@ -83,6 +83,10 @@ class Text:
         cased = words.lower() if old.islower() else words if old.isupper() else self.keyword(words)
         return Splice(start, end, cased)
 
+    def toggled(self, at: int, word: str, present: bool) -> Splice:
+        """Takes the keyword out if it is `present` at this token, or else puts it in before it."""
+        return Splice(at, at + present, "" if present else self.keyword(f"{word} "), leading=True)
+
     def spliced(self, splices: Iterable[Splice]) -> str:
         """The splices come in order and do not overlap. Comments beside them are kept."""
         pieces, at, spaced = [], 0, False

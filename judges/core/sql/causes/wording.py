@@ -94,7 +94,7 @@ class Wording:
         if old.lower() == new.lower() and edit.kind is not CauseKind.VALUE:
             old, new = (self._plain(part, True, False) for part in parts)
         if old == new and isinstance(edit.old, Node):
-            old = edit.old.text.written(edit.old.start, edit.old.end)
+            old = edit.old.written
         elif old == new and isinstance(edit.old, Span) and isinstance(edit.new, Span):
             # Tables of one name, in two namespaces.
             old, new = (text.written(start, end) for text, start, end in (edit.old, edit.new))
@@ -145,9 +145,7 @@ class Wording:
 
     def _column(self, column: Node, tables: bool, brief: bool) -> str:
         """An alias is shown as what it stands for, if that is simple."""
-        source = column.source
-        field = source.fields.get(column.name.lower()) if source else None
-        entry = column.entry or (field and field.entry)
+        source, entry = column.source, column.definition
         if entry and (column.entry or entry.end - entry.start <= LONGEST_ALIASED):
             return self._plain(entry, tables, brief)
         if source and sum(other.name == source.name for other in source.select.sources) > 1:

@@ -9,7 +9,7 @@ from judges.core.sql.compare.lenient import SHOWN_VALUES
 from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.tolerance import clusters_of, tolerances
-from judges.core.sql.compare.values import comparable, vectors
+from judges.core.sql.compare.values import canonical_rows, comparable, vectors
 from judges.core.sql.rows import Row, Rows, counted, grid, mentioned, shown
 
 # Guessing which columns belong together weighs every pair of them.
@@ -105,7 +105,7 @@ def _changed(missing: Rows, extra: Rows, settings: Comparison) -> tuple[Rows, Ro
     places = [at for at in map(missing.position, settings.key) if at is not None]
     if not places or len(places) < len(settings.key):
         return None
-    ours, theirs = (list(zip(*vectors(side), strict=True)) for side in (missing, extra))
+    ours, theirs = (list(canonical_rows(side)) for side in (missing, extra))
     unpaired: dict[Row, list[int]] = {}
     for at, row in enumerate(theirs):
         unpaired.setdefault(tuple(row[place] for place in places), []).append(at)

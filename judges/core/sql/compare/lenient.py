@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, compress, pairwise
 
-from judges.core.sql.compare.alignments import Alignment, Note, alignments, and_listed
+from judges.core.sql.compare.alignments import Alignment, Note, alignments
 from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.compare.settings import Comparison
-from judges.core.sql.compare.values import is_number, vectors
-from judges.core.sql.rows import Row, Rows, Step, counted, mentioned
+from judges.core.sql.compare.values import canonical_rows, is_number
+from judges.core.sql.rows import Rows, Step, counted, mentioned, series
 
 TIED = Note((Match.TIE,), "the queries choose among tied rows")
 CLAUSES = {
@@ -45,7 +45,7 @@ class Contrast:
     def sentence(self) -> str:
         """Empty unless the difference is lenient."""
         clauses = [note.clause for note in self.notes]
-        return f"The results agree, except that {and_listed(clauses, ',')}." if clauses else ""
+        return f"The results agree, except that {series(clauses, ', and ')}." if clauses else ""
 
 
 def explain(
@@ -102,13 +102,10 @@ def _rounded_ranks(aligned: Alignment, ranks: Sequence[int] | None) -> Sequence[
 def _merges_rows(aligned: Alignment) -> bool:
     """Whether rows that differ only in an unpaired column would be taken for duplicates."""
     return any(
-        len(whole.columns) > len(part.columns) and len(_different(whole)) > len(_different(part))
+        len(whole.columns) > len(part.columns)
+        and len(set(canonical_rows(whole))) > len(set(canonical_rows(part)))
         for whole, part in zip(aligned.whole, (aligned.expected, aligned.actual), strict=True)
     )
-
-
-def _different(result: Rows) -> set[Row]:
-    return set(zip(*vectors(result), strict=True))
 
 
 def _row_choices(
@@ -166,8 +163,8 @@ def _partner_columns(whole: Rows, other: Rows) -> list[list[int]]:
     steps = [origin.steps for origin in other.origins if Step.READS in origin.steps]
     if len(origins) < 2 or (steps and not any(s & (Step.JOINS | Step.TOTALS) for s in steps)):
         return []
-    theirs = _different(other)
-    rows = zip(*vectors(whole), strict=True)
+    theirs = set(canonical_rows(other))
+    rows = canonical_rows(whole)
     lost = [row for row in rows if row not in theirs and (None in row or 0 in row)]
     empty = [at for at in range(len(origins)) if all(row[at] in (None, 0) for row in lost)]
     return [empty] if lost and empty else []

@@ -8,7 +8,7 @@ from functools import partial
 from judges.core.sql.compare.columns import by_content, by_name, in_place, namesakes, same_bag
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.tolerance import Tolerance, clusters_of, same_row, tolerances
-from judges.core.sql.compare.values import Vector, comparable, vectors
+from judges.core.sql.compare.values import Vector, canonical_rows, comparable, vectors
 from judges.core.sql.errors import LimitReached
 from judges.core.sql.rows import Row, Rows
 
@@ -113,7 +113,7 @@ def _distinct(
     result: Rows, ranks: Sequence[int] | None = None
 ) -> tuple[Rows, Sequence[int] | None]:
     first: dict[Row, int] = {}
-    for at, row in enumerate(zip(*vectors(result), strict=True)):
+    for at, row in enumerate(canonical_rows(result)):
         first.setdefault(row, at)
     if len(first) == len(result.rows):
         return result, ranks

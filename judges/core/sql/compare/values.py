@@ -1,6 +1,7 @@
 """When two values are the same, whichever engine and type they came as."""
 
 import math
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from operator import itemgetter, ne
@@ -28,6 +29,11 @@ def vectors(result: Rows) -> list[Vector]:
         return [() for _ in result.columns]
     places = range(len(result.columns))
     return [_canonical_column(tuple(map(itemgetter(at), result.rows))) for at in places]
+
+
+def canonical_rows(result: Rows) -> Iterator[Vector]:
+    """The values of `vectors`, row by row."""
+    return zip(*vectors(result), strict=True)
 
 
 def comparable(left: Rows, right: Rows) -> tuple[Rows, Rows]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from judges.core.output import Output
 from judges.core.sql.answer import queries_in
-from judges.core.sql.answer.fences import END_OF_THINKING, THINKING
+from judges.core.sql.answer.fences import thinking_end
 
 # How far to look on each side of a number for its clause.
 REACH = 160
@@ -152,8 +152,7 @@ def prose_of(output: Output) -> str:
     text = output.text
     if not output.query_text:
         return ""
-    if thinking := THINKING.match(text) or END_OF_THINKING.search(text):
-        text = " " * thinking.end() + text[thinking.end() :]
+    text = text[thinking_end(text) :].rjust(len(text))
     for query in queries_in(output.query_text):
         if text.startswith(query) and (stray := _AFTER_BARE_QUERY.match(text, len(query))):
             query = text[: stray.end()]

@@ -6,7 +6,7 @@ from judges.core.outcome import Basis, Outcome, abstain, decide
 from judges.core.sql.compare.difference import row_evidence, summary
 from judges.core.sql.compare.results import Match, contains
 from judges.core.sql.compare.settings import Comparison
-from judges.core.sql.compare.values import vectors
+from judges.core.sql.compare.values import canonical_rows
 from judges.core.sql.engines.session import Session
 from judges.core.sql.errors import LimitReached, Rejected, Untranslatable, sentence
 from judges.core.sql.jobs import Measure
@@ -54,7 +54,8 @@ def match_of(job: Measure, gold: str, expected: Rows, actual: Rows) -> Match:
     if job.benchmark == "spider":
         ordered = "order by" in gold.lower()
         return _spider(_decodable(expected), _decodable(actual), ordered=ordered)
-    return Match.SAME if _row_set(expected) == _row_set(actual) else Match.ROWS
+    same = set(canonical_rows(expected)) == set(canonical_rows(actual))
+    return Match.SAME if same else Match.ROWS
 
 
 def _against(job: Measure, gold: str, rows: Rows, output: str, session: Session) -> Outcome:
@@ -112,7 +113,3 @@ def _decodable(result: Rows) -> Rows:
         return value
 
     return result.with_rows([tuple(map(clean, row)) for row in result.rows])
-
-
-def _row_set(result: Rows) -> set[Row]:
-    return set(zip(*vectors(result), strict=True))

@@ -26,7 +26,14 @@ from judges.core.sql.syntax.parse import check_size, parse
 from judges.core.sql.ties.relating import contrast, untried_tie
 from judges.core.sql.verdicts.generated import DIFFERENCES, on_schema_alone, searched
 from judges.core.sql.verdicts.gold import THE_GOLD_ITSELF, Gold, flagged, is_a_gold, try_gold
-from judges.core.sql.verdicts.observed import mismatch, observed, rows_shown, unusable_key
+from judges.core.sql.verdicts.observed import (
+    EMPTY_GOLD,
+    UNREPEATABLE,
+    mismatch,
+    observed,
+    rows_shown,
+    unusable_key,
+)
 from judges.core.sql.verdicts.recorded import against_listed, against_recorded, uncompared
 from judges.core.sql.verdicts.suspect_gold import relate_on_rows, suspect_gold
 from judges.core.sql.verdicts.translated import weighed
@@ -176,8 +183,7 @@ def _on_rows(job: Execute, gold: Gold, output: str, results: Compared, session: 
     if question := open_question(session, gold, output, actual, found, job.comparison):
         return abstain(question, evidence=rows_shown(rows, actual))
     if match is not Match.SAME and _unrepeatable(job, gold, gold.result or rows, session):
-        explanation = "The results differ, but the gold query's own result changes from run to run."
-        return abstain(explanation, evidence=rows_shown(rows, actual))
+        return abstain(UNREPEATABLE, evidence=rows_shown(rows, actual))
     outcome = observed(job, found, rows, actual)
     if match in (Match.ROWS, Match.ORDER) and not job.strict:
         relate_mended = partial(relate_on_rows, session, output, actual, job.comparison)
@@ -187,8 +193,7 @@ def _on_rows(job: Execute, gold: Gold, output: str, results: Compared, session: 
         # It gets no `tie` flag, since a policy may accept those and nobody has seen this choice.
         outcome = abstain(f"{outcome.explanation} {UNTRIED_TIE}", evidence=outcome.evidence)
     if actual.rows and not rows.rows and not job.strict:
-        explanation = "The gold query returns no rows and the output does: the gold may be wrong."
-        return abstain(explanation, evidence=rows_shown(rows, actual))
+        return abstain(EMPTY_GOLD, evidence=rows_shown(rows, actual))
     if not output:
         # With no query, nothing can be searched for to back a match of no rows.
         unproven = match is Match.SAME and not rows.rows and (job.challenge or job.strict)

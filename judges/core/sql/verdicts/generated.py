@@ -19,7 +19,7 @@ from judges.core.sql.limits import (
 )
 from judges.core.sql.prove import prove
 from judges.core.sql.schema import Schema, Table
-from judges.core.sql.verdicts.observed import mismatch
+from judges.core.sql.verdicts.observed import OF_SHAPE, mismatch
 from judges.core.sql.verdicts.suspect_gold import suspect_gold
 
 if TYPE_CHECKING:
@@ -39,8 +39,6 @@ DIFFERENCES = {
     Match.ORDER: "in the order of their rows",
     Match.ROWS: "in their rows",
 }
-# The counterexample's rows say all that a sentence would about these.
-_OF_SHAPE = {Match.DUPLICATES.value, Match.EXTRA_COLUMNS.value, Match.MISSING_COLUMNS.value}
 
 
 _ON_TIDY_ROWS = (
@@ -72,7 +70,7 @@ def on_schema_alone(job: Execute, gold: str, output: str, session: Session) -> O
     if not finding.evidence or (finding.match.lenient and not job.strict):
         data = "ordinary generated data" if finding.is_ordinary else "generated databases"
         explanation = f"On {data} the queries differ only {lenient}."
-        if not _OF_SHAPE.issuperset(flags):
+        if not OF_SHAPE.issuperset(flags):
             explanation = f"{explanation} {finding.sentence}".strip()
         return abstain(explanation, flags=flags, evidence=evidence)
     if not job.strict and (doubt := suspect_gold(session, gold, output, evidence, relate_mended)):

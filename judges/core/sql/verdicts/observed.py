@@ -9,7 +9,10 @@ from judges.core.sql.compare.results import Match
 from judges.core.sql.jobs import Execute
 from judges.core.sql.rows import Rows, counted, grid
 
-_OF_SHAPE = (Match.DUPLICATES, Match.EXTRA_COLUMNS, Match.MISSING_COLUMNS)
+# The rows and their counts say all that a sentence would about these.
+OF_SHAPE = {Match.DUPLICATES, Match.EXTRA_COLUMNS, Match.MISSING_COLUMNS}
+EMPTY_GOLD = "The gold query returns no rows and the output does: the gold may be wrong."
+UNREPEATABLE = "The results differ, but the gold query's own result changes from run to run."
 
 
 def observed(job: Execute, found: Contrast, expected: Rows, actual: Rows) -> Outcome:
@@ -20,7 +23,7 @@ def observed(job: Execute, found: Contrast, expected: Rows, actual: Rows) -> Out
         size = counted(len(expected.rows), "row")
         text = f"The results match: {size}." if expected.rows else "Both results are empty."
         return decide(True, Basis.OBSERVED, text, evidence=evidence)
-    counts_say_it = match in _OF_SHAPE and len(flags) == 1
+    counts_say_it = match in OF_SHAPE and len(flags) == 1
     brief = counts_say_it or found.notes in ((), (TIED,))
     explanation = summary(match, rows) if brief else found.sentence
     # Two picks from one tie say nothing about the queries; a part of it against the whole does.

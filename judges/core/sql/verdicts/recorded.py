@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from judges.core import expected
-from judges.core.outcome import Fault, Outcome, abstain, faulted
+from judges.core.outcome import Outcome, abstain
 from judges.core.recorded import Recorded
 from judges.core.sql.compare.lenient import Contrast, explain
 from judges.core.sql.compare.origins import with_origins
@@ -23,7 +23,7 @@ from judges.core.sql.ties.noise import described
 from judges.core.sql.ties.relating import is_ordered
 from judges.core.sql.ties.tied_rows import shown_keys
 from judges.core.sql.verdicts.gold import flagged, read_gold
-from judges.core.sql.verdicts.observed import observed, unusable_key
+from judges.core.sql.verdicts.observed import EMPTY_GOLD, UNREPEATABLE, observed, unusable_key
 from judges.core.sql.verdicts.unprobed import may_tie
 from judges.core.sql.verdicts.without_gold import Malformed, by_expectations, read_rows
 
@@ -67,9 +67,9 @@ def against_recorded(
                 outcome.explanation, flags=("empty-match",), evidence=outcome.evidence
             )
     elif not left.rows and not job.strict:
-        doubt = "The gold query returns no rows and the output does: the gold may be wrong."
+        doubt = EMPTY_GOLD
     elif left.rows and health.flags:
-        doubt = "The results differ, but the gold query's own result changes from run to run."
+        doubt = UNREPEATABLE
     elif (found.match is Match.ORDER and ties_unknown) or (
         found.match is Match.ROWS and may_tie(ours, theirs, left, right, job.comparison)
     ):
@@ -84,8 +84,7 @@ def against_listed(job: Execute, actual: Side) -> list[Outcome]:
         try:
             wanted = read_rows(rows, expected.columns(job.expected) or [])
         except Malformed as error:
-            explanation = f"The expected rows cannot be read: {error}."
-            return [faulted(Fault.BROKEN_GOLD, explanation, flags=("broken-gold",))]
+            return [error.outcome("expected rows")]
         listed = {"columns": wanted.columns, "rows": wanted.rows}
         outcomes.append(against_recorded(job, listed, actual, None))
     if (conditions := expected.expectations(job.expected)) is not None:

@@ -15,7 +15,7 @@ from judges.core.sql.compare.difference import aligned
 from judges.core.sql.compare.lenient import Contrast, explain
 from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.compare.untyped import with_moments
-from judges.core.sql.compare.values import vectors
+from judges.core.sql.compare.values import canonical_rows
 from judges.core.sql.dialects import DEFAULT_DIALECT
 from judges.core.sql.engines.session import Session
 from judges.core.sql.jobs import Execute
@@ -41,13 +41,19 @@ STORED_AS: dict[type, set[Kind]] = {
 STORAGE_NAMES = {int: "INTEGER", float: "REAL", str: "TEXT", bytes: "BLOB"}
 
 
+class Malformed(Exception):
+    """The case's expected rows or expectations make no sense. The message says why."""
+
+    def outcome(self, what: str) -> Outcome:
+        explanation = f"The {what} cannot be read: {self}."
+        return faulted(Fault.BROKEN_GOLD, explanation, flags=("broken-gold",))
+
+
 def by_expected_rows(job: Execute, actual: Rows, session: Session) -> Outcome:
     try:
         wanted = read_rows(expected.rows(job.expected) or [], expected.columns(job.expected) or [])
     except Malformed as error:
-        return faulted(
-            Fault.BROKEN_GOLD, f"The expected rows cannot be read: {error}.", flags=("broken-gold",)
-        )
+        return error.outcome("expected rows")
     if not wanted.columns:
         wanted = Rows(actual.columns, [])
     if problem := unusable_key(job, wanted):
@@ -115,8 +121,7 @@ def by_expectations(conditions: list[Any], result: Rows) -> Outcome:
             raise Malformed("the list is empty")
         problems = [problem for item in conditions if (problem := _problem(item, result))]
     except Malformed as error:
-        explanation = f"The expectations cannot be read: {error}."
-        return faulted(Fault.BROKEN_GOLD, explanation, flags=("broken-gold",))
+        return error.outcome("expectations")
     total = counted(len(conditions), "expectation")
     if problems:
         explanation = f"The result misses {len(problems)} of {total}: {'; '.join(problems)}."
@@ -172,7 +177,7 @@ def _not_null(condition: Condition, result: Rows) -> str:
 def _unique(condition: Condition, result: Rows) -> str:
     """As in a UNIQUE constraint, rows with a NULL repeat nothing."""
     chosen = result.project(_places(condition, result))
-    rows = [row for row in zip(*vectors(chosen), strict=True) if None not in row]
+    rows = [row for row in canonical_rows(chosen) if None not in row]
     repeats = len(rows) - len(set(rows))
     names = ", ".join(map(repr, chosen.columns))
     return f"{names} repeats in {counted(repeats, 'row')}" if repeats else ""
@@ -196,10 +201,6 @@ CHECKS: dict[str, Callable[[Condition, Rows], str]] = {
     "not_null": _not_null,
     "unique": _unique,
 }
-
-
-class Malformed(Exception):
-    """The case's expected rows or expectations make no sense. The message says why."""
 
 
 def type_problem(result: Rows, at: int, wanted: str) -> str:
