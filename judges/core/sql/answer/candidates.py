@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from judges.core.sql.answer.fences import DECLARES, FENCE, STARTS_A_QUERY
+from judges.core.sql.answer.fences import FENCE, STARTS_A_QUERY, SUPPORTS_A_QUERY
 from judges.core.sql.answer.statements import START, Extent, Place, extent, is_sql, opens_statement
 
 # JSON inside a JSON string is read to this depth.
@@ -33,6 +33,7 @@ _MARK = re.compile(
 )
 _IS_ASIDE = re.compile(_ASIDE, re.IGNORECASE)
 _FENCE_LINE = re.compile(r"^[ \t]*+(?=```|~~~)|\Z", re.MULTILINE)
+_PROGRAMS = re.compile(r"python|py|bash|sh|shell", re.IGNORECASE)
 _BLOCK_QUOTE = re.compile(r"(?:\A|(?<=[\n:]\n))>[^\n]*+(?:\n>[^\n]*+)++")
 _START = re.compile(START, re.IGNORECASE)
 _COMMENTS = r"(?:\s|--[^\n]*+|/\*.*?(?:\*/|\Z))*+"
@@ -127,11 +128,11 @@ def _narrowed(found: list[Candidate]) -> list[Candidate]:
 
     if len(found) < 2:
         return found
-    keep(lambda each: not DECLARES.match(each.sql))
+    keep(lambda each: not SUPPORTS_A_QUERY.match(each.sql))
     keep(lambda each: each.standing > Standing.INLINE or _FINAL.search(each.lead[-40:]))
     keep(lambda each: not _NOT_THE_ANSWER.search(each.lead))
     # A write before the query sets up an example, and one after it is the last word.
-    if not found[-1].reads:
+    if not (found[-1].reads or _is_quoted_from(found[-1], found)):
         return found[-1:]
     keep(lambda each: each.reads)
     # An explanation may show the start of a query again, without its tables.
@@ -152,6 +153,12 @@ def _narrowed(found: list[Candidate]) -> list[Candidate]:
     longest = max(spellings, key=len)
     parts = [spelling for spelling in list(spellings)[:20] if f"( {spelling} )" in longest]
     return [each for spelling, each in spellings.items() if spelling not in parts]
+
+
+def _is_quoted_from(part: Candidate, found: list[Candidate]) -> bool:
+    """Whether it repeats some clauses of one of the queries, as an explanation does."""
+    clauses = f" {_spelling(part.sql)} "
+    return any(clauses in f"{_spelling(each.sql)} " for each in found if each.reads)
 
 
 def _spelling(sql: str) -> str:
@@ -218,7 +225,8 @@ class _Scan:
         start = opening.end(1) if STARTS_A_QUERY.match(opening[2] or "") else opening.end()
         if self._fence_line < start and (line := _FENCE_LINE.search(self._text, start)):
             self._fence_line = line.end()
-        return self._first(start)
+        # A program may start with WITH or EXPORT too, and holds SQL only in its strings.
+        return start if _PROGRAMS.fullmatch(opening[2] or "") else self._first(start)
 
     def _field(self, mark: re.Match[str]) -> int:
         """Look in a string of JSON or of a Python dict, or in each of a list of them."""
@@ -284,7 +292,8 @@ class _Scan:
         self._read_to = word
         if not (_START.match(self._text, word) or opens_statement(self._text, word)):
             return None
-        found = extent(self._text, word, self._limit, quote)
+        fenced = self._fenced and place is Place.FIRST
+        found = extent(self._text, word, self._limit, quote, fenced=fenced)
         if is_sql(self._text, word, found, place, reads=self._reads(word)):
             return found
         self._read_to = found.read_to

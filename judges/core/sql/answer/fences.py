@@ -8,7 +8,12 @@ FENCE = re.compile(
 )
 PREAMBLE = r"(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+"
 STARTS_A_QUERY = re.compile(rf"{PREAMBLE}(select|with|from|values)\b", re.IGNORECASE | re.DOTALL)
-DECLARES = re.compile(rf"{PREAMBLE}create\s+(table|index)\b", re.IGNORECASE | re.DOTALL)
+# Shown beside a query, these give its tables, speed it up or help to check it.
+SUPPORTS_A_QUERY = re.compile(
+    rf"""{PREAMBLE}(?: create\s+(?:table|(?:or\s+replace\s+)?view|(?:\w+\s+){{0,2}}index)
+    | alter\s+table\s+\S+\s+add\s+(?:unique\s+)?(?:index|key) | explain|describe|show|pragma )\b""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
 SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
 SQL_LABELS = re.compile(r"\w*sql\w*|postgres|duckdb|snowflake|bigquery", re.IGNORECASE)
 THINKING = re.compile(r"\s*<(think|thinking|reasoning)>.*?</\1>", re.DOTALL)
@@ -23,8 +28,7 @@ def fenced_sql(text: str) -> str:
     queries = [body for label, body in blocks if SQL_LABELS.fullmatch(label)] or [
         body for label, body in blocks if STARTS_A_QUERY.match(body)
     ]
-    # A table or an index that is shown beside the query is not the answer.
-    queries = [body for body in queries if not DECLARES.match(body)] or queries
+    queries = [body for body in queries if not SUPPORTS_A_QUERY.match(body)] or queries
     if queries or blocks:
         text = queries[-1] if queries else blocks[0][1]
     elif len(text) > 2 and text[0] == text[-1] == "`" and STARTS_A_QUERY.match(text[1:]):

@@ -94,7 +94,8 @@ _PARAGRAPH = re.compile(
 # After a whole statement, these go on with the sentence that it stands in.
 _SENTENCE_GOES_ON = re.compile(
     r"to (?:get|list|find|see|show|count|retrieve|return|fetch|obtain|answer|compute|calculate) "
-    r"|(?:returns|gives|lists|shows|counts|finds|will) (?!from|where|as|on|join|and|or|in|is)[a-z]"
+    r"|(?:returns|gives|lists|shows|counts|finds|will) "
+    r"(?!from|where|as|on|join|and|or|in|is|(?:group|order) by|left join|limit \d)[a-z]"
     r"|(?:here|instead)[.!]"
 )
 _WORDS = re.compile(r"(?:[\w ,]|(?<=\w)['’]){0,200}")
@@ -141,11 +142,12 @@ def opens_statement(text: str, start: int) -> bool:
     return bool(_COMMAND_START.match(text, start))
 
 
-def extent(text: str, start: int, limit: int, quote: str = "") -> Extent:
+def extent(text: str, start: int, limit: int, quote: str, *, fenced: bool) -> Extent:
     """Read to a semicolon, a closing fence, tag or `quote`, or the first sign of a sentence.
 
     Strings and comments are passed over. Whatever is neither SQL nor plainly English is kept, so
-    that a slip in a query is left for the engine to reject.
+    that a slip in a query is left for the engine to reject. If the statement is `fenced`, an
+    English word is a name unless its line starts as a sentence does.
     """
     depth = braces = 0
     alias_start = start
@@ -153,6 +155,7 @@ def extent(text: str, start: int, limit: int, quote: str = "") -> Extent:
     before_words = None  # where a run of words began that SQL has no place for
     previous, aliased = "", False
     has_select = wordy = escaped = False
+    in_code = fenced and not text[start : start + 2].istitle()
     bracket = {"(": ")", "{": "}"}.get(text[max(start - 1, 0)])  # closes one that it stands in
 
     def ending(end: int, read_to: int, *, in_sentence: bool = False) -> Extent:
@@ -165,13 +168,16 @@ def extent(text: str, start: int, limit: int, quote: str = "") -> Extent:
         if kind == "comment":
             continue
         if not depth and last > start:
-            breaks = text.count("\n", last, at)
+            if breaks := text.count("\n", last, at):
+                in_code = fenced and not token[0].istitle()
             if breaks and complete == last and _starts_prose(text, at, breaks):
                 return ending(last, at)
             is_another = previous == "or" or (breaks > 1 and complete == last)
             if word == "select" and has_select and is_another:
                 return ending(complete, at)
-            if kind == "english" or (complete == last and _SENTENCE_GOES_ON.match(text, at)):
+            if not in_code and (
+                kind == "english" or (complete == last and _SENTENCE_GOES_ON.match(text, at))
+            ):
                 return ending(before_words or complete, at, in_sentence=True)
             if word == bracket and not braces:
                 return ending(last, at)

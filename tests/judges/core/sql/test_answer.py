@@ -121,6 +121,37 @@ def test_what_is_taken(text, query):
 
 
 @pytest.mark.parametrize(
+    "block",
+    [
+        "sql\nCREATE UNIQUE INDEX i ON t (n);",
+        "sql\nALTER TABLE t ADD INDEX i (n);",
+        "sql\nCREATE VIEW v AS SELECT a FROM t",
+        "sql\nEXPLAIN SELECT a FROM t",
+        "sql\nPRAGMA table_info(t);",
+        "sql\nFROM t JOIN u ON t.id = u.id",
+        "bash\nexport DB=shop.db",
+        "python\nwith connect(path) as db:\n    db.execute(query)",
+    ],
+)
+def test_advice_after_a_query_is_not_the_answer(block):
+    query = "SELECT a FROM t JOIN u ON t.id = u.id"
+    assert queries_in(f"```sql\n{query}\n```\nThis may help:\n```{block}\n```") == (query,)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "WITH this AS (SELECT 1 AS a) SELECT a FROM this",
+        "SELECT was, now FROM prices",
+        "SELECT its.id\nFROM items its WHERE its.n > 1",
+    ],
+)
+def test_an_english_word_in_a_fenced_query_is_a_name(sql):
+    assert queries_in(f"```sql\n{sql}\n```") == (sql,)
+    assert queries_in(f"```sql\n{sql}\nAnd that is all you need\n```")[0].startswith(sql)
+
+
+@pytest.mark.parametrize(
     "sql",
     [
         "SELECT '```sql\nx\n```'",
@@ -137,6 +168,7 @@ def test_what_is_taken(text, query):
         "SELECT name FROM singer WHERE name = 'Al",
         "SELECT T1. Name FROM singer AS T1",
         "SELECT a * 1. / 2 FROM t",
+        "select genre from tv_shows shows group by genre",
         "name FROM singer WHERE id IN (SELECT id FROM u)",
         "WTIH x AS (SELECT 1) SELECT * FROM x",
         "SELECT 1; SELECT 2",
