@@ -57,6 +57,8 @@ _MEASURE = re.compile(
     r"\b(?:sec|second|min|minute|hour|day|week|month|year|km|mile|kilo\w++|kg|lb|ton|tonne|cent"
     r"|meter|metre|feet|degree|[kmgt]b)s?\b"
 )
+_AFTER_LARGER_UNIT = re.compile(r"\d ?(?:h|hrs?|hours?|days?|min|minutes?|years?),? (?:and )?\Z")
+_OF_THE_REPLY = re.compile(r"\b(?:confidence|tokens|latency|elapsed|(?:execution|query) time)\b")
 _SHARE = re.compile(r"%|percent|pct|rate|ratio|share|proportion|fraction|margin")
 _ROWS = re.compile(r"(?: \w++)? (?:rows?|results?|records?|entries|matches)\b")
 _LIMITED = re.compile(r"\b(?:limit|top|fetch|qualify)\b")
@@ -172,7 +174,7 @@ class Check:
         return not (is_alone or is_named or _nouns(number) & self._stems)
 
     def _misplaced(self, number: Stated) -> Finding | None:
-        """Why a number that the result has may still be wrong: its sign, or its row."""
+        """Why a number that the result has may still be wrong: its sign, column or row."""
         is_positive = _is_among(number, self._result.positive)
         is_negative = _is_among(number, self._result.negative)
         may_be_negative = number.is_negative or _DOWNWARD.search(number.lead + number.after)
@@ -180,6 +182,8 @@ class Check:
             return "unsure", "is negative in the result"
         if is_positive and not is_negative and number.is_negative and number.before.strip():
             return "unsure", "is positive in the result"
+        if self._result.count == 1 and self._is_swapped(number):
+            return "unsure", "is in the result, but not in the column that is named beside it"
         named = self._result.rows_named(number.clause)
         if len(named) != 1 or re.search(r"\d", number.clause) or self._is_worked_out(number):
             return None
@@ -187,6 +191,16 @@ class Check:
         if own and not _is_among(number, Values(own)) and not self._is_given(number):
             return "unsure", "is in the result, but not in the row that is named beside it"
         return None
+
+    def _is_swapped(self, number: Stated) -> bool:
+        """Whether the name of its column stands after another number, and another's after it."""
+        own, others = set[str](), set[str]()
+        for name, cell in zip(self._result.columns, self._result.numbers[0], strict=True):
+            (own if _is_among(number, Values(cell)) else others).update(_stems(name.lower()))
+        nouns = _nouns(number)
+        if nouns & own or not nouns & others:
+            return False
+        return any(_nouns(each) & (own - others) for each in self._found)
 
     def _bound_holds(self, number: Stated) -> bool:
         figures, value = self._result.figures, number.readings[0].value
@@ -223,6 +237,9 @@ class Check:
         is_its_unit = is_age or (len(measures) == 1 and min(measures) in self._topic)
         if _MEASURE.match(number.after.lstrip()) and not is_its_unit:
             return False
+        is_of_the_reply = any(w not in self._topic for w in _OF_THE_REPLY.findall(number.clause))
+        if is_of_the_reply or _AFTER_LARGER_UNIT.search(number.lead):
+            return False
         has_fractions = self._result.has_fractions
         if number.is_percent and not (has_fractions or _SHARE.search(self._topic)):
             return False
@@ -253,7 +270,8 @@ class Check:
             return bool(is_named) or len(unstated) == sum(map(bool, row))
         if result.rows == [(None,)]:
             return True
-        if rows[1:] or (result.count and _LIMITED.search(self._query)):
+        # One row with no number may be a name, a list or a duration, and is itself the answer.
+        if result.count == 1 or rows[1:] or (result.count and _LIMITED.search(self._query)):
             return False
         if number.is_money:
             return "total" in number.clause and result.has_numbers and not rows

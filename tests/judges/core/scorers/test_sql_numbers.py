@@ -91,6 +91,11 @@ SENTENCES = [
                            "Alice leads with 3,170, out of 1,250 customers."]),
     (NAMES, ["Alice", "Bob"], OPEN, ["They placed 42 orders."]),
     (NAMES, [], FAIL, ["I found 42 customers."]),
+    (NAMES, ["Alice,Bob,Cy"], OPEN, ["There are 3 customers: Alice, Bob and Cy."]),
+    (COUNT, 100, OPEN, ["Confidence: 0.9", "Tokens used: 350"]),
+    (WAIT, 135, OPEN, ["The wait is 2 hours and 15 minutes.", "It is 2h 15m."]),
+    (COUNT, [{"orders": 120, "customers": 45}], PASS, ["120 orders from 45 customers."]),
+    (COUNT, [{"orders": 120, "customers": 45}], OPEN, ["45 orders from 120 customers."]),
 ]  # fmt: skip
 
 
