@@ -1,6 +1,7 @@
 """The rows in which two results differ, as evidence and as a sentence."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import chain
 
 from judges.core.outcome import RowEvidence
@@ -22,7 +23,9 @@ def row_evidence(expected: Rows, actual: Rows, match: Match, settings: Compariso
     same_rows = match in (Match.SAME, Match.ORDER, Match.COLUMN_NAMES)
     if same_rows or len(expected.columns) != len(actual.columns):
         return evidence
-    expected, actual = comparable(expected, aligned(expected, actual, settings))
+    if list(pairing := likely_pairing(expected, actual, settings)) != sorted(pairing):
+        actual = actual.project(pairing)
+    expected, actual = comparable(expected, actual)
     missing, extra = _unmatched(expected, actual, settings)
     if changed := _changed(missing, extra, settings):
         missing, extra, evidence["changed"] = changed[0], changed[1], grid(changed[2])
@@ -33,13 +36,12 @@ def row_evidence(expected: Rows, actual: Rows, match: Match, settings: Compariso
     return evidence
 
 
-def aligned(expected: Rows, actual: Rows, settings: Comparison) -> Rows:
-    """`actual`, which is as wide as `expected`, with its columns in the expected order."""
-    if settings.columns == "position":
-        return actual
-    guess = settings.columns == "content" and len(expected.columns) <= WIDEST_GUESS
-    pairing = likeliest(expected, actual) if guess else by_name(expected, actual)
-    return actual.project(pairing) if pairing and list(pairing) != sorted(pairing) else actual
+def likely_pairing(expected: Rows, actual: Rows, settings: Comparison) -> Sequence[int]:
+    """For each expected column, its likely place in `actual`, which is as wide."""
+    if settings.columns == "content" and len(expected.columns) <= WIDEST_GUESS:
+        return likeliest(expected, actual)
+    named = settings.columns != "position" and by_name(expected, actual)
+    return named or range(len(expected.columns))
 
 
 def summary(match: Match, evidence: RowEvidence) -> str:

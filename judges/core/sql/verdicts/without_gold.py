@@ -1,7 +1,7 @@
 """Cases that have no gold query: they list the rows that they expect, or conditions on them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -11,9 +11,11 @@ from sqlglot.errors import SqlglotError
 
 from judges.core import expected
 from judges.core.outcome import Basis, Fault, Outcome, decide, faulted
-from judges.core.sql.compare.difference import aligned
+from judges.core.sql.compare.alignments import alignments
+from judges.core.sql.compare.difference import likely_pairing
 from judges.core.sql.compare.lenient import Contrast, explain
 from judges.core.sql.compare.results import Match, compare
+from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.untyped import with_moments
 from judges.core.sql.compare.values import canonical_rows
 from judges.core.sql.dialects import DEFAULT_DIALECT
@@ -68,12 +70,20 @@ def by_expected_rows(job: Execute, actual: Rows, session: Session) -> Outcome:
     outcome = observed(job, found, left, right)
     agree = found.match is Match.SAME or found.match.lenient
     if agree and any(wanted.types) and len(left.columns) == len(right.columns):
-        typed = aligned(wanted, actual, job.comparison)
+        typed = actual.project(_pairing(left, right, job.comparison))
         problems = [type_problem(typed, at, name) for at, name in enumerate(wanted.types) if name]
         if any(problems):
             explanation = f"The values match, but {'; '.join(filter(None, problems))}."
             return mismatch(job, explanation, outcome.evidence)
     return outcome
+
+
+def _pairing(wanted: Rows, actual: Rows, settings: Comparison) -> Sequence[int]:
+    """For each expected column, the one that has its values, in results that agree."""
+    best = next(alignments(wanted, actual, settings), None) if wanted.rows else None
+    if best and len(best.pairs) == len(wanted.columns):
+        return [pair.theirs for pair in best.pairs]
+    return likely_pairing(wanted, actual, settings)
 
 
 def read_rows(rows: list[Any], schema: list[Any]) -> Rows:

@@ -51,6 +51,12 @@ def test_rows(court, duck, expected, verdict):
     assert said(court("sql", expected, SALE, duck)) == verdict
 
 
+def test_a_type_is_asked_of_the_column_that_has_the_values(court, duck):
+    expected = {"rows": [["2024-03-01", 0.3]], "schema": typed(a="DATE", b="DOUBLE")}
+    output = "SELECT 0.1::DOUBLE + 0.2, DATE '2024-03-01'"
+    assert said(court("sql", expected, output, duck)) == "pass"
+
+
 def test_no_rows_is_an_answer(court, duck):
     assert said(court("sql", {"rows": []}, "SELECT * FROM t WHERE n > 9", duck)) == "pass"
 
