@@ -113,9 +113,9 @@ def _digits(value: Any) -> date:
 
 
 def _serial(value: Any) -> Any:
-    if not 10_000 <= (days := number(value)) < 100_000:
+    if not 10_000 <= (serial := number(value)) < 100_000:
         raise ValueError(value)
-    return canonical(SERIAL_ORIGIN + timedelta(seconds=round(days * 86_400)))
+    return canonical(SERIAL_ORIGIN + timedelta(seconds=round(serial * 86_400)))
 
 
 def _quarter(value: Any) -> date:
@@ -161,22 +161,34 @@ def weekday(value: Any) -> int:
     return [day[: 3 if len(name) == 3 else None] for day in WEEKDAYS].index(name)
 
 
+def days(value: Any) -> float:
+    """A length of time, or a number of days."""
+    return value / timedelta(days=1) if isinstance(value, timedelta) else float(number(value))
+
+
+def nested(value: Any) -> Any:
+    """A list or a struct, also as JSON text."""
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        try:
+            return canonical(json.loads(value))
+        except RecursionError as error:
+            raise ValueError(value) from error
+    if not isinstance(value, tuple | frozenset):
+        raise ValueError(value)
+    return value
+
+
 def in_any_order(separator: str | None, value: Any) -> Any:
     """A list, as an array, as JSON or as text with this separator, with its items sorted."""
     if isinstance(value, str) and separator is not None:
         return tuple(sorted(value.split(separator) if separator else value))
-    if isinstance(value, str):
-        try:
-            value = canonical(json.loads(value))
-        except RecursionError as error:
-            raise ValueError(value) from error
+    value = nested(value)
     if isinstance(value, tuple):
         items = value if separator is None else map(str, value)
         return tuple(sorted(items, key=_sort_key if separator is None else None))
-    if not isinstance(value, frozenset):
-        raise ValueError(value)
-    nested = (tuple, frozenset)
-    return frozenset((k, in_any_order(None, v) if isinstance(v, nested) else v) for k, v in value)
+    return frozenset(
+        (k, in_any_order(None, v) if isinstance(v, tuple | frozenset) else v) for k, v in value
+    )
 
 
 def _sort_key(item: Any) -> str:

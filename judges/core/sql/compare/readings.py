@@ -85,6 +85,8 @@ class Column:
             "moment": formats.MOMENTS if dated else [],
             "month": [formats.month_name],
             "weekday": [formats.weekday],
+            "days": [formats.days],
+            "nested": [formats.nested],
         }
         return {form: list(filter(one.read, each)) for form, each in readers.items()}
 

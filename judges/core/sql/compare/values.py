@@ -126,7 +126,10 @@ def canonical(value: Any) -> Any:
     if type(value) in PLAIN:
         return value
     if isinstance(value, datetime):
-        moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+        try:
+            moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+        except OverflowError:
+            return value  # The last day of 9999, which stands for no end, may be later in UTC.
         return moment.date() if moment.time() == time.min else moment
     if isinstance(value, list | tuple):
         return tuple(map(_nested, value))

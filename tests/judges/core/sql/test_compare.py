@@ -155,3 +155,9 @@ def test_results_of_different_widths_are_described_by_their_columns_and_sizes():
         "The results differ: the output has the columns (a, b) instead of (a). "
         "It has 1 row where 2 were expected."
     )
+
+
+def test_a_moment_that_utc_cannot_hold_is_compared():
+    no_end = datetime(9999, 12, 31, 23, 59, 59, tzinfo=timezone(timedelta(hours=-5)))
+    assert match([[no_end], [None]], [[None], [no_end]]) is Match.SAME
+    assert match([[no_end]], [[date(2024, 1, 1)]]) is Match.ROWS

@@ -66,6 +66,8 @@ def totals(items, join=""):
 
 EITHER_WAY = [
     ("rounding", of("avg(amount)"), of("round(avg(amount), 2)")),
+    ("format", of("json_object('a', id, 'b', qty)"), of("json_object('b', qty, 'a', id)")),
+    ("fail", of("json_object('a', id, 'b', qty)"), of("json_object('b', id, 'a', qty)")),
     ("rounding", of("id, amount"), of("round(amount, 1), id")),
     ("rounding", of("amount"), of("round(amount)")),
     ("rounding", of("round(avg(amount), 3)"), of("round(avg(amount), 1)")),
@@ -446,3 +448,10 @@ def test_padding_that_the_golds_own_engine_ignores_is_no_slip(
     target = script_file(tmp_path / "dump.sql", dump, dialect)
     outcome = court("sql", of("id", "c WHERE code = 'AB'"), of("id", "c WHERE id = 1"), target)
     assert (outcome.verdict, "suspect-gold" in outcome.flags) == ("inconclusive", is_suspect)
+
+
+def test_an_interval_is_its_number_of_days_written_another_way(shops):
+    gold = of("day - DATE '2024-01-01'")
+    for start, wanted in (("01", "format"), ("02", "fail")):
+        output = of(f"CAST(day AS TIMESTAMP) - TIMESTAMP '2024-01-{start}'")
+        assert verdict(judged(shops["duckdb"], gold, output)) == wanted
