@@ -100,6 +100,10 @@ class Alignment:
             for row, value in zip(self.actual.rows, theirs, strict=True)
         )
         wanted, given = next(((a, b) for a, b in partners if a != b), (ours[0], theirs[0]))
+        if isinstance(wanted, tuple | frozenset):
+            wanted = self.whole[0].rows[ours.index(wanted)][pair.ours]
+        if isinstance(given, tuple | frozenset):
+            given = self.whole[1].rows[theirs.index(given)][pair.theirs]
         how = ", ".join(words for kind, words in HOW.items() if kind in pair.reading.kinds)
         name = _names([self.whole[1].columns[pair.theirs]])
         clause = f"{name} is {mentioned(given)} where {mentioned(wanted)} was expected ({how})"

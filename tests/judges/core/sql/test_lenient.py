@@ -455,3 +455,8 @@ def test_an_interval_is_its_number_of_days_written_another_way(shops):
     for start, wanted in (("01", "format"), ("02", "fail")):
         output = of(f"CAST(day AS TIMESTAMP) - TIMESTAMP '2024-01-{start}'")
         assert verdict(judged(shops["duckdb"], gold, output)) == wanted
+
+
+def test_a_struct_is_mentioned_as_it_was_returned(shops):
+    outcome = judged(shops["duckdb"], "SELECT json_object('a', 1)", "SELECT {'a': 1} AS s")
+    assert "column s is {'a': 1} where" in outcome.explanation
