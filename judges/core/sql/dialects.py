@@ -46,6 +46,8 @@ class Traits:
     quoted_strings: bool = False
     # A table's name stands for its whole row, even if one of its columns has that name.
     rows_before_columns: bool = False
+    # A CTE can name a later one of its WITH, even without RECURSIVE.
+    ctes_see_later: bool = False
     # The clauses in which an output's alias can stand for it, beyond a whole ORDER BY key.
     alias_clauses: frozenset[str] = _ANY
     # Of GROUP BY, HAVING and ORDER BY, those in which a column is sure to outrank an alias.
@@ -85,6 +87,8 @@ class Traits:
 
     # Words and functions that every engine of the dialect accepts.
     sure_words: frozenset[str] = _COMMON_WORDS
+    # `x ISNULL` and `x NOTNULL` are tests. Elsewhere the word is an alias, or an error.
+    one_word_null_tests: bool = False
     # `--` starts a comment only before a space.
     spaced_comments: bool = False
     # `*` leaves the columns of USING where they were, instead of putting them first.
@@ -129,6 +133,7 @@ _TABLE = (
         has_namespaces=False,
         default_namespace="main",
         quoted_strings=True,
+        ctes_see_later=True,
         alias_clauses=_LATE | {"where"},
         column_clauses=_LATE,
         dynamic=True,
@@ -137,6 +142,7 @@ _TABLE = (
         divides_by_zero=True,
         one_integer=True,
         free_decimals=True,
+        one_word_null_tests=True,
         using_keeps_place=True,
         bare_columns=True,
         bare_at_extreme=True,
@@ -151,6 +157,7 @@ _TABLE = (
         divides_by_zero=True,
         one_integer=True,
         sure_words=_POSTGRES_WORDS | {"double", "if", "ifnull", "qualify"},
+        one_word_null_tests=True,
         using_keeps_place=True,
         groups_by_all=True,
         distinct_hides_keys=True,
@@ -167,6 +174,7 @@ _TABLE = (
         composite_nulls=True,
         locale_order=True,
         sure_words=_POSTGRES_WORDS,
+        one_word_null_tests=True,
         groups_by_key=True,
         declares_constraints=True,
         pg_scripts=True,

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, reduce
 from operator import or_
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from judges.core.sql.rows import UNKNOWN, Origin, Rows, Step
 from judges.core.sql.syntax.lineage import FromTable, Lineage, Output
-from judges.core.sql.syntax.nodes import cte_named, from_items, is_star
+from judges.core.sql.syntax.nodes import cte_named, from_items, is_single_precision, is_star
 from judges.core.sql.ties.choices import choices_in, separator_of
 
 _SUM = Step.READS | Step.TOTALS | Step.ADDS
@@ -123,7 +121,7 @@ class _Reader:
         _, cells, plain = output
         tables = [(self.lineage.mentions[cell.mention].table, cell.place[1]) for cell in cells]
         types = [c.type for table, name in tables for c in table.columns if c.name == name]
-        single = any(_is_single(name, self.lineage.dialect) for name in types)
+        single = any(is_single_precision(name, self.lineage.dialect) for name in types)
         # What a view does to a stored column is not looked into.
         steps = (Step.READS if plain else Step(0)) | self._precision(single)
         steps |= _share_by_name(cells[0].place[1] if len(cells) == 1 else "")
@@ -220,10 +218,3 @@ def _may_lack_partner(items: list[exp.Expr], at: int) -> bool:
 def _join_of(item: exp.Expr) -> exp.Join | None:
     clause = item.find_ancestor(exp.Join, exp.From)
     return clause if isinstance(clause, exp.Join) else None
-
-
-@lru_cache(maxsize=256)
-def _is_single(type_name: str, dialect: str) -> bool:
-    with suppress(SqlglotError, ValueError):
-        return bool(type_name) and exp.DataType.build(type_name, dialect).is_type("float")
-    return False

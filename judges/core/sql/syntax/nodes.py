@@ -1,12 +1,25 @@
 """Small questions about a syntax tree."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+# Set in the `meta` of a WITH whose CTEs can name later ones even without RECURSIVE.
+SEES_LATER = "sees_later"
 
 
 def is_star(item: exp.Expr) -> bool:
     return isinstance(item.this if isinstance(item, exp.Column) else item, exp.Star)
+
+
+@lru_cache(maxsize=256)
+def is_single_precision(type_name: str, dialect: str) -> bool:
+    with suppress(SqlglotError, ValueError):
+        return bool(type_name) and exp.DataType.build(type_name, dialect).is_type("float")
+    return False
 
 
 def nearby(node: exp.Expr) -> Iterator[exp.Expr]:
@@ -43,14 +56,17 @@ def _opened(clauses: Iterable[exp.Expr]) -> list[exp.Expr]:
 
 def cte_named(item: exp.Table) -> exp.Expr | None:
     """The CTE in scope that a table's name refers to."""
-    node = None if item.db else item.parent
+    node, inside = None if item.db else item.parent, None
     while node is not None:
-        ctes: list[exp.Expr] = node.args["with_"].expressions if node.args.get("with_") else []
+        clause = node.args.get("with_")
+        ctes: list[exp.Expr] = clause.expressions if clause else []
         for cte in ctes:
-            shadowing = cte is item.find_ancestor(exp.CTE) and isinstance(cte.this, exp.Select)
+            shadowing = cte is inside and isinstance(cte.this, exp.Select)
             if cte.alias.lower() == item.name.lower() and not shadowing:
                 return cte
-        node = node.parent
+            if clause and cte is inside and not (clause.recursive or clause.meta_get(SEES_LATER)):
+                break
+        node, inside = node.parent, node if isinstance(node, exp.CTE) else inside
     return None
 
 

@@ -13,6 +13,7 @@ from sqlglot.tokens import Tokenizer
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import LimitReached, NotAQuery, Unparsable
 from judges.core.sql.limits import MAX_DEPTH, MAX_LENGTH, MAX_NESTING, check_length
+from judges.core.sql.syntax.nodes import SEES_LATER
 
 OPENERS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE}
 CLOSERS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}
@@ -51,6 +52,8 @@ CHANCE_FUNCTIONS = {
     "gen_random_uuid", "newid", "nextval", "random", "random_normal", "randomblob", "uuidv4",
     "uuidv7",
 }  # fmt: skip
+# Part of every spelling of those, so that most queries need not be parsed to rule chance out.
+_MAY_DRAW = re.compile(r"(?<![a-z])rand|uuid|newid|nextval|sample", re.IGNORECASE)
 _dialect = lru_cache(maxsize=None)(Dialect.get_or_raise)
 
 
@@ -118,7 +121,11 @@ def statements(tokens: list[Token], sql: str, dialect: str) -> list[exp.Expr]:
     except (SqlglotError, ValueError, TypeError, LookupError, AttributeError) as error:
         # The parser builds function nodes from their arguments without counting them first.
         raise Unparsable("the parser cannot read it") from error
-    return [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    found = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    if TRAITS[dialect].ctes_see_later and "with" in sql.lower():
+        for clause in (clause for tree in found for clause in tree.find_all(exp.With)):
+            clause.meta[SEES_LATER] = True
+    return found
 
 
 def declarations_and_query(sql: str, dialect: str) -> list[str]:
@@ -152,6 +159,13 @@ def uses_chance(tree: exp.Expr) -> bool:
         not isinstance(node, exp.Anonymous) or node.name.lower() in CHANCE_FUNCTIONS
         for node in tree.find_all(exp.Anonymous, *CHANCE_NODES)
     )
+
+
+def draws_at_random(sql: str, dialect: str) -> bool:
+    """As `uses_chance`, for a query's text. False if it cannot be read."""
+    with suppress(Unparsable, LimitReached):
+        return bool(_MAY_DRAW.search(sql)) and uses_chance(parse(sql, dialect))
+    return False
 
 
 def _reads_clock(node: exp.Expr) -> bool:

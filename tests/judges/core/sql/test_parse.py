@@ -1,8 +1,10 @@
 import pytest
+from sqlglot import exp
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from judges.core.sql.dialects import TRAITS
 from judges.core.sql.errors import LimitReached, NotAQuery, Unparsable
+from judges.core.sql.syntax.nodes import cte_named
 from judges.core.sql.syntax.parse import parse, uses_chance, uses_clock
 
 
@@ -53,3 +55,13 @@ def test_the_clock_and_chance_are_noticed(dialect, value, clock, chance):
 
 def test_the_table_of_dialects_lists_every_one_of_sqlglots():
     assert set(TRAITS) == set(DIALECT_MODULE_NAMES)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "opening", "sees"),
+    [("mysql", "WITH", False), ("postgres", "WITH RECURSIVE", True), ("sqlite", "WITH", True)],
+)
+def test_whether_a_cte_sees_a_later_one(dialect, opening, sees):
+    tree = parse(f"{opening} a AS (SELECT * FROM b), b AS (SELECT 1) SELECT * FROM a", dialect)
+    found = {table.name: bool(cte_named(table)) for table in tree.copy().find_all(exp.Table)}
+    assert found == {"a": True, "b": sees}

@@ -52,6 +52,8 @@ def read_spelling(sql: str, tree: exp.Expr, context: Context) -> None:
     if has_live_comment(sql, traits.name):
         raise Abstain("holds a comment that the engine may read as SQL")
     tokens = tokenize(sql, traits.name)
+    if not traits.one_word_null_tests and _has_one_word_null_test(tokens):
+        raise Abstain("holds ISNULL or NOTNULL, which its engine may read as an alias")
     calls: set[str] = set()
     for token, after in pairwise(tokens):
         kind = token.token_type
@@ -80,6 +82,13 @@ def read_spelling(sql: str, tree: exp.Expr, context: Context) -> None:
     context.calls |= calls
     context.signature += signature
     context.verbatim |= not calls.isdisjoint(vocabulary.SEQUENTIAL_AGGREGATES)
+
+
+def _has_one_word_null_test(tokens: list[Token]) -> bool:
+    return any(
+        token.token_type in (T.ISNULL, T.NOTNULL) and after.token_type is not T.L_PAREN
+        for token, after in pairwise([*tokens, tokens[-1]])
+    )
 
 
 def _lost_words(tokens: list[Token], tree: exp.Expr) -> list[str]:

@@ -105,6 +105,9 @@ duckdb | SELECT a, b FROM p UNION SELECT b, a FROM p | SELECT a, b FROM p UNION 
 duckdb | SELECT p.a FROM p JOIN c ON c.a = p.a | SELECT p.a FROM p SEMI JOIN c ON c.a = p.a
 mysql | SELECT s FROM p WHERE s = 'a' | SELECT 'a' FROM p WHERE s = 'a'
 mysql | SELECT id FROM p WHERE s = 'a' AND s = 'A' | SELECT id FROM p WHERE FALSE
+mysql | SELECT a NOTNULL FROM p | SELECT NOT a IS NULL FROM p
+mysql | SELECT a ISNULL FROM p | SELECT a IS NULL FROM p
+snowflake | SELECT a NOTNULL FROM p | SELECT a IS NOT NULL FROM p
 mysql | SELECT a FROM p | SELECT a FROM p /*! WHERE a > 1 */
 mysql | SELECT a FROM p UNION SELECT a FROM c INTERSECT SELECT a FROM u | (SELECT a FROM p UNION SELECT a FROM c) INTERSECT SELECT a FROM u
 snowflake | SELECT a FROM p | SELECT "a" FROM p
