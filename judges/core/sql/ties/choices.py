@@ -8,8 +8,9 @@ from sqlglot import exp
 
 from judges.core.sql.engines.database import Database
 from judges.core.sql.errors import Unparsable
+from judges.core.sql.schema.names import find_table
 from judges.core.sql.syntax.lineage import Lineage
-from judges.core.sql.syntax.nodes import from_items, nearby, outermost, row_window
+from judges.core.sql.syntax.nodes import cte_named, from_items, nearby, outermost, row_window
 from judges.core.sql.syntax.parse import parse
 from judges.core.sql.ties.parts import QueryParts
 
@@ -229,6 +230,36 @@ def choices_of(sql: str, database: Database) -> list[Choices]:
     except Unparsable:
         return []
     return choices_in(Lineage(tree, database.names, database.dialect))
+
+
+@lru_cache(maxsize=256)
+def with_limited_views(sql: str, database: Database) -> str:
+    """The query with each view that has a LIMIT written out as a subquery."""
+    views = {table.path: table for table in database.declared if table.view}
+
+    def written_out(node: exp.Expr) -> exp.Expr:
+        if not isinstance(node, exp.Table) or cte_named(node):
+            return node
+        table = find_table(node, database.names, database.dialect)
+        if not (view := table and views.get(table.path)):
+            return node
+        body = parse(view.view, database.tables_dialect).transform(written_out)
+        if not body.find(exp.Limit, exp.Offset, exp.Fetch):
+            return node
+        # A view may rename its columns, which SQLite lets only a CTE do.
+        columns = [exp.to_identifier(column.name, quoted=True) for column in view.columns]
+        name = exp.TableAlias(this=exp.to_identifier("view_"), columns=columns)
+        rows = exp.select("*").from_("view_").with_(name, body)
+        return exp.Subquery(
+            this=rows, alias=node.args.get("alias") or exp.TableAlias(this=node.this)
+        )
+
+    try:
+        tree = parse(sql, database.dialect)
+        whole = tree.transform(written_out) if views else tree
+    except (Unparsable, RecursionError):
+        return sql
+    return sql if whole == tree else whole.sql(database.dialect)
 
 
 def function_of(window: exp.Window) -> exp.Expr:

@@ -51,10 +51,20 @@ def order_probe(query: Choices) -> Probe:
     return Probe(_in_place(query, sql), Fixed.COLUMNS)
 
 
+def long_tie_probe(query: Choices) -> str:
+    """Gives a row if the query's LIMIT chooses among three or more tied rows that differ."""
+    sql = _runs(query, f"tied_ > 2 AND ({_cut_runs(query)})")
+    return _in_place(query, sql if sql == ALWAYS else f"{sql} HAVING COUNT(*) > 1")
+
+
+def _cut_runs(query: Choices) -> str:
+    edges = [f"place_ <= {n} AND place_ + tied_ > {n + 1}" for n in query.kept or () if n]
+    return " OR ".join(edges) or _EVERY_RUN
+
+
 def _probes(query: Choices) -> Iterator[Probe]:
     if query.cuts_rows:
-        edges = [f"place_ <= {n} AND place_ + tied_ > {n + 1}" for n in query.kept or () if n]
-        yield Probe(_runs(query, " OR ".join(edges) or _EVERY_RUN), Fixed.COUNT)
+        yield Probe(_runs(query, _cut_runs(query)), Fixed.COUNT)
         if query.may_hide_keys:
             yield Probe(_hidden_keys(query), Fixed.COUNT)
     if query.distinct_on:
@@ -98,8 +108,7 @@ def _runs(query: Choices, where: str, within: Sequence[exp.Expr] = ()) -> str:
     names = [f"key{n}_" for n in range(len(within) + len(order))]
     groups = names[: len(within)]
     sorts = [
-        f"{name} {'DESC' if term.args.get('desc') else 'ASC'}"
-        f" NULLS {'FIRST' if term.args.get('nulls_first') else 'LAST'}"
+        exp.Ordered(**term.args | {"this": exp.column(name), "with_fill": None}).sql(query.dialect)
         for name, term in zip(names[len(within) :], order, strict=True)
     ]
     return (

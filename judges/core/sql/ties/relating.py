@@ -20,7 +20,7 @@ from judges.core.sql.errors import Unparsable
 from judges.core.sql.rows import Rows
 from judges.core.sql.syntax.nodes import outermost
 from judges.core.sql.syntax.parse import parse, tokenize
-from judges.core.sql.ties.choices import Choices, choices_of
+from judges.core.sql.ties.choices import Choices, choices_of, with_limited_views
 from judges.core.sql.ties.noise import described, with_noise
 from judges.core.sql.ties.picks import other_picks, picked_tie
 from judges.core.sql.ties.tied_rows import TiedRows, cut_tie, no_choice, shared_tie, tie_ranks
@@ -29,6 +29,7 @@ from judges.core.sql.ties.variants import (
     hangs_on_inner_tie,
     inner_tie_results,
     limit_variants,
+    may_hang_on_inner_tie,
     tie_variants,
     with_whole_ties,
 )
@@ -116,13 +117,13 @@ def untried_tie(
     session: Session, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
 ) -> bool:
     """Whether a mismatch may come of a tie that has more ways to be broken than are tried."""
-    ours, theirs = (choices_of(sql, session.database) for sql in (gold, output))
+    ours, theirs = (_choices_with_views(session, sql) for sql in (gold, output))
     for left, right in _outer_ties(session, ours, theirs, expected, actual):
         if (left.endless or right.endless) and shared_tie(left, right, settings, unread=True):
             return True
     same_width = len(expected.columns) == len(actual.columns)
     for side, own, other, given in ((0, ours, theirs, expected), (1, theirs, ours, actual)):
-        hangs = same_width and hangs_on_inner_tie(session, own)
+        hangs = same_width and may_hang_on_inner_tie(session, own)
         if hangs and not inner_tie_results(session, own)[1]:
             return True
         # A longer result holds all of each tie, from which each group may have had its own pick.
@@ -151,7 +152,7 @@ def _tie(
 def _ties(
     session: Session, gold: str, output: str, expected: Rows, actual: Rows, settings: Comparison
 ) -> Iterator[Contrast | None]:
-    ours, theirs = (choices_of(sql, session.database) for sql in (gold, output))
+    ours, theirs = (_choices_with_views(session, sql) for sql in (gold, output))
     for left, right in _outer_ties(session, ours, theirs, expected, actual):
         yield shared_tie(left, right, settings)
     for side, own, other in ((0, ours, theirs), (1, theirs, ours)):
@@ -163,6 +164,12 @@ def _ties(
                 results[side] = given.with_rows(varied.rows)
                 found = explain(results[0], results[1], settings)
                 yield None if found.match is Match.ROWS else Contrast.of([*found.notes, TIED])
+
+
+def _choices_with_views(session: Session, sql: str) -> list[Choices]:
+    """With those in its views' LIMITs, if the account may read the tables under the views."""
+    whole = with_limited_views(sql, session.database)
+    return choices_of(whole if whole != sql and session.attempt(whole) else sql, session.database)
 
 
 def _outer_ties(
@@ -183,7 +190,7 @@ def _outer_ties(
 
 def _inner_picks(session: Session, own: list[Choices], other: list[Choices]) -> Iterator[Rows]:
     """Other results that the LIMITs of a query's subqueries allow."""
-    if hangs_on_inner_tie(session, own):
+    if may_hang_on_inner_tie(session, own):
         results, complete = inner_tie_results(session, own)
         yield from results
         yield from filter(

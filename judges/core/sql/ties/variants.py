@@ -12,6 +12,7 @@ from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.engines.session import Session
 from judges.core.sql.rows import Rows
 from judges.core.sql.ties.choices import Choices
+from judges.core.sql.ties.probes import long_tie_probe
 from judges.core.sql.ties.tied_rows import cut_tie
 
 MOST_VARIANTS = 12
@@ -19,7 +20,7 @@ MOST_INNER_CHOICES = 30
 
 
 def hangs_on_inner_tie(session: Session, queries: list[Choices]) -> bool:
-    """Whether the result changes with how the LIMIT of a subquery breaks a tie."""
+    """Whether the result changes when a subquery's LIMIT takes a tie from its other end."""
     limited = _limited(queries)
 
     def settled(widths: Sequence[int], descending: bool) -> Rows | None:
@@ -34,6 +35,14 @@ def hangs_on_inner_tie(session: Session, queries: list[Choices]) -> bool:
         if (one := settled(widths, False)) and (other := settled(widths, True)):
             return not contains(one, other, Comparison(columns="position"))
     return False
+
+
+def may_hang_on_inner_tie(session: Session, queries: list[Choices]) -> bool:
+    """Also if a tie has rows between its two ends, which may give yet another result."""
+    probes = (long_tie_probe(inner) for inner in _limited(queries) if inner.cuts_rows)
+    return hangs_on_inner_tie(session, queries) or any(
+        found and found.rows for found in map(session.attempt, probes)
+    )
 
 
 def inner_tie_results(session: Session, queries: list[Choices]) -> tuple[list[Rows], bool]:
@@ -98,13 +107,33 @@ def _keep(windows: Sequence[tuple[int, int]], width: int, query: exp.Expr) -> No
 def with_whole_ties(queries: list[Choices]) -> str:
     """The query with RANK for ROW_NUMBER, so that a filter keeps all of a tie. Empty for none."""
     numbered = [
-        (window.this, lambda node: node.replace(exp.Rank()))
+        (window, partial(_rank, _place_asked(window)))
         for query in queries
         for window in query.windows
         if isinstance(window.this, exp.RowNumber)
         and any(spec.args.get("order") for spec in query.specs(window))
     ]
     return queries[0].rewritten(numbered) if numbered else ""
+
+
+def _place_asked(window: exp.Expr) -> int:
+    """The first row number that an `=` or a BETWEEN asks of the window, or else 1."""
+    name = window.parent.alias.lower() if window.parent else ""
+    for test in window.root().find_all(exp.EQ, exp.Between):
+        place = test.args.get("low") or test.expression
+        named = isinstance(test.this, exp.Column) and test.this.name.lower() == name
+        if (named or test.this is window) and place.is_int:
+            return int(place.to_py())
+    return 1
+
+
+def _rank(place: int, window: exp.Expr) -> None:
+    """Tied rows get the first of their numbers, or `place` if that is one of them."""
+    window.set("this", exp.Rank())
+    if place > 1:
+        first, last, asked = window.copy(), window.copy(), exp.Literal.number(place)
+        last.set("this", exp.Count(this=exp.Star()))
+        window.replace(exp.case().when(asked.between(first, last), asked).else_(first))
 
 
 def limit_variants(queries: list[Choices], other: list[Choices]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.values import vectors
 from judges.core.sql.engines.session import Session
 from judges.core.sql.rows import Rows
-from judges.core.sql.ties.choices import Choices, choices_of
+from judges.core.sql.ties.choices import Choices, choices_of, with_limited_views
 from judges.core.sql.ties.tied_rows import shown_keys
 from judges.core.sql.verdicts.gold import Gold
 
@@ -33,7 +33,9 @@ def open_question(
         return CLOCK
     if not database.capabilities.queries_cost_money:
         return ""
-    ours, theirs = choices_of(gold.sql, database), choices_of(output, database)
+    ours, theirs = (
+        choices_of(with_limited_views(q, database), database) for q in (gold.sql, output)
+    )
     if found.match is not Match.ROWS:
         by_order = Match.TIE.value in found.flags and ours and ours[0].order
         return TIE if by_order and shown_keys(ours[0], expected) is None else ""

@@ -11,7 +11,8 @@ from judges.core.sql.engines.database import Database
 from judges.core.sql.engines.session import Session
 from judges.core.sql.engines.sources import open_script
 from judges.core.sql.ties import relating
-from tests.support.sql import FOUR_ROWS
+from tests.support.mysql import mysql_database
+from tests.support.sql import FOUR_ROWS, postgres_database, said, script_file
 
 SOME = "SELECT name FROM t WHERE n > 0"
 TOP = f"{SOME} ORDER BY n DESC"
@@ -187,3 +188,41 @@ def test_a_result_of_the_right_size_fails_only_if_no_tie_order_gives_it(rows, of
         assert match in ("rows", "duplicates")
     else:
         assert match != "same"
+
+
+THREE_TIED = """
+    CREATE TABLE p (id INT, team VARCHAR(9), n INT);
+    INSERT INTO p VALUES (1, 'x', 5), (2, 'y', 5), (3, 'x', 5), (4, 'z', 1);
+    CREATE VIEW best (who, side) AS SELECT id, team FROM p ORDER BY n DESC LIMIT 1;
+    CREATE VIEW winner AS SELECT who FROM best;
+"""
+BEST = "SELECT id, team FROM {} ORDER BY n DESC LIMIT 1"
+NUMBERED = "SELECT id FROM (SELECT id, row_number() OVER (ORDER BY n DESC) AS place FROM p) AS r"
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres", "mysql"])
+def three_tied(request, tmp_path_factory):
+    if server := {"postgres": postgres_database, "mysql": mysql_database}.get(request.param):
+        with server(THREE_TIED) as database:
+            yield database.target
+    else:
+        yield script_file(tmp_path_factory.mktemp("ties") / "p.sql", THREE_TIED, request.param)
+
+
+@pytest.mark.parametrize(
+    ("gold", "column", "outside"),
+    [
+        (f"SELECT team FROM ({BEST.format('p')}) AS b", "team", "fail"),
+        (f"WITH q AS (SELECT * FROM p) SELECT team FROM ({BEST.format('q')}) AS b", "team", ""),
+        (f"{NUMBERED} WHERE place = 2", "id", "fail"),
+        ("SELECT b.side FROM best AS b", "team", "fail"),
+        ("SELECT who FROM winner", "id", "fail"),
+    ],
+)
+def test_any_row_of_an_inner_tie_may_be_picked(court, three_tied, gold, column, outside):
+    outputs = (f"SELECT {column} FROM p WHERE id = {n}" for n in (1, 2, 3, 4))
+    *tied, other = (court("sql-execute", gold, output, three_tied) for output in outputs)
+    assert {outcome.verdict.value for outcome in tied} == {"pass", "inconclusive"}, [
+        *map(said, tied)
+    ]
+    assert other.verdict == (outside or "inconclusive")
