@@ -1,15 +1,17 @@
 """Finds the type of each value in a query, and which constructs the query uses."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from array import array
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from judges.core.sql.schema import Column, Schema, Table
 from judges.core.sql.syntax.lineage import Cell, FromTable, Lineage, Output, Place
-from judges.core.sql.syntax.nodes import cte_named, from_items, is_star
+from judges.core.sql.syntax.nodes import cte_named, from_items, is_single_precision, is_star
 from judges.core.sql.syntax.parse import parse
 from judges.core.sql.translation.calls import (
+    BIGINT,
     BIT,
     BOOLEAN,
     DECIMAL,
@@ -38,6 +40,11 @@ CLAUSES = (
     exp.TableAlias, exp.Alias, exp.Distinct, exp.WindowSpec, exp.Star, exp.Rollup,
 )  # fmt: skip
 _CONDITIONS = (exp.Where, exp.Having, exp.Qualify)
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Sum)
+# The last digits of a quotient inside one of these do not reach the value around it.
+_HIDE_DIGITS = (exp.Round, exp.Floor, exp.Ceil, exp.Predicate, exp.From, exp.Join, exp.Order)
+# The fewest decimal places to which an engine cuts a quotient.
+_QUOTIENT_PLACES = 4
 
 
 class TextUse(NamedTuple):
@@ -128,9 +135,9 @@ class Reading:
         if isinstance(node, (*EQUALITIES, *INEQUALITIES, exp.In, exp.Between)):
             self._note(node)
             sorts = isinstance(node, (*INEQUALITIES, exp.Between))
-            self._compare(
-                [node.this, *(n for n in node.iter_expressions() if n is not node.this)], sorts
-            )
+            operands = [node.this, *(n for n in node.iter_expressions() if n is not node.this)]
+            self._compare(operands, sorts)
+            self._compare_digits(list(map(unbracketed, operands)), sorts)
             return BOOLEAN
         return self._call(node)
 
@@ -140,15 +147,56 @@ class Reading:
             self._compare(list(node.iter_expressions()), sorts=True)
         elif result and isinstance(node.this, exp.Distinct):
             self._compare(node.this.expressions, sorts=False)
+        floors = result == QUOTIENT and isinstance(node, exp.Floor | exp.Ceil)
+        if floors and self._computes_with_quotient(node.this):
+            self.uses["floored"] = "FLOOR or CEIL of a value that is computed from a quotient"
         if isinstance(node, exp.AggFunc) and not isinstance(node, exp.Count | exp.CountIf):
             select = node.parent_select
             if select and not select.args.get("group") and not node.find_ancestor(exp.Window):
                 self.uses["total"] = "an aggregate that may have no rows to read"
         return result
 
+    def _compare_digits(self, nodes: list[exp.Expr], sorts: bool) -> None:
+        """Record a comparison that may turn on digits which engines keep in different ways."""
+        if any(map(self._is_single, nodes)) and any(
+            self.typed(node) in (DECIMAL, QUOTIENT) and not _fits_single(node) for node in nodes
+        ):
+            self.uses["single"] = "a comparison of a single-precision float and a decimal"
+        if quotients := [n for n in nodes if self.typed(n) == QUOTIENT and self._has_quotient(n)]:
+            places = (len(node.sql().partition(".")[2]) for node in nodes if node.is_number)
+            cut = self.traits.rounds_quotients or any(map(self._computes_with_quotient, quotients))
+            if (cut and not sorts) or max(places, default=0) >= _QUOTIENT_PLACES:
+                self.uses["digits"] = "a comparison that turns on the last digits of a quotient"
+
+    def _is_single(self, node: exp.Expr) -> bool:
+        if self.traits.dynamic or self.typed(node) != FLOAT:
+            return False
+        types = (self.stored(cell).type for cell in self.lineage.trace(node).cells)
+        return any(is_single_precision(type_, self.lineage.dialect) for type_ in types)
+
+    def _has_quotient(self, node: exp.Expr) -> bool:
+        """Whether a division of exact numbers feeds the value, itself or under an alias."""
+        for part in _feeding(node):
+            if self.types.get(id(part)) != QUOTIENT:
+                continue
+            if isinstance(part, exp.Div | exp.Avg):
+                return True
+            name = part.name.lower() if isinstance(part, exp.Column) else None
+            aliases = (n for n in self.lineage.nodes if name and n.alias.lower() == name)
+            if any(isinstance(n, exp.Div | exp.Avg) for alias in aliases for n in _feeding(alias)):
+                return True
+        return False
+
+    def _computes_with_quotient(self, node: exp.Expr) -> bool:
+        """A third times three is 1 on some engines, and just short of it on others."""
+        steps = (part for part in _feeding(node) if isinstance(part, _ARITHMETIC))
+        return any(self._has_quotient(each) for step in steps for each in step.iter_expressions())
+
     def _literal(self, node: exp.Expr) -> str:
+        if node.is_int:
+            return INTEGER if node.to_py() < 2**31 else BIGINT
         if not is_string(node):
-            return INTEGER if node.is_int else FLOAT if "e" in node.name.lower() else DECIMAL
+            return FLOAT if "e" in node.name.lower() else DECIMAL
         if self.traits.empty_is_null and not node.name:
             self.uses["empty"] = "an empty string, which is NULL there"
         if self.traits.narrow_strings and node.is_string and max(node.name, default="") > "\xff":
@@ -364,3 +412,12 @@ class Reading:
             if output.name == name
         ]
         self._compare_types([t for t, _ in found] or [OTHER], [o for _, o in found], sorts=False)
+
+
+def _feeding(node: exp.Expr) -> Iterator[exp.Expr]:
+    return node.walk(prune=lambda part: isinstance(part, _HIDE_DIGITS))
+
+
+def _fits_single(node: exp.Expr) -> bool:
+    """Whether it is a number, such as 4.5, that a single-precision float holds exactly."""
+    return node.is_number and array("f", [float(node.to_py())])[0] == node.to_py()

@@ -15,6 +15,8 @@ SHOP = """
     CREATE TABLE t (id INT, land VARCHAR(9), cents BIGINT, price DECIMAL(9, 2), day DATE, f FLOAT);
     INSERT INTO t VALUES (1, 'USA', 150, 1.45, '2024-01-07', 2.5),
         (2, 'usa', 1, 2, '2024-01-08', 0), (3, 'Peru', NULL, 3, '2024-01-09', 1);
+    CREATE TABLE u (r REAL, d DOUBLE PRECISION);
+    INSERT INTO u VALUES (0.1, 0.1);
 """
 IDS = "SELECT id FROM t WHERE"
 UNSURE = "unsure-translation"
@@ -40,6 +42,14 @@ CASES = {
         (f"{IDS} land = 'Peru'", f"{IDS} land = 'Peru '"): f"inconclusive {UNSURE}",
         ("SELECT our_udf(id) FROM t", "SELECT our_udf(id) /* ours */ FROM t"): "pass",
         ("SELECT LENGTH(land) FROM t", "SELECT LENGTH(lnad) FROM t"): "fail",
+        (f"{IDS} id = 1", f"{IDS} id / 3 = 0.3333"): f"inconclusive {UNSURE}",
+        (f"{IDS} id / 3 > 0.5", f"{IDS} id > 1"): "pass",
+        (f"{IDS} id > (SELECT AVG(id) FROM t)", f"{IDS} id > 2"): "pass",
+        ("SELECT FLOOR(id / 3.0 * 3) FROM t", "SELECT id FROM t"): f"pass? {UNSURE}",
+        (
+            f"WITH a AS ({IDS} land = 'usa'), t AS (SELECT 1 AS k) SELECT id FROM a",
+            f"{IDS} id < 3",
+        ): "pass",
     },
     "postgres": {
         ("SELECT SUM(cents) / 100 FROM t", "SELECT 1.51"): "pass",
@@ -50,6 +60,18 @@ CASES = {
         ("SELECT 3", "SELECT q.count FROM (SELECT count(*) FROM t) q"): "inconclusive",
         ("SELECT land FROM t ORDER BY land", "SELECT land FROM t WHERE id > 0 ORDER BY 1"): "pass",
         (f"{IDS} land < 'a'", f"{IDS} id != 2"): f"pass? {UNSURE}",
+        ("SELECT COUNT(*) FROM u WHERE r = 0.1", "SELECT 0"): f"inconclusive {UNSURE}",
+        ("SELECT COUNT(*) FROM u WHERE r < 4.5 AND d = 0.1", "SELECT 1"): "pass",
+        (f"{IDS} f > 0.1", f"{IDS} id != 2"): "pass",
+        ("SELECT SUM(id + 3000000000) / 4 FROM t", "SELECT 2250000001.5"): "pass",
+        ("SELECT SUM(DISTINCT cents) / 100 FROM t", "SELECT 1.51"): "pass",
+        ("SELECT FLOOR(id / 3.0 * 3) FROM t", "SELECT id FROM t"): f"pass? {UNSURE}",
+        (
+            "SELECT CEIL(q * 3) FROM (SELECT id / 3.0 AS q FROM t) a",
+            "SELECT id FROM t",
+        ): f"pass? {UNSURE}",
+        (f"{IDS} id / 3.0 * 3 = 1", f"{IDS} id = 1"): f"pass? {UNSURE}",
+        ("SELECT MAX(FLOOR(EXTRACT(YEAR FROM day) / 10) * 10) FROM t", "SELECT 2020"): "pass",
     },
     "tsql": {
         ("SELECT AVG(cents) FROM t", "SELECT 75"): "pass",
