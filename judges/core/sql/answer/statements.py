@@ -40,6 +40,17 @@ _ENGLISH = (
     r"|(?:that|it|here|there|let|what|i|you|we|don|can|doesn|isn|won)['’](?:s|t|ll|re|ve|d|m)\b"
 )
 _HAS_ENGLISH = re.compile(rf"\b(?:{_ENGLISH})", re.IGNORECASE)
+# One of those that SQL goes on from, as in `FROM items its WHERE`.
+_ENGLISH_NAME = re.compile(
+    r"""(?:this|that|these|those|our|its|there|here|are|was|were|does)
+    (?:,\s*+[\w.()*]++(?:\ (?i:as)\ \w++)?){0,20}\s++
+    (?: (?:AS|ON|USING|AND|OR|IS|IN|NOT|LIKE|BETWEEN|THEN|ELSE|END)\b
+      | (?i: from|where|having|union|asc|desc|limit\ \d++|(?:group|order)\ by|is\ (?:not\ )?null
+           | (?:(?:left|right|full|inner|outer|cross)\ ){0,2}join )\b
+      | as\ (?:\(|\w++(?:,|\s++from\b)) | on\ \w++(?:\.\w|\ ?=) )
+    (?!\ (?:clause|keyword|condition|part)s?\b)""",
+    re.VERBOSE,
+)
 _WRITE_START = re.compile(_WRITE, re.IGNORECASE)
 _COMMAND_START = re.compile(rf"(?:\(\s*+){{0,8}}(?:{_COMMAND})\b", re.IGNORECASE)
 # A query whose first word is lost or garbled: it comes to a clause before any SELECT.
@@ -47,6 +58,8 @@ _HEADLESS = re.compile(
     r"(?!(?i:select))[\w*](?:(?!(?i:select|\bwith\b))[^:：\n`]){0,300}?"
     r"(?:\s(?:FROM|WHERE)\s|\sAS \(|\sfrom \w++(?: where | as | join |;))"
 )
+# A backslash escapes a quote if a letter follows, or if the line's next quote closes a string.
+_ESCAPED_QUOTE = r"\\'(?=\w|[^'\n]*+(?<![\s(=,|<>+])'(?!\w))"
 _TOKEN = re.compile(
     rf"""
     (?=\S) (?:
@@ -56,7 +69,8 @@ _TOKEN = re.compile(
         | \[\[[ ]\#\# )
     | (?P<english> (?<![.@:$])(?:{_ENGLISH}) )
     | (?P<word> [^\W\d]\w*+ )
-    | (?P<value> \d++(?:\.\d++)?\w*+ | '(?:\\'(?=\w)|[^'])*+' | "[^"\n]*+" | `[^`\n]++`
+    | (?P<value> \d++(?:\.\d++)?\w*+ | "[^"\n]*+" | `[^`\n]++`
+        | '(?:{_ESCAPED_QUOTE}|[^'])*+'
         | \$\$.*?(?:\$\$|\Z) | \[[^][\n]*+\] | \{{\{{[^{{}}]{{0,500}}+\}}\}} )
     | (?P<entity> &(?:lt|gt|amp|quot|apos|\#39|\#x27); )
     | \S
@@ -75,7 +89,9 @@ _CONNECTING = {
 # These may follow a value and end a statement.
 _CLOSING = {"asc", "desc", "end", "isnull", "notnull", "rows", "row", "only"}
 _CLAUSE = re.compile(
-    r"(?:select|from|where|having|limit|and|or|on|join|union|(?:group|order)\s+by)\b", re.IGNORECASE
+    r"(?:select|from|where|having|limit|and|or|on|union|(?:group|order)\s+by"
+    r"|(?:(?:left|right|full|inner|outer|cross)\s+){0,2}join|(?-i:WHEN|THEN|ELSE|END))\b|,",
+    re.IGNORECASE,
 )
 _PROSE_LINE = re.compile(
     r"""\*\*\w | \#\#++[ ] | (?:[A-Z][\w ]{0,40}|\w++):(?:\s|\Z) | <[a-z_]++>
@@ -101,8 +117,18 @@ _SENTENCE_GOES_ON = re.compile(
 _WORDS = re.compile(r"(?:[\w ,]|(?<=\w)['’]){0,200}")
 _SENTENCE_END = re.compile(r"(?<!\s)[.!](?:[ \t\r]*+(?:\n|\Z|```|</)|[ ]++[A-Z][a-z '’])")
 _QUALIFIER = re.compile(r"(?<!\bas )(?<!from )(?<!join )\b[a-z]\d\. \Z", re.IGNORECASE)
+# The point of a number such as `100.`, before a line that goes on with the query.
+_DECIMAL_POINT = re.compile(
+    rf"(?<=\d)\.\s++(?![A-Z][a-z]|(?i:select))(?:/\s|AS\b|(?i:{_CLAUSE.pattern}))"
+)
 _SYMBOL = re.compile(r"[*(=<>_;]|\w\.\w|\d")
 _LABEL = re.compile(r"\w++(?: \w++)?:\s")
+# DuckDB's way to name a column, which is no label.
+_ALIAS_FIRST = re.compile(
+    r"(?!\w++ (?i:(?:clause|statement|query|part|sql):|\w++:\s++select\b))"
+    r"(?:SELECT .*\sFROM|select .*\sfrom)\s",
+    re.DOTALL,
+)
 _SQL_IN_LINE = re.compile(r"[*(=<>_']|\b(?:select|where|limit)\b", re.IGNORECASE)
 _EXPRESSION = re.compile(r"[\d']|\w++\(")
 # In "you can select names from a table", SELECT is a verb.
@@ -147,7 +173,8 @@ def extent(text: str, start: int, limit: int, quote: str, *, fenced: bool) -> Ex
 
     Strings and comments are passed over. Whatever is neither SQL nor plainly English is kept, so
     that a slip in a query is left for the engine to reject. If the statement is `fenced`, an
-    English word is a name unless its line starts as a sentence does.
+    English word is a name unless its line starts as a sentence does. If the fence is closed too,
+    only such a line can be prose.
     """
     depth = braces = 0
     alias_start = start
@@ -156,6 +183,7 @@ def extent(text: str, start: int, limit: int, quote: str, *, fenced: bool) -> Ex
     previous, aliased = "", False
     has_select = wordy = escaped = False
     in_code = fenced and not text[start : start + 2].istitle()
+    closed = fenced and limit < len(text)
     bracket = {"(": ")", "{": "}"}.get(text[max(start - 1, 0)])  # closes one that it stands in
 
     def ending(end: int, read_to: int, *, in_sentence: bool = False) -> Extent:
@@ -170,18 +198,20 @@ def extent(text: str, start: int, limit: int, quote: str, *, fenced: bool) -> Ex
         if not depth and last > start:
             if breaks := text.count("\n", last, at):
                 in_code = fenced and not token[0].istitle()
-            if breaks and complete == last and _starts_prose(text, at, breaks):
+            may_be_prose = not (closed and in_code and word.isascii())
+            if breaks and may_be_prose and complete == last and _starts_prose(text, at, breaks):
                 return ending(last, at)
             is_another = previous == "or" or (breaks > 1 and complete == last)
             if word == "select" and has_select and is_another:
                 return ending(complete, at)
+            is_english = kind == "english" and (before_words or not _ENGLISH_NAME.match(text, at))
             if not in_code and (
-                kind == "english" or (complete == last and _SENTENCE_GOES_ON.match(text, at))
+                is_english or (complete == last and _SENTENCE_GOES_ON.match(text, at))
             ):
                 return ending(before_words or complete, at, in_sentence=True)
             if word == bracket and not braces:
                 return ending(last, at)
-            stops = word in ".!" and _SENTENCE_END.match(text, at, limit)
+            stops = may_be_prose and word in ".!" and _ends_sentence(text, at, limit)
             if stops and (aliased or not _qualifies(text, at)):
                 return ending(before_words or last, at, in_sentence=bool(before_words))
         if word in "(){}":
@@ -212,6 +242,10 @@ def _closes(text: str, at: int, quote: str) -> bool:
     return text.startswith(quote, at) and not opens
 
 
+def _ends_sentence(text: str, at: int, limit: int) -> bool:
+    return bool(_SENTENCE_END.match(text, at, limit)) and not _DECIMAL_POINT.match(text, at, limit)
+
+
 def _qualifies(text: str, at: int) -> bool:
     """Whether the stop is that of a name, as in `SELECT T1. Name`."""
     return bool(_QUALIFIER.search(text, max(at - 12, 0), at + 2))
@@ -231,7 +265,8 @@ def _starts_prose(text: str, at: int, breaks: int) -> bool:
 def is_sql(text: str, start: int, found: Extent, place: Place, *, reads: bool) -> bool:
     """Whether the words are a statement, and not a sentence that starts as one does."""
     written = text[start : found.end].strip()
-    if not (words := written.split(None, 1)) or _LABEL.match(written):
+    is_label = _LABEL.match(written) and not _ALIAS_FIRST.match(written)
+    if not (words := written.split(None, 1)) or is_label:
         return False
     first, has_symbol = words[0], bool(_SYMBOL.search(written))
     if reads and re.search(r"\bfrom\b", written, re.IGNORECASE):

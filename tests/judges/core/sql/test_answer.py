@@ -21,6 +21,13 @@ QUERIES = [
     """SELECT a FROM t WHERE b = '{"sql": "SELECT 2"}' AND c LIKE '<think>%' AND d = 'é😀'""",
     "SELECT CASE WHEN a THEN 1\n  ELSE 'Both have the same cost' END\n  * `b` # of the two\nFROM t",
     "SELECT we.title, it.name\nFROM work we\n  JOIN items it ON it.id = we.item\nWHERE it.n > 1",
+    "WITH this AS (SELECT 1 AS a) SELECT a FROM this WHERE a > 0",
+    "SELECT was, now FROM prices ORDER BY was DESC",
+    "select its.id from t\nleft join items its on its.id = t.id",
+    "SELECT a * 100.\nFROM t WHERE b > 100.\n  AND c < 1",
+    "SELECT a FROM t WHERE b = 'kids\\' toys' AND c = 'the end; or not'",
+    "SELECT a FROM t WHERE b LIKE '%x' ESCAPE '\\' AND c LIKE '%the end; or not'",
+    "SELECT total: sum(x) FROM t",
 ]
 WRAPPINGS = [
     "{}",
@@ -149,6 +156,21 @@ def test_advice_after_a_query_is_not_the_answer(block):
 def test_an_english_word_in_a_fenced_query_is_a_name(sql):
     assert queries_in(f"```sql\n{sql}\n```") == (sql,)
     assert queries_in(f"```sql\n{sql}\nAnd that is all you need\n```")[0].startswith(sql)
+
+
+@pytest.mark.parametrize(
+    "sql", ["SELECT a / 100.", "SELECT a\n\n- b\nFROM t", "SELECT a\n\n# the table\nFROM t"]
+)
+def test_a_closed_fence_is_not_searched_for_prose(sql):
+    assert queries_in(f"```sql\n{sql}\n```") == (sql,)
+
+
+@pytest.mark.parametrize(
+    "prose", [".\nFrom there, add more.", "\nThis JOIN is fast.", ", its WHERE clause filters."]
+)
+def test_a_keyword_in_a_sentence_does_not_continue_a_query(prose):
+    query = "SELECT a FROM t WHERE b > 100"
+    assert queries_in(query + prose) == (query,)
 
 
 @pytest.mark.parametrize(
