@@ -57,6 +57,7 @@ _MEASURE = re.compile(
     r"\b(?:sec|second|min|minute|hour|day|week|month|year|km|mile|kilo\w++|kg|lb|ton|tonne|cent"
     r"|meter|metre|feet|degree|[kmgt]b)s?\b"
 )
+_DEGREES = re.compile(r"\s?(?:[°º℃℉]|(?:deg(?:rees?)?|fahrenheit|celsius|[cf])\b)")
 _AFTER_LARGER_UNIT = re.compile(r"\d ?(?:h|hrs?|hours?|days?|min|minutes?|years?),? (?:and )?\Z")
 _OF_THE_REPLY = re.compile(r"\b(?:confidence|tokens|latency|elapsed|(?:execution|query) time)\b")
 _SHARE = re.compile(r"%|percent|pct|rate|ratio|share|proportion|fraction|margin")
@@ -218,6 +219,8 @@ class Check:
         return False
 
     def _may_be_converted(self, number: Stated) -> bool:
+        if _DEGREES.match(number.after) and _is_among(number, self._result.temperatures):
+            return True
         nouns = _nouns(number)
         has_unit = _MEASURE.match(number.after.lstrip()) or number.text[-1].isalpha()
         if number.is_count and not has_unit and (not nouns or nouns & self._stems):
@@ -258,7 +261,7 @@ class Check:
         """Whether the result has a number for its place, which the prose gives nowhere."""
         result = self._result
         rows = [0] if result.count == 1 else result.rows_named(number.clause)
-        if len(rows) == 1 and any(row := result.numbers[rows[0]]):
+        if len(rows) == 1 and any(row := result.amounts(rows[0])):
             if self._gives_parts:
                 return False
             unstated = [

@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
 from itertools import accumulate, combinations
@@ -34,9 +34,13 @@ class Values:
 
 
 class Returned:
-    """A result, of which the first MOST_CELLS are read. `numbers` has each cell's values."""
+    """A result, of which the first MOST_CELLS are read. `numbers` has each cell's values.
 
-    def __init__(self, result: Rows) -> None:
+    `truths` are the places of the columns in which 1 and 0 stand for true and false.
+    """
+
+    def __init__(self, result: Rows, truths: Container[int]) -> None:
+        self._truths = truths
         self.count, self.columns = len(result.rows), result.columns
         self.rows = result.rows[: MOST_CELLS // max(len(result.columns), 1)]
         self.is_whole = len(self.rows) == self.count
@@ -78,6 +82,16 @@ class Returned:
     @cached_property
     def combined(self) -> Values:
         return Values(self._combinations())
+
+    @cached_property
+    def temperatures(self) -> Values:
+        """Each number taken from Celsius to Fahrenheit, and the other way."""
+        values = (value for column in self._numeric_columns for value in column)
+        return Values(other for v in values for other in (v * 1.8 + 32, (v - 32) / 1.8))
+
+    def amounts(self, row: int) -> list[list[float]]:
+        """The numbers in each cell of a row, less those that are truth values."""
+        return [[] if at in self._truths else cell for at, cell in enumerate(self.numbers[row])]
 
     def rows_named(self, clause: str) -> list[int]:
         """The places of the rows that have a cell of text which the clause mentions."""

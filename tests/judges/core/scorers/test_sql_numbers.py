@@ -25,6 +25,9 @@ SPENT = "Which customers spent most?", "SELECT name, spent FROM customers ORDER 
 NAMES = "Which customers placed orders?", "SELECT name FROM customers WHERE has_orders"
 WAIT = "How long is the mean wait?", "SELECT avg(minutes) FROM calls"
 WHEN = "When did we sell most?", "SELECT period FROM sales ORDER BY n DESC LIMIT 1"
+ANY = "Are there any orders?", "SELECT EXISTS (SELECT 1 FROM orders)"
+ANY_AS_1 = ANY[0], "SELECT CASE WHEN count(*) > 0 THEN 1 ELSE 0 END FROM orders"
+WARMTH = "What is the mean temperature?", "SELECT avg(temperature) FROM days"
 PEOPLE = [{"name": n, "spent": v} for n, v in (("Alice", 3170), ("Bob", 2040), ("Cy", 590))]
 
 
@@ -96,6 +99,11 @@ SENTENCES = [
     (WAIT, 135, OPEN, ["The wait is 2 hours and 15 minutes.", "It is 2h 15m."]),
     (COUNT, [{"orders": 120, "customers": 45}], PASS, ["120 orders from 45 customers."]),
     (COUNT, [{"orders": 120, "customers": 45}], OPEN, ["45 orders from 120 customers."]),
+    (ANY, 1, OPEN, ["Yes, there are 14 orders."]),
+    (ANY_AS_1, 1, OPEN, ["Yes, there are 14 orders."]),
+    (ANY, 1, PASS, ["It returns 1."]),
+    (WARMTH, 20, OPEN, ["The mean temperature is 68 °F.", "It is 68°F."]),
+    (WARMTH, 20, FAIL, ["The mean temperature is 31 °C."]),
 ]  # fmt: skip
 
 
