@@ -31,6 +31,14 @@ ISO = {
     re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*"): datetime.fromisoformat,
     re.compile(r"\d\d:\d\d:\d\d.*"): time.fromisoformat,
 }
+# As BigQuery and Snowflake write it.
+ZONE = re.compile(r" ?(?:UTC|GMT|Z)$| (?=[-+]\d\d(?::?\d\d)?$)")
+# The seconds in each unit of an interval. Drivers give a month 30 days.
+UNITS = {"sec": 1, "min": 60, "hou": 3_600, "day": 86_400, "wee": 604_800, "mon": 2_592_000}
+INTERVAL_PART = re.compile(
+    r"(-?\d{1,9}(?:\.\d{1,9})?) ?(year|mon(?:th)?|week|day|hour|min(?:ute)?|sec(?:ond)?)s?,? ?"
+    r"|(-?)(\d{1,9}):(\d\d):(\d\d(?:\.\d{1,9})?)"
+)
 QUARTER = re.compile(r"(?:(\d{4})[- /]?)?q([1-4])(?:[- /]?(\d{4}))?", re.IGNORECASE)
 # A period is read as the moment at which it starts.
 DATE_PATTERNS = (
@@ -79,7 +87,7 @@ def iso_moment(value: Any) -> Any:
         for pattern, read in ISO.items():
             if pattern.fullmatch(value):
                 with suppress(ValueError):
-                    return read(value)
+                    return read(ZONE.sub(lambda zone: "+00:00" if zone[0].strip() else "", value))
     return value
 
 
@@ -161,9 +169,20 @@ def weekday(value: Any) -> int:
     return [day[: 3 if len(name) == 3 else None] for day in WEEKDAYS].index(name)
 
 
-def days(value: Any) -> float:
-    """A length of time, or a number of days."""
+def _days(days_in_year: int, value: Any) -> float:
+    """A length of time, also as text such as `3 days 04:00:00`, or a number of days."""
+    value = str(value) if isinstance(value, time) else value
+    if isinstance(value, str) and (text := _text(value)) and not INTERVAL_PART.sub("", text):
+        units, seconds = UNITS | {"yea": days_in_year * UNITS["day"]}, 0.0
+        for amount, unit, sign, *clock in INTERVAL_PART.findall(text):
+            parts = [(amount, unit[:3])] if unit else zip(clock, ("hou", "min", "sec"), strict=True)
+            seconds += sum(float(sign + n) * units[name] for n, name in parts)
+        value = timedelta(seconds=seconds)
     return value / timedelta(days=1) if isinstance(value, timedelta) else float(number(value))
+
+
+# Drivers differ on the days in an interval's year.
+DAYS: tuple[Reader, ...] = (partial(_days, 365), partial(_days, 360))
 
 
 def nested(value: Any) -> Any:

@@ -8,6 +8,7 @@ from datetime import date
 from enum import IntEnum
 from functools import cached_property, partial
 from itertools import islice, product
+from math import inf
 from typing import Any
 
 from judges.core.sql.compare import formats
@@ -15,12 +16,13 @@ from judges.core.sql.compare.numbers import Numbers, matched, may_be_fractions, 
 from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.tolerance import Tolerance
-from judges.core.sql.compare.values import NUMBERS, Number, Vector
+from judges.core.sql.compare.values import NAN, NUMBERS, Number, Vector
 from judges.core.sql.rows import Origin, Step
 
 # What each value is read as. One that is left out stands for itself.
 Meanings = Mapping[Any, Any]
 Kinds = tuple[Match, ...]
+NOT_FINITE = frozenset({inf, -inf, NAN})
 NO_VALUE = re.compile(
     r"\W*+(?:unknown|unspecified|unassigned|missing|none|null|n/?a|not? \w[\w ]*+)?\W*+",
     re.IGNORECASE,
@@ -69,6 +71,9 @@ class Column:
 
     @cached_property
     def numbers(self) -> Numbers | None:
+        """Its finite numbers. An infinity or a NaN among them stands for itself."""
+        if not self.filled.isdisjoint(NOT_FINITE):
+            return Column(tuple(self.filled - NOT_FINITE), self.origin).numbers
         found = self.read(formats.number)
         return Numbers(found, self.origin) if found else None
 
@@ -85,7 +90,7 @@ class Column:
             "moment": formats.MOMENTS if dated else [],
             "month": [formats.month_name],
             "weekday": [formats.weekday],
-            "days": [formats.days],
+            "days": formats.DAYS,
             "nested": [formats.nested],
         }
         return {form: list(filter(one.read, each)) for form, each in readers.items()}

@@ -34,7 +34,6 @@ _NUMBER = re.compile(
 )
 _COMMA_NUMBER = re.compile(r"[-+]?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),\d+|[-+]?\d{1,3}(?:\s\d{3})+")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
-_ZONE = re.compile(r" ?(?:UTC|GMT|Z)$| (?=[-+]\d\d(?::?\d\d)?$)")
 _TRUTHS = {"t": True, "f": False} | {
     spell(str(truth)): truth for truth in (True, False) for spell in (str, str.lower, str.upper)
 }
@@ -192,9 +191,7 @@ def _comma_number(text: str) -> int | float | Decimal:
 
 
 def _moment(text: str) -> date | time:
-    """ISO, or with the zone as BigQuery and Snowflake write it."""
-    spelled = _ZONE.sub(lambda zone: "+00:00" if zone[0].strip() else "", text)
-    if not isinstance(found := iso_moment(spelled), date | time):
+    if not isinstance(found := iso_moment(text), date | time):
         raise ValueError(text)
     return found
 

@@ -22,7 +22,7 @@ from judges.core.sql.errors import (
 )
 from judges.core.sql.jobs import Execute, TryQuery
 from judges.core.sql.rows import Rows, grid
-from judges.core.sql.syntax.parse import check_size, parse
+from judges.core.sql.syntax.parse import check_size, draws_at_random, parse
 from judges.core.sql.ties.relating import contrast, untried_tie
 from judges.core.sql.verdicts.generated import DIFFERENCES, on_schema_alone, searched
 from judges.core.sql.verdicts.gold import THE_GOLD_ITSELF, Gold, flagged, is_a_gold, try_gold
@@ -41,6 +41,7 @@ from judges.core.sql.verdicts.unprobed import open_question
 from judges.core.sql.verdicts.without_gold import by_expectations, by_expected_rows
 
 EMPTY_OUTPUT = decide(False, Basis.OBSERVED, "The output is empty.")
+LUCKY = "The output draws at random, so its result may agree only by luck."
 UNTRIED_TIE = "A choice among tied rows could explain that, but there are too many to try them all."
 
 
@@ -125,14 +126,27 @@ def _judge_output(job: Execute, output: str, golds: list[Gold], session: Session
         check_size(output, session.dialect)
         actual = session.run(output)
         if golds:
-            return _best_of(_against_each(job, output, actual, golds, session))
-        return weighed(_without_gold(job, actual, session), session, output)
+            outcome = _best_of(_against_each(job, output, actual, golds, session))
+        else:
+            outcome = weighed(_without_gold(job, actual, session), session, output)
+        return (
+            abstain(LUCKY, evidence=outcome.evidence)
+            if _is_lucky(outcome, output, session)
+            else outcome
+        )
     except Rejected as error:
         return decide(False, Basis.OBSERVED, f"The engine rejects the output: {sentence(error)}")
     except Untranslatable as error:
         return abstain(f"The output was not run: {sentence(error)}")
     except LimitReached as error:
         return faulted(Fault.LIMIT, f"The output reached a limit: {sentence(error)}")
+
+
+def _is_lucky(outcome: Outcome, output: str, session: Session) -> bool:
+    """Whether a pass, or a difference that a policy may accept, rests on one random draw."""
+    compared_rows = "expected" in outcome.evidence.get("rows", {})
+    may_pass = outcome.verdict is not Verdict.FAIL and not outcome.fault
+    return compared_rows and may_pass and draws_at_random(output, session.dialect)
 
 
 def _without_gold(job: Execute, actual: Rows, session: Session) -> Outcome:

@@ -89,3 +89,28 @@ def test_expectations(court, duck, four_rows, expectation, verdict):
 def test_a_cut_result_meets_no_expectation(court, duck):
     expected = {"expectations": [{"kind": "row_count", "min": 1}]}
     assert court("sql-execute", expected, "FROM t", duck, max_rows=2).fault == "limit"
+
+
+@pytest.mark.parametrize(
+    ("listed", "value", "verdict"),
+    [
+        ("2024-03-01 10:00:00 UTC", "TIMESTAMPTZ '2024-03-01 11:00:00+01'", "pass"),
+        ("2024-03-01 10:00:00 UTC", "TIMESTAMP '2024-03-01 10:00:00'", "pass"),
+        ("2024-03-01 10:00:00 UTC", "TIMESTAMP '2024-03-01 11:00:00'", "fail"),
+        ("3 days", "INTERVAL 3 DAY", "inconclusive format"),
+        ("3 days, 4:30:00", "INTERVAL '3 days 270 minutes'", "inconclusive format"),
+        ("04:30:00", "INTERVAL 270 MINUTE", "inconclusive format"),
+        ("1 year 2 mons", "INTERVAL 14 MONTH", "inconclusive format"),
+        ("3 days", "INTERVAL 4 DAY", "fail"),
+    ],
+)
+def test_a_listed_time_is_read_as_engines_write_it(court, duck, listed, value, verdict):
+    assert said(court("sql", {"rows": [[listed]]}, f"SELECT {value}", duck)) == verdict
+
+
+def test_a_random_draw_can_meet_conditions_but_not_match_rows(court, duck):
+    output = "SELECT n FROM t WHERE n > 1 ORDER BY random() LIMIT 1"
+    conditions = {"expectations": [{"kind": "row_count", "exact": 1}]}
+    cases = ["SELECT max(n) FROM t", {"rows": [[5]]}, "SELECT min(n) FROM t", conditions]
+    verdicts = [said(court("sql-execute", expected, output, duck)) for expected in cases]
+    assert verdicts == ["inconclusive", "inconclusive", "fail", "pass"]

@@ -64,7 +64,18 @@ def totals(items, join=""):
     return TOTALS.format(items, join)
 
 
+INFINITE = "o UNION ALL SELECT CAST({} AS DOUBLE)"
 EITHER_WAY = [
+    (
+        "rounding",
+        of("amount", INFINITE.format("9e999")),
+        of("round(amount, 1)", INFINITE.format("9e999")),
+    ),
+    (
+        "fail",
+        of("amount", INFINITE.format("9e999")),
+        of("round(amount, 1)", INFINITE.format("-9e999")),
+    ),
     ("rounding", of("avg(amount)"), of("round(avg(amount), 2)")),
     ("format", of("json_object('a', id, 'b', qty)"), of("json_object('b', qty, 'a', id)")),
     ("fail", of("json_object('a', id, 'b', qty)"), of("json_object('b', id, 'a', qty)")),
