@@ -52,8 +52,8 @@ class Measuring:
         if any(part["kind"].startswith("sql-") for part in parts(spec)):
             runs = runs.filter(suite_version__is_sql=True)
         uses, scored = list(self._uses().values_list("pk", flat=True)), set[str]()
-        for verdicts in (labelled.decided_verdicts(), labelled.implied_verdicts()):
-            scored.update(*bulk.columns(verdicts.filter(use__in=uses, retryable=False), "subject"))
+        for verdicts in labelled.labelled_verdicts(uses):
+            scored.update(*bulk.columns(verdicts.filter(retryable=False), "subject"))
         namesakes = RunJudge.objects.filter(version__head=self.version.head_id)
         implied = labelled.implied_for(set(namesakes.values_list("name", flat=True)))
         scored.update([said.subject for subject, said in implied.items() if subject in scored])

@@ -21,11 +21,12 @@ from runs.results.writing import writing
 from runs.review import corrections, history, standing, whole_cases
 from runs.review.labelled import decided_verdicts, labelled_results
 from runs.suites import bulk, editing
-from runs.suites.cases import case_from
 from runs.suites.databases.files import file_stamp
 from runs.suites.databases.opening import problems_with_queries
+from runs.suites.fields import expected_in
 from runs.suites.identity import pair_cases
 from runs.suites.models import Case, Suite, SuiteVersion
+from runs.suites.result_files import NO_FILES
 from runs.suites.targets import SqlTargets
 
 IDS_SHOWN = 5
@@ -180,7 +181,7 @@ def _gold(case: Case, outputs: Sequence[Output], *, is_sql: bool, text: bool) ->
             return Fate.ALREADY if given else Fate.UNUSABLE, None
         gold = corrections.gold_with(case, [*known, *added], outputs, is_sql=is_sql)
     try:
-        case_from(editing.draft_of(case).as_record() | {"expected": gold}, sql=is_sql)
+        expected_in(gold, is_sql, NO_FILES)
     except BadInput:
         return Fate.UNUSABLE, None
     return Fate.EXTENDED if has_gold else Fate.NEW, gold

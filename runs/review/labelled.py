@@ -1,6 +1,6 @@
 """Finding the judges' verdicts that people have ruled on, and keeping them past their runs."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -24,13 +24,14 @@ def decided_verdicts() -> QuerySet[Any]:
     return Judgement.objects.annotate(use=F("judge") + 0).filter(decision__gt=0)
 
 
-def implied_verdicts() -> QuerySet[Any]:
-    """The verdicts with no decision of their own, on cases that were decided whole.
-
-    They too are filtered by `use`.
-    """
-    verdicts = Judgement.objects.annotate(use=F("judge") + 0)
-    return verdicts.filter(subject__in=implied_subjects(), decision=None)
+def labelled_verdicts(uses: Collection[int]) -> tuple[QuerySet[Any], QuerySet[Any]]:
+    """These `RunJudge`s' verdicts that have a decision, and those whose case was decided whole."""
+    among = bulk.among(uses)
+    names = set(RunJudge.objects.filter(pk__in=among).values_list("name", flat=True))
+    implied = Judgement.objects.annotate(use=F("judge") + 0).filter(
+        subject__in=implied_subjects().filter(judge__in=names), decision=None
+    )
+    return decided_verdicts().filter(use__in=among), implied.filter(use__in=among)
 
 
 def implied_subjects() -> QuerySet[Any]:
@@ -55,7 +56,7 @@ def implied_for(judges: Collection[str]) -> dict[str, WholeCase]:
         "subject",
     )  # fmt: skip
     pairs = zip(map(WholeCase._make, zip(*said, strict=True)), subjects, strict=True)
-    return {subject: each for each, subject in sorted(pairs, key=lambda pair: pair[0].entry)}
+    return {subject: each for each, subject in sorted(pairs)}
 
 
 def blind_subjects() -> set[str]:
@@ -78,27 +79,44 @@ class LabelledResult(NamedTuple):
 
 def labelled_results(runs: QuerySet[Run]) -> list[LabelledResult]:
     """Each case and output of these runs with a verdict on the whole, once, oldest label first."""
-    standing = CaseVerdict.objects.filter(entry__standing__isnull=False)
+    standing, implications = _whole_cases_near(runs)
     names = ("entry", "entry__subject", "entry__verdict", "entry__run", "key")
     said = sorted(zip(*bulk.columns(standing, *names), strict=True))
-    uses = set(RunJudge.objects.filter(run__in=runs).values_list("pk", flat=True))
-    entries, subjects = bulk.columns(_implications(), "entry", "subject")
+    entries, subjects = bulk.columns(implications, "entry", "subject")
     shown = Judgement.objects.filter(subject__in=bulk.among({*subjects, *(s[1] for s in said)}))
-    places = defaultdict(list)
-    for subject, *place in zip(
-        *bulk.columns(shown, "subject", "judge", "judge__run", "result"), strict=True
-    ):
-        places[subject].append(place)
-    implied: defaultdict[int, list[list[int]]] = defaultdict(list)
+    run_of = dict(RunJudge.objects.values_list("pk", "run"))
+    asked = set(runs.values_list("pk", flat=True))
+    # The first result of each subject: in each run, in any run, and in the runs asked about.
+    in_run, anywhere, here = {}, {}, {}
+    rows = zip(*bulk.columns(shown, "result", "subject", "judge"), strict=True)
+    for result, subject, use in sorted(rows, reverse=True):
+        in_run[subject, run_of.get(use)] = anywhere[subject] = result
+        if run_of.get(use) in asked:
+            here[subject] = result
+    implied_here: dict[int, int] = {}
     for entry, subject in zip(entries, subjects, strict=True):
-        implied[entry] += places[subject]
+        if subject in here:
+            implied_here[entry] = min(here[subject], implied_here.get(entry, here[subject]))
     found = {}
     for entry, subject, verdict, origin, key in said:
-        if here := [pk for use, _, pk in places[subject] + implied[entry] if use in uses]:
-            own = [(run != origin, pk) for _, run, pk in places[subject]]
-            result = min(own)[1] if own else min(here)
-            found[key] = LabelledResult(entry, subject, verdict, result, min(here))
+        if first := min(filter(None, (here.get(subject), implied_here.get(entry))), default=0):
+            result = in_run.get((subject, origin)) or anywhere.get(subject, first)
+            found[key] = LabelledResult(entry, subject, verdict, result, first)
     return sorted(found.values())
+
+
+def _whole_cases_near(runs: QuerySet[Run]) -> tuple[QuerySet[CaseVerdict], QuerySet[Implication]]:
+    """The standing verdicts on whole cases that may be about these runs, and their implications.
+
+    Where the runs have more results than there are labels, it is quicker to take every label.
+    """
+    standing = CaseVerdict.objects.filter(entry__standing__isnull=False)
+    if sum(runs.values_list("total", flat=True)) > CaseVerdict.objects.count():
+        return standing, _implications()
+    subjects = Judgement.objects.filter(judge__run__in=runs).values("subject")
+    implications = _implications().filter(subject__in=subjects)
+    own = Entry.objects.filter(subject__in=subjects).values("pk")
+    return standing.filter(entry__in=own.union(implications.values("entry"))), implications
 
 
 def subjects_measured_by(run: Run) -> set[str]:
@@ -130,9 +148,8 @@ def labelled_whole(uses: Collection[int]) -> set[str]:
     # A run's tally already has the count for its only required judge.
     counts = Counter({use: human or 0 for use, _, human, has_others in rows if not has_others})
     if uncounted := [use for use, *_ in rows if use not in counts]:
-        for verdicts in (decided_verdicts(), implied_verdicts()):
-            counted = verdicts.filter(use__in=uncounted).values_list("use").annotate(Count("pk"))
-            counts.update(dict(counted))
+        for verdicts in labelled_verdicts(uncounted):
+            counts.update(dict(verdicts.values_list("use").annotate(Count("pk"))))
     whole = [use for use, total, *_ in rows if counts[use] >= NEARLY_ALL * total]
     return set(*bulk.columns(Judgement.objects.filter(judge__in=whole), "subject"))
 
@@ -153,8 +170,8 @@ def keep_labelled(run: Run) -> None:
         said_here = said_here.filter(subject__in=bulk.among(drawn))
     CaseVerdict.objects.filter(entry__in=said_here).update(random=True)
     copied = ("subject", "step", "machine_verdict", "machine_basis", "machine_score", "explanation")
-    for verdicts in (decided_verdicts(), implied_verdicts()):
-        for batch in bulk.batches(list(verdicts.filter(use__in=uses).values_list("pk", flat=True))):
+    for verdicts in labelled_verdicts(uses):
+        for batch in bulk.batches(list(verdicts.values_list("pk", flat=True))):
             found = Judgement.objects.filter(pk__in=batch).select_related(
                 "result__case", "result__answer"
             )

@@ -26,7 +26,7 @@ from runs.review.labelled import (
     decided_verdicts,
     implied_for,
     implied_subjects,
-    implied_verdicts,
+    labelled_verdicts,
     labelled_whole,
     rulings,
     runs_labelled_whole,
@@ -253,9 +253,9 @@ def _example_subjects(uses: dict[int, _Use], examples: dict[str, set[str]]) -> s
     """The labelled subjects whose case and output are among these examples."""
     return {
         subject
-        for verdicts in (decided_verdicts(), implied_verdicts())
+        for verdicts in labelled_verdicts(uses)
         for subject, asked, output in verdicts.filter(
-            use__in=uses, result__answer__text__in=list(examples)
+            result__answer__text__in=list(examples)
         ).values_list("subject", "result__case__input", "result__answer__text")
         if _is_example(asked, output, examples)
     }
@@ -263,8 +263,8 @@ def _example_subjects(uses: dict[int, _Use], examples: dict[str, set[str]]) -> s
 
 def _asking(uses: dict[int, _Use], questions: Set[str]) -> set[str]:
     """The labelled subjects whose case has one of these inputs."""
-    asked = {"use__in": uses, "result__case__input__in": among(questions)}
-    found = (verdicts.filter(**asked) for verdicts in (decided_verdicts(), implied_verdicts()))
+    asked = Q(result__case__input__in=among(questions))
+    found = (verdicts.filter(asked) for verdicts in labelled_verdicts(uses) if questions)
     return {subject for verdicts in found for subject in verdicts.values_list("subject", flat=True)}
 
 
@@ -312,7 +312,7 @@ def usage() -> JudgeUsage:
     used = uses.values_list("run", "version")
     runs = {(run, judge) for run, pk in used for judge in (steps[pk][None], *members[pk])}
     subjects = defaultdict(set)
-    for pk, step, subject in _labelled_verdicts():
+    for pk, step, subject in _labelled_steps():
         subjects[steps[pk][None]].add(subject)
         if step in steps[pk]:
             subjects[steps[pk][step]].add(subject)
@@ -320,17 +320,12 @@ def usage() -> JudgeUsage:
     return JudgeUsage(Counter(judge for _, judge in runs), labels)
 
 
-def _labelled_verdicts() -> set[tuple[int, str, str]]:
+def _labelled_steps() -> set[tuple[int, str, str]]:
     """The judge's version, the deciding step and the subject of each labelled verdict."""
     ruled = Q(subject__in=Decision.objects.values("subject")) | Q(subject__in=implied_subjects())
-    version = F("judge__version") + 0
-    return {
-        row
-        for verdicts in (
-            decided_verdicts().annotate(version=version),
-            implied_verdicts().annotate(version=version),
-            KeptVerdict.objects.filter(ruled),
-        )
-        for row in zip(*columns(verdicts, "version", "step", "subject"), strict=True)
-        if row[0]
-    }
+    found = set(KeptVerdict.objects.filter(ruled).values_list("version", "step", "subject"))
+    versions = dict(RunJudge.objects.exclude(version=None).values_list("pk", "version"))
+    for verdicts in labelled_verdicts(versions):
+        uses, steps, subjects = columns(verdicts, "use", "step", "subject")
+        found.update(zip(map(versions.__getitem__, uses), steps, subjects, strict=True))
+    return found

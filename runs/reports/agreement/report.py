@@ -1,6 +1,7 @@
 """A judge against people's labels, as the command, the API and Python give it."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from judges.core.llm.scripted import shown
@@ -27,7 +28,7 @@ NO_LABELS = (
 
 
 def table_of(cases: Sequence[Labelled]) -> AgreementTable:
-    return AgreementTable.of((case.machine, case.human) for case in cases)
+    return AgreementTable.of(map(attrgetter("machine", "human"), cases))
 
 
 def agreement_json(
