@@ -167,11 +167,15 @@ def _main_value(value: Any, role: str, keys: tuple[str, ...]) -> tuple[Any, Reco
     if isinstance(value, str):
         return value, {}
     fields = value if isinstance(value, dict) and not chat_messages(value) else {"": value}
+    has_column = not HEADERS.intersection(keys).isdisjoint(map(snake_case, fields))
     fields = {name: item for name, item in fields.items() if not is_blank(item)}
     named = {snake_case(name): name for name in fields}
-    likely = [named[key] for key in keys if key in named]
-    likely += [name for name in fields if len(fields) == 1 or chat_messages(fields[name])]
-    for name in likely:
+    usual = [named[key] for key in keys if key in named]
+    chats = [name for name in fields if chat_messages(fields[name])]
+    if has_column and not (usual or chats or named.keys() & {"instruction", "tool_calls"}):
+        # The question or the answer is blank, and what is beside it is neither.
+        return None, fields
+    for name in usual + (list(fields) if len(fields) == 1 else chats):
         turns = linked(turns_in(fields[name], role, depth=1))
         if role == "user" and turns:
             history = chat_messages(decoded(fields.pop("chat_history", None)))
@@ -182,10 +186,17 @@ def _main_value(value: Any, role: str, keys: tuple[str, ...]) -> tuple[Any, Reco
             found = text or (calls and {"tool_calls": calls})
         if found:
             return found, {key: item for key, item in fields.items() if key != name}
+    if role == "assistant" and usual and _is_text_or_texts(fields[usual[0]]):
+        return fields.pop(usual[0]), fields
     if not fields or chat_messages(value):
         return None, {}
     is_shaped = role == "assistant" and isinstance(value, dict)
     return value if is_shaped else written(value), {}
+
+
+def _is_text_or_texts(value: Any) -> bool:
+    items = value if isinstance(value, list) and value else [value]
+    return all(isinstance(item, str | int | float) for item in items)
 
 
 def _from_turns(cells: Record) -> Record:

@@ -39,8 +39,9 @@ def is_trace(fields: Iterable[str]) -> bool:
     if names >= {"trace", "observations"} and "input" not in names:
         return True
     has_content = bool(names & {"input", "observations"})
+    is_case = bool(names & {"expected", "expectedoutput"})
     is_marked = bool(names & _OF_A_TRACE) and len(names & _COMMON_IN_A_TRACE) > 1
-    return names >= {"id", "timestamp"} and has_content and is_marked
+    return names >= {"id", "timestamp"} and has_content and is_marked and not is_case
 
 
 def are_observations(record: Mapping[str, Any]) -> bool:

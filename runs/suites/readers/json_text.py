@@ -88,8 +88,10 @@ class _Stream:
             except ValueError as error:
                 raise self._source.refusal(str(error), self.line) from None
             else:
-                self._advance(end)
-                return value
+                # The buffer may end inside a number, as after the 1 or the 1e+ of 1e+5.
+                if len(self._text) - end > 2 or not self._fill():
+                    self._advance(end)
+                    return value
 
     def _invalid(self, error: json.JSONDecodeError) -> BadInput:
         line = self.line + self._text.count("\n", self._at, error.pos)

@@ -26,7 +26,7 @@ def rows(source: InputFile) -> Iterator[Row]:
                 # A value that repeats is stored once, so the stated size is only a lower bound.
                 size += batch.nbytes
                 _check_expansion(source, size)
-                for cells in batch.to_pylist(maps_as_pydicts="lossy"):
+                for cells in records(batch):
                     if "__index_level_0__" in cells:
                         cells[INDEX] = cells.pop("__index_level_0__")
                     elif len(numbers) == total:
@@ -61,6 +61,12 @@ def result(source: InputFile) -> recorded.Recorded:
         raise source.refusal(_damage(error)) from None
     with source.errors_at(0):
         return recorded.of_values([names[at] for at in kept], found)
+
+
+def records(table: Any) -> list[dict[str, Any]]:
+    """The rows of an Arrow table."""
+    names, found = table.schema.names, zip(*map(_values, table.columns), strict=True)
+    return [dict(zip(names, values, strict=True)) for values in found]
 
 
 def _without_gaps(value: Any) -> Any:

@@ -45,7 +45,7 @@ def document_rows(items: Iterable[Item], source: InputFile, headers: Headers) ->
         line = head[0].line
         records = _reshaped(head[0].value, source, headers)
         return _rows((Item(line, record, 1) for record in records), source, headers)
-    return _rows(_unwrapped(chain(head, items), headers), source, headers)
+    return _rows(_unwrapped(chain(head, items), source, headers), source, headers)
 
 
 def _is_message(value: Any, headers: Headers) -> bool:
@@ -69,7 +69,9 @@ def python_rows(value: Any, source: InputFile, headers: Headers) -> Iterator[Row
     elif hasattr(value, "to_dicts"):
         value = value.to_dicts()
     elif hasattr(value, "to_pylist"):
-        value = value.to_pylist()
+        from runs.suites.readers import parquet
+
+        value = parquet.records(value) if hasattr(value, "schema") else value.to_pylist()
     elif isinstance(value, set | frozenset | bytes) or not isinstance(value, Iterable):
         raise source.refusal(
             f"expected a list, a dict or a data frame, not {type(value).__name__}."
@@ -106,22 +108,32 @@ def _rows(items: Iterable[Item], source: InputFile, headers: Headers) -> Iterato
             raise source.refusal(cause, line)
 
 
-def _unwrapped(items: Iterable[Item], headers: Headers) -> Iterator[Item]:
+def _unwrapped(items: Iterable[Item], source: InputFile, headers: Headers) -> Iterator[Item]:
     for item in items:
-        may_wrap = isinstance(item.value, dict) and not item.value.keys().isdisjoint(_WRAPPERS)
-        if may_wrap and (inner := _wrapped(item.value, headers)):
+        inner = None
+        if isinstance(item.value, dict) and not item.value.keys().isdisjoint(_WRAPPERS):
+            with source.errors_at(item.line):
+                inner = _wrapped(item.value, headers)
+        if inner:
             yield from (item._replace(value=record) for record in inner)
         else:
             yield item
 
 
 def _wrapped(document: Mapping[Any, Any], headers: Headers) -> Iterable[Any] | None:
-    """The records of a file in the shape `{"cases": [...]}`."""
-    for wrapper in _WRAPPERS if headers.known else ():
-        if isinstance(items := document.get(wrapper), list):
-            others = headers.known.intersection(_keys(document)) - {"id", "database"}
-            return None if others else chain.from_iterable(map(_squad_questions, items))
-    return None
+    """The records of a file in the shape `{"cases": [...]}`. One with a row's field is a row."""
+    lists = [name for name in _WRAPPERS if isinstance(document.get(name), list)]
+    if not (lists and headers.known):
+        return None
+    outer = {name.partition(".")[0] for name in headers.main}.difference(_WRAPPERS)
+    if any(k in headers.known or k in outer for k in {*_keys(document)} - {"id", "database"}):
+        return None
+    if headers.is_record(document):
+        return None
+    first, *others = [name for name in lists if document[name]] or lists[:1]
+    if others and first != "cases":
+        raise BadInput(f"both {first!r} and {others[0]!r} could hold the rows. Name one cases.")
+    return chain.from_iterable(map(_squad_questions, document[first]))
 
 
 def _squad_questions(item: Any) -> Iterator[Any]:
@@ -214,12 +226,19 @@ def _from_table(schema: Mapping[str, Any], rows: list[Any], headers: Headers) ->
 def _from_pandas(table: Any, headers: Headers) -> Iterator[dict[Any, Any]]:
     if table.ndim == 1:
         table = table.to_frame(headers.main[0] if headers.main else table.name)
-    columns = {name: table.iloc[:, n].tolist() for n, name in enumerate(_distinct(table.columns))}
+    columns = {name: _cells(table.iloc[:, n]) for n, name in enumerate(_distinct(table.columns))}
     levels = {
         INDEX if name is None else str(name): table.index.get_level_values(level).tolist()
         for level, name in enumerate(table.index.names)
     }
     return _from_lists(levels | columns)
+
+
+def _cells(column: Any) -> Any:
+    """As a double, a single-precision 0.1 gains digits that it never had."""
+    if str(column.dtype).lower() in ("float32", "float[pyarrow]"):
+        return [float(str(cell)) for cell in column.astype("float32").to_numpy()]
+    return column.tolist()
 
 
 def _distinct(columns: Iterable[Any]) -> list[str]:

@@ -6,21 +6,24 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from judges.core.errors import BadInput
-from judges.core.grid import HEAD_ROWS, GridRow, count_known, find_grid
+from judges.core.grid import HEAD_ROWS, Grid, GridRow, count_known, find_grid
 from runs.suites import limits
 from runs.suites.readers import grid
 from runs.suites.readers.input_file import Headers, InputFile, Row
+from runs.suites.readers.values import column_key
 
 _DAMAGE = (
     ParseError, LookupError, ValueError, TypeError, AttributeError, OverflowError, RuntimeError,
@@ -31,9 +34,15 @@ _FIXED_FORMAT = re.compile(r"(?:#,##)?(?P<whole>0+)(?:\.(?P<fraction>0+))?(?P<pe
 _STREAMED = re.compile(
     r"worksheets/|sharedStrings|media/|pivotCacheRecords|calcChain", re.IGNORECASE
 )
+_MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]{1,3}[0-9]{1,7}:[A-Z]{1,3}[0-9]{1,7})["']""")
+_NOT_CALCULATED = b'calcId="124519" fullCalcOnLoad="1"'
 _LARGEST_PART = 50 * limits.MEGABYTE
 _MOST_ROWS = 1 << 20
 _MOST_CELLS = 100 * limits.ROWS
+
+
+# By the row on which they start, the place and last row of cells that are merged downwards.
+Merges = dict[int, list[tuple[int, int]]]
 
 
 class Workbook:
@@ -41,10 +50,14 @@ class Workbook:
 
     def __init__(self, source: InputFile) -> None:
         self._source = source
+        self._merges = cache(_merges)
 
     def rows(self, headers: Headers) -> Iterator[Row]:
         try:
-            found = find_grid(self._cells(self._best_sheet(headers)), grid.among(headers.known))
+            sheet = self._best_sheet(headers)
+            found = find_grid(self._cells(sheet), grid.among(headers.known))
+            if merges := self._merges(sheet):
+                found = found._replace(below=self._unmerged(found, merges, headers))
             yield from grid.records(found, self._source, headers.known, ragged=True)
         except BadInput:
             raise
@@ -64,6 +77,35 @@ class Workbook:
     def _with_results(self) -> Any:
         """openpyxl gives a formula or its saved result, so a sheet with formulas is read twice."""
         return self._load(data_only=True)
+
+    @cached_property
+    def _is_calculated(self) -> bool:
+        """XlsxWriter, which pandas uses, saves 0 for each formula and asks to be calculated."""
+        with self._source.open_archive(limits.EXPANDED_TABLE_BYTES) as archive:
+            parts = (name for name in archive.namelist() if name.endswith("workbook.xml"))
+            return not any(_NOT_CALCULATED in archive.read(name) for name in parts)
+
+    def _result(self, cell: Any, saved: Any) -> Any:
+        """A formula that was never worked out is text that began with an equals sign."""
+        is_unset = saved.value is None or (saved.value == 0 and not self._is_calculated)
+        return cell if is_unset and saved.data_type == "n" else saved
+
+    def _unmerged(self, found: Grid, merges: Merges, headers: Headers) -> Iterator[GridRow]:
+        """The rows under the header, each with the text of any merged cell that reaches it."""
+        main = {n for n, name in enumerate(found.header) if column_key(name) in headers.main}
+        reaching: dict[int, tuple[int, str]] = {}
+        for number, cells in found.below:
+            reaching = {place: held for place, held in reaching.items() if held[0] >= number}
+            for place, (_, text) in reaching.items():
+                if place in main:
+                    cause = f"its {found.header[place]} is merged with the row above. Unmerge them."
+                    raise self._source.refusal(cause, number)
+                cells += [""] * (place + 1 - len(cells))
+                cells[place] = text
+            for place, last in merges.get(number, ()):
+                if place < len(cells):
+                    reaching[place] = last, cells[place]
+            yield number, cells
 
     def _load(self, *, data_only: bool) -> Any:
         with self._source.open_bytes() as file, _without_warnings():
@@ -93,7 +135,7 @@ class Workbook:
             if any(cell.data_type == "f" for cell in row):
                 results = results or _sheet_rows(self._with_results[sheet.title])
                 saved = next(cells for place, cells in results if place == number)
-                row = [_result(*pair) for pair in zip(row, saved, strict=True)]
+                row = [self._result(*pair) for pair in zip(row, saved, strict=True)]
             cells = ["" if cell.value is None else _shown(cell) for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
@@ -101,6 +143,21 @@ class Workbook:
                 raise ValueError(f"row {number} has more than {limits.COLUMNS:,} columns")
             if cells:
                 yield number, cells
+
+
+def _merges(sheet: Any) -> Merges:
+    """openpyxl does not give a streamed sheet's merged cells, which are listed after its rows."""
+    found, text = set(), b""
+    with sheet._get_source() as file:
+        while chunk := file.read(limits.MEGABYTE):
+            text = text[-50:] + chunk
+            found.update(_MERGED.findall(text))
+    merges = defaultdict(list)
+    for cells in found:
+        column, first, _, last = range_boundaries(cells.decode())
+        if first and column and last and last > first:
+            merges[first].append((column - 1, last))
+    return merges
 
 
 def _sheet_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
@@ -124,11 +181,6 @@ def _without_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
         yield
-
-
-def _result(cell: Any, saved: Any) -> Any:
-    """A formula that was never worked out is text that began with an equals sign."""
-    return cell if saved.value is None and saved.data_type == "n" else saved
 
 
 def _shown(cell: Any) -> str:

@@ -6,14 +6,16 @@ import re
 import zipfile
 
 import openpyxl
+import pyarrow.parquet
 import pytest
+import xlsxwriter
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
 from judges.core.errors import BadInput
 from runs.suites import limits
 from runs.suites.cases import open_cases, read_cases
-from runs.suites.readers import json_text
+from runs.suites.readers import json_text, table_of
 
 CLEAN = 'id,input,expected,topic\nk1,"Who, me?",café,geo\n007,"Say ""hi""\nnow",1.10,no\n'
 CASES = [
@@ -372,3 +374,79 @@ def test_public_suites_read_as_they_are(shared_data, name, size, field, first):
         assert all("topic" in case.metadata for case in cases)
     if "openai" in name:
         assert all(case.input.endswith(case.messages[-1]["content"]) for case in cases)
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["input", "expected", "context"], ["a", "yes", "P"], ["b"], ["c", "no"], ["d"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.active.merge_cells("C2:C4")
+    book.save(tmp_path / "c.xlsx")
+    found = [(case.expected, case.context) for case in read("c.xlsx")]
+    assert found == [("yes", "P"), ("yes", "P"), ("no", "P"), (None, "")]
+    book.active.merge_cells("A3:A4")
+    book.save(tmp_path / "c.xlsx")
+    with pytest.raises(BadInput, match="row 4: its input is merged"):
+        read("c.xlsx")
+
+
+def test_a_formula_that_was_never_calculated_is_not_zero(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "c.xlsx") as book:
+        sheet = book.add_worksheet()
+        for place, row in enumerate([["input", "expected"], ["a", "=SUM(A1:A3)"], ["=1+1", 0]]):
+            sheet.write_row(place, 0, row)
+    assert [case.expected for case in read("c.xlsx")] == ["=SUM(A1:A3)", "0"]
+
+
+def test_single_precision_gains_no_digits(read, tmp_path):
+    table = pyarrow.table({"input": ["a", "b"], "expected": pyarrow.array([0.1, None], "float32")})
+    pyarrow.parquet.write_table(table, tmp_path / "c.parquet")
+    assert [case.expected for case in read("c.parquet")] == ["0.1", None]
+    frame = table.to_pandas()
+    for given in (table, frame, frame.astype({"expected": "Float32"})):
+        assert [case.expected for case in read_cases(table_of(given, "c"))] == ["0.1", None]
+
+
+def test_a_list_beside_the_cases_is_not_taken_for_them(read):
+    shots = {"examples": [{"input": "shot"}]}
+    with pytest.raises(BadInput, match="both 'examples' and 'questions'"):
+        read("c.json", json.dumps(shots | {"questions": [{"input": "real"}]}))
+    for record, mapping in (
+        ({"cases": [{"input": "real"}]}, None),
+        ({"messages": [{"role": "user", "content": "real"}]}, None),
+        ({"inputs": {"question": "real"}}, None),
+        ({"sent": {"text": "real"}}, {"input": "sent.text"}),
+    ):
+        cases = read("c.jsonl", f"{json.dumps(shots | record)}\n" * 2, mapping)
+        assert [case.input for case in cases] == ["real", "real"]
+
+
+@pytest.mark.parametrize("size", range(1, 9))
+def test_a_number_is_whole_wherever_the_buffer_ends(read, monkeypatch, size):
+    monkeypatch.setattr(json_text, "_CHUNK", size)
+    assert [case.input for case in read("c.json", "[12.5e+3, 678]")] == ["12.5e+3", "678"]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "expected"),
+    [
+        ({"answer": ["Paris", "Lutetia"]}, ["Paris", "Lutetia"]),
+        ({"answer": "Point(x=1)"}, "Point(x=1)"),
+        ({"answer": "", "source": "wiki"}, None),
+        ({"answer": None, "source": "wiki"}, None),
+    ],
+)
+def test_an_examples_reference_is_its_answer_field(read, outputs, expected):
+    [case] = read("c.jsonl", json.dumps({"inputs": {"question": "Q"}, "outputs": outputs}))
+    assert case.expected == expected
+
+
+def test_a_blank_question_is_not_replaced_by_the_field_beside_it(read):
+    cases = read("c.csv", "input_question,input_lang,output_answer\nQ,en,a\n,en,b\n")
+    assert [case.input for case in cases] == ["Q"]
+
+
+def test_a_case_with_a_timestamp_and_a_release_is_no_trace(read):
+    [case] = read("c.csv", "id,input,expected,output,timestamp,release,tags\n1,Q,a,P(x=1),2,r,t\n")
+    assert "trace_id" not in case.metadata
