@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from judges.core.errors import BadInput
 from judges.core.output import DETAILS
 from runs.suites.columns import ALIASES
 from runs.suites.identity import ids_by_question
@@ -22,7 +24,7 @@ INDEX_HEADERS = (INDEX, "index", "idx")
 # The column that holds the `question_hashes` of a conversation or a trace.
 QUESTION = "(question)"
 _NUMBER = re.compile(r"-?[0-9.]+")
-_NEVER_KEYS = {"input", "output", "db_id", QUESTION, *DETAILS}
+_NEVER_KEYS = {"input", "instruction", "query", "output", "db_id", QUESTION, *DETAILS}
 USE_IDS = "A table with an id column needs no order."
 
 
@@ -62,8 +64,9 @@ class CaseKeys:
     def by_question(self, rows: Sequence[Row], *, may_be_in_order: bool) -> list[str | None] | None:
         """The id of the case that each conversation answers, or None for one that answers none.
 
-        Cases that ask the same take their conversations in turn. There is no list if the rows are
-        as many as the cases, and no question shows that they are in another order.
+        Cases that ask the same take their conversations in turn, or none if a solver could tell
+        them apart. There is no list if the rows are as many as the cases, and no question shows
+        that they are in another order.
         """
         cases = CasesByQuestion(self._version)
         fitting = [
@@ -78,12 +81,20 @@ class CaseKeys:
             raise self._source.refusal(
                 "none of its traces has the id or the question of one of the suite's cases."
             )
+        if unsure := cases.ambiguous.intersection(found):
+            cause = (
+                f"cases such as {min(unsure)!r} ask the same as another with a different context, "
+                "database or chat, so their outputs need ids."
+            )
+            if unsure.issuperset(filter(None, found)):
+                raise self._source.refusal(cause)
+            self._source.note(f"{cause} Those were passed over.")
         if left := found.count(None):
             self._source.note(
                 f"{left:,} of its {len(rows):,} records were passed over: they have no question, "
                 "or one that no case has, or one that an earlier record answers."
             )
-        return found
+        return [None if key in unsure else key for key in found]
 
     def by_own_question(self, rows: Sequence[Row]) -> list[str] | None:
         """The ids, if each row's "input" is asked by one case alone, and by no other row."""
@@ -97,6 +108,8 @@ class CaseKeys:
     ) -> list[str] | None:
         columns = rows[0].cells
         named = [name for name in (*ID_HEADERS, *KEY_HEADERS) if name in columns]
+        if len(named) > 1 and len(rows) > 1:
+            self._refuse_rivals(self._whole_keys(rows, named))
         if named and named[0] in ID_HEADERS:
             ids = self._as_ids(self._values(rows, named[0]))
             # In OpenAI's batch output, `id` is the request's own.
@@ -109,9 +122,7 @@ class CaseKeys:
             if self._known.issuperset(ids := self._as_ids(values)):
                 return ids
         keys, numbers = self._other_keys(rows, columns.keys() - {*named, *INDEX_HEADERS})
-        if len({tuple(ids) for ids in keys.values()}) > 1:
-            rivals = " and ".join(map(repr, keys))
-            raise self._source.refusal(f"{rivals} name different cases. Name the right one id.")
+        self._refuse_rivals(keys)
         if keys:
             return next(iter(keys.values()))
         if named and not (order_is_checked and named[0] in KEY_HEADERS):
@@ -123,6 +134,24 @@ class CaseKeys:
                 "column id. To match by position, remove it."
             )
         return found
+
+    def _whole_keys(self, rows: Sequence[Row], names: Sequence[str]) -> dict[str, list[str]]:
+        """The ids from each of these columns that gives every row a case of its own."""
+        keys = {}
+        for name in names:
+            values = self._values(rows, name)
+            with suppress(BadInput):
+                ids = self._by_metadata(name, values) or self._as_ids(values)
+                if len(self._known.intersection(ids)) == len(rows):
+                    keys[name] = ids
+        return keys
+
+    def _refuse_rivals(self, keys: Mapping[str, list[str]]) -> None:
+        if len({tuple(ids) for ids in keys.values()}) > 1:
+            rivals = " and ".join(map(repr, keys))
+            raise self._source.refusal(
+                f"{rivals} name different cases. Keep only the right one, and name it id."
+            )
 
     def _other_keys(
         self, rows: Sequence[Row], names: set[str]

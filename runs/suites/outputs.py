@@ -10,11 +10,18 @@ import orjson
 from judges.core.errors import BadInput
 from judges.core.output import DETAILS, Output
 from runs.suites import limits
-from runs.suites.alternatives import split_statements
+from runs.suites.alternatives import looks_like_gold, split_statements
 from runs.suites.cases import input_of, output_of, spelled_as_expected
-from runs.suites.columns import DETAIL_HEADERS, HEADERS, headers_of, match_columns, missing_column
+from runs.suites.columns import (
+    DETAIL_HEADERS,
+    HEADERS,
+    headers_of,
+    match_columns,
+    missing_column,
+    rival_columns,
+)
 from runs.suites.expected_rows import name_of
-from runs.suites.keys import KEY_HEADERS, QUESTION, USE_IDS, CaseKeys, key_cells
+from runs.suites.keys import ID_HEADERS, KEY_HEADERS, QUESTION, USE_IDS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
 from runs.suites.other_tools import converted
 from runs.suites.other_tools.payloads import is_response
@@ -45,6 +52,7 @@ _HEADERS = Headers(
     (*headers_of("output"), *_LAST_RESORTS, "messages", "output_sql", "output_rows"),
     by_id=True,
 )
+_CHOOSE = "Name one of them output."
 _WHOLE = re.compile(r"-?[0-9]+")
 _INSIDE_A_QUERY = re.compile(
     r"\s+(?!\s|select\b|with\b)|\s*(?:\)|--|(?:from|where|join|left|inner|on|and|or|group|order"
@@ -133,7 +141,9 @@ def match_outputs(table: Table, version: SuiteVersion, files: NamedFiles = NO_FI
         count = f"{len(absent):,} of the suite's {len(cases):,} cases"
         cut = " A reply that failed or was cut short is none." * ("custom_id" in rows[0].cells)
         source.note(f"there is no output for {count}, such as {absent[0]!r}.{cut}")
-    column = table.shortened and _layout(next(iter(table)).cells).get("output")
+    column = table.shortened and _layout(next(iter(table)).cells, source, version.is_sql).get(
+        "output"
+    )
     shortened = bool(column) and column in table.shortened
     return _respelled(_OnDisk(spool, outputs), version, shortened=shortened)
 
@@ -142,7 +152,8 @@ def _ids(
     rows: Sequence[Row], source: InputFile, version: SuiteVersion, keys: CaseKeys
 ) -> Sequence[str | None]:
     """Each row's case: by its key, by its question if it is a conversation, or by its place."""
-    if TRACE_ID in rows[0].cells and "messages" in rows[0].cells:
+    columns = rows[0].cells.keys()
+    if columns >= {TRACE_ID, "messages"} and ("id" in columns or columns.isdisjoint(KEY_HEADERS)):
         known, own = set(keys.ids), [case_key(row.cells.get("id")) for row in rows]
         if known.isdisjoint(own):
             return keys.by_question(rows, may_be_in_order=False) or []
@@ -159,7 +170,7 @@ def _ids(
         return found or _in_order(rows, source, version, keys)
     except BadInput:
         # Ragas's and DeepEval's records have no id, and need not be in the suite's order.
-        has_details = not rows[0].cells.keys().isdisjoint(("contexts", "tool_calls"))
+        has_details = not columns.isdisjoint(("contexts", "tool_calls"))
         if is_asked and has_details and (found := keys.by_own_question(rows)):
             return found
         raise
@@ -202,8 +213,11 @@ def _with_fields(table: Table, files: NamedFiles, sql: bool, spool: Spool) -> It
     for line, cells in table:
         with table.source.errors_at(line):
             if (layout := layouts.get(columns := tuple(cells))) is None:
-                layout = layouts[columns] = _layout(cells)
+                layout = layouts[columns] = _layout(cells, table.source, sql)
             fields = {name: cells[column] for name, column in layout.items()}
+            if "instruction" in fields:
+                parts = fields["instruction"], fields.pop("input", None)
+                fields["instruction"] = "\n\n".join(map(as_text, parts))
             output = output_of(fields, files, sql=sql)
             if "messages" in fields and (asked := input_of(fields)):
                 fields[QUESTION] = question_hashes(asked)
@@ -211,41 +225,57 @@ def _with_fields(table: Table, files: NamedFiles, sql: bool, spool: Spool) -> It
         yield Row(line, fields | {"output": None if output is None else spool.add(output)})
 
 
-def _layout(cells: Mapping[str, Any]) -> dict[str, str]:
+def _layout(cells: Mapping[str, Any], source: InputFile, sql: bool) -> dict[str, str]:
+    """The columns that hold the output, and those that could show which case it is for."""
     columns = {column_key(str(column)): column for column in cells}
     layout = key_cells(columns)
     rest = {name: cells[column] for name, column in columns.items() if name not in layout}
-    questions = [name for name in headers_of("input") if name in rest]
-    if questions and "instruction" not in rest:
-        layout["input"] = columns[questions[0]]
+    question = next((name for name in headers_of("input") if name in rest), None)
+    if question and question != "instruction":
+        layout["input"] = columns[question]
+    if question in ("input", "instruction") and "instruction" in rest:
+        layout["instruction"] = columns["instruction"]
+    matched = match_columns(rest, dict.fromkeys(("input", "expected"), ""), hint=_CHOOSE)
+    if "database" in matched:
+        layout.setdefault("db_id", columns[matched["database"]])
+    others = rest.keys() - (_HEADERS.known - {"query"}) - DETAIL_HEADERS
     # Beside a question, an `answer` is the expected one: scoring it would pass every case.
-    resorts = [] if questions else [name for name in _LAST_RESORTS if name in rest]
-    # pandas calls the column of a Series with no name 0.
-    resorts += ["0"] if list(rest) == ["0"] else []
-    unneeded = dict.fromkeys(("input", "expected"), "")
-    matched = match_columns(rest, unneeded, hint="Name one of them output.")
-    if resorts:
-        matched.setdefault("output", resorts[0])
+    if not (question or "output" in matched) and (resort := _last_resort(rest, sql)):
+        matched["output"] = resort
+        if any(isinstance(rest[name], str) for name in others - {resort, "query"}):
+            source.note(f"the outputs were read from {resort!r}. To read another, name it output.")
     if not matched.keys() & {"output", "output_sql", "output_rows", "tool_calls", "messages"}:
         raise missing_column("output", cells)
-    fields = matched.keys() & {"output", *DETAILS}
-    for name in rest.keys() - _HEADERS.known - DETAIL_HEADERS - {matched.get("output")}:
+    for name in others - {matched.get("output")}:
         if not isinstance(rest[name], list | Mapping):
             layout[name] = columns[name]
+    fields = matched.keys() & {"output", *DETAILS}
     return layout | {field: columns[matched[field]] for field in fields}
+
+
+def _last_resort(cells: Mapping[str, Any], sql: bool) -> str | None:
+    """The column of outputs in a file in which none has an output's name."""
+    # pandas calls the column of a Series with no name 0.
+    if list(cells) == ["0"]:
+        return "0"
+    names = [name for name in _LAST_RESORTS if name in cells]
+    if "query" in names and not (looks_like_gold(cells["query"]) or (sql and len(names) == 1)):
+        names.remove("query")
+    if len(names) > 1:
+        raise rival_columns("output", names[0], names[1], _CHOOSE)
+    return next(iter(names), None)
 
 
 def _in_order(
     rows: Sequence[Row], source: InputFile, version: SuiteVersion, keys: CaseKeys
 ) -> list[str]:
-    """Rows with no key are in the suite's order, which their questions must bear out."""
-    if any("input" in row.cells for row in rows):
-        for number, (row, case) in enumerate(zip(rows, drafts_of(version), strict=False), 1):
-            question = row.cells.get("input")
-            if isinstance(question, str) and question.split() != case.input.split():
-                cause = f"this row's question is not that of the suite's case {number}. {USE_IDS}"
-                raise source.refusal(cause, row.line)
-    if keyed := next((row for row in rows if "id" in row.cells), None):
+    """Rows with no key are in the suite's order, which their other cells must bear out."""
+    if misplaced := next(_misplaced(rows, version), None):
+        place, part = misplaced
+        cause = f"this row's {part} is not that of the suite's case {place + 1}. {USE_IDS}"
+        raise source.refusal(cause, rows[place].line)
+    lacking = {*ID_HEADERS, *KEY_HEADERS} - rows[0].cells.keys()
+    if keyed := next((row for row in rows if not lacking.isdisjoint(row.cells)), None):
         raise source.refusal("this row has an id, but the first has none.", keyed.line)
     if len(rows) != len(keys.ids):
         raise source.refusal(
@@ -253,6 +283,38 @@ def _in_order(
             f"cases, so they cannot be matched by position. {USE_IDS}"
         )
     return keys.ids
+
+
+def _misplaced(rows: Sequence[Row], version: SuiteVersion) -> Iterator[tuple[int, str]]:
+    """The place of each row that is not about the case in that place, and the part that shows it.
+
+    A column of any name holds questions if most of its cells are the suite's.
+    """
+    if any("input" in row.cells for row in rows):
+        for place, (row, case) in enumerate(zip(rows, drafts_of(version), strict=False)):
+            question = row.cells.get("input")
+            if isinstance(question, str) and question.split() != case.input.split():
+                yield place, "question"
+    cases, first = version.ordered_cases(), rows[0].cells
+    if "db_id" in first:
+        databases = list(cases.values_list("database", flat=True))
+        given = [case_key(row.cells.get("db_id")) for row in rows]
+        yield from ((place, "database") for place in _of_other_cases(given, databases))
+    kinds = {name: list if name == "input" else str for name in first if name != INDEX}
+    if names := [name for name, kind in kinds.items() if isinstance(first[name], kind)]:
+        inputs = cases.values_list("messages", "input").iterator(200)
+        own = [question_hashes(messages or text)[0] for messages, text in inputs]
+        for name in names:
+            asked = [question_hashes(row.cells.get(name))[0] for row in rows]
+            yield from ((place, "question") for place in _of_other_cases(asked, own))
+
+
+def _of_other_cases(given: Sequence[object], own: Sequence[object]) -> list[int]:
+    """The places at which `given` has another case's value, if most of its values are cases'."""
+    known = set(own) - {""}
+    fitting = [place for place, value in enumerate(given[: len(own)]) if value in known]
+    is_telling = 2 * len(fitting) > min(len(given), len(own))
+    return [place for place in fitting if is_telling and given[place] != own[place]]
 
 
 def _bird_ids(
@@ -303,6 +365,10 @@ def _from_text(source: InputFile, version: SuiteVersion) -> Outputs:
         if len(lines) < min(held, len(cases)):
             hint = "Blank lines at the end are not counted: any line could be the lost one. "
         raise _miscount(source, f"{len(lines):,} lines", len(cases), hint)
+    endings = [line.rpartition("\t")[2].strip() if "\t" in line else "" for line in lines]
+    for place in _of_other_cases(endings, [database for _, database in cases]):
+        cause = f"output {place + 1} is for the database {endings[place]}, but that case is not."
+        raise source.refusal(f"{cause} {USE_IDS}")
     outputs = {}
     for number, ((pk, database), line) in enumerate(zip(cases, lines, strict=True), 1):
         # Spider's own files put a tab and the database's name after each query.

@@ -16,13 +16,24 @@ def question_hashes(asked: Any) -> tuple[int, int]:
 
 
 class CasesByQuestion:
-    """A conversation answers a case that has the same turns of the user's, or only its first."""
+    """A conversation answers a case that has the same turns of the user's, or only its first.
+
+    `ambiguous` has the ids of cases that share those turns, though a solver is given other things.
+    """
 
     def __init__(self, version: SuiteVersion) -> None:
         self._keys: defaultdict[int, list[str]] = defaultdict(list)
-        cases = version.ordered_cases().values_list("key", "messages", "input")
-        for key, messages, text in cases.iterator(200):
-            self._keys[question_hashes(messages or text)[0]].append(key)
+        given: dict[int, int] = {}
+        shared = set()
+        cases = version.ordered_cases().values_list(
+            "key", "input", "messages", "context", "database"
+        )
+        for key, text, messages, *rest in cases.iterator(200):
+            question, whole = question_hashes(messages or text)[0], hash((*text.split(), *rest))
+            self._keys[question].append(key)
+            if given.setdefault(question, whole) != whole:
+                shared.add(question)
+        self.ambiguous = {key for question in shared for key in self._keys[question]}
 
     def asking(self, hashes: tuple[int, int]) -> list[str]:
         """The ids of the cases that fit these `question_hashes`, in the suite's order."""

@@ -130,3 +130,82 @@ def test_public_predictions_read_as_they_are(shared_data, suite, folder, files):
     read = [read_outputs(path, version) for path in (shared_data / folder).iterdir()]
     assert [len(outputs) for outputs in read] == [version.size] * files
     assert not any(BIRD in output.text for outputs in read for output in outputs.values())
+
+
+@pytest.fixture
+def read_for(write):
+    def read(cases, name, content):
+        version = store_cases("own", cases)
+        outputs = read_outputs(write(name, content), version)
+        return [(found := outputs.get(case.pk)) and found.text for case in version.ordered_cases()]
+
+    return read
+
+
+def chat(question, *replies):
+    replied = ({"role": "assistant", "content": text} for text in replies)
+    return [{"role": "user", "content": question}, *replied]
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("o.jsonl", lambda k: {"query": f"Do\n\n{k}?", "output": k}),
+        ("o.jsonl", lambda k: {"Question Text": f"Do {k}?", "output": k}),
+        ("o.jsonl", lambda k: {"instruction": f"Do {k}?", "output": k}),
+        ("o.jsonl", lambda k: {"instruction": "Do", "input": f"{k}?", "output": k}),
+        ("o.jsonl", lambda k: {"input": chat(f"Do {k}?"), "output": k}),
+        ("o.jsonl", lambda k: {"db_id": f"db_{k}", "output": k}),
+        ("o.jsonl", lambda k: {"database": f"db_{k}", "output": k}),
+        ("o.txt", lambda k: f"{k}\tdb_{k}"),
+    ],
+)
+def test_any_cell_that_shows_another_order_is_heeded(read_for, name, row):
+    def read(order):
+        cases = [{"input": f"Do {k}?", "db_id": f"db_{k}"} for k in "abc"]
+        rows = list(map(row, order))
+        return read_for(cases, name, "\n".join(rows) if name == "o.txt" else rows)
+
+    assert read("abc") == ["a", "b", "c"]
+    with pytest.raises(BadInput, match=r"(case|output) 2"):
+        read("acb")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("o.csv", "id,answer,completion\n1,gold,a\n", "both 'answer' and 'completion'"),
+        ("o.csv", "id,query,sql\n1,SELECT 1,SELECT 2\n", "both 'sql' and 'query'"),
+        ("o.csv", "id,query,reply\n1,Q1,a\n", "no output column among"),
+        ("o.csv", "id,case_id,output\n1,2,a\n2,1,b\n", "'id' and 'case_id' name different"),
+        ("o.jsonl", [{"output": "a"}, {"case_id": "x", "output": "b"}], "this row has an id"),
+    ],
+)
+def test_a_column_that_is_in_doubt_is_refused(read, name, content, message):
+    with pytest.raises(BadInput, match=message):
+        read(name, content)
+
+
+def test_a_last_resort_beside_unknown_text_is_named(read, caplog):
+    assert read("o.csv", "id,query,answer,pred\n2,Q2,a,b\n") == ["a", None, None]
+    assert "read from 'answer'" in caplog.text
+
+
+def test_a_record_with_a_list_of_rows_is_one_output(read):
+    lines = [{"id": k, "output_sql": "SELECT 1", "rows": [{"id": "x", "answer": k}]} for k in "12"]
+    assert read("o.jsonl", lines) == ["SELECT 1", "SELECT 1", None]
+
+
+def test_cases_that_differ_only_in_context_need_ids(read_for, caplog):
+    cases = [{"input": "Sum up", "context": "a"}, {"input": "Sum up", "context": "b"}]
+    cases.append({"input": "Why?"})
+    lines = [
+        {"messages": chat(case["input"], text)} for case, text in zip(cases, "abc", strict=True)
+    ]
+    assert read_for(cases, "o.jsonl", lines) == ["a", "b", "c"]
+    assert read_for(cases, "o.jsonl", lines[::-1]) == [None, None, "c"]
+    assert "need ids" in caplog.text
+    with pytest.raises(BadInput, match="need ids"):
+        read_for(cases, "o.jsonl", lines[1:2])
+    keyed = [line | {"case_id": n, "trace_id": f"t{n}"} for n, line in enumerate(lines, 1)]
+    assert read_for(cases, "o.jsonl", keyed[::-1]) == ["a", "b", "c"]
