@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from judges.core.errors import BadInput
-from judges.core.output import DETAILS
+from judges.core.output import DETAIL_NAMED, DETAILS
 from runs.suites.alternatives import looks_like_gold
 from runs.suites.readers.values import as_text, column_key
 
@@ -50,7 +50,7 @@ FALLBACKS = {
 LAST_FALLBACKS = {"expected": ("target",)}
 _TIERS = (ALIASES, FALLBACKS, LAST_FALLBACKS)
 HEADERS = frozenset(ALIASES).union(*(names for tier in _TIERS for names in tier.values()))
-DETAIL_HEADERS = frozenset(DETAILS).union(*DETAILS.values())
+DETAIL_HEADERS = frozenset(DETAIL_NAMED)
 GOLD_SQL = ("expected_sql", "gold_sql", "gold_query")
 # Each of these is the expected answer, unless a column on the right is: it is then the model's.
 _OUTPUT_BESIDE = {

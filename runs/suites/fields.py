@@ -13,10 +13,7 @@ from judges.core.expected import REFUSAL, is_refusal
 from judges.core.output import expected_calls_in, printed_value
 from runs.suites import limits
 from runs.suites.alternatives import accepted_queries, spells_refusal
-from runs.suites.expected_rows import (
-    from_json,
-    recorded_in,
-)
+from runs.suites.expected_rows import from_json, recorded_in
 from runs.suites.readers.values import TOO_LONG, as_plain, as_text, case_key, is_blank
 from runs.suites.result_files import NamedFiles
 

@@ -2,15 +2,12 @@
 
 import os
 import re
-import shutil
 import tempfile
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
@@ -20,7 +17,7 @@ from judges.core.paths import typed_path
 from judges.core.recorded import Recorded, recorded_from
 from judges.core.text import storable
 from runs.suites import limits
-from runs.suites.readers.input_file import InputFile, file_stem
+from runs.suites.readers.input_file import InputFile, file_stem, is_hidden
 from runs.suites.readers.result_file import RESULT_SUFFIXES, read_result
 from runs.suites.readers.values import as_text, case_key
 from runs.suites.uploads import on_disk
@@ -80,17 +77,11 @@ class NamedFiles:
             raise BadInput(f"{name} is outside the folder of the file that names it.")
         if len(path.name.encode()) > 255 or not path.is_file():
             raise BadInput(f"{name} does not exist.")
-        return _readable(InputFile(path, storable(name)))
+        return InputFile(path, storable(name)).readable()
 
 
 NO_FILES = NamedFiles()
 SCRIPT_FILES = NamedFiles(Path(), anywhere=True)
-
-
-def _readable(source: InputFile) -> InputFile:
-    if not os.access(source.path, os.R_OK):
-        raise source.refusal("there is no permission to read it.")
-    return source
 
 
 def is_folder(given: Any) -> bool:
@@ -116,9 +107,8 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 
 def _is_wanted(name: str) -> bool:
-    hidden = any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
     endings = (*RESULT_SUFFIXES, ".sql", SETTINGS_ENDING)
-    return not hidden and name.lower().removesuffix(".gz").endswith(endings)
+    return not is_hidden(name) and name.lower().removesuffix(".gz").endswith(endings)
 
 
 class Folder:
@@ -132,7 +122,7 @@ class Folder:
         self._lettered: dict[str, list[str]] = defaultdict(list)
         self._used: set[str] = set()
         for within, path in sorted(files.items()):
-            file = _readable(InputFile(path, storable(within)))
+            file = InputFile(path, storable(within)).readable()
             if within.endswith(SETTINGS_ENDING):
                 self.settings.append(file)
                 continue
@@ -193,7 +183,8 @@ def open_folder(given: Any, *, alternatives: bool = False) -> Iterator[Folder]:
             if path.is_dir():
                 found = files_in(path)
             elif name.lower().endswith(".zip"):
-                found = _unpacked(InputFile.at(path), Path(tempfile.mkdtemp(dir=scratch)))
+                target = Path(tempfile.mkdtemp(dir=scratch))
+                found = InputFile.at(path).unpack(target, limits.EXPANDED_TABLE_BYTES, _is_wanted)
             elif not path.exists():
                 raise BadInput(f"{given} does not exist.")
             elif _is_wanted(name):
@@ -204,23 +195,3 @@ def open_folder(given: Any, *, alternatives: bool = False) -> Iterator[Folder]:
                 raise BadInput(f"Two of the files are named {min(twice)}.")
             files |= found
         yield Folder(some(list(paths)), files, alternatives=alternatives)
-
-
-def _unpacked(source: InputFile, scratch: Path) -> dict[str, Path]:
-    """Members are written under numbers, so that their names never become paths."""
-    files: dict[str, Path] = {}
-    with source.open_archive(limits.EXPANDED_TABLE_BYTES) as archive:
-        for number, member in enumerate(archive.infolist()):
-            name = member.filename.replace("\\", "/").removeprefix("./")
-            if member.is_dir() or not _is_wanted(name):
-                continue
-            if name in files:
-                raise source.refusal(f"two of its files are named {name}.")
-            ending = PurePosixPath(name.lower().removesuffix(".gz")).suffix
-            files[name] = scratch / f"{number}{ending}"
-            try:
-                with archive.open(member) as packed, files[name].open("wb") as file:
-                    shutil.copyfileobj(packed, file)
-            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-                raise source.refusal(f"{name} is damaged, or needs a password.") from None
-    return files

@@ -1,11 +1,8 @@
 """Making a `Database` from a place that an admin names, or from files that anyone uploads."""
 
-import shutil
 import tempfile
-import zipfile
-import zlib
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.core.files.storage import default_storage
@@ -150,19 +147,8 @@ def _saved(name: str, **fields: Any) -> Database:
 
 
 def _unpack(source: InputFile, folder: Path) -> dict[str, Path]:
-    """Members are written under numbers, so no name in the archive decides where a file goes."""
-    unpacked = {}
-    with source.open_archive(limits.EXPANDED_BYTES) as archive:
-        for number, member in enumerate(archive.infolist()):
-            parts = PurePosixPath(member.filename.replace("\\", "/")).parts
-            if member.is_dir() or any(part.startswith((".", "/", "__MACOSX")) for part in parts):
-                continue
-            unpacked[parts] = folder / str(number)
-            try:
-                with archive.open(member) as packed, unpacked[parts].open("wb") as file:
-                    shutil.copyfileobj(packed, file)
-            except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-                raise source.refusal(f"it cannot be unpacked: {error}.") from None
+    found = source.unpack(folder, limits.EXPANDED_BYTES, lambda name: not name.startswith("/"))
+    unpacked = {tuple(name.split("/")): path for name, path in found.items()}
     # A zipped folder has that folder's name before every path.
     while len({parts[0] for parts in unpacked}) == 1 and min(map(len, unpacked)) > 1:
         unpacked = {parts[1:]: path for parts, path in unpacked.items()}

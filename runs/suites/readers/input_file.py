@@ -5,6 +5,7 @@ import gzip
 import io
 import logging
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +13,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple, TextIO, cast
 
 from judges.core.errors import BadInput
@@ -100,17 +101,21 @@ class InputFile:
         if not path.is_file():
             cause = "is a folder, not a file" if path.is_dir() else "does not exist"
             raise BadInput(f"{location} {cause}.")
-        source = cls(path, storable(path.name), streamed=streamed)
-        if not os.access(path, os.R_OK):
-            raise source.refusal("there is no permission to read it.")
+        source = cls(path, storable(path.name), streamed=streamed).readable()
         if not path.stat().st_size:
             raise source.refusal("the file is empty.")
         return source
 
+    def readable(self) -> "InputFile":
+        """Itself, unless this process may not read it."""
+        if not os.access(self.path, os.R_OK):
+            raise self.refusal("there is no permission to read it.")
+        return self
+
     @property
     def suffix(self) -> str:
         """The ending that names the format, which .gz may follow."""
-        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+        return _suffix(self.path.name)
 
     def refusal(self, cause: str, line: int | None = None) -> BadInput:
         """The error to raise for this cause, with the file's name and the line."""
@@ -192,6 +197,38 @@ class InputFile:
                     "it is packed with bzip2 or LZMA. Zip it again with the usual method, deflate."
                 )
             yield archive
+
+    def unpack(
+        self, folder: Path, most_bytes: int, wanted: Callable[[str], bool]
+    ) -> dict[str, Path]:
+        """The `wanted` files of a zip archive, by their paths within it.
+
+        They are written under numbers, so no name in the archive decides where a file goes.
+        """
+        files: dict[str, Path] = {}
+        with self.open_archive(most_bytes) as archive:
+            for number, member in enumerate(archive.infolist()):
+                name = str(PurePosixPath(member.filename.replace("\\", "/")))
+                if member.is_dir() or is_hidden(name) or not wanted(name):
+                    continue
+                if name in files:
+                    raise self.refusal(f"two of its files are named {name}.")
+                files[name] = folder / f"{number}{_suffix(name)[:20]}"
+                try:
+                    with archive.open(member) as packed, files[name].open("wb") as file:
+                        shutil.copyfileobj(packed, file)
+                except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+                    raise self.refusal(f"{name} is damaged, or needs a password.") from None
+        return files
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a path within a folder or an archive is one that its owner does not see."""
+    return any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
 
 
 def file_stem(path: str | Path) -> str:

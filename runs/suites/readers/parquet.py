@@ -1,6 +1,7 @@
 """Parquet tables."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow
@@ -15,50 +16,40 @@ _DAMAGE = (pyarrow.ArrowException, OSError, ValueError, OverflowError, LookupErr
 
 
 def rows(source: InputFile) -> Iterator[Row]:
-    try:
-        with source.open_bytes(whole=True) as raw, pyarrow.parquet.ParquetFile(raw) as file:
-            _check_expansion(source, _stated_size(file.metadata))
-            total = file.metadata.num_rows
-            name, numbers = _numbered_index(file.schema_arrow.pandas_metadata or {})
-            number = size = 0
-            with_calls = [f.name for f in file.schema_arrow if "arguments: struct" in str(f.type)]
-            for batch in file.iter_batches(batch_size=200, use_threads=False):
-                # A value that repeats is stored once, so the stated size is only a lower bound.
-                size += batch.nbytes
-                _check_expansion(source, size)
-                for cells in records(batch):
-                    if "__index_level_0__" in cells:
-                        cells[INDEX] = cells.pop("__index_level_0__")
-                    elif len(numbers) == total:
-                        cells.setdefault(name, numbers[number])
-                    cells |= {column: _without_gaps(cells[column]) for column in with_calls}
-                    number += 1
-                    yield Row(number, cells)
-    except BadInput:
-        raise
-    except _DAMAGE as error:
-        raise source.refusal(_damage(error)) from None
+    with _opened(source) as file:
+        _check_expansion(source, _stated_size(file.metadata))
+        total = file.metadata.num_rows
+        name, numbers = _numbered_index(file.schema_arrow.pandas_metadata or {})
+        number = size = 0
+        with_calls = [f.name for f in file.schema_arrow if "arguments: struct" in str(f.type)]
+        for batch in file.iter_batches(batch_size=200, use_threads=False):
+            # A value that repeats is stored once, so the stated size is only a lower bound.
+            size += batch.nbytes
+            _check_expansion(source, size)
+            for cells in records(batch):
+                if "__index_level_0__" in cells:
+                    cells[INDEX] = cells.pop("__index_level_0__")
+                elif len(numbers) == total:
+                    cells.setdefault(name, numbers[number])
+                cells |= {column: _without_gaps(cells[column]) for column in with_calls}
+                number += 1
+                yield Row(number, cells)
 
 
 def result(source: InputFile) -> recorded.Recorded:
     """A query's result. The index of a data frame is left out, unless it has a name."""
-    try:
-        with source.open_bytes(whole=True) as raw, pyarrow.parquet.ParquetFile(raw) as file:
-            names = file.schema_arrow.names
-            kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
-            if len(kept) * file.metadata.num_rows > recorded.MOST_VALUES:
-                raise source.refusal(recorded.TOO_MANY_VALUES)
-            _check_expansion(source, _stated_size(file.metadata))
-            found: list[Any] = []
-            size = 0
-            for batch in file.iter_batches(batch_size=200, use_threads=False):
-                if (size := size + batch.nbytes) > recorded.MOST_BYTES:
-                    raise source.refusal(recorded.TOO_LARGE)
-                found += zip(*(_values(batch.column(at)) for at in kept), strict=True)
-    except BadInput:
-        raise
-    except _DAMAGE as error:
-        raise source.refusal(_damage(error)) from None
+    with _opened(source) as file:
+        names = file.schema_arrow.names
+        kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
+        if len(kept) * file.metadata.num_rows > recorded.MOST_VALUES:
+            raise source.refusal(recorded.TOO_MANY_VALUES)
+        _check_expansion(source, _stated_size(file.metadata))
+        found: list[Any] = []
+        size = 0
+        for batch in file.iter_batches(batch_size=200, use_threads=False):
+            if (size := size + batch.nbytes) > recorded.MOST_BYTES:
+                raise source.refusal(recorded.TOO_LARGE)
+            found += zip(*(_values(batch.column(at)) for at in kept), strict=True)
     with source.errors_at(0):
         return recorded.of_values([names[at] for at in kept], found)
 
@@ -85,8 +76,16 @@ def _values(column: Any) -> list[Any]:
     return list(column.to_pylist(maps_as_pydicts="lossy"))
 
 
-def _damage(error: Exception) -> str:
-    return f"this is not a Parquet file, or it is damaged: {str(error).splitlines()[0]}"
+@contextmanager
+def _opened(source: InputFile) -> Iterator[Any]:
+    try:
+        with source.open_bytes(whole=True) as raw, pyarrow.parquet.ParquetFile(raw) as file:
+            yield file
+    except BadInput:
+        raise
+    except _DAMAGE as error:
+        cause = str(error).splitlines()[0]
+        raise source.refusal(f"this is not a Parquet file, or it is damaged: {cause}") from None
 
 
 def _numbered_index(frame: dict[str, Any]) -> tuple[str, range]:
