@@ -26,6 +26,12 @@ GAPS = (
 _GAPS = f"[{', '.join(map(literal, GAPS))}]"
 # DuckDB's usual choices but for DOUBLE, which would take the German 1.200 for 1.2.
 _TYPES = "['BOOLEAN', 'BIGINT', 'TIME', 'DATE', 'TIMESTAMP', 'TIMESTAMPTZ', 'VARCHAR']"
+# What a column's values must be like to keep the type that DuckDB finds, since it takes 0x1A
+# for a number and a lone F for false.
+_CONFIRMS = {
+    "BIGINT": "bool_and(NOT regexp_matches({raw}, '[+_]|^ *-?0[0-9a-zA-Z]'))",
+    "BOOLEAN": "bool_and(lower({v}) IN ('true', 'false')) OR count(DISTINCT {v}::BOOLEAN) = 2",
+}
 _TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
 _SPACES = "\u00a0\u202f"
 
@@ -111,11 +117,16 @@ def _load(connection: Connection, name: str, path: Path, options: str) -> str:
     marks = {"delim": separator, "quote": mark, "escape": escape}
     settings = [f"{key} = {literal(value)}" for key, value in marks.items() if value != "(empty)"]
     texts = ", ".join(f"{literal(column)}: 'VARCHAR'" for column in types)
-    cells = (f"{_typed(c, kind, forms.get(kind))} AS {quote(c)}" for c, kind in types.items())
-    connection.execute(
-        f"CREATE TABLE {quote(name)} AS SELECT {', '.join(cells)} FROM read_csv({file}, "
-        f"auto_detect = false, skip = {skip}, columns = {{{texts}}}, {', '.join(settings)})"
+    rows = (
+        f"read_csv({file}, auto_detect = false, skip = {skip}, columns = {{{texts}}}, "
+        f"{', '.join(settings)})"
     )
+    doubted = {column: _CONFIRMS[kind] for column, kind in types.items() if kind in _CONFIRMS}
+    if tests := {c: test.format(raw=quote(c), v=_value(c)) for c, test in doubted.items()}:
+        [found] = connection.execute(f"SELECT {', '.join(tests.values())} FROM {rows}").fetchall()
+        types |= {column: "VARCHAR" for column, kept in zip(tests, found, strict=True) if not kept}
+    cells = (f"{_typed(c, kind, forms.get(kind))} AS {quote(c)}" for c, kind in types.items())
+    connection.execute(f"CREATE TABLE {quote(name)} AS SELECT {', '.join(cells)} FROM {rows}")
     for kind, form in forms.items():
         if (form or "").startswith(("%d", "%m", "%y")):
             _check_dates(connection, name, [c for c in types if types[c] == kind], form)
@@ -165,11 +176,14 @@ def _convert_numbers(connection: Connection, table: str, separator: str) -> None
 
 
 def _number_type(connection: Connection, table: str, number: str) -> str:
-    """The type for a column of numbers, or nothing if they are whole and too long for any."""
-    [(are_whole, digits)] = connection.execute(
-        f"SELECT bool_and(regexp_full_match(v, '[+-]?\\d+')), max(length(ltrim(v, '+-'))) "
+    """The type for a column of numbers, or nothing for phone numbers or ones too long for any."""
+    [(are_whole, digits, are_phones)] = connection.execute(
+        "SELECT bool_and(regexp_full_match(v, '[+-]?\\d+')), max(length(ltrim(v, '+-'))), "
+        "bool_and(regexp_full_match(v, '\\+?\\d{7,15}')) AND bool_or(v[1] = '+') "
         f"FROM (SELECT {number} AS v FROM {table})"
     ).fetchall()
+    if are_phones:
+        return ""
     if not are_whole:
         return "DOUBLE"
     return "BIGINT" if digits <= 18 else "HUGEINT" if digits <= 38 else ""

@@ -67,6 +67,9 @@ def test_a_table_reads_the_same_however_it_was_saved(load, content):
         ("a,b\nNA,\nNone,\n", [("NA", None), ("None", None)]),
         ("a,b\n31/01/2024,1\n", [(datetime.date(2024, 1, 31), 1)]),
         ("a,b\n#1,x\n2,y\n3,z\n", [("#1", "x"), ("2", "y"), ("3", "z")]),
+        ("a,b\n0x1A,0b11\n7,1\n", [("0x1A", "0b11"), ("7", "1")]),
+        ("a,b\n+4915112345678,+12000000\n,-3\n", [("+4915112345678", 12000000), (None, -3)]),
+        ("a,b,c,d\nF,T,false,NO\nF,F,false,NO\n", [("F", x, False, "NO") for x in (True, False)]),
         (pd.DataFrame({"a": ["x", "y"]}).to_csv(), [(0, "x"), (1, "y")]),
     ],
 )
