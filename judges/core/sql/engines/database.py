@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
@@ -72,6 +73,13 @@ class Database:
 
     def unknown_link(self, gold: str, output: str) -> str:
         """Why generated rows may set the queries apart as no real ones could. Usually empty."""
+        from judges.core.sql.schema.selection import tables_used
+
+        has_heirs = any(table.heirs for table in self.tables)
+        used = tables_used([gold, output], self.tables, self.dialect) if has_heirs else []
+        for table, heir in product(used, used):
+            if heir.path in table.heirs:
+                return f"{table.name} does not agree with {heir.name}, whose rows it includes"
         return ""
 
     def close(self) -> None:

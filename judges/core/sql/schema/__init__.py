@@ -115,6 +115,8 @@ class Table:
     # The columns named by each unique index that is no key, as one that is partial or on an
     # expression. Generated rows that repeat them all may break it.
     loose_keys: tuple[tuple[str, ...], ...] = ()
+    # The paths of the tables whose rows it shows too: its partitions, or those that inherit it.
+    heirs: tuple[str, ...] = ()
 
     def __hash__(self) -> int:
         """By name alone: hashing every column would make each look-up as slow as it is wide."""

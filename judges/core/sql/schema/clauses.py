@@ -1,7 +1,7 @@
 """The parts of a stored CREATE statement that an engine's catalogue gives only as text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 LEXEME = re.compile(
@@ -9,6 +9,7 @@ LEXEME = re.compile(
     re.DOTALL,
 )
 _VALUE = re.compile(r"('[^']*'|\"[^\"]*\")|\bVALUE\b", re.IGNORECASE)
+_RANGE = re.compile(r"(.+) AND \((.+?) >= (.+)\) AND \(\2 < (.+)\)")
 
 
 @dataclass
@@ -49,6 +50,37 @@ def formula_check(name: str, formula: str) -> str:
 def domain_check(column: str, check: str) -> str:
     """A domain's condition, for one of its columns."""
     return _VALUE.sub(lambda found: found[1] or column, check)
+
+
+def list_check(key: str, values: str) -> str:
+    """The condition that a partition's key is among its values, of which NULL may be one."""
+    if "NULL" in map(str.upper, _items(values)):
+        return f"({key}) IS NULL OR coalesce(({key}) IN ({values}), FALSE)"
+    return f"({key}) IS NOT NULL AND ({key}) IN ({values})"
+
+
+def any_partition_check(bounds: Sequence[str]) -> str:
+    """The condition that one of these partitions takes a row. Ranges that meet are joined."""
+    found = {each: _RANGE.fullmatch(each) for each in bounds}
+    either = [each for each in found if not found[each]]
+    ends = {each.group(1, 2, 3): each[4] for each in found.values() if each}
+    inner = {(start, key, high) for (start, key, _), high in ends.items()}
+    for start, key, low in [each for each in ends if each not in inner]:
+        high = low
+        while (start, key, high) in ends:
+            high = ends.pop((start, key, high))
+        either.append(f"{start} AND ({key} >= {low}) AND ({key} < {high})")
+    return " OR ".join(f"({each})" for each in either)
+
+
+def mysql_partitions_check(method: str, key: str, bounds: Sequence[str]) -> str:
+    """The condition that one of a table's partitions takes a row. Empty if they may take any."""
+    if any(bound in ("", "DEFAULT") or mentions(bound, "MAXVALUE") for bound in bounds or [""]):
+        return ""
+    if method.startswith("RANGE"):
+        return f"({key}) < ({bounds[-1]})"
+    values = ", ".join(bounds)
+    return f"({key}) IN ({values})" if "," in _items(key) else list_check(key, values)
 
 
 def view_query(ddl: str) -> str:

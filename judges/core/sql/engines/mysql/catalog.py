@@ -10,6 +10,7 @@ from judges.core.sql.engines.mysql import quote
 from judges.core.sql.errors import Rejected
 from judges.core.sql.rows import Row
 from judges.core.sql.schema import Column, ForeignKey, Kind, Table, kind_of
+from judges.core.sql.schema.clauses import mysql_partitions_check
 
 OBJECTS = """
     SELECT table_name, table_type = 'VIEW', coalesce(engine, ''), table_comment
@@ -44,6 +45,12 @@ MYSQL_CHECKS = r"""
     JOIN information_schema.table_constraints USING (constraint_schema, constraint_name)
     WHERE constraint_schema = database() AND constraint_type = 'CHECK' ORDER BY 2
 """
+PARTITIONS = """
+    SELECT table_name, partition_method, partition_expression, coalesce(partition_description, '')
+    FROM information_schema.partitions
+    WHERE table_schema = database() AND left(partition_method, 4) IN ('RANG', 'LIST')
+    ORDER BY partition_ordinal_position
+"""
 # A definition is empty without the SHOW VIEW privilege.
 VIEWS = """
     SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = database()
@@ -54,8 +61,8 @@ KINDS = {"enum": Kind.TEXT, "set": Kind.TEXT, "year": Kind.INTEGER}
 
 
 def read_tables(engine: Engine, database: str, *, mariadb: bool) -> list[Table]:
-    columns, keys, foreign_keys, views = (
-        by_table(engine, question) for question in (COLUMNS, KEYS, FOREIGN_KEYS, VIEWS)
+    columns, keys, foreign_keys, views, partitions = (
+        by_table(engine, question) for question in (COLUMNS, KEYS, FOREIGN_KEYS, VIEWS, PARTITIONS)
     )
     checks: dict[object, list[Row]] = {}
     # MySQL before 8.0.16 has no CHECKs, and no table of them.
@@ -75,7 +82,10 @@ def read_tables(engine: Engine, database: str, *, mariadb: bool) -> list[Table]:
                 unique[key] = unique.get(key) or all(whole)
         referring = by_first_column(foreign_keys[name]).values()
         references = (tuple(zip(*key, strict=True)) for key in referring)
-        stated = (check for (check,) in checks.get(name, ()))
+        stated = [check for (check,) in checks.get(name, ())]
+        if partitions[name]:
+            methods, expressions, bounds = zip(*partitions[name], strict=True)
+            stated += filter(None, [mysql_partitions_check(methods[0], expressions[0], bounds)])
         table = Table(
             name,
             own,

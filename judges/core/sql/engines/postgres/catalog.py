@@ -1,12 +1,14 @@
 """What a PostgreSQL database declares, of the tables that the role may read."""
 
+import re
+
 from judges.core.sql.engines.base import Engine, by_table
 from judges.core.sql.schema import Column, ForeignKey, Table, kind_of
-from judges.core.sql.schema.clauses import domain_check, mentions
+from judges.core.sql.schema.clauses import any_partition_check, domain_check, mentions
 
 NAMESPACE = "CASE WHEN pg_table_is_visible({0}.oid) THEN '' ELSE {0}n.nspname END"
-# A table's constraints say nothing of the rows that inherit from it. A partition is listed only
-# if it could be taken for another table.
+# Only a table's CHECKs bind the rows that inherit from it. A partition is listed only if it could
+# be taken for another table.
 OBJECTS = f"""
     SELECT c.oid, {NAMESPACE.format("c")}, c.relname,
         CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) ELSE '' END,
@@ -82,13 +84,23 @@ FOREIGN_KEYS = f"""
     ORDER BY pg_constraint.oid
 """
 CHECKS = """
-    SELECT conrelid, pg_get_expr(conbin, conrelid) FROM pg_constraint
+    SELECT conrelid, pg_get_expr(conbin, conrelid), NOT connoinherit FROM pg_constraint
     WHERE contype = 'c' AND convalidated AND conrelid != 0
     UNION ALL
-    SELECT adrelid, format('%I IS NOT DISTINCT FROM %s', attname, pg_get_expr(adbin, adrelid))
+    SELECT adrelid, format('%I IS NOT DISTINCT FROM %s', attname, pg_get_expr(adbin, adrelid)),
+        false
     FROM pg_attrdef JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
     WHERE attgenerated != ''
     ORDER BY 1, 2
+"""
+# For each table, those that descend from it, and the bounds of each that is a last partition.
+HEIRS = """
+    WITH RECURSIVE tree (root, oid) AS (
+        SELECT oid, oid FROM pg_class WHERE relispartition OR relhassubclass
+        UNION SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = oid
+    )
+    SELECT root, oid, relispartition AND relkind != 'p', pg_get_partition_constraintdef(oid)
+    FROM tree JOIN pg_class USING (oid) WHERE relkind IN ('r', 'p', 'f') ORDER BY 1, 2
 """
 
 
@@ -97,8 +109,10 @@ def read_tables(engine: Engine) -> list[Table]:
         by_table(engine, question) for question in (COLUMNS, KEYS, WORDINGS, FOREIGN_KEYS, CHECKS)
     )
     guarded, domain_checks = by_table(engine, PAST_ROW_SECURITY), by_table(engine, DOMAIN_CHECKS)
+    objects, heirs = engine.run(OBJECTS).rows, by_table(engine, HEIRS)
+    paths = {oid: Table(name, (), namespace=namespace).path for oid, namespace, name, *_ in objects}
     tables = []
-    for oid, namespace, name, view, enforced, materialized, description in engine.run(OBJECTS).rows:
+    for oid, namespace, name, view, enforced, materialized, description in objects:
         own = oid if enforced else None
         loose_keys = (
             tuple(column for column, *_ in columns[oid] if mentions(wording, column))
@@ -122,10 +136,12 @@ def read_tables(engine: Engine) -> list[Table]:
                 ForeignKey(tuple(a), to, tuple(b), place) for a, to, b, place in foreign_keys[own]
             ),
             checks=(
-                *(check for (check,) in checks[own]),
+                *(check for check, is_inherited in checks[oid] if enforced or is_inherited),
+                *_bounds([bounds for _, is_last, bounds in heirs[oid] if is_last]),
                 *(domain_check(column, check) for column, check in domain_checks[own]),
             ),
             loose_keys=tuple(filter(None, loose_keys)),
+            heirs=tuple(paths[heir] for heir, *_ in heirs[oid] if heir in paths and heir != oid),
             namespace=namespace,
             view=view.strip().removesuffix(";"),
             description=description,
@@ -133,3 +149,11 @@ def read_tables(engine: Engine) -> list[Table]:
         )
         tables.append(table)
     return tables
+
+
+def _bounds(partitions: list[str | None]) -> list[str]:
+    """The condition that one of these takes a row, unless one takes the rest or goes by a hash."""
+    is_open = any(not each or re.search(r"\bNOT \(|satisfies_hash", each) for each in partitions)
+    # Generated rows are first checked on SQLite, where such a cast gives a number.
+    bounds = [re.sub(r"'::timestamp\S* \w+ time zone", "'", str(each))[1:-1] for each in partitions]
+    return [any_partition_check(bounds)] if bounds and not is_open else []

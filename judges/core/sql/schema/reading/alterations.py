@@ -10,7 +10,7 @@ from judges.core.sql.errors import SqlError
 from judges.core.sql.schema.clauses import mentions
 from judges.core.sql.schema.ddl import quoted
 from judges.core.sql.schema.names import Name, span_of, with_spans_replaced
-from judges.core.sql.schema.reading import definitions
+from judges.core.sql.schema.reading import definitions, partitions
 from judges.core.sql.schema.reading.drafts import (
     KEYS,
     Draft,
@@ -30,8 +30,8 @@ _IDLE = (
     "SET LOGGED", "SET UNLOGGED", "SET WITHOUT", "SET TBLPROPERTIES", "UNSET TBLPROPERTIES",
     "SET PROPERTIES", "SET TAG", "SET TAGS", "UNSET", "SET CHANGE_TRACKING", "SET LOCATION",
     "SET DATA_RETENTION_TIME_IN_DAYS", "ENABLE TRIGGER", "ENABLE ALWAYS", "ENABLE REPLICA",
-    "DISABLE ROW LEVEL SECURITY", "FORCE", "NO FORCE", "ADD PARTITION", "ADD SEARCH OPTIMIZATION",
-    "ALTER DISTSTYLE", "ALTER DISTKEY", "ALTER SORTKEY", "DETACH PARTITION", "PARTITION BY",
+    "DISABLE ROW LEVEL SECURITY", "FORCE", "NO FORCE", "ADD SEARCH OPTIMIZATION",
+    "ALTER DISTSTYLE", "ALTER DISTKEY", "ALTER SORTKEY",
 )  # fmt: skip
 _IDLE_ON_COLUMN = (
     "SET STATISTICS", "SET STORAGE", "SET COMPRESSION", "SET (", "RESET (", "SET TAG", "SET TAGS",
@@ -147,6 +147,7 @@ def inherit(child: Draft, parent: Draft | None, partition: bool) -> None:
     if parent is None:
         raise NotUnderstood
     parent.children.append(child)
+    child.parents.append(parent)
     parent.partitioned = partition
 
 
@@ -165,6 +166,9 @@ class _Action:
             return
         if words.take("ENABLE ROW LEVEL SECURITY", "ROW LEVEL SECURITY", "ADD ROW ACCESS POLICY"):
             draft.filtered = True
+        elif words.take("ADD PARTITION", "PARTITION BY"):
+            partitions.forget_bounds(draft)
+            partitions.read_partitioning(words, draft, drafts)
         elif verb := words.take(*handlers):
             handlers[verb]()
         elif words.take("VALIDATE CONSTRAINT", "CHECK CONSTRAINT"):
@@ -183,12 +187,23 @@ class _Action:
         elif words.take("ATTACH PARTITION"):
             if child := drafts.meant(words.dotted()):
                 inherit(child, draft, partition=True)
+                partitions.read_bounds(words, child, draft)
+        elif words.take("DETACH PARTITION"):
+            self._detach(drafts.meant(words.dotted()) if draft.children else None)
         elif words.take("INHERIT"):
             inherit(draft, drafts.meant(words.dotted()), partition=False)
         elif words.take("SET SCHEMA"):
             drafts.move(draft, draft.place._replace(namespace=drafts.stored(words.name())))
         else:
             self._set_options()
+
+    def _detach(self, child: Draft | None) -> None:
+        if child and child in self.draft.children:
+            if child.withdrawn:
+                self.drafts.withdraw([self.draft], f"the rows of {child.place.name} are not known")
+            self.draft.children.remove(child)
+            child.parents.remove(self.draft)
+            partitions.forget_bounds(child)
 
     def _set_options(self) -> None:
         words, draft = self.words, self.draft

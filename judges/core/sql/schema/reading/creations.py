@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from judges.core.sql.schema import Kind, enum_labels
+from judges.core.sql.schema.clauses import mentions
+from judges.core.sql.schema.ddl import quoted
 from judges.core.sql.schema.names import Name
-from judges.core.sql.schema.reading import definitions
+from judges.core.sql.schema.reading import definitions, partitions
 from judges.core.sql.schema.reading.alterations import inherit
 from judges.core.sql.schema.reading.drafts import (
     TEMPORARY,
@@ -120,24 +122,25 @@ def _read_clauses(words: Words, draft: Draft, drafts: Drafts) -> list[Words]:
         if words.take("AS") or words.peek() == "SELECT":
             draft.query = _query(words)
         elif words.take("CLUSTER BY LINEAR (", "CLUSTER BY (", "LOCATION", "PARTITION BY"):
-            draft.partitioned |= words.peek(-2) == "PARTITION"
             elements = elements if words.peek(-1) == "(" else elements or []
+            if words.peek(-2) == "PARTITION":
+                draft.partitioned = True
+                partitions.read_partitioning(words, draft, drafts)
         elif words.peek() == "(" and elements is None:
             elements = words.group().split()
         elif words.take("INHERITS"):
             for parent in (drafts.meant(each.dotted()) for each in words.group().split()):
                 inherit(draft, parent, partition=False)
-                definitions.copy_columns(parent, draft, drafts)
-            # A column that the table declares again merges with its parent's.
-            elements = [e for e in elements or [] if not _redeclares(e, draft, drafts)]
+                definitions.inherit_columns(parent, draft, drafts)
         elif words.take("LIKE"):
             definitions.read_like(words, draft, drafts)
             elements = []
         elif words.take("PARTITION OF"):
             parent = drafts.meant(words.dotted())
-            definitions.copy_columns(parent, draft, drafts)
+            definitions.inherit_columns(parent, draft, drafts)
             inherit(draft, parent, partition=True)
-            elements = []
+            elements = words.group().split() if words.peek() == "(" else []
+            partitions.read_bounds(words, draft, parent)
         elif elements is None and words.take("CLONE", "SHALLOW CLONE", "DEEP CLONE"):
             first = words.at
             words.dotted()
@@ -153,12 +156,6 @@ def _read_clauses(words: Words, draft: Draft, drafts: Drafts) -> list[Words]:
     if elements is None and not draft.query:
         raise NotUnderstood
     return elements or []
-
-
-def _redeclares(element: Words, draft: Draft, drafts: Drafts) -> bool:
-    first = element.items[0]
-    is_column = first.is_name and not definitions.is_constraint(element, drafts)
-    return is_column and bool(drafts.column(draft, Name(first.text, first.word == '"')))
 
 
 def _query(words: Words) -> str:
@@ -225,24 +222,45 @@ def _create_type(words: Words, drafts: Drafts) -> None:
 
 
 def alter_type(words: Words, drafts: Drafts) -> None:
-    """Follows a new name, and an enum's new and renamed values, though not their order."""
+    """Follows a new name or default, and an enum's new and renamed values, but not their order."""
     if not (place := drafts.type_place(words.dotted())):
         return
     base, given = drafts.types[place], words.strings()
     if words.take("DROP CONSTRAINT"):
         base.checks = ()
+    elif words.take("SET DEFAULT"):
+        definitions.set_default(base, words)
+    elif words.take("DROP DEFAULT"):
+        base.default = ""
     elif words.take("RENAME TO"):
         drafts.types[place._replace(name=drafts.stored(words.name()))] = drafts.types.pop(place)
     elif given and base.type.startswith("enum("):
         labels = enum_labels(base.type)
         if words.take("RENAME VALUE"):
             labels = [given[-1] if label == given[0] else label for label in labels]
+            _rename_label(base, _text(given[0]), _text(given[-1]), drafts)
         base.type = _enum_of([*labels, given[0]] if words.take("ADD VALUE") else labels)
 
 
+def _rename_label(enum: DraftColumn, old: str, new: str, drafts: Drafts) -> None:
+    """In the rows, defaults and CHECKs of the enum's columns. `old` and `new` are in quotes."""
+    for draft in drafts:
+        for column in (c for c in draft.columns if enum in c.with_bases()):
+            name = quoted(column.name, drafts.dialect)
+            column.conversion = f"CASE {name} WHEN {old} THEN {new} ELSE {name} END"
+            for each in column.with_bases():
+                each.default = each.default.replace(old, new)
+            for rule in (r for r in draft.rules if mentions(r.check, column.name)):
+                rule.check = rule.check.replace(old, new)
+            drafts.touched.append(draft)
+
+
 def _enum_of(labels: Sequence[str]) -> str:
-    escaped = (label.replace("'", "''") for label in dict.fromkeys(labels))
-    return "enum('" + "', '".join(escaped) + "')"
+    return f"enum({', '.join(map(_text, dict.fromkeys(labels)))})"
+
+
+def _text(label: str) -> str:
+    return "'" + label.replace("'", "''") + "'"
 
 
 def _container(kind: str, parts: Sequence[Name], drafts: Drafts) -> tuple[str, str]:

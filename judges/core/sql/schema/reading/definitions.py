@@ -85,9 +85,21 @@ def copy_columns(source: Draft | None, draft: Draft, drafts: Drafts) -> None:
             draft.rules += [Rule(RuleKind.NOT_NULL, "", [new])] if old in required else []
 
 
+def inherit_columns(parent: Draft | None, draft: Draft, drafts: Drafts) -> None:
+    """With their defaults and formulas too."""
+    copy_columns(parent, draft, drafts)
+    for old in parent.columns if parent else ():
+        new = drafts.known_column(draft, Name(old.name, True))
+        new.default, new.formula = new.default or old.default, new.formula or old.formula
+        if old.numbered:
+            new.numbered, new.numbered_with = True, old.numbered_with or old
+
+
 def read_column(words: Words, draft: Draft, drafts: Drafts) -> None:
-    column = DraftColumn(drafts.stored(words.name()))
-    draft.columns.append(column)
+    """A column that the table declares again merges with its parent's."""
+    name = words.name()
+    if not (column := drafts.column(draft, name) if draft.parents else None):
+        draft.columns.append(column := DraftColumn(drafts.stored(name)))
     define(column, words, draft, drafts)
 
 
@@ -112,13 +124,13 @@ def read_type(column: DraftColumn, words: Words, draft: Draft, drafts: Drafts) -
     place = drafts.types and not column.type.endswith("]") and drafts.type_place(parts)
     own = drafts.types[place] if place else None
     column.kind, column.collation = (own.kind, own.collation) if own else (kind_of(column.type), "")
-    column.base = own and (own.base or own)
+    column.base = own
     if name == "bit" and drafts.rules.bit_is_boolean:
         column.kind = Kind.BOOLEAN
     if draft.collation and not column.collation:
         collate(column, draft.collation)
     if "serial" in name and column.kind is Kind.INTEGER:
-        column.numbered = True
+        column.numbered, column.numbered_with = True, None
         draft.rules.append(Rule(RuleKind.NOT_NULL, "", [column]))
         if drafts.rules.mysql_scripts:
             draft.rules.append(Rule(RuleKind.UNIQUE, "", [column]))
@@ -169,7 +181,8 @@ def _read_rule(
     if phrase == "CHECK":
         enforced = not words.take("NOT FOR REPLICATION")
         text = words.group().rest() if words.peek() == "(" else words.rest()
-        return Rule(RuleKind.CHECK, check=text, enforced=enforced)
+        is_inherited = not words.take("NO INHERIT")
+        return Rule(RuleKind.CHECK, check=text, enforced=enforced, is_inherited=is_inherited)
     if not phrase and words.peek() != "REFERENCES":
         if column or not words.take(*drafts.rules.index_words):
             return None
@@ -180,6 +193,8 @@ def _read_rule(
         words.take("KEY", "INDEX")
         if words.peek() not in ("(", "USING", "CLUSTERED", "NONCLUSTERED", "NULLS"):
             rule.name = "" if rule.kind is RuleKind.FOREIGN else drafts.stored(words.name())
+        if rule.kind is RuleKind.INDEX and words.take("UNIQUE"):
+            rule.kind = RuleKind.UNIQUE
         while words and words.peek() != "(":
             words.next()
         if words:
@@ -218,8 +233,11 @@ def _read_state(words: Words, rule: Rule) -> bool:
         rule.plain &= rule.kind is RuleKind.FOREIGN
     elif words.take("WHERE"):
         rule.plain = False
+    elif rule.kind is RuleKind.FOREIGN and (event := words.take("ON DELETE", "ON UPDATE")):
+        if action := words.take("CASCADE", "SET NULL (", "SET NULL", "SET DEFAULT"):
+            rule.actions[event.removeprefix("ON ")] = action.replace("(", "(...)")
     else:
-        return bool(words.take("NOT DEFERRABLE", "SET NULL", "SET DEFAULT", "NULLS NOT DISTINCT"))
+        return bool(words.take("NOT DEFERRABLE", "NULLS NOT DISTINCT"))
     return True
 
 
@@ -262,6 +280,8 @@ def _read_numbering(words: Words, column: DraftColumn) -> None:
 def set_default(column: DraftColumn, words: Words) -> None:
     words.take("ON NULL")
     column.default = _expression(words)
+    if column.numbered_with:
+        column.numbered, column.numbered_with = False, None
     column.numbered |= "nextval" in column.default.lower()
 
 

@@ -31,12 +31,23 @@ class DraftColumn:
     numbered: bool = False
     first_number: int = 1
     step: int = 1
+    # The column that it inherits, if it draws its numbers from that one's sequence.
+    numbered_with: "DraftColumn | None" = None
     # How its values were converted when its type last changed.
     conversion: str = ""
     # What its type stands for, if that is an enum or a domain of the script's own.
     base: "DraftColumn | None" = None
     # If it is a domain, its conditions on VALUE.
     checks: Sequence[str] = ()
+
+    def with_bases(self) -> list["DraftColumn"]:
+        """The column, its domain, that one's domain and so on."""
+        return [self, *(self.base.with_bases() if self.base else ())]
+
+    @property
+    def plain_type(self) -> str:
+        """Its type, with no name of the script's own."""
+        return next((each.type for each in reversed(self.with_bases()) if each.type), "")
 
 
 class RuleKind(Enum):
@@ -47,6 +58,10 @@ class RuleKind(Enum):
     CHECK = auto()
     # One that says nothing usable about rows, kept so that dropping it by name drops no other.
     INDEX = auto()
+    # Its `check` lists the expressions by which the table is partitioned.
+    PARTITION_KEY = auto()
+    # Its `check` is true of the rows that a partition takes. Empty for the default partition.
+    BOUNDS = auto()
 
 
 KEYS = (RuleKind.PRIMARY, RuleKind.UNIQUE)
@@ -69,6 +84,10 @@ class Rule:
     is_index: bool = False
     parent: "Draft | None" = None
     references: Sequence[DraftColumn] = ()
+    # What a foreign key does to its rows, such as CASCADE, on a DELETE or an UPDATE of its parent.
+    actions: dict[str, str] = field(default_factory=dict)
+    # Whether it is a CHECK that binds the table's heirs too.
+    is_inherited: bool = False
 
 
 class Place(NamedTuple):
@@ -97,6 +116,7 @@ class Draft:
     withdrawn: str = ""
     # The tables whose rows a query of this one reads too: its heirs or partitions.
     children: list["Draft"] = field(default_factory=list)
+    parents: list["Draft"] = field(default_factory=list)
     partitioned: bool = False
     # Whether a policy hides some of its rows, or changes what some of its columns show.
     filtered: bool = False

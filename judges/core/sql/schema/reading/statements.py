@@ -20,7 +20,7 @@ _GENERIC_TYPES = {"ARRAY", "STRUCT", "MAP", "RANGE"}
 _ROUTINES = {"FUNCTION", "PROCEDURE", "PROC", "TRIGGER", "PACKAGE", "EVENT", "TASK"}
 _STARTS = {"CREATE", "ALTER", "DROP", "EXEC", "EXECUTE"}
 # In SQL Server these need no semicolon before them either.
-_LINE_STARTS = {"INSERT", "UPDATE", "DELETE", "SET"}
+_LINE_STARTS = {"INSERT", "UPDATE", "DELETE", "TRUNCATE", "SET"}
 # What can open or close a statement or a bracket.
 _NOTABLE = {"\n", ";", *_STARTS, *_LINE_STARTS, *_ROUTINES, *_CLOSERS, *_CLOSERS.values()}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
@@ -173,6 +173,8 @@ def _lexeme(dialect: str) -> re.Pattern[str]:
         strings.append(r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)")
     comments = "|".join(re.escape(c) for c in tokenizer.COMMENTS if isinstance(c, str))
     patterns = {
+        "copy": r"\\(?i:copy)\b[^\n]*",
+        "include": r"^\\(?:ir?|include\w*)(?= )",
         "skipped": rf"(?:{comments})[^\n]*|^\\[^\n]*",
         "comment": r"/\*",
         "batch": rf"^[ \t]*(?i:{rules.batch_end or '(?!)'})[ \t]*(?:--[^\n]*)?$",
@@ -206,7 +208,7 @@ class _Splitter:
         items: list[Item] = []
         opened: list[tuple[Item, list[Item]]] = []
         routine, blocks = False, 0
-        for item in self._items():
+        for item in self._items(len(self._script)):
             word = item.word
             if word not in _NOTABLE and not routine:
                 items.append(item)
@@ -246,15 +248,18 @@ class _Splitter:
             return False
         if item.word in _LINE_STARTS and self._rules.guards_statements:
             goes_on = first in ("WITH", "MERGE", "WHILE") or last.word == "ELSE"
-            is_clause = item.word == "SET" and first not in ("INSERT", "DELETE", "SET")
+            is_clause = item.word == "SET" and first not in _LINE_STARTS - {"UPDATE"}
             return not (goes_on or is_clause) and "\n" in self._script[last.end : item.start]
         return item.word in _STARTS and bool(_START.match(self._script, item.start))
 
-    def _items(self) -> Iterator[Item]:
-        """A line break stands for whatever ends a statement even inside a routine."""
+    def _items(self, end: int) -> Iterator[Item]:
+        """A line break stands for whatever ends a statement even inside a routine.
+
+        psql's `\\copy` is read as COPY, and its `\\i` as MySQL's SOURCE.
+        """
         script, search = self._script, self._pattern.search
         delimiter = ""
-        while match := search(script, self._at):
+        while match := search(script, self._at, end):
             kind, text = match.lastgroup, match[0]
             start, self._at = match.span()
             if delimiter and script.startswith(delimiter, start):
@@ -272,11 +277,17 @@ class _Splitter:
                 raise self._left_open("quote", start)
             elif kind == "comment":
                 self._skip_comment(start)
+            elif kind == "copy":
+                self._at = start + 1
+                yield from self._items(match.end())
+            elif kind == "include":
+                yield from (Item("SOURCE", text, start, self._at), Item("\n", "", start, start))
+                self._at = script.find("\n", start) + 1 or end
             elif kind != "skipped":
                 if kind == "delimiter":
                     delimiter = match["mark"].removeprefix(";") and match["mark"]
                 yield Item("\n", "", start, start)
-        yield Item("\n", "", len(script), len(script))
+        yield Item("\n", "", end, end)
 
     def _skip_comment(self, start: int) -> None:
         depth = 1
@@ -288,7 +299,7 @@ class _Splitter:
         raise self._left_open("comment", start)
 
     def _rows(self, items: list[Item]) -> str | None:
-        if items[0].word != "COPY" or items[-1].word != "STDIN":
+        if items[0].word != "COPY" or not Words(items, self._script).has("FROM STDIN"):
             return None
         end = _END_OF_ROWS.search(self._script, self._at)
         if not end:

@@ -10,7 +10,7 @@ from judges.core.sql.schema import Column, Declaration, ForeignKey, Kind, Table
 from judges.core.sql.schema.clauses import domain_check, formula_check, mentions
 from judges.core.sql.schema.ddl import quoted
 from judges.core.sql.schema.names import Name, parts_of
-from judges.core.sql.schema.reading import views
+from judges.core.sql.schema.reading import partitions, views
 from judges.core.sql.schema.reading.drafts import (
     KEYS,
     TEMPORARY,
@@ -66,7 +66,7 @@ class Tables:
         columns = tuple(
             Column(
                 c.name,
-                (c.base and c.base.type) or c.type,
+                c.plain_type,
                 c.kind,
                 collation="" if c.collation.lower() == plain else c.collation,
                 description=c.description,
@@ -111,8 +111,10 @@ class Tables:
         checks += [
             domain_check(quoted(c.name, drafts.dialect), check)
             for c in draft.columns
-            for check in (c.base.checks if c.base else ())
+            for domain in c.with_bases()
+            for check in domain.checks
         ]
+        checks += partitions.bounds_of(draft, drafts)
         loose_keys = (
             tuple(c.name for c in draft.columns if c in r.columns or mentions(r.wording, c.name))
             for r in rules
@@ -126,15 +128,19 @@ class Tables:
             ),
             keys=tuple(each for each in declared if isinstance(each, tuple)),
             foreign_keys=tuple(each for each in declared if isinstance(each, ForeignKey)),
-            checks=tuple(checks),
+            checks=tuple(dict.fromkeys(checks)),
+            heirs=tuple(self._bare(heir).path for heir in draft.family()[1:]),
             lacks_primary_key=not any(r.kind is RuleKind.PRIMARY and r.plain for r in rules),
             assumed=frozenset(each for each, enforced in declared.items() if not enforced),
         )
 
     def _in_force(self, draft: Draft) -> list[Rule]:
-        """A table's constraints bind neither the rows that inherit from it nor masked values."""
+        """With its parents'. Only CHECKs bind heirs' rows, and nothing binds masked values."""
         has_heirs = not draft.partitioned and any(c in self._drafts.all for c in draft.children)
-        return [] if has_heirs or draft.masked else [rule for rule in draft.rules if rule.valid]
+        rules = [*draft.rules, *(rule for each in draft.parents for rule in self._in_force(each))]
+        return [
+            r for r in rules if r.valid and not draft.masked and (r.is_inherited or not has_heirs)
+        ]
 
     def _foreign_key(self, rule: Rule) -> ForeignKey | None:
         parent = rule.parent
