@@ -196,11 +196,15 @@ def attach(path: Path) -> Connection:
 
 
 def lock(connection: Connection) -> Connection:
-    """Shut out every file but those already open, for good."""
+    """Shut out every file but those already open, and let no setting change again."""
+    shut_out_files(connection).execute("SET lock_configuration = true")
+    return connection
+
+
+def shut_out_files(connection: Connection) -> Connection:
+    """DuckDB lets no later statement undo these two settings."""
     connection.execute(
-        "SET enable_external_access = false;"
-        "SET disabled_filesystems = 'LocalFileSystem';"
-        "SET lock_configuration = true"
+        "SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem'"
     )
     return connection
 

@@ -5,6 +5,7 @@ A table is made when the script first fills it, and made again whenever its colu
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,11 +15,20 @@ from sqlglot import exp
 from judges.core.sql.engines.base import literal
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
 from judges.core.sql.engines.duckdb.declared import DeclaredDuckDb, Loaded
-from judges.core.sql.engines.duckdb.engine import connect, interrupted, lock, translated
+from judges.core.sql.engines.duckdb.engine import (
+    connect,
+    interrupted,
+    lock,
+    shut_out_files,
+    translated,
+)
 from judges.core.sql.engines.duckdb.numbering import Numbering
+from judges.core.sql.engines.duckdb.references import References
+from judges.core.sql.engines.duckdb.script_session import ScriptSession
 from judges.core.sql.engines.duckdb.types import Types
 from judges.core.sql.errors import Rejected, SqlError, Unparsable, Untranslatable
 from judges.core.sql.limits import LOAD_LIMITS
+from judges.core.sql.rows import Row
 from judges.core.sql.schema import Kind, Table, kind_of
 from judges.core.sql.schema.migrations import Script
 from judges.core.sql.schema.names import Name, parts_of
@@ -28,8 +38,11 @@ from judges.core.sql.schema.reading.statements import NotUnderstood, Words
 from judges.core.sql.schema.reading.views import stored_tables
 from judges.core.sql.syntax.parse import statements, tokenize
 from judges.core.sql.syntax.transpile import render
+from judges.core.sql.translation.mends import EXACT, collation_for
 
 ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+# pg_dump's words for a row that brings its own value for an identity column.
+_OVERRIDING = re.compile(r"\A([^']*?)\bOVERRIDING\s+SYSTEM\s+VALUE\b", re.IGNORECASE)
 _DRAFT = '"#draft"'
 
 
@@ -49,11 +62,17 @@ class _Loader:
     def __init__(self, dialect: str) -> None:
         self._reader = Reader(dialect)
         self._drafts, self._dialect = self._reader.drafts, dialect
-        self._connection = lock(connect())
+        self._connection = shut_out_files(connect())
         self._types = Types(self._connection, dialect)
         self._made: dict[Draft, _Made] = {}
         self._as_text: set[DraftColumn] = set()
         self._numbering = Numbering(self._drafts.rules, self._execute)
+        self._session = ScriptSession(self._drafts.rules, self._execute)
+        # The tables whose text, while the script runs, compares as it does in the dialect.
+        self._collated: set[Draft] = set()
+        self._references = References(
+            self._drafts, self._made, self._make, self._execute, self._keep_numbers
+        )
 
     def load(self, scripts: Iterable[Script]) -> DeclaredDuckDb:
         with interrupted(self._connection, LOAD_LIMITS):
@@ -63,7 +82,12 @@ class _Loader:
                 except (SqlError, NotUnderstood) as error:
                     cause = str(error) or "the statement cannot be read"
                     raise Untranslatable(f"{self._reader.where(statement)}: {cause}") from error
+            collated, self._collated = self._collated, set()
+            for draft in filter(self._made.__contains__, collated):
+                self._make(draft)
             self._gather_children()
+            self._session.enter_zone("UTC")
+            lock(self._connection)
         as_text = {
             (_table(draft).path, column.name)
             for draft in self._made
@@ -74,8 +98,12 @@ class _Loader:
 
     def _follow(self, statement: Words) -> None:
         touched = list(dict.fromkeys(self._drafts.touched))
-        if statement.rows is not None:
+        if statement.peek() == "COPY":
             self._copy(statement)
+        elif statement.take("SOURCE"):
+            raise Untranslatable("it includes another file. Put that file's statements here")
+        elif statement.take("TRUNCATE TABLE", "TRUNCATE"):
+            self._truncate(statement)
         elif statement.peek() in ROW_VERBS:
             self._change(statement)
         elif statement.take("REFRESH MATERIALIZED VIEW"):
@@ -83,6 +111,7 @@ class _Loader:
             self._fill(self._drafts.meant(statement.dotted()))
         else:
             self._numbering.follow(copy(statement))
+            self._session.follow(copy(statement))
         for draft in touched:
             is_new = draft in self._drafts.all and draft not in self._made
             # PostgreSQL's materialized views keep their rows until they are refreshed.
@@ -98,15 +127,17 @@ class _Loader:
             elif draft in self._made and not draft.query:
                 self._make(draft)
 
-    def _execute(self, sql: str) -> None:
+    def _execute(self, sql: str) -> list[Row]:
         with translated(LOAD_LIMITS):
-            self._connection.execute(sql)
+            return self._connection.execute(sql).fetchall()
 
     def _make(self, draft: Draft) -> str:
         """Bring the table into line with its draft, keeping its rows. Returns its name."""
-        columns = {column: (quote(column.name), self._defined(column)) for column in draft.columns}
+        collated = draft in self._collated
+        columns = {c: (quote(c.name), self._defined(c, collated)) for c in draft.columns}
         new, old = _Made(self._name(draft), columns), self._made.get(draft)
-        if old and (old.name, [*old.columns.items()]) == (new.name, [*columns.items()]):
+        is_same = old and (old.name, [*old.columns.items()]) == (new.name, [*columns.items()])
+        if is_same and not any(column.conversion for column in columns):
             return new.name
         listed = ", ".join(" ".join(each) for each in columns.values())
         if old:
@@ -131,23 +162,42 @@ class _Loader:
 
     def _held(self, column: DraftColumn) -> str:
         """Its type on the engine. Empty if it is held as text."""
-        return "" if column in self._as_text else self._types.holding(column.type, column.kind)
+        held = self._types.holding(column.plain_type, column.kind)
+        return "" if column in self._as_text else held
 
-    def _defined(self, column: DraftColumn) -> str:
+    def _defined(self, column: DraftColumn, collated: bool) -> str:
         """Only what decides a column's values: its type, and a default or a formula."""
         held = self._held(column)
         if column.formula:
-            return f"{held} AS ({self._value(column.formula)})"
+            value = self._value(column.formula)
+            if self._rounds_quotient(column, column.formula):
+                value = f"{value}::{EXACT}"
+            return f"{held} AS ({value})"
         if column.numbered:
             return f"{held or 'BIGINT'} DEFAULT {self._numbering.default(column)}"
+        if collated and held == "VARCHAR":
+            held += self._collation(column)
         return f"{held or 'VARCHAR'} DEFAULT {self._default(column) if held else 'NULL'}"
 
+    def _rounds_quotient(self, column: DraftColumn, sql: str) -> bool:
+        """MySQL stores 5 / 2 as 3. DuckDB's quotient is a float, which it would round to even."""
+        is_exact = column.kind in (Kind.INTEGER, Kind.DECIMAL)
+        return self._drafts.traits.rounds_quotients and is_exact and "/" in sql
+
+    def _collation(self, column: DraftColumn) -> str:
+        marks = set(column.collation.lower().split("_"))
+        if column.collation and "ci" not in marks:
+            return ""
+        stated = "nocase" if "as" in marks else "nocase.noaccent" if "ai" in marks else ""
+        return f" COLLATE {stated or collation_for(self._drafts.traits)}"
+
     def _default(self, column: DraftColumn) -> str:
-        """One that DuckDB cannot compute is left out."""
-        if not column.default:
+        """Its own, or else its domain's. One that DuckDB cannot compute is left out."""
+        default = next((each.default for each in column.with_bases() if each.default), "")
+        if not default:
             return "NULL"
         try:
-            value = self._value(column.default, plain=column.kind is Kind.TEXT)
+            value = self._value(default, plain=column.kind is Kind.TEXT)
             self._execute(f"SELECT {value}")
         except SqlError:
             return "NULL"
@@ -158,7 +208,8 @@ class _Loader:
             return ""
         value = self._parsed(f"SELECT {sql}").expressions[0]
         is_label = plain and isinstance(value, exp.Cast) and value.this.is_string
-        return render(value.this if is_label else value, CAPABILITIES.dialect)
+        # In parentheses, since `render` cannot replace the root of a tree.
+        return render(exp.paren(value.this if is_label else value), CAPABILITIES.dialect)
 
     def _parsed(self, sql: str) -> exp.Expr:
         [tree] = statements(tokenize(sql, self._dialect), sql, self._dialect)
@@ -167,7 +218,9 @@ class _Loader:
         return tree
 
     def _translated(self, tree: exp.Expr) -> str:
-        for node in stored_tables(tree):
+        nodes = stored_tables(tree)
+        compares = not isinstance(tree, exp.Insert) or len(nodes) > 1
+        for node in nodes:
             draft = self._drafts.meant(parts_of(node))
             if draft and draft.query and draft not in self._made:
                 alias = node.args.get("alias") or exp.TableAlias(this=node.this)
@@ -177,10 +230,28 @@ class _Loader:
                 node.replace(exp.Subquery(this=rows, alias=alias))
             elif draft:
                 if not draft.query:
+                    if compares and self._drafts.traits.usually_ignores_case:
+                        self._collated.add(draft)
                     self._make(draft)
+                is_filled = isinstance(tree, exp.Insert) and tree.this.find(exp.Table) is node
+                if not (node.args.pop("only", None) or is_filled) and self._heirs(draft):
+                    self._read_with_heirs(node, draft, tree)
+                    continue
                 node.set("catalog", None)
                 node.set("db", exp.to_identifier(_table(draft).container or "main", quoted=True))
         return render(tree, CAPABILITIES.dialect)
+
+    def _heirs(self, draft: Draft) -> list[Draft]:
+        """Those of its heirs and partitions that may have rows."""
+        return [heir for heir in draft.family()[1:] if heir in self._made]
+
+    def _read_with_heirs(self, node: exp.Table, draft: Draft, tree: exp.Expr) -> None:
+        if node.parent is tree:
+            raise Untranslatable(f"it changes the heirs or partitions of {node.name} through it")
+        names = ", ".join(quote(column.name) for column in draft.columns)
+        parts = (f"SELECT {names} FROM {self._make(each)}" for each in (draft, *self._heirs(draft)))
+        alias = node.args.get("alias") or exp.TableAlias(this=node.this)
+        node.replace(exp.Subquery(this=exp.var(" UNION ALL ".join(parts)), alias=alias))
 
     def _fill(self, draft: Draft | None, empty: bool = False) -> None:
         """Make a table from its query. Columns whose types are not known take DuckDB's."""
@@ -199,22 +270,86 @@ class _Loader:
         draft.first_rows = ""
 
     def _change(self, statement: Words) -> None:
-        tree = self._parsed(statement.rest())
+        tree = self._parsed(_OVERRIDING.sub(r"\1", statement.rest()))
         target = next(iter(stored_tables(tree)), None)
         draft = self._drafts.meant(parts_of(target)) if target else None
-        if draft and draft.withdrawn:
+        if draft and not self._begin_change(draft):
             return
-        if draft and draft.partitioned:
-            self._drafts.withdraw(draft.children, "its rows are loaded through its parent")
-        for column in draft.columns if draft and isinstance(tree, exp.Insert) else ():
-            if draft and column.numbered:
+        if draft and isinstance(tree, exp.Insert):
+            self._drop_computed(tree, draft)
+            for column in (column for column in draft.columns if column.numbered):
                 cells = self._cells(tree, draft).get(column)
                 self._numbering.prepare(draft, column, cells, partial(self._highest, draft, column))
-        self._insert(draft, lambda: self._translated(self._with_texts(tree.copy(), draft)))
+        for each in tree.expressions if draft and isinstance(tree, exp.Update) else ():
+            set_ = draft and self._drafts.column(draft, Name(each.this.name))
+            if set_ and self._rounds_quotient(set_, each.sql(self._dialect)):
+                each.set("expression", exp.cast(each.expression, EXACT))
+        acting: AbstractContextManager[None] = nullcontext()
+        if draft and draft in self._made and not isinstance(tree, exp.Insert):
+            assigned = {
+                c.name.lower() for s in tree.expressions for c in s.this.find_all(exp.Column)
+            }
+            if not assigned:
+                self._keep_numbers(draft)
+            if self._session.follows_references:
+                acting = self._references.acting(draft, assigned)
+        with acting:
+            self._insert(draft, lambda: self._translated(self._with_texts(tree.copy(), draft)))
+
+    def _keep_numbers(self, draft: Draft) -> None:
+        for column in (column for column in draft.columns if column.numbered):
+            self._numbering.keep_highest(draft, column, partial(self._highest, draft, column))
+
+    def _begin_change(self, draft: Draft) -> bool:
+        """Whether the table's rows are followed. If not, neither are its parents' any longer."""
+        if draft.withdrawn:
+            for parent in draft.parents:
+                self._drafts.withdraw([parent], f"the rows of {draft.place.name} are not known")
+                self._begin_change(parent)
+            return False
+        if draft.partitioned:
+            self._drafts.withdraw(draft.children, "its rows are loaded through its parent")
+        zone = self._session.unknown_zone
+        if zone and any("TIME ZONE" in self._held(column) for column in draft.columns):
+            raise Untranslatable(f"the time zone {zone} is not known. Use a name like Europe/Oslo")
+        self._session.changes += 1
+        return True
+
+    def _truncate(self, statement: Words) -> None:
+        restarts = statement.has("RESTART IDENTITY") or self._drafts.rules.numbers_follow_highest
+        emptied: list[Draft] = []
+        for each in statement.split():
+            only = each.take("ONLY")
+            draft = self._drafts.meant(each.dotted())
+            if draft is None or each.has("PARTITION"):
+                raise Rejected("it empties something other than a table that the script defines")
+            emptied += [draft] if only else draft.family()
+        for draft in emptied if statement.has("CASCADE") else ():
+            emptied += [child for child, _ in self._references.to(draft) if child not in emptied]
+        for draft in emptied:
+            if draft.withdrawn and not set(draft.parents) <= set(emptied):
+                self._begin_change(draft)
+            if draft in self._made:
+                self._session.changes += 1
+                self._execute(f"DELETE FROM {self._made[draft].name}")
+            if restarts:
+                self._numbering.restart(draft)
+
+    def _drop_computed(self, insert: exp.Insert, draft: Draft) -> None:
+        """Dumps give a generated column DEFAULT or its value, and DuckDB takes neither."""
+        if any(c.formula for c in draft.columns) and isinstance(insert.expression, exp.Values):
+            filled = self._cells(insert, draft)
+            kept = {c: cells for c, cells in filled.items() if c and cells and not c.formula}
+            if kept and None not in filled:
+                names = [exp.to_identifier(column.name, quoted=True) for column in kept]
+                table = insert.this.this if isinstance(insert.this, exp.Schema) else insert.this
+                insert.set("this", exp.Schema(this=table, expressions=names))
+                rows = [exp.Tuple(expressions=[*row]) for row in zip(*kept.values(), strict=False)]
+                insert.expression.set("expressions", rows)
 
     def _highest(self, draft: Draft, column: DraftColumn) -> int:
         sql = f"SELECT max({quote(column.name)}) FROM {self._make(draft)}"
-        return int(self._connection.execute(sql).fetchall()[0][0] or 0)
+        return int(self._execute(sql)[0][0] or 0)
 
     def _cells(self, insert: exp.Expr, draft: Draft) -> dict[DraftColumn | None, list[exp.Expr]]:
         """For each column that the INSERT fills, its VALUES. A query gives none."""
@@ -253,11 +388,15 @@ class _Loader:
             plain = re.sub(r"\\(.)", lambda escape: ESCAPES.get(escape[1], escape[1]), text)
             return literal(None if text == r"\N" else plain)
 
+        if not statement.has("FROM"):
+            return
+        if statement.rows is None or statement.items[-1].word != "STDIN":
+            raise Untranslatable("COPY and \\copy are followed only FROM stdin, with no options")
         statement.next()
         draft = self._drafts.meant(statement.dotted())
         if draft is None:
             raise Rejected("it fills a table that the script does not define")
-        if statement.rows and not draft.withdrawn:
+        if statement.rows and self._begin_change(draft):
             listed = statement.group().split() if statement.peek() == "(" else []
             names = ", ".join(quote(each.name().text) for each in listed)
             lines = statement.rows.removesuffix("\n").split("\n")
@@ -270,7 +409,7 @@ class _Loader:
         parents = sorted(self._drafts, key=lambda draft: -len(draft.family()))
         for parent in (draft for draft in parents if draft.children and not draft.withdrawn):
             names = ", ".join(quote(c.name) for c in parent.columns if not c.formula)
-            for child in filter(self._made.__contains__, parent.family()[1:]):
+            for child in self._heirs(parent):
                 self._as_text |= {
                     c
                     for c in parent.columns
