@@ -5,15 +5,13 @@ status is 1 if a repair does not replay, or if fewer than 80% of a Spider system
 """
 
 import asyncio
-import json
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 from statistics import median
 
-from judges.core.attempt import SqlTarget
+from benchmarks.public_data import Case, bird, spider
 from judges.core.outcome import Outcome, Verdict
 from judges.core.sql.causes import with_causes
 from judges.core.sql.compare.settings import Comparison
@@ -22,27 +20,6 @@ from judges.core.sql.limits import DEFAULT_LIMITS
 from judges.core.sql.sandbox.pool import Sandbox
 
 TARGET = 0.8
-
-Case = tuple[SqlTarget, str, str]
-
-
-def spider(folder: Path) -> Iterator[tuple[str, list[Case]]]:
-    cases = json.loads((folder / "spider/dev.json").read_text())
-    files = [folder / "spider/database" / c["db_id"] / f"{c['db_id']}.sqlite" for c in cases]
-    for path in sorted((folder / "spider/predictions").iterdir()):
-        each = zip(files, cases, path.read_text().splitlines(), strict=True)
-        yield path.stem, [(SqlTarget(database=str(f)), c["query"], out) for f, c, out in each]
-
-
-def bird(folder: Path) -> Iterator[tuple[str, list[Case]]]:
-    cases = json.loads((folder / "bird/mini_dev_sqlite.json").read_text())
-    schemas = [str(folder / "bird/schemas" / f"{case['db_id']}.sql") for case in cases]
-    targets = [SqlTarget(schema=schema, dialect="sqlite") for schema in schemas]
-    for path in sorted((folder / "bird/predictions").iterdir()):
-        outputs = [
-            line.partition("\t----- bird")[0] for line in json.loads(path.read_text()).values()
-        ]
-        yield path.stem, list(zip(targets, (case["SQL"] for case in cases), outputs, strict=True))
 
 
 async def judged(sandbox: Sandbox, case: Case) -> Outcome:
@@ -65,16 +42,17 @@ async def report(sandbox: Sandbox, name: str, cases: list[Case]) -> bool:
     outcomes = await asyncio.gather(*(judged(sandbox, case) for case in cases))
     fails = [(c, o) for c, o in zip(cases, outcomes, strict=True) if o.verdict is Verdict.FAIL]
     repairs = [(case, outcome.repair) for case, outcome in fails if outcome.repair]
-    replays = await asyncio.gather(*(judged(sandbox, (*case[:2], sql)) for case, sql in repairs))
-    has_rows = bool(cases[0][0].database)
+    replays = await asyncio.gather(*(judged(sandbox, c._replace(output=sql)) for c, sql in repairs))
+    has_rows = bool(cases[0].target.database)
     # With only a schema, a repair that is not proven is undecided, and has no causes.
     broken = sum(bool(r.causes) or (has_rows and r.verdict is not Verdict.PASS) for r in replays)
     edits = Counter(len(outcome.causes) for _, outcome in fails if outcome.repair)
     kinds = Counter(outcome.causes[0].kind.value for _, outcome in fails)
+    kept = median(share_kept(case.output, sql) for case, sql in repairs)
     print(
         f"{name}: {len(repairs)} of {len(fails)} fails repaired ({len(repairs) / len(fails):.0%}); "
         f"by 1, 2 and 3 edits: {edits[1]}, {edits[2]}, {edits[3]}; "
-        f"median share of words kept {median(share_kept(c[2], sql) for c, sql in repairs):.0%}; "
+        f"median share of words kept {kept:.0%}; "
         f"{broken} do not replay\n  {dict(kinds.most_common())}",
         flush=True,
     )

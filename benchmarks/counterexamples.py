@@ -14,6 +14,7 @@ from random import Random
 
 from sqlglot import exp, parse_one
 
+from benchmarks.public_data import Case, bird, spider
 from judges.core.attempt import SqlTarget
 from judges.core.sql.engines.database import Database, open_database
 from judges.core.sql.generate import Finding, find_counterexample
@@ -73,20 +74,9 @@ def mutants(sql: str) -> Iterator[tuple[str, str]]:
             yield slip[0], (copy if at else slip[1]).sql("sqlite")
 
 
-def golds(folder: Path, name: str) -> Iterator[tuple[Database, str]]:
-    if name == "spider":
-        for case in json.loads((folder / "spider/dev.json").read_text()):
-            path = folder / "spider/database" / case["db_id"] / f"{case['db_id']}.sqlite"
-            yield opened(SqlTarget(database=str(path))), case["query"]
-    else:
-        for case in json.loads((folder / "bird/mini_dev_sqlite.json").read_text()):
-            path = folder / "bird/schemas" / f"{case['db_id']}.sql"
-            yield opened(SqlTarget(schema=str(path), dialect="sqlite")), case["SQL"]
-
-
-def report_mutants(folder: Path, name: str) -> None:
+def report_mutants(name: str, cases: list[Case]) -> None:
     kinds = defaultdict(list)
-    for database, gold in dict.fromkeys(golds(folder, name)):
+    for database, gold in dict.fromkeys((opened(case.target), case.gold) for case in cases):
         for kind, output in mutants(gold):
             kinds[kind].append((database, gold, output))
     for kind, pairs in sorted(kinds.items()):
@@ -110,8 +100,8 @@ def main(folder: Path) -> None:
     for dialect in ("sqlite", "duckdb", "postgres"):
         report_pairs(folder / "sql-pairs", "shop.sql", dialect)
     report_pairs(folder / "calcite", "schema.sql", "mysql")
-    for name in ("spider", "bird"):
-        report_mutants(folder, name)
+    for name, systems in (("spider", spider(folder)), ("bird", bird(folder))):
+        report_mutants(name, next(systems)[1])
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.counterexamples import opened, search
+from benchmarks.public_data import Case, bird, spider
 from judges.core.attempt import SqlTarget
 from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison
@@ -27,21 +28,8 @@ class Pair(NamedTuple):
     output: str
 
 
-def spider(folder: Path) -> Iterator[Pair]:
-    cases = json.loads((folder / "spider/dev.json").read_text())
-    for path in sorted((folder / "spider/predictions").iterdir()):
-        for case, output in zip(cases, path.read_text().splitlines(), strict=True):
-            file = folder / "spider/database" / case["db_id"] / f"{case['db_id']}.sqlite"
-            yield Pair(opened(SqlTarget(database=str(file))), case["query"], output.strip())
-
-
-def bird(folder: Path) -> Iterator[Pair]:
-    cases = json.loads((folder / "bird/mini_dev_sqlite.json").read_text())
-    for path in sorted((folder / "bird/predictions").iterdir()):
-        for case, line in zip(cases, json.loads(path.read_text()).values(), strict=True):
-            schema = folder / "bird/schemas" / f"{case['db_id']}.sql"
-            output = line.partition("\t----- bird")[0].strip()
-            yield Pair(opened(SqlTarget(schema=str(schema), dialect="sqlite")), case["SQL"], output)
+def answered(systems: Iterator[tuple[str, list[Case]]]) -> Iterator[Pair]:
+    return (Pair(opened(c.target), c.gold, c.output) for _, cases in systems for c in cases)
 
 
 def listed(folder: Path, dialect: str) -> Iterator[Pair]:
@@ -76,8 +64,8 @@ def main(folder: Path) -> None:
     for name, pairs, refute in (
         ("sql-pairs", listed(folder / "sql-pairs", "sqlite"), True),
         ("calcite", listed(folder / "calcite", "mysql"), True),
-        ("spider", spider(folder), False),
-        ("bird", bird(folder), False),
+        ("spider", answered(spider(folder)), False),
+        ("bird", answered(bird(folder)), False),
     ):
         totals = Counter[str]()
         for pair, repeats in Counter(pairs).items():

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.public_data import bird, bird_schema, spider
 from judges.core.attempt import SqlTarget
 from judges.core.outcome import Outcome, Verdict
 from judges.core.sql.compare.settings import Comparison
@@ -37,38 +38,26 @@ def judged(target: SqlTarget, gold: str, output: str) -> Outcome:
     return outcome
 
 
-def schema_in(path: Path) -> SqlTarget:
+def schema_of(target: SqlTarget, scratch: Path) -> SqlTarget:
+    """The schema of a SQLite database, in a file in `scratch`."""
+    if not (path := scratch / f"{Path(target.database).stem}.sql").exists():
+        with closing(sqlite3.connect(f"file:{target.database}?mode=ro", uri=True)) as database:
+            found = database.execute("SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'")
+            path.write_text("".join(f"{sql};\n" for (sql,) in found))
     return SqlTarget(schema=str(path), dialect="sqlite")
 
 
-def spider(folder: Path, scratch: Path) -> Iterator[Scored]:
-    files = {path.stem: path for path in (folder / "database").glob("*/*.sqlite")}
-    for name, path in files.items():
-        with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
-            found = database.execute("SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'")
-            (scratch / f"{name}.sql").write_text("".join(f"{sql};\n" for (sql,) in found))
-    cases = json.loads((folder / "dev.json").read_text())
-    for predictions in sorted((folder / "predictions").iterdir()):
-        for case, output in zip(cases, predictions.read_text().splitlines(), strict=True):
-            name, gold = case["db_id"], case["query"]
-            real = judged(SqlTarget(database=str(files[name])), gold, output).verdict
-            alone = judged(schema_in(scratch / f"{name}.sql"), gold, output)
-            yield f"Spider, {real} on the real rows", alone
+def spider_without_rows(folder: Path, scratch: Path) -> Iterator[Scored]:
+    for _, cases in spider(folder):
+        for case in cases:
+            alone = judged(schema_of(case.target, scratch), case.gold, case.output)
+            yield f"Spider, {judged(*case).verdict} on the real rows", alone
 
 
 def flex(folder: Path) -> Iterator[Scored]:
-    for case in map(json.loads, (folder / "flex-experts.jsonl").read_text().splitlines()):
-        target = schema_in(folder / "schemas" / f"{case['db_id']}.sql")
+    for case in map(json.loads, (folder / "bird/flex-experts.jsonl").read_text().splitlines()):
         group = "BIRD, real rows match" if case["rows_match"] else "BIRD, real rows differ"
-        yield group, judged(target, case["gold"], case["output"])
-
-
-def mini_dev(folder: Path) -> Iterator[Scored]:
-    cases = json.loads((folder / "mini_dev_sqlite.json").read_text())
-    for path in sorted((folder / "predictions").iterdir()):
-        for case, text in zip(cases, json.loads(path.read_text()).values(), strict=True):
-            target = schema_in(folder / "schemas" / f"{case['db_id']}.sql")
-            yield path.stem, judged(target, case["SQL"], text.partition("\t----- bird")[0])
+        yield group, judged(bird_schema(folder, case["db_id"]), case["gold"], case["output"])
 
 
 def report(scored: Iterable[Scored]) -> None:
@@ -89,9 +78,9 @@ def report(scored: Iterable[Scored]) -> None:
 def main(folder: Path) -> None:
     logging.disable()
     with TemporaryDirectory() as scratch:
-        report(spider(folder / "spider", Path(scratch)))
-    report(flex(folder / "bird"))
-    report(mini_dev(folder / "bird"))
+        report(spider_without_rows(folder, Path(scratch)))
+    report(flex(folder))
+    report((name, judged(*case)) for name, cases in bird(folder) for case in cases)
 
 
 if __name__ == "__main__":

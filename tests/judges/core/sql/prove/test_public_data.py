@@ -1,10 +1,11 @@
 import json
 
-from benchmarks.proofs import differs_on_real_rows, is_proven, listed, spider
+from benchmarks.proofs import answered, differs_on_real_rows, is_proven, listed
+from benchmarks.public_data import spider
 
 
 def test_spider_answers_are_proven_and_the_real_rows_agree(shared_data):
-    proven = list(filter(is_proven, spider(shared_data)))
+    proven = list(filter(is_proven, answered(spider(shared_data))))
     assert len(proven) >= 2030
     assert not list(filter(differs_on_real_rows, set(proven)))
 
