@@ -8,6 +8,7 @@ from typing import Any, cast
 import orjson
 
 from judges.core.errors import BadInput
+from judges.core.expected import accepted
 from judges.core.output import DETAILS, Output
 from runs.suites import limits
 from runs.suites.alternatives import looks_like_gold, split_statements
@@ -141,11 +142,30 @@ def match_outputs(table: Table, version: SuiteVersion, files: NamedFiles = NO_FI
         count = f"{len(absent):,} of the suite's {len(cases):,} cases"
         cut = " A reply that failed or was cut short is none." * ("custom_id" in rows[0].cells)
         source.note(f"there is no output for {count}, such as {absent[0]!r}.{cut}")
-    column = table.shortened and _layout(next(iter(table)).cells, source, version.is_sql).get(
+    found = _OnDisk(spool, outputs)
+    rival = _other_text_column(rows) if _are_golds(found, version) else None
+    column = (table.shortened or rival) and _layout(next(iter(table)).cells, version.is_sql).get(
         "output"
     )
-    shortened = bool(column) and column in table.shortened
-    return _respelled(_OnDisk(spool, outputs), version, shortened=shortened)
+    if rival and column and column_key(str(column)) in _LAST_RESORTS:
+        raise source.refusal(
+            f"{column!r} holds the suite's own golds, so the outputs may be {rival!r}. {_CHOOSE}"
+        )
+    return _respelled(found, version, shortened=bool(column) and column in table.shortened)
+
+
+def _are_golds(outputs: Outputs, version: SuiteVersion) -> bool:
+    golds = version.cases.values_list("pk", "expected").iterator(200)
+    return all(outputs[pk].text in accepted(gold) for pk, gold in golds if pk in outputs)
+
+
+def _other_text_column(rows: Sequence[Row]) -> str | None:
+    """A column with no known meaning whose text differs from row to row."""
+    for name, first in rows[0].cells.items():
+        is_text = isinstance(first, str) and name not in _HEADERS.known | {INDEX, TRACE_ID}
+        if is_text and any(row.cells.get(name) != first for row in rows):
+            return name
+    return None
 
 
 def _ids(
@@ -213,7 +233,7 @@ def _with_fields(table: Table, files: NamedFiles, sql: bool, spool: Spool) -> It
     for line, cells in table:
         with table.source.errors_at(line):
             if (layout := layouts.get(columns := tuple(cells))) is None:
-                layout = layouts[columns] = _layout(cells, table.source, sql)
+                layout = layouts[columns] = _layout(cells, sql)
             fields = {name: cells[column] for name, column in layout.items()}
             if "instruction" in fields:
                 parts = fields["instruction"], fields.pop("input", None)
@@ -225,7 +245,7 @@ def _with_fields(table: Table, files: NamedFiles, sql: bool, spool: Spool) -> It
         yield Row(line, fields | {"output": None if output is None else spool.add(output)})
 
 
-def _layout(cells: Mapping[str, Any], source: InputFile, sql: bool) -> dict[str, str]:
+def _layout(cells: Mapping[str, Any], sql: bool) -> dict[str, str]:
     """The columns that hold the output, and those that could show which case it is for."""
     columns = {column_key(str(column)): column for column in cells}
     layout = key_cells(columns)
@@ -242,8 +262,6 @@ def _layout(cells: Mapping[str, Any], source: InputFile, sql: bool) -> dict[str,
     # Beside a question, an `answer` is the expected one: scoring it would pass every case.
     if not (question or "output" in matched) and (resort := _last_resort(rest, sql)):
         matched["output"] = resort
-        if any(isinstance(rest[name], str) for name in others - {resort, "query"}):
-            source.note(f"the outputs were read from {resort!r}. To read another, name it output.")
     if not matched.keys() & {"output", "output_sql", "output_rows", "tool_calls", "messages"}:
         raise missing_column("output", cells)
     for name in others - {matched.get("output")}:

@@ -186,9 +186,13 @@ def test_a_column_that_is_in_doubt_is_refused(read, name, content, message):
         read(name, content)
 
 
-def test_a_last_resort_beside_unknown_text_is_named(read, caplog):
-    assert read("o.csv", "id,query,answer,pred\n2,Q2,a,b\n") == ["a", None, None]
-    assert "read from 'answer'" in caplog.text
+def test_a_column_of_the_golds_is_not_taken_for_the_outputs_beside_it(read_for):
+    cases = [{"input": "One?", "expected": "a"}, {"input": "Two?", "expected": "b"}]
+    with pytest.raises(BadInput, match=r"'answer' holds the suite's own golds.*'pred'"):
+        read_for(cases, "o.csv", "id,answer,pred\n1,a,x\n2,b,b\n")
+    assert read_for(cases, "o.csv", "id,answer,why\n1,a,x\n2,c,y\n") == ["a", "c"]
+    assert read_for(cases, "o.csv", "id,answer,model\n1,a,m\n2,b,m\n") == ["a", "b"]
+    assert read_for(cases, "o.csv", "id,output,why\n1,a,x\n2,b,y\n") == ["a", "b"]
 
 
 def test_a_record_with_a_list_of_rows_is_one_output(read):
