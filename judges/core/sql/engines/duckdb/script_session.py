@@ -33,6 +33,10 @@ class ScriptSession:
         """Whether foreign keys act, as with ON DELETE CASCADE."""
         return self._settings.get("references", "").lower() not in ("0", "off", "replica")
 
+    @property
+    def runs_triggers(self) -> bool:
+        return self._settings.get("references", "").lower() != "replica"
+
     def follow(self, statement: Words) -> None:
         last = statement.items[-1].text.lower()
         if statement.peek() in ("SET", "RESET") or statement.has("ALTER SESSION"):

@@ -25,6 +25,7 @@ from judges.core.sql.engines.duckdb.engine import (
 from judges.core.sql.engines.duckdb.numbering import Numbering
 from judges.core.sql.engines.duckdb.references import References
 from judges.core.sql.engines.duckdb.script_session import ScriptSession
+from judges.core.sql.engines.duckdb.triggers import EVENTS, Triggers
 from judges.core.sql.engines.duckdb.types import Types
 from judges.core.sql.errors import Rejected, SqlError, Unparsable, Untranslatable
 from judges.core.sql.limits import LOAD_LIMITS
@@ -68,6 +69,7 @@ class _Loader:
         self._as_text: set[DraftColumn] = set()
         self._numbering = Numbering(self._drafts.rules, self._execute)
         self._session = ScriptSession(self._drafts.rules, self._execute)
+        self._triggers = Triggers(self._drafts, self._reader.routines)
         # The tables whose text, while the script runs, compares as it does in the dialect.
         self._collated: set[Draft] = set()
         self._references = References(
@@ -112,6 +114,7 @@ class _Loader:
         else:
             self._numbering.follow(copy(statement))
             self._session.follow(copy(statement))
+            self._triggers.follow(copy(statement))
         for draft in touched:
             is_new = draft in self._drafts.all and draft not in self._made
             # PostgreSQL's materialized views keep their rows until they are refreshed.
@@ -273,7 +276,8 @@ class _Loader:
         tree = self._parsed(_OVERRIDING.sub(r"\1", statement.rest()))
         target = next(iter(stored_tables(tree)), None)
         draft = self._drafts.meant(parts_of(target)) if target else None
-        if draft and not self._begin_change(draft):
+        events = (tree.key.upper(),) if tree.key.upper() in EVENTS else EVENTS
+        if draft and not self._begin_change(draft, *events):
             return
         if draft and isinstance(tree, exp.Insert):
             self._drop_computed(tree, draft)
@@ -300,8 +304,13 @@ class _Loader:
         for column in (column for column in draft.columns if column.numbered):
             self._numbering.keep_highest(draft, column, partial(self._highest, draft, column))
 
-    def _begin_change(self, draft: Draft) -> bool:
-        """Whether the table's rows are followed. If not, neither are its parents' any longer."""
+    def _begin_change(self, draft: Draft, *events: str) -> bool:
+        """Whether the table's rows are followed. If not, neither are its parents' any longer.
+
+        `events` are the kinds of change, such as INSERT, on which triggers may fire.
+        """
+        if self._session.runs_triggers:
+            self._triggers.fire(draft, *events)
         if draft.withdrawn:
             for parent in draft.parents:
                 self._drafts.withdraw([parent], f"the rows of {draft.place.name} are not known")
@@ -396,7 +405,7 @@ class _Loader:
         draft = self._drafts.meant(statement.dotted())
         if draft is None:
             raise Rejected("it fills a table that the script does not define")
-        if statement.rows and self._begin_change(draft):
+        if statement.rows and self._begin_change(draft, "INSERT"):
             listed = statement.group().split() if statement.peek() == "(" else []
             names = ", ".join(quote(each.name().text) for each in listed)
             lines = statement.rows.removesuffix("\n").split("\n")

@@ -194,3 +194,33 @@ def test_mariadb_dump_loads(tmp_path, form):
         dump = dumped("mariadb-dump", form, *address, server.name, env=secret)
         for sql in map("SELECT * FROM {}".format, "pt"):
             assert loaded(tmp_path, dump, "mysql", sql) == rows_of(server.target, sql) != []
+
+
+LOGGED = "CREATE TABLE t (n int, at timestamp); CREATE TABLE log (n int);"
+FUNCTION = (
+    "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {}; RETURN NEW; END $$;"
+)
+ON_INSERT = "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f();"
+LOGS = FUNCTION.format("INSERT INTO public.log VALUES (NEW.n)") + ON_INSERT
+FOR_EACH_ROW = "CREATE DEFINER=`a`@`b` TRIGGER g {} ON t FOR EACH ROW {};"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "triggers", "withdrawn"),
+    [
+        ("postgres", LOGS, {"log"}),
+        ("postgres", LOGS + "DROP TRIGGER g ON t;", set()),
+        ("postgres", LOGS + "SET session_replication_role = replica;", set()),
+        ("postgres", LOGS.replace("BEFORE INSERT", "AFTER UPDATE OR DELETE"), set()),
+        ("postgres", FUNCTION.format("NEW.n := 2") + ON_INSERT, {"t"}),
+        ("postgres", FUNCTION.format("NEW.at = now()") + ON_INSERT, set()),
+        ("mysql", FOR_EACH_ROW.format("AFTER INSERT", "UPDATE `log` SET n = NEW.n"), {"log"}),
+        ("mysql", FOR_EACH_ROW.format("BEFORE INSERT", "SET NEW.n = 2"), {"t"}),
+        ("mysql", FOR_EACH_ROW.format("BEFORE DELETE", "INSERT INTO log VALUES (1)"), set()),
+        ("tsql", "\nGO\nCREATE TRIGGER g ON t AFTER INSERT AS DELETE log\nGO\n", {"log"}),
+    ],
+)
+def test_a_table_that_a_trigger_would_write_is_withdrawn(tmp_path, dialect, triggers, withdrawn):
+    script = f"{LOGGED} {triggers} INSERT INTO t (n) VALUES (1);"
+    with closing(open_database(script_file(tmp_path / "s.sql", script, dialect))) as database:
+        assert {table.name for table in database.declared if table.withdrawn} == withdrawn
