@@ -29,6 +29,10 @@ _CODE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+# Only what looks like a path, so that `handlers[0](event)` and `[a+b](c/d)` stay as written.
+_RELATIVE_LINK = re.compile(
+    r"\.{0,2}/|[#?]|www\.|[\w./-]*(?:[a-z]{2}/[a-z]{2}|\.(?:html?|md|pdf)\b)", re.IGNORECASE
+)
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -43,7 +47,7 @@ class Mark(NamedTuple):
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return bool(_SAFE_LINK.match(url))
+        return bool(_SAFE_LINK.match(url) or _RELATIVE_LINK.match(url))
 
 
 # References would hide lines such as "[1]: source". Without entities and the joining of escaped
@@ -159,6 +163,7 @@ class _Writer:
 
     def _inline(self, tokens: Sequence[Token]) -> None:
         literal: list[bool] = []
+        link_ends: list[str] = []
         for index, token in enumerate(tokens):
             if token.type in ("text", "text_special"):
                 # In a table, the source has a backslash before each pipe.
@@ -173,6 +178,12 @@ class _Writer:
                 self.parts.append(f'<span class="image" title="Not loaded: {address}">')
                 self.text(token.content)
                 self.parts.append("</span>")
+            elif token.type == "link_open":
+                start, end = _link_tags(str(token.attrs["href"]))
+                self.parts.append(start)
+                link_ends.append(end)
+            elif token.type == "link_close":
+                self.parts.append(link_ends.pop())
             elif token.tag in ("em", "strong"):
                 if token.nesting > 0:
                     literal.append(_is_not_emphasis(tokens, index))
@@ -189,6 +200,14 @@ def _is_not_emphasis(tokens: Sequence[Token], index: int) -> bool:
     return is_within_word or tokens[index].markup == "__" or tokens[index + 1].content[:1] == ")"
 
 
+def _link_tags(address: str) -> tuple[str, str]:
+    """A relative address would lead into this site, so its link is only text."""
+    shown = escape(address)
+    if _SAFE_LINK.match(address):
+        return f'<a href="{shown}" title="{shown}" target="_blank" rel="noreferrer">', "</a>"
+    return f'<span title="Not linked: {shown}">', "</span>"
+
+
 def _tag(token: Token) -> str:
     """Only the attributes written here reach the page. Headings stay out of the page's outline."""
     name = "p" if token.type.startswith("heading") else token.tag
@@ -197,9 +216,6 @@ def _tag(token: Token) -> str:
     attributes = ""
     if token.type == "heading_open":
         attributes = ' class="heading"'
-    elif name == "a":
-        address = escape(str(token.attrs["href"]))
-        attributes = f' href="{address}" title="{address}" target="_blank" rel="noreferrer"'
     elif name == "li" and token.info:
         attributes = f' value="{int(token.info)}"'
     elif token.attrs.get("style") == "text-align:right":

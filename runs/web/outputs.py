@@ -10,7 +10,7 @@ import orjson
 from django.utils.safestring import SafeString
 
 from judges.core.conversation import Turn, content_text, turns
-from judges.core.outcome import Claim, Outcome, PassageRelevance, StatedNumber
+from judges.core.outcome import Claim, ComparedCall, Outcome, PassageRelevance, StatedNumber
 from judges.core.output import Output
 from runs.suites.models import Case
 from runs.web import highlight, markdown
@@ -45,21 +45,33 @@ def is_brief(text: str) -> bool:
     return len(text.split(maxsplit=3)) <= 3
 
 
+def differs(call: ComparedCall) -> bool:
+    return call["status"] not in ("same", "allowed")
+
+
 class Findings:
-    """What the judges' steps found in an output, to be shown where each thing is."""
+    """What the judges' steps found in an output, to be shown where each thing is.
+
+    `differing_calls` are those of the first step that found any.
+    """
 
     def __init__(self, steps: Iterable[Outcome] = ()) -> None:
         self.marks: list[Mark] = []
         self.supported: defaultdict[int, set[int]] = defaultdict(set)
         self.relevance: dict[int, PassageRelevance] = {}
         self.calls: dict[int, str] = {}
+        self.differing_calls: list[ComparedCall] = []
         for step in steps:
             self._read_claims(step.evidence.get("claims", ()))
             self._read_numbers(step.evidence.get("numbers", ()))
             self.relevance |= {each["passage"]: each for each in step.evidence.get("passages", ())}
-            for call in step.evidence.get("tool_calls", ()):
-                if "number" in call and call["status"] not in ("same", "allowed"):
-                    self.calls.setdefault(call["number"], call["status"])
+            self._read_calls([*filter(differs, step.evidence.get("tool_calls", ()))])
+
+    def _read_calls(self, differing: list[ComparedCall]) -> None:
+        self.differing_calls = self.differing_calls or differing
+        for call in differing:
+            if "number" in call:
+                self.calls.setdefault(call["number"], call["status"])
 
     def _read_claims(self, claims: Iterable[Claim]) -> None:
         for number, claim in enumerate(claims, 1):
@@ -80,13 +92,17 @@ class Findings:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One text or one tool call of a conversation. `number` counts turns or calls, from 1."""
+    """One text or one tool call of a conversation. `number` counts turns or calls, from 1.
+
+    A text that `is_output` is shown apart, so here it only keeps its place.
+    """
 
     role: str
     number: int
     text: str = ""
     call: dict[str, Any] | None = None
     status: str = ""
+    is_output: bool = False
 
     @property
     def shown(self) -> Text:
@@ -113,6 +129,8 @@ class Conversation:
     def of(cls, case: Case, output: Output, findings: Findings | None = None) -> "Conversation":
         asked = turns(case.messages) if len(case.messages or ()) > 1 else []
         own = turns(output.messages)
+        last = next((turn for turn in reversed(own) if turn.role == "assistant"), None)
+        reply = last if last and output.text and last.text == output.text else None
         # An application may log only its own steps, without the chat that it was given.
         if sum(t.role == "user" for t in own) < sum(t.role == "user" for t in asked):
             texts = {turn.text for turn in own}
@@ -123,7 +141,7 @@ class Conversation:
             own.pop()
         if len(own) == 1 and own[0].text.strip() == case.input.strip() and not own[0].calls:
             question, own = case.input, []
-        return cls(question, _entries(own, output.tool_calls, findings or Findings()))
+        return cls(question, _entries(own, reply, output.tool_calls, findings or Findings()))
 
     @property
     def turns(self) -> int:
@@ -144,8 +162,13 @@ class Conversation:
         return start, self.entries[start:end]
 
 
-def _entries(read: list[Turn], listed: list[dict[str, Any]], findings: Findings) -> list[Entry]:
-    """`listed` are the output's calls, by which judges count. They follow turns that lack them."""
+def _entries(
+    read: list[Turn], reply: Turn | None, listed: list[dict[str, Any]], findings: Findings
+) -> list[Entry]:
+    """`listed` are the output's calls, by which judges count. They follow turns that lack them.
+
+    `reply` is the turn whose text is the output's.
+    """
     names = [call["name"] for turn in read for call in turn.calls]
     if listed and [call["name"] for call in listed] != names[-len(listed) :]:
         read, unlisted = [*read, Turn("assistant", "", listed)], len(names)
@@ -155,7 +178,7 @@ def _entries(read: list[Turn], listed: list[dict[str, Any]], findings: Findings)
     for turn in read:
         if turn.text or not turn.calls:
             said += 1
-            entries.append(Entry(turn.role, said, turn.text))
+            entries.append(Entry(turn.role, said, turn.text, is_output=turn is reply))
         for call in turn.calls:
             called += 1
             status = findings.calls.get(called - unlisted, "")

@@ -32,3 +32,11 @@ def test_a_claim_leads_to_its_passage_and_the_source_is_one_click_away(tab):
     expect(tab.locator(".markdown")).to_be_hidden()
     tab.set_viewport_size(PHONE)
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_calls_that_differ_are_on_the_first_screen(tab):
+    differences = [{"path": "order", "expected": 41, "actual": 20}]
+    call = {"status": "different", "name": "get_order", "number": 20, "differences": differences}
+    tab.goto(run_of({"messages": chat(20)}, tool_calls=[call]).results.get().get_absolute_url())
+    expect(tab.get_by_role("cell", name="41")).to_be_in_viewport()
+    assert serious_findings(tab) == []

@@ -8,7 +8,7 @@ from django.db.models import Prefetch, prefetch_related_objects
 from django.utils.safestring import SafeString
 
 from judges.core import expected as expected_parts
-from judges.core.outcome import Grid
+from judges.core.outcome import ComparedCall, Grid
 from judges.core.output import Output
 from judges.core.recorded import first_rows
 from judges.core.sql.answer import extract_sql, fenced_sql
@@ -36,6 +36,7 @@ class Body:
     expected_rows: list[Grid]
     output_rows: Grid | None
     whole: Output
+    differing_calls: list[ComparedCall]
     conversation: Conversation
     output: Text
     prose: Text | None
@@ -77,6 +78,7 @@ def body(result: Result, blind: bool = False) -> dict[str, Body]:
             expected_rows=_expected_rows(expected),
             output_rows=first_rows(output.output_rows) if output.output_rows else None,
             whole=output,
+            differing_calls=findings.differing_calls,
             conversation=Conversation.of(result.case, output, findings),
             output=Text(right) if is_compared else marked,
             prose=marked if has_prose else None,

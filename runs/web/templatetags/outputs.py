@@ -69,7 +69,7 @@ def in_brief(value: Any) -> str:
 
 @register.filter
 def differing_first(calls: list[ComparedCall]) -> list[ComparedCall]:
-    return sorted(calls, key=lambda call: call["status"] in ("same", "allowed"))[:50]
+    return sorted(calls, key=lambda call: not outputs.differs(call))[:50]
 
 
 @register.simple_tag

@@ -13,7 +13,7 @@ from runs.web.markdown import Mark, as_written, rendered
 PIECES = [
     *("**", "*", "_", "`", "```\n", "\n", "\r\n", "\n\n", "- ", "1. ", "> ", "# ", " ", "    "),
     *("[", "](", ")", "![", "https://example.com/a", "javascript:x", '"', "<b>", "<", "&amp;"),
-    *("\\", "|", "a|b\n-|-:\n", "~~", "one", "two", "42"),
+    *("\\", "|", "a|b\n-|-:\n", "~~", "/help", "one", "two", "42"),
 ]
 TAGS = "p br hr em strong s code pre a ul ol li blockquote div table thead tbody tr th td span mark"
 
@@ -60,6 +60,18 @@ def test_what_only_looks_like_markdown_is_kept(kept):
 @pytest.mark.parametrize("link", ["javascript:x", "JaVa\tScript:x", "data:text/html,x", "/runs/"])
 def test_only_a_web_or_mail_address_becomes_a_link(link):
     assert "<a" not in rendered(f"**a** [b]({link}) [c](<{link}>) <{link}>")
+
+
+@pytest.mark.parametrize("link", ["/help", "#help", "../a", "docs/help", "help.md", "//a.example"])
+def test_a_relative_link_is_shown_as_its_text(link):
+    html = rendered(f"See [the **help**]({link}).")
+    assert re.sub("<[^>]*>", "", html) == "See the help."
+    assert "<a" not in html
+
+
+@pytest.mark.parametrize("kept", ["handlers[0](event)", "f[0](self.x)", "[a+b](c/d)"])
+def test_code_in_the_shape_of_a_link_is_kept(kept):
+    assert kept in rendered(f"**So** {kept}")
 
 
 @pytest.mark.parametrize("piece", ["[", "*a", "> ", "- ", "`", "|", "\n", "a" * 20])

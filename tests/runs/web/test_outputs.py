@@ -12,7 +12,7 @@ from tests.support.runs import make_run, make_suite
 
 CHAT = [
     {"role": "user", "content": "First question"},
-    {"role": "assistant", "content": "A **bold** reply"},
+    {"role": "assistant", "content": "A **bold** and long reply"},
     {"role": "user", "content": "Second question"},
 ]
 
@@ -62,11 +62,33 @@ def test_calls_stand_among_the_turns_and_those_that_differ_are_shown(client):
     page = words(page_of(client, run_of({"messages": chat(2)}, case, tool_calls=calls)))
     assert in_order(
         page,
+        *('order "2" 2 why 0 absent', 'Not made refund {"amount":5}', "Conversation"),
         *("System", "User Where is order 1?", "Call 1 get_order order: 1", "Result Found end of 1"),
         *("Call 2 get_order Other arguments", "Expected No tool call.", "Output", "Order 2 has"),
-        *('order "2" 2 why 0 absent', 'Not made refund {"amount":5}', "As expected get_order"),
+        "As expected get_order",
     )
     assert (page.count("Where is order 1?"), page.count("Order 2 has **")) == (1, 1)
+
+
+def test_a_blind_view_does_not_say_which_calls_differ(db):
+    run = run_of({"messages": chat(1)}, tool_calls=[{"status": "missing", "name": "refund"}])
+    assert "refund" not in render_to_string("results/body.html", body(run.results.get(), True))
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [CHAT, [CHAT[0], CHAT[1] | {"tool_calls": [{"name": "look", "arguments": {}}]}]],
+    ids=["the user speaks last", "the reply has a call"],
+)
+def test_the_last_reply_is_shown_once_and_keeps_its_place(client, messages):
+    page = page_of(client, run_of({"messages": messages}, {"input": "First question"}))
+    assert page.text.count("<strong>bold</strong>") == 1
+    assert in_order(words(page), "User First question", "Assistant This reply is the output")
+
+
+def test_an_earlier_reply_that_the_output_repeats_is_shown(client):
+    run = run_of({"messages": [*CHAT, CHAT[1]]}, {"input": "transcript", "messages": CHAT})
+    assert page_of(client, run).text.count("<strong>bold</strong>") == 2
 
 
 def test_a_chat_input_is_shown_as_turns_before_the_outputs_own_calls(client):
