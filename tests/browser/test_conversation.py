@@ -38,5 +38,7 @@ def test_calls_that_differ_are_on_the_first_screen(tab):
     differences = [{"path": "order", "expected": 41, "actual": 20}]
     call = {"status": "different", "name": "get_order", "number": 20, "differences": differences}
     tab.goto(run_of({"messages": chat(20)}, tool_calls=[call]).results.get().get_absolute_url())
-    expect(tab.get_by_role("cell", name="41")).to_be_in_viewport()
+    expected = tab.get_by_role("cell", name="41")
+    expect(expected).to_be_in_viewport()
+    assert expected.bounding_box()["y"] < tab.locator(".conversation").bounding_box()["y"]
     assert serious_findings(tab) == []

@@ -91,7 +91,7 @@ def _rivals(run: Run) -> list[tuple[Run, Rate]]:
     """The pinned baseline and the latest other runs of its suite."""
     others = Run.objects.filter(suite_version__head=run.suite_version.head_id).exclude(pk=run.pk)
     return [
-        (each, Rate.of(each.counts, each.total))
+        (each, Rate.of(each.counts, each.total, each.unlabelled))
         for each in others.listed().order_by("-baseline", "-pk")[:MOST_RIVALS]
     ]
 

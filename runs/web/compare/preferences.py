@@ -28,8 +28,8 @@ from runs.reports.preferences import pairs
 from runs.reports.preferences.figures import Figures
 from runs.results.models import Preference, Run, State
 from runs.web.compare.page import named_runs
+from runs.web.forms import budget_field, grader_field
 from runs.web.parameters import errors_on, whole_number
-from runs.web.runs.new_run.forms import budget_field
 
 PAGE = 10
 MOST_EARLIER = 20
@@ -42,19 +42,9 @@ class AskForm(forms.Form):
         empty_label=None,
         initial=DEFAULT_PREFERENCE,
     )
-    grader = forms.CharField(
-        max_length=200,
-        required=False,
-        widget=forms.TextInput({"list": "endpoints"}),
-        help_text="An endpoint or a litellm id.",
-    )
-    budget = budget_field(widget=forms.NumberInput({"placeholder": "None"}))
+    grader = grader_field("An endpoint or a litellm id.")
+    budget = budget_field()
     fresh = forms.BooleanField(label="Use no cached replies", required=False)
-
-    def __init__(self, data: Any) -> None:
-        super().__init__(data)
-        self.fields["grader"].widget.attrs["placeholder"] = settings.GRADER or "None"
-        self.endpoints = Endpoint.objects.order_by("name").values_list("name", flat=True)
 
 
 @require_safe
@@ -141,6 +131,7 @@ def _page(request: HttpRequest, form: AskForm) -> HttpResponse:
         "other": {"run": other, "name": other_name},
         "runs_query": f"run={base.pk}&run={other.pk}",
         "form": form,
+        "endpoints": Endpoint.objects.values_list("name", flat=True),
         "listed": listed,
     }
     if chosen:

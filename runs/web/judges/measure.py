@@ -6,7 +6,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -22,14 +22,14 @@ from runs.reports.agreement.gradings import Grading
 from runs.results.models import Run, State
 from runs.review.drafting import tried_in
 from runs.review.models import CaseVerdict, Drafting
+from runs.web.forms import budget_field, go_to, is_posted_by_htmx
 from runs.web.parameters import whole_number
-from runs.web.runs.new_run.forms import budget_field
 
 
 class MeasureForm(forms.Form):
     suite = forms.TypedChoiceField(label="Labels of", coerce=int, required=False, empty_value=None)
     grader = forms.CharField(max_length=1000, required=False)
-    budget = budget_field(widget=forms.NumberInput({"placeholder": "None"}))
+    budget = budget_field()
 
     def __init__(self, version: JudgeVersion, data: Any = None, suite: str = "") -> None:
         labelled = Run.objects.filter(tally__bases__has_key="human").order_by("-pk")
@@ -73,7 +73,7 @@ def card(request: HttpRequest, version: JudgeVersion, grading: Grading) -> dict[
 
 @requires(Role.EDITOR)
 def measure(request: HttpRequest, pk: int) -> HttpResponse:
-    """A GET gives what scoring would cost, and a POST starts it."""
+    """A GET gives what scoring would cost, and a POST starts it. A refusal keeps the form."""
     sent = request.POST if request.method == "POST" else request.GET
     version = _version(pk, sent.get("version", ""))
     form, page = MeasureForm(version, sent), {"version": str(version.number)}
@@ -90,11 +90,11 @@ def measure(request: HttpRequest, pk: int) -> HttpResponse:
             messages.info(request, "It has already scored every labelled case that is stored.")
     except BadInput as error:
         context["error"] = str(error)
-    if request.method != "POST":
-        return render(request, "labels/cost.html", context)
+    if request.method != "POST" or (context and is_posted_by_htmx(request)):
+        return render(request, "labels/cost.html", context | {"refused": request.method == "POST"})
     if context:
         messages.error(request, context["error"])
-    return redirect(reverse("judge", args=[pk], query=page))
+    return go_to(request, reverse("judge", args=[pk], query=page))
 
 
 def progress(request: HttpRequest, pk: int) -> HttpResponse:

@@ -6,7 +6,6 @@ from typing import Any
 
 import orjson
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
@@ -30,6 +29,7 @@ from runs.results.models import Judgement, Result, Run
 from runs.suites.fields import expected_in
 from runs.suites.readers.values import as_plain
 from runs.suites.result_files import NO_FILES
+from runs.web.forms import grader_field
 from runs.web.parameters import errors_on
 
 RECENT_RUNS = 100
@@ -52,7 +52,7 @@ class PlaygroundForm(forms.Form):
     """What to try a judge on: typed text, or some results of a past run."""
 
     judge = forms.ModelChoiceField(Judge.scoring().filter(archived=False), empty_label=None)
-    grader = forms.CharField(required=False, max_length=1000)
+    grader = grader_field()
     run = forms.ChoiceField(label="Try it on", required=False)
     which = forms.ChoiceField(
         label="Results", required=False, choices=[(key, pair[0]) for key, pair in WHICH.items()]
@@ -70,7 +70,6 @@ class PlaygroundForm(forms.Form):
         super().__init__(data, initial=initial)
         if has_draft:
             del self.fields["judge"]
-        self.fields["grader"].widget.attrs |= {"list": "endpoints", "placeholder": settings.GRADER}
         runs = Run.objects.listed(archived=None).order_by("-pk")
         recent = runs.values_list("pk", "name", "suite_version__head__name")
         self.fields["run"].choices = [  # type: ignore[attr-defined]

@@ -66,7 +66,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "versions": versions.defer("spec"),
         "other": other,
         "changes": other and _changes(other, version),
-        "runs": [(run, Rate.of(run.counts, run.total)) for run in latest],
+        "runs": [(run, Rate.of(run.counts, run.total, run.unlabelled)) for run in latest],
         "run_count": runs.count(),
         "solvers": prompt.solvers.filter(archived=False),
     }

@@ -29,9 +29,9 @@ from runs.results.models import Run
 from runs.solvers import prompts
 from runs.solvers.template import PromptSpec
 from runs.web.compare.two_runs import PAGE, case_row
+from runs.web.forms import budget_field
 from runs.web.parameters import errors_on, whole_number
 from runs.web.prompts.form import PromptForm
-from runs.web.runs.new_run.forms import budget_field
 from runs.web.runs.result_list import rows_of
 
 FAILURES, PASSES = 50, 20
@@ -49,7 +49,7 @@ class ImproveForm(PromptForm):
     only = forms.CharField(label="Failures to mend", required=False, widget=forms.Select)
     failed = forms.IntegerField(label="Failures, at most", min_value=0, max_value=MOST_CASES)
     passed = forms.IntegerField(label="Passes, at most", min_value=0, max_value=MOST_CASES)
-    budget = budget_field(widget=forms.NumberInput({"placeholder": "None"}))
+    budget = budget_field()
     name = forms.CharField(label="Save the prompt as", required=False)
     seen_name = forms.CharField(required=False, widget=forms.HiddenInput)
     seen = forms.IntegerField(required=False, widget=forms.HiddenInput)

@@ -18,8 +18,9 @@ from runs.accounts.roles import person, requires
 from runs.execution import rescoring
 from runs.execution.request import RunRequest
 from runs.results.models import Run
+from runs.web.forms import budget_field
 from runs.web.parameters import errors_on
-from runs.web.runs.new_run.forms import JudgeChoiceForm, budget_field
+from runs.web.runs.new_run.forms import JudgeChoiceForm
 
 _CHANGED_AGAIN = "The suite has changed again. Check what that means for this run, then re-score."
 

@@ -16,7 +16,7 @@ from runs.accounts.roles import person, requires
 from runs.execution import control, traces
 from runs.reports.rates import counted
 from runs.results.models import Run
-from runs.web.runs.new_run.forms import budget_field
+from runs.web.forms import budget_field
 
 
 def _action(act: Callable[[HttpRequest, Run], str]) -> Callable[..., HttpResponse]:

@@ -12,7 +12,6 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
-from django_htmx.http import HttpResponseClientRedirect
 
 from judges.core.errors import BadInput
 from runs.accounts.models import Role, User
@@ -27,6 +26,7 @@ from runs.results.index.runs import NEWEST_FIRST, RunFilter, solver_names
 from runs.results.models import Run, RunJudge, State
 from runs.suites import bulk
 from runs.suites.models import Suite
+from runs.web.forms import go_to, is_posted_by_htmx
 from runs.web.paging import page_of
 from runs.web.parameters import errors_on, whole_number
 from runs.web.runs.run import trouble
@@ -184,11 +184,10 @@ def archive(request: HttpRequest) -> HttpResponse:
         done = "Archived {}." if archived else "Brought {} back from the archive."
         messages.success(request, done.format(_in_words(runs)))
     except BadInput as error:
-        if request.headers.get("HX-Request"):
+        if is_posted_by_htmx(request):
             raise
         messages.error(request, str(error))
-    leave = HttpResponseClientRedirect if request.headers.get("HX-Request") else redirect
-    return leave(context["back"])
+    return go_to(request, context["back"])
 
 
 @requires(Role.EDITOR)

@@ -88,6 +88,15 @@ def test_an_editor_measures_with_the_script_that_the_page_offers(
     assert figures("politeness")["labels"] == 2
 
 
+def test_a_refused_measuring_leaves_the_form_as_it_was_typed(worker, client_of, editor):
+    label(worker.work(start(2, judges=["none"], grader="")), "pf")
+    address = f"/judges/{catalog.find('politeness').pk}/measure/"
+    typed = {"grader": "scripted:missing.json", "budget": 1}
+    refused = client_of(editor).post(address, typed, headers={"HX-Request": "true"})
+    assert (refused.status_code, "HX-Redirect" in refused) == (200, False)
+    assert "Nothing was started" in refused.text
+
+
 def test_one_runs_labels_can_be_asked_for(worker):
     suite = store_cases("two", text_cases(3))
     sources = [OutputSource([f"{name} {n}" for n in range(3)], name=name) for name in "ab"]

@@ -18,6 +18,7 @@ from runs.results.models import Run
 from runs.solvers import prompts
 from runs.solvers.models import Prompt
 from runs.solvers.template import DEFAULT, PromptSpec
+from runs.suites.models import Suite
 from tests.support import sums
 
 
@@ -47,6 +48,22 @@ def send(client_of, editor):
 
 def keys(run):
     return list(run.results.order_by("position").values_list("key", flat=True))
+
+
+def test_no_page_offers_to_improve_a_run_of_an_archived_suite(start, worker, client_of, editor):
+    run, client = worker.work(start()), client_of(editor)
+    address = f"{run.get_absolute_url()}?verdict=fail"
+    assert "Improve the prompt on these" in client.get(address).text
+    Suite.objects.update(archived=True)
+    assert "Improve the prompt" not in client.get(address).text
+
+
+def test_a_run_with_no_judge_is_unlabelled_in_every_list(start, worker, client_of, viewer):
+    prompts.save("brief", PromptSpec(template="Briefly: {question}"))
+    run, other = (worker.work(start(judges=["none"], prompts=["brief"])) for _ in range(2))
+    for address in (run.prompt_version.get_absolute_url(), f"/compare/?run={other.pk}"):
+        page = client_of(viewer).get(address).text
+        assert ("Nothing labelled" in page, "Nothing decided" in page) == (True, False)
 
 
 def test_a_tryout_takes_the_chosen_failures_and_the_same_passes_each_time(start, send, worker):

@@ -80,3 +80,17 @@ def test_an_endpoint_test_names_a_missing_key(worker, admin, client_of):
     address = client.post(f"/endpoints/{endpoint.pk}/test/").url
     worker.drain()
     assert "takes its key from UNSET_KEY" in client.get(address).text
+
+
+def test_no_form_shows_the_folder_of_the_installations_script(client_of, editor, settings):
+    settings.GRADER = "scripted:/srv/private/replies.json"
+    run = make_run("pf")
+    other = make_run("pp", name="other", suite=run.suite_version)
+    for address in (
+        "/playground/",
+        f"/runs/new/?suite={run.suite_version.head_id}",
+        f"/compare/preferences/?run={run.pk}&run={other.pk}",
+    ):
+        page = client_of(editor).get(address).text
+        assert 'placeholder="scripted:replies.json"' in page
+        assert "/srv/private" not in page

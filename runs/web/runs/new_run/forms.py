@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django_htmx.http import HttpResponseClientRedirect
+from django.shortcuts import render
 
 from judges.library.models import Judge
 from runs.suites import limits
+from runs.web.forms import is_posted_by_htmx
 from runs.web.middleware.limits import TOO_LARGE
 
 USES = {"": "Not used", "required": "Required", "advisory": "Advisory"}
@@ -59,21 +58,7 @@ class JudgeChoiceForm(forms.Form):
             raise forms.ValidationError("Choose at least one required judge.")
 
 
-def budget_field(**options: Any) -> forms.FloatField:
-    return forms.FloatField(label="Budget in US dollars", min_value=0, required=False, **options)
-
-
-def go_to(request: HttpRequest, address: str, notes: Iterable[str]) -> HttpResponse:
-    for note in notes:
-        messages.warning(request, note)
-    return HttpResponseClientRedirect(address) if _by_htmx(request) else redirect(address)
-
-
 def show(request: HttpRequest, page: str, context: dict[str, Any]) -> HttpResponse:
     """The page; or to htmx, only what is wrong with its form."""
     context |= {"upload_bytes": limits.UPLOAD_BYTES, "too_large": TOO_LARGE}
-    return render(request, "new_run/problems.html" if _by_htmx(request) else page, context)
-
-
-def _by_htmx(request: HttpRequest) -> bool:
-    return request.method == "POST" and "HX-Request" in request.headers
+    return render(request, "new_run/problems.html" if is_posted_by_htmx(request) else page, context)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -37,8 +36,9 @@ from runs.suites.outputs import LINE_SUFFIXES
 from runs.suites.readers import SUFFIXES
 from runs.suites.readers.input_file import collected_notes
 from runs.web import hints
+from runs.web.forms import budget_field, go_to, grader_field
 from runs.web.parameters import errors_on, whole_number
-from runs.web.runs.new_run.forms import FilesField, JudgeChoiceForm, budget_field, go_to, show
+from runs.web.runs.new_run.forms import FilesField, JudgeChoiceForm, show
 from runs.web.runs.new_run.suite import choose_suite
 from runs.web.suites.cases import summarised
 
@@ -92,12 +92,7 @@ class RunForm(JudgeChoiceForm):
         required=False,
         help_text="Their labels can measure any judge afterwards, and draft one.",
     )
-    grader = forms.CharField(
-        max_length=200,
-        required=False,
-        widget=forms.TextInput({"list": "endpoints"}),
-        help_text="An endpoint or a litellm id, for judges that name no model.",
-    )
+    grader = grader_field("An endpoint or a litellm id, for judges that name no model.")
     grader_parameters = ParametersField(label="Grader's parameters", help_text="")
     name = forms.CharField(label="Name", max_length=100, required=False)
     tags = forms.CharField(
@@ -108,7 +103,7 @@ class RunForm(JudgeChoiceForm):
     seed = _count("Seed", 0, least=0)
     trials = _count("Trials", 1, most=MOST_TRIALS)
     concurrency = _count("Calls in flight", DEFAULT_CONCURRENCY, most=MOST_CONCURRENCY)
-    budget = budget_field(widget=forms.NumberInput({"placeholder": "None"}))
+    budget = budget_field()
     fresh = forms.BooleanField(label="Use no cached replies or verdicts", required=False)
     # The estimate is asked for without the files, so the page counts them.
     output_files = forms.IntegerField(
@@ -127,7 +122,6 @@ class RunForm(JudgeChoiceForm):
         self.fields["prompts"].choices = {DEFAULT_NAME: DEFAULT_NAME} | {  # type: ignore[attr-defined]
             name: f"{name} v{number}" for name, number in stored
         }
-        self.fields["grader"].widget.attrs["placeholder"] = settings.GRADER or "None"
         self._offer_judges()
 
     def _offer_judges(self) -> None:

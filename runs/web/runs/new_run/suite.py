@@ -35,8 +35,9 @@ from runs.suites.readers.input_file import collected_notes
 from runs.suites.readers.result_file import RESULT_SUFFIXES
 from runs.suites.store import import_suite
 from runs.suites.uploads import on_disk, uploaded_place
+from runs.web.forms import go_to
 from runs.web.parameters import errors_on
-from runs.web.runs.new_run.forms import FilesField, go_to, show
+from runs.web.runs.new_run.forms import FilesField, show
 
 SHOWN_ROWS = 5
 SHOWN_PATHS = 200
