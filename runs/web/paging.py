@@ -1,12 +1,17 @@
 """Pages of a list that are found by key, so that the last costs no more than the first."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
+from judges.core.errors import BadInput
 from judges.core.text import whole_number_in
+from runs.reports.compare.cases import CasePage, case_page
+from runs.results.index.masks import Mask
+from runs.web.parameters import whole_number
 
 # About two screens. Drawing the rows is most of the time that a filter takes.
 SIZE = 30
@@ -46,6 +51,19 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], order: str) -> Page:
         _link(request, before=getattr(found[0], key)) if has_previous else "",
         _link(request, after=getattr(found[-1], key)) if has_next else "",
     )
+
+
+def selected_page(
+    query: QueryDict, selections: Mapping[str, Mask], preferred: Iterable[str], size: int
+) -> tuple[str, CasePage]:
+    """The name of the selection in `show`, and its page of cases from `start`.
+
+    With no `show` it is the first of the `preferred` that has a case, or else `all`.
+    """
+    show = query.get("show") or next((name for name in preferred if selections[name]), "all")
+    if show not in selections:
+        raise BadInput(f"show must be one of {', '.join(selections)}.")
+    return show, case_page(selections[show], whole_number("start", query.get("start", "0")), size)
 
 
 def _link(request: HttpRequest, **cursor: int) -> str:

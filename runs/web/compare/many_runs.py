@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import and_
 from typing import Any
-from urllib.parse import urlencode
 
 from django.db.models.functions import Left
 from django.http import QueryDict
 
-from judges.core.errors import BadInput
 from judges.core.outcome import UNLABELLED
 from runs.reports.case_verdicts import MOST_SLICES, largest, summed
-from runs.reports.compare.cases import case_page, rate_of, results_at
+from runs.reports.compare.cases import rate_of, results_at
 from runs.reports.compare.comparison import compare
 from runs.reports.compare.findings import mismatches, related
 from runs.reports.compare.grid import grid_of
@@ -20,14 +18,13 @@ from runs.reports.compare.leaderboard import LeaderboardRow, leaderboard
 from runs.reports.rates import Rate
 from runs.reports.summary import is_flaky
 from runs.results.index.cases import Field, field_of, fields
-from runs.results.index.filters import METADATA
 from runs.results.index.masks import Mask, union
 from runs.results.models import Attention, Result, Run
 from runs.suites.models import SuiteVersion, question_of
 from runs.web.charts import Scale
 from runs.web.compare.causes import cause_table
-from runs.web.compare.two_runs import setups_and_progress
-from runs.web.parameters import whole_number
+from runs.web.compare.two_runs import narrowing, setups_and_progress
+from runs.web.paging import selected_page
 
 PAGE = 50
 CELLS_A_PAGE = 250
@@ -46,19 +43,14 @@ def context(query: QueryDict, runs: list[Run]) -> dict[str, Any]:
     cluster = field_of(base, query.get("cluster", "")) if query.get("cluster") else None
     comparisons = [compare(base, other) for other in runs[1:]]
     board = leaderboard(runs, frame, base, cluster)
-    by, within, narrowed = query.get("by", ""), -1, ""
-    if by and (value := query.get("value")) is not None:
-        within = field_of(base, by).cases_with(value)
-        narrowed = f"&{urlencode({METADATA + by: value})}"
+    by = query.get("by", "")
+    within, narrowed = narrowing(query, base)
     selections = {name: mask & within for name, mask in _selections(board).items()}
     notes = list(dict.fromkeys(note for each in comparisons for note in mismatches(each)))
     if cluster:
         notes.append(related(cluster.name, len(cluster.values)))
-    show = query.get("show") or next((name for name in selections if selections[name]), "all")
-    if show not in selections:
-        raise BadInput(f"show must be one of {', '.join(selections)}.")
     size = min(PAGE, max(CELLS_A_PAGE // len(runs), 1))
-    page = case_page(selections[show], whole_number("start", query.get("start", "0")), size)
+    show, page = selected_page(query, selections, selections, size)
     return {
         "baseline": base,
         "suite": frame.head,

@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from django.http import QueryDict
 
-from judges.core.errors import BadInput
 from judges.core.expected import alternatives
 from judges.core.outcome import Basis, Verdict
 from judges.core.sql.answer import extract_sql
@@ -15,7 +14,7 @@ from runs.health.stalls import stall
 from runs.reports.audit import Audited, audited
 from runs.reports.case_verdicts import MOST_SLICES, case_verdicts
 from runs.reports.compare import findings
-from runs.reports.compare.cases import CaseInRun, Change, case_page, changes
+from runs.reports.compare.cases import CaseInRun, Change, changes
 from runs.reports.compare.comparison import Comparison, compare
 from runs.reports.compare.setups import setup_differences
 from runs.reports.rates import Rate
@@ -29,7 +28,7 @@ from runs.web import highlight
 from runs.web.charts import Scale
 from runs.web.compare.causes import cause_table
 from runs.web.outputs import Text, is_brief
-from runs.web.parameters import whole_number
+from runs.web.paging import selected_page
 
 PAGE = 15
 # Characters of an output to show; the result's own page has the rest.
@@ -89,6 +88,13 @@ def setups_and_progress(runs: list[Run]) -> dict[str, Any]:
     }
 
 
+def narrowing(query: QueryDict, base: Run) -> tuple[Mask, str]:
+    """The cases whose field `by` has the `value`, or else all; and that for a queue's address."""
+    if (by := query.get("by")) and (value := query.get("value")) is not None:
+        return field_of(base, by).cases_with(value), f"&{urlencode({METADATA + by: value})}"
+    return -1, ""
+
+
 def _swapped(query: QueryDict, base: Run, other: Run) -> str:
     """The query string of this view with the runs exchanged. It lists the same cases."""
     kept = {name: query[name] for name in ("cluster", "by") if query.get(name) in fields(other)}
@@ -119,10 +125,8 @@ def _before_review(comparison: Comparison) -> Difference | None:
 
 def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
     """The table of verdict changes, the tabs, and the page of cases that they select."""
-    within, narrowed = comparison.pairing.cases, ""
-    if (by := query.get("by")) and (value := query.get("value")) is not None:
-        within &= field_of(comparison.base, by).cases_with(value)
-        narrowed = f"&{urlencode({METADATA + by: value})}"
+    within, narrowed = narrowing(query, comparison.base)
+    within &= comparison.pairing.cases
     tabs = {
         "changed": comparison.regressed | comparison.fixed,
         "regressed": comparison.regressed,
@@ -137,10 +141,7 @@ def _cases(query: QueryDict, comparison: Comparison) -> dict[str, Any]:
         for after in VERDICTS
     }
     selections = {name: mask & within for name, mask in (tabs | cells).items()}
-    show = query.get("show") or ("changed" if selections["changed"] else "all")
-    if show not in selections:
-        raise BadInput(f"show must be one of {', '.join(selections)}.")
-    page = case_page(selections[show], whole_number("start", query.get("start", "0")), PAGE)
+    show, page = selected_page(query, selections, ["changed"], PAGE)
     counts = {name: mask.bit_count() for name, mask in selections.items()}
     sql = comparison.base.suite_version.is_sql
     return {

@@ -14,7 +14,7 @@ from bs4 import BeautifulSoup
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-STYLES = ("tokens", "base", "components", "charts", "causes", "compare", "run", "cases", "report")
+STYLES = ("tokens", "base", "components", "charts", "causes", "compare", "run", "report")
 # What acts on the server, or only leads there.
 SITE_ONLY = "form, button, script, .card-foot > a, .card-head > a.push"
 

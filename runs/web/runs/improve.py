@@ -19,7 +19,7 @@ from runs.execution import improving
 from runs.execution.improving import MOST_CASES, TryoutCases
 from runs.health.stalls import stall
 from runs.reports.causes import UNEXPLAINED, reasons
-from runs.reports.compare.cases import case_page, changes
+from runs.reports.compare.cases import changes
 from runs.reports.compare.grid import comparison_path
 from runs.reports.compare.tryouts import TryoutChanges
 from runs.results.index.filters import ResultFilter
@@ -30,6 +30,7 @@ from runs.solvers import prompts
 from runs.solvers.template import PromptSpec
 from runs.web.compare.two_runs import PAGE, case_row
 from runs.web.forms import budget_field
+from runs.web.paging import selected_page
 from runs.web.parameters import errors_on, whole_number
 from runs.web.prompts.form import PromptForm
 from runs.web.runs.result_list import rows_of
@@ -200,10 +201,7 @@ def _tried(run: Run, tryout: Run, query: QueryDict) -> dict[str, Any]:
         **found.groups,
         "all": union(found.groups.values()),
     }
-    show = query.get("show") or ("changed" if groups["changed"] else "all")
-    if show not in groups:
-        raise BadInput(f"show must be one of {', '.join(groups)}.")
-    page = case_page(groups[show], whole_number("start", query.get("start", "0")), PAGE)
+    show, page = selected_page(query, groups, ["changed"], PAGE)
     sql = run.suite_version.is_sql
     return {
         "sentence": found.sentence,

@@ -18,6 +18,7 @@ from judges.core.outcome import UNLABELLED, Verdict, verdict_word
 from runs.accounts.models import Role
 from runs.reports import rates
 from runs.reports.summary import Bin
+from runs.results.models import Result, Run
 from runs.web import hints
 from runs.web.runs.causes import with_code
 
@@ -103,6 +104,18 @@ def flag(name: str, classes: str = "") -> SafeString:
 @register.simple_tag
 def scripted(when: object = True) -> str:
     return flag("scripted") if when else ""
+
+
+@register.simple_tag
+def scripted_run(run: Run) -> str:
+    return scripted(run.scripted_outputs or run.scripted_grader)
+
+
+@register.simple_tag
+def verdict_with_tags(result: Result) -> SafeString:
+    """A result's verdict, its basis and its flags."""
+    parts = (verdict(result.shown_verdict), basis(result.basis), *map(flag, result.flag_list))
+    return format_html_join("", "{}", zip(parts))
 
 
 @register.simple_tag
