@@ -57,8 +57,16 @@ def test_outputs_are_labelled_and_then_give_a_judge_and_golds(tab, worker, provi
 
     tab.goto("/judges/")
     tab.get_by_role("link", name="politeness", exact=True).click()
+    tab.get_by_label("Budget").fill("5")
+    tab.get_by_label("Grader").fill("scripted:missing.json")
+    expect(tab.locator("#cost")).to_contain_text("missing.json")
+    button(tab, "Measure").click()
+    expect(tab.locator("#cost")).to_contain_text("Nothing was started")
+    expect(tab.get_by_label("Budget")).to_have_value("5")
     tab.get_by_label("Grader").fill(GRADER)
     expect(tab.locator("#cost")).to_contain_text("At most 18 model calls")
+    button(tab, "Measure").click()
+    expect(tab.get_by_text("Scoring labelled cases")).to_be_visible()
 
     tab.goto(run)
     tab.get_by_role("link", name="Make golds of the approved outputs").click()
