@@ -1,8 +1,6 @@
 """The Python examples in a real script, beside a real server that has a user's judge installed."""
 
 import re
-import subprocess
-import sys
 import tomllib
 
 import httpx
@@ -73,14 +71,8 @@ def test_the_scripts_run_and_show_in_the_dashboard(site, shared_data):
     tests = re.findall(r"^def (test_\w+)", script, re.MULTILINE)
     installation.write("examples.py", "\n".join([script, *(f"{name}()" for name in tests)]))
     with Endpoint() as grader:
-        done = subprocess.run(
-            [sys.executable, "examples.py"],
-            cwd=installation.folder,
-            env=installation.env | grader.environment,
-            capture_output=True,
-            text=True,
-        )
-    assert (done.returncode, len(tests), grader.count) == (0, 2, 11), done.stderr
+        done = installation.script("examples.py", env=grader.environment)
+    assert (len(tests), grader.count) == (2, 11)
     assert surprises(done.stderr) == []
     url, *table, mean, rate = done.stdout.splitlines()
     assert len([row for row in table if row.endswith("1.0")]) == 10

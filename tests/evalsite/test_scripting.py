@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -62,15 +61,8 @@ print(json.dumps(said))
 def test_a_script_evaluates_asserts_and_resumes(installation):
     installation.write("t.sql", "CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (77);")
     with Endpoint("Yes") as endpoint:
-        done = subprocess.run(
-            [sys.executable, "-c", SCRIPT],
-            cwd=installation.folder,
-            env=installation.env | endpoint.environment | {"TZ": "Asia/Tokyo"},
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
-    assert (done.returncode, surprises(done.stderr)) == (0, [])
+        done = installation.script("-c", SCRIPT, env=endpoint.environment | {"TZ": "Asia/Tokyo"})
+    assert surprises(done.stderr) == []
     said = json.loads(done.stdout)
     assert said["frame"] == ["pass", "fail", "inconclusive"]
     assert "ZeroDivisionError" in said["error"]
@@ -143,15 +135,15 @@ print(json.dumps(said))
 
 @pytest.mark.one_setup
 def test_no_solver_thread_or_fork_hangs_a_script(installation):
-    out, err = installation.spawn([sys.executable, "-c", AWKWARD]).communicate(timeout=180)
+    done = installation.script("-c", AWKWARD)
     both, one = ["pass", "pass"], ["pass", "inconclusive"]
-    assert json.loads(out or "0") == {
+    assert json.loads(done.stdout) == {
         **dict.fromkeys(["reads", "nested", "nested_async", "after"], both),
         **dict.fromkeys(["exits", "exits_async", "cancelled", "exhausted", "judge_exits"], one),
         "threads": [both] * 3,
         "forked": [both] * 2,
         "first_task": {"run": 1, "results": 2},
-    }, err
+    }, done.stderr
     assert installation.query("SELECT id FROM execution_worker") == []
 
 

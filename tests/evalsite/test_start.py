@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from django.core.management import call_command
 from django.db import connection
@@ -37,8 +34,7 @@ def test_a_new_database_runs_data_migrations(installation):
     (installation.folder / "added").mkdir()
     installation.write("added/__init__.py", "")
     installation.write("added/0001_data.py", DATA_MIGRATION)
-    script = [sys.executable, installation.write("script.py", WITH_A_DATA_MIGRATION)]
-    subprocess.run(script, cwd=installation.folder, env=installation.env, check=True)
+    installation.script(installation.write("script.py", WITH_A_DATA_MIGRATION))
     assert installation.query("SELECT value FROM accounts_signingkey") == [("ran",)]
 
 

@@ -1,8 +1,6 @@
 """A user's own databases: left whole and free by a run, and refused if they cannot be opened."""
 
 import json
-import subprocess
-import sys
 
 import duckdb
 import pytest
@@ -48,15 +46,8 @@ print(json.dumps(said))
 
 
 def test_a_script_keeps_its_locks_and_its_rows(installation):
-    done = subprocess.run(
-        [sys.executable, "-c", SCRIPT],
-        cwd=installation.folder,
-        env=installation.env,
-        capture_output=True,
-        text=True,
-        timeout=180,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
+    done = installation.script("-c", SCRIPT)
+    assert done.stderr == ""
     said = json.loads(done.stdout)
     # On PostgreSQL the run reads a copy of the file and its log.
     held = said.pop("held")

@@ -1,13 +1,8 @@
 import pytest
 
-from tests.support.endpoint import Endpoint
-
 
 @pytest.fixture
-def endpoint(monkeypatch):
-    """A loopback provider that `openai/...` and `anthropic/...` reach, with no back-off."""
+def endpoint(provider, monkeypatch):
+    """The loopback `provider`, with no back-off between retries."""
     monkeypatch.setattr("judges.core.llm.retries.FIRST_BACK_OFF", 0)
-    with Endpoint() as running:
-        for name, value in running.environment.items():
-            monkeypatch.setenv(name, value)
-        yield running
+    return provider

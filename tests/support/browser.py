@@ -1,4 +1,4 @@
-"""A real Chromium for tests. Import the fixtures `browser` and `page`, or list this as a plugin."""
+"""A real Chromium, for tests and benchmarks."""
 
 import asyncio
 import os

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runs.results.models import Run
+from tests.support import review
 
 DOCS = Path(__file__).parents[2] / "docs"
 SHOP = """
@@ -49,4 +50,4 @@ def surprises(stderr):
 def verdicts():
     """Each run that the examples made, as the first letters of its verdicts."""
     runs = Run.objects.filter(tryout_of=None).order_by("pk")
-    return ["".join(each.verdict[:1] for each in run.results.order_by("position")) for run in runs]
+    return list(map(review.verdicts, runs))

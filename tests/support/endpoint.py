@@ -65,8 +65,8 @@ class Endpoint:
     It can be changed while the endpoint runs. `peak` is the most requests ever held at once.
     """
 
-    def __init__(self, script=GRADE, *, delay=0.0, port=0, record=True):
-        self.script, self.delay, self.port, self.record = script, delay, port, record
+    def __init__(self, script=GRADE, *, delay=0.0, record=True):
+        self.script, self.delay, self.record = script, delay, record
         self.requests = []
         self.count = self.held = self.peak = 0
         self._listening = threading.Event()
@@ -101,7 +101,7 @@ class Endpoint:
 
     async def _serve(self):
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
-        server = await asyncio.start_server(self._converse, "127.0.0.1", self.port, backlog=1024)
+        server = await asyncio.start_server(self._converse, "127.0.0.1", 0, backlog=1024)
         self.port = server.sockets[0].getsockname()[1]
         self._listening.set()
         await self._stopping.wait()
@@ -198,10 +198,7 @@ def _anthropic(request, reply):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Serve one reply until interrupted.")
-    parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--delay", type=float, default=0, help="seconds before each reply")
-    parser.add_argument("--reply", default=GRADE)
-    options = parser.parse_args()
-    with Endpoint(options.reply, delay=options.delay, port=options.port, record=False) as endpoint:
+    with Endpoint(delay=parser.parse_args().delay, record=False) as endpoint:
         print(endpoint.url, flush=True)
         threading.Event().wait()

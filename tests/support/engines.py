@@ -94,6 +94,7 @@ ENGINES = {
     engine.__name__: engine for engine in (duckdb, sqlite, postgres, mysql, clickhouse, spark)
 }
 PACKAGES = {"clickhouse": "chdb", "spark": "pyspark"}
+SERVER_DATABASES = {"postgres": postgres_database, "mysql": mysql_database}
 SERVERS = {"postgres": "EVALSITE_TEST_POSTGRES", "mysql": "EVALSITE_TEST_MYSQL"}
 
 

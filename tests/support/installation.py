@@ -83,10 +83,11 @@ class Installation:
 
     def run(self, *args, status=0, env=None, timeout=180):
         """The finished command, which must have ended with this status."""
-        process = self.start(*args, env=env)
-        stdout, stderr = process.communicate(timeout=timeout)
-        assert process.returncode == status, f"status {process.returncode}\n{stdout}\n{stderr}"
-        return subprocess.CompletedProcess(args, status, stdout, stderr)
+        return _finished(self.start(*args, env=env), status, timeout)
+
+    def script(self, *arguments, env=None):
+        """Plain Python, with these arguments and no Django set-up, once it has succeeded."""
+        return _finished(self.spawn([sys.executable, *arguments], env))
 
     def json(self, *args, **options):
         return json.loads(self.run(*args, "--json", **options).stdout)
@@ -129,6 +130,12 @@ class Installation:
             yield server
         finally:
             stop(server)
+
+
+def _finished(process, status=0, timeout=180):
+    stdout, stderr = process.communicate(timeout=timeout)
+    assert process.returncode == status, f"status {process.returncode}\n{stdout}\n{stderr}"
+    return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
 
 def stop(process):

@@ -4,7 +4,6 @@ import gzip
 import json
 import re
 import threading
-import time
 import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -64,12 +63,6 @@ class StandIn:
 
     def execute(self, sql):
         return self._rows.cursor().execute(f"USE shop.s; {sql}")
-
-    def wait_until(self, condition, seconds=60):
-        end = time.monotonic() + seconds
-        while not condition():
-            assert time.monotonic() < end, [query.sql for query in self.ran]
-            time.sleep(0.02)
 
     def answer(self, query, columns, rows):
         """`columns` are names with DuckDB's types."""

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.installation import eventually
 from tests.support.warehouses.base import OUTAGE, SECRET, Query, StandIn
 
 TYPES = {"INTEGER": "fixed", "BIGINT": "fixed", "HUGEINT": "fixed", "DOUBLE": "real"}
@@ -46,7 +47,7 @@ class Snowflake(StandIn):
                 return 200, self._sign_in(json.loads(body)["data"])
             case ["queries", "v1", "query-request"]:
                 query = self._take(json.loads(body))
-                self.wait_until(lambda: not query.running)
+                eventually(lambda: not query.running)
                 return 200, self._result(query)
         return 200, {"success": True}
 

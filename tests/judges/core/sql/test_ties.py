@@ -11,8 +11,8 @@ from judges.core.sql.engines.database import Database
 from judges.core.sql.engines.session import Session
 from judges.core.sql.engines.sources import open_script
 from judges.core.sql.ties import relating
-from tests.support.mysql import mysql_database
-from tests.support.sql import FOUR_ROWS, postgres_database, said, script_file
+from tests.support.engines import SERVER_DATABASES
+from tests.support.sql import FOUR_ROWS, said, script_file
 
 SOME = "SELECT name FROM t WHERE n > 0"
 TOP = f"{SOME} ORDER BY n DESC"
@@ -202,7 +202,7 @@ NUMBERED = "SELECT id FROM (SELECT id, row_number() OVER (ORDER BY n DESC) AS pl
 
 @pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres", "mysql"])
 def three_tied(request, tmp_path_factory):
-    if server := {"postgres": postgres_database, "mysql": mysql_database}.get(request.param):
+    if server := SERVER_DATABASES.get(request.param):
         with server(THREE_TIED) as database:
             yield database.target
     else:

@@ -24,6 +24,7 @@ CREATE TABLE payments (
 CITIES = {"Paris": "France", "Lyon": "France", "Oslo": "Norway", "Lima": "Peru", "Cusco": "Peru"}
 
 
+@pytest.fixture(scope="session")
 def shop_script():
     rng = random.Random(1)
     cities = [rng.choice(list(CITIES)) for _ in range(30)]
@@ -43,13 +44,13 @@ def shop_script():
 
 
 @pytest.fixture(scope="session")
-def shop(tmp_path_factory):
-    return sqlite_file(tmp_path_factory.mktemp("causes") / "shop.sqlite", shop_script())
+def shop(tmp_path_factory, shop_script):
+    return sqlite_file(tmp_path_factory.mktemp("causes") / "shop.sqlite", shop_script)
 
 
 @pytest.fixture(scope="session")
-def duck_shop(tmp_path_factory):
-    return duckdb_file(tmp_path_factory.mktemp("causes") / "shop.duckdb", shop_script())
+def duck_shop(tmp_path_factory, shop_script):
+    return duckdb_file(tmp_path_factory.mktemp("causes") / "shop.duckdb", shop_script)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,6 @@ import pytest
 from judges.core.outcome import Fault, Verdict, faulted
 from judges.core.sql.jobs import Explain
 from judges.core.stored import dump_outcome, load_outcome
-from tests.judges.core.sql.causes.conftest import shop_script
 from tests.support.sql import postgres_database
 
 GOLD = "SELECT name FROM customers WHERE country = 'Peru'"
@@ -122,8 +121,8 @@ def test_other_dialects(court, duck_shop, dialect, template):
     assert (len(outcome.causes), outcome.repair) == (1, gold)
 
 
-def test_postgres(court):
-    with postgres_database(shop_script()) as database:
+def test_postgres(court, shop_script):
+    with postgres_database(shop_script) as database:
         outcome = court("sql", GOLD, WRONG, database.target)
         court.wait(court.sandbox.release())
     assert outcome.repair == MENDED

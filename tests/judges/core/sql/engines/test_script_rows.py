@@ -10,11 +10,11 @@ import pytest
 
 from judges.core.sql.engines.database import open_database
 from judges.core.sql.errors import Broken, Untranslatable
+from tests.support.engines import SERVER_DATABASES
 from tests.support.mysql import mysql_database
 from tests.support.needs import missing
 from tests.support.sql import postgres_database, script_file
 
-SERVERS = {"postgres": postgres_database, "mysql": mysql_database}
 FAMILY = """
     CREATE TABLE p (id int PRIMARY KEY, n int);
     CREATE TABLE t (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES p (id) ON {});
@@ -89,7 +89,7 @@ def loaded(tmp_path, script, dialect, sql="SELECT * FROM t"):
 
 @pytest.mark.parametrize(("dialect", "script"), FOLLOWED)
 def test_a_script_leaves_the_rows_that_its_server_does(tmp_path, dialect, script):
-    with SERVERS[dialect](script) as server:
+    with SERVER_DATABASES[dialect](script) as server:
         assert loaded(tmp_path, script, dialect) == rows_of(server.target)
 
 

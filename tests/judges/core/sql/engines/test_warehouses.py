@@ -21,6 +21,7 @@ from judges.core.sql.engines.warehouse.reading import only_reading
 from judges.core.sql.errors import Rejected, Unavailable, Untranslatable
 from judges.core.sql.jobs import Execute
 from judges.core.sql.limits import DEFAULT_LIMITS
+from tests.support.installation import eventually
 from tests.support.sql import FOUR_ROWS, Court, said
 from tests.support.warehouses import STAND_INS
 from tests.support.warehouses.base import SECRET
@@ -181,9 +182,9 @@ def test_a_query_is_cancelled_when_nobody_waits_for_it(running, warehouse):
 
     async def give_up():
         asked = asyncio.create_task(court.sandbox.decide(job))
-        await asyncio.to_thread(stand_in.wait_until, lambda: stand_in.ran)
+        await asyncio.to_thread(eventually, lambda: stand_in.ran)
         asked.cancel()
-        await asyncio.to_thread(stand_in.wait_until, lambda: stand_in.ran[0].cancelled)
+        await asyncio.to_thread(eventually, lambda: stand_in.ran[0].cancelled)
 
     court.wait(give_up())
     assert len(stand_in.ran) == 1
@@ -227,11 +228,11 @@ def test_a_service_account_signs_in_and_a_dead_workers_query_is_cancelled(kind, 
         async def orphan(sandbox):
             before = psutil.Process().children()
             asked = asyncio.create_task(sandbox.decide(job))
-            await asyncio.to_thread(stand_in.wait_until, lambda: stand_in.ran)
+            await asyncio.to_thread(eventually, lambda: stand_in.ran)
             [child] = set(psutil.Process().children()) - set(before)
             # As the closing of its standard input does. The loop is held, so the pool sees nothing.
             child.send_signal(signal.SIGIO)
-            stand_in.wait_until(lambda: stand_in.ran[0].cancelled)
+            eventually(lambda: stand_in.ran[0].cancelled)
             asked.cancel()
 
         with variables(given), Court(size=1) as court:

@@ -152,8 +152,8 @@ LENIENT = [
 
 @pytest.fixture
 def judge(searcher):
-    def verdict(gold, output, dialect="sqlite", strict=False):
-        session = Session(searcher(SCHEMA, dialect).database, DEFAULT_LIMITS, "")
+    def verdict(gold, output, dialect="sqlite", strict=False, schema=SCHEMA):
+        session = Session(searcher(schema, dialect).database, DEFAULT_LIMITS, "")
         job = Execute(None, gold, output, DEFAULT_LIMITS, Comparison(), strict=strict)
         return on_schema_alone(job, gold, output, session)
 
@@ -193,12 +193,6 @@ def test_the_rule_holds_on_another_engine(judge, dialect):
     assert said(judge(*UNUSUAL[1][:2], dialect)) == "inconclusive edge-case"
 
 
-def judged_on(searcher, schema, dialect, gold, output):
-    session = Session(searcher(schema, dialect).database, DEFAULT_LIMITS, "")
-    job = Execute(None, gold, output, DEFAULT_LIMITS, Comparison())
-    return on_schema_alone(job, gold, output, session)
-
-
 @pytest.mark.parametrize(
     ("gold", "output", "verdict"),
     [
@@ -211,10 +205,10 @@ def judged_on(searcher, schema, dialect, gold, output):
         ("cents / 100.0 AS share", "cents", "inconclusive scale"),
     ],
 )
-def test_a_made_up_number_is_a_share_only_if_the_queries_say_so(searcher, gold, output, verdict):
+def test_a_made_up_number_is_a_share_only_if_the_queries_say_so(judge, gold, output, verdict):
     schema = "CREATE TABLE sales (cents INTEGER, off_pct INTEGER, tax_rate REAL);"
     queries = (f"SELECT {shown} FROM sales" for shown in (gold, output))
-    assert said(judged_on(searcher, schema, "sqlite", *queries)) == verdict
+    assert said(judge(*queries, schema=schema)) == verdict
 
 
 def test_ties_are_called_the_only_difference_only_where_that_was_seen(judge):
@@ -229,7 +223,7 @@ def test_ties_are_called_the_only_difference_only_where_that_was_seen(judge):
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "postgres", "duckdb"])
-def test_rows_that_may_break_a_unique_index_fail_no_output(searcher, dialect):
+def test_rows_that_may_break_a_unique_index_fail_no_output(judge, dialect):
     schema = """
         CREATE TABLE homes (code TEXT NOT NULL, owner INTEGER NOT NULL, main INTEGER NOT NULL);
         CREATE UNIQUE INDEX a ON homes (lower(code));
@@ -243,25 +237,25 @@ def test_rows_that_may_break_a_unique_index_fail_no_output(searcher, dialect):
         ("owner", "", "fail"),
     ]:
         queries = (f"SELECT count({each}{column}) FROM homes {where}" for each in ("", "DISTINCT "))
-        assert said(judged_on(searcher, schema, dialect, *queries)) == verdict
+        assert said(judge(*queries, dialect, schema=schema)) == verdict
 
 
 @pytest.mark.parametrize("added", [",", "); ALTER TABLE ONLY stays ADD CONSTRAINT one"])
-def test_rows_that_break_an_exclusion_fail_no_output(searcher, added):
+def test_rows_that_break_an_exclusion_fail_no_output(judge, added):
     schema = (
         f"CREATE TABLE stays (room int NOT NULL, night date NOT NULL{added} "
         "EXCLUDE USING gist (room WITH =, night WITH =)" + ")" * (added == ",")
     )
     counts = [f"SELECT count({each}night) FROM stays" for each in ("", "DISTINCT ")]
     by_room = [f"{query} GROUP BY room" for query in counts]
-    assert said(judged_on(searcher, schema, "postgres", *by_room)) == "inconclusive edge-case"
-    assert said(judged_on(searcher, schema, "postgres", *counts)) == "fail"
+    assert said(judge(*by_room, "postgres", schema=schema)) == "inconclusive edge-case"
+    assert said(judge(*counts, "postgres", schema=schema)) == "fail"
 
 
-def test_generated_rows_keep_a_domains_checks(searcher):
+def test_generated_rows_keep_a_domains_checks(judge):
     schema = (
         "CREATE DOMAIN large AS integer CHECK (VALUE > 100); CREATE TABLE t (n large NOT NULL);"
     )
     for bound, verdict in ((50, "inconclusive"), (150, "fail")):
         output = f"SELECT n FROM t WHERE n > {bound}"
-        assert said(judged_on(searcher, schema, "postgres", "SELECT n FROM t", output)) == verdict
+        assert said(judge("SELECT n FROM t", output, "postgres", schema=schema)) == verdict

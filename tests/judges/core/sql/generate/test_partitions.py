@@ -4,10 +4,9 @@ import pytest
 
 from judges.core.sql.schema.migrations import Script
 from judges.core.sql.schema.reading.script import read_tables
-from tests.support.mysql import mysql_database
-from tests.support.sql import postgres_database, script_file
+from tests.support.engines import SERVER_DATABASES
+from tests.support.sql import script_file
 
-SERVERS = {"postgres": postgres_database, "mysql": mysql_database}
 RANGES = """
     CREATE TABLE t (id int, n int, PRIMARY KEY (id, n)) PARTITION BY RANGE (n);
     CREATE TABLE a PARTITION OF t FOR VALUES FROM (100) TO (200);
@@ -74,7 +73,7 @@ def test_in_a_script(court, tmp_path, case):
 @pytest.mark.parametrize("case", WHOLE_TABLES)
 def test_on_a_server(court, case):
     dialect, ddl, *conditions = case
-    with SERVERS[dialect](ddl) as server:
+    with SERVER_DATABASES[dialect](ddl) as server:
         assert_only_possible_rows_fail(court, server.target, *conditions)
 
 

@@ -1,9 +1,11 @@
 """Small slips in a query, each of which needs particular rows to show."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from benchmarks import public_data
 from judges.core.sql.compare.settings import Comparison
 from tests.support.replay import assert_replays, removable_rows
 
@@ -161,15 +163,12 @@ def test_the_shared_pairs(searcher, shared_data, dialect):
 
 
 def test_counterexamples_to_real_predictions_replay(searcher, shared_data):
-    folder = shared_data / "bird"
-    cases = json.loads((folder / "mini_dev_sqlite.json").read_text())
-    outputs = json.loads((folder / "predictions/predict_mini_dev_gpt-4_sqlite.json").read_text())
+    answers = dict(public_data.bird(shared_data))["predict_mini_dev_gpt-4_sqlite"]
     refuted = 0
-    for number, case in list(enumerate(cases))[::5]:
-        search = searcher((folder / "schemas" / f"{case['db_id']}.sql").read_text())
-        output = outputs[str(number)].partition("\t-----")[0]
-        finding = search(case["SQL"], output, thorough=False)
+    for target, gold, output in answers[::5]:
+        search = searcher(Path(target.schema).read_text())
+        finding = search(gold, output, thorough=False)
         if finding.evidence:
             refuted += 1
-            assert_replays(search.ddl, case["SQL"], output, finding)
+            assert_replays(search.ddl, gold, output, finding)
     assert refuted > 40
