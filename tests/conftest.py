@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import socket
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -109,6 +110,14 @@ def client_of():
         return client
 
     return signed_in
+
+
+@pytest.fixture
+def closed_port():
+    """A port that this test holds and nothing listens on."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 def pytest_collection_modifyitems(config, items):

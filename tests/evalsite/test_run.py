@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.endpoint import Endpoint
-from tests.support.installation import eventually
+from tests.support.installation import eventually, survivors
 from tests.support.launching import text_cases
 
 SYSTEMS = ["dail-sql-gpt4", "dail-sql-gpt4-sc", "graphix"]
@@ -111,7 +111,7 @@ def test_ctrl_c_pauses_the_run_ends_every_child_and_resume_pays_for_nothing_twic
         assert "evalsite resume 1" in process.communicate(timeout=30)[1]
         assert process.returncode == 130
         assert children
-        assert not psutil.wait_procs(children, timeout=5)[1]
+        assert not survivors(children)
 
         endpoint.delay = 0
         assert installation.json("resume", 1, env=env)["counts"]["pass"] == 120

@@ -5,7 +5,7 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.installation import eventually, is_alive
+from tests.support.installation import eventually, is_alive, survivors
 
 
 @pytest.mark.new_home
@@ -31,7 +31,7 @@ def test_first_start_signs_in_once_by_link_and_its_worker_serves_commands(instal
         children = master.children(recursive=True)
         server.send_signal(signal.SIGINT)
         assert server.wait(20) == 0
-        assert not psutil.wait_procs(children, timeout=5)[1]
+        assert not survivors(children)
 
     lines = [json.loads(line) for line in server.log.read_text().splitlines()]
     requests = [(line["path"], line["status"]) for line in lines if "path" in line]

@@ -2,7 +2,6 @@
 
 import io
 import json
-import socket
 from datetime import timedelta
 
 import pytest
@@ -21,14 +20,6 @@ from runs.suites.databases.files import stored_name
 from runs.suites.store import store_cases
 from tests.support.commands import call_command
 from tests.support.launching import start
-
-
-@pytest.fixture
-def closed_port():
-    """A port that this test holds and nothing listens on."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield held.getsockname()[1]
 
 
 @pytest.fixture

@@ -97,9 +97,8 @@ def test_a_malformed_response_is_an_outage(endpoint, model, body):
         ask(model)
 
 
-def test_a_server_that_is_down_is_an_outage():
-    with Endpoint() as gone:
-        host = MemoryHost(Route("openai/local", gone.url, name="local"))
+def test_a_server_that_is_down_is_an_outage(closed_port):
+    host = MemoryHost(Route("openai/local", f"http://127.0.0.1:{closed_port}/v1", name="local"))
     with pytest.raises(ModelError, match="local failed: Cannot connect"):
         alone(ModelClient(host, retries=0).complete("local", said()))
 

@@ -3,7 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import duckdb
@@ -15,6 +15,7 @@ from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.jobs import Execute
 from judges.core.sql.limits import Limits
 from judges.core.sql.sandbox import pool, process
+from tests.support.installation import eventually
 from tests.support.sql import FOUR_ROWS, Court, duckdb_file, said, script_file, sqlite_file
 
 NAMES = "SELECT name FROM t"
@@ -27,6 +28,11 @@ def children():
     """Lists the processes that this test has started."""
     before = set(psutil.Process().children())
     return lambda: [child for child in psutil.Process().children() if child not in before]
+
+
+def idle_until(court, condition):
+    """As `eventually`, while the sandbox's timers run."""
+    return eventually(lambda: court.wait(asyncio.sleep(0.02)) or condition(), 20)
 
 
 def around(court, output, target, **settings):
@@ -77,8 +83,7 @@ def test_a_child_knows_no_secret_is_replaced_and_ends_when_idle(four_rows, monke
         assert not any("duckdb" in mapped.path for mapped in child.memory_maps())
         child.kill()
         assert said(around(court, NAMES, four_rows)) == "pass"
-        court.wait(asyncio.sleep(0.8))
-        assert children() == []
+        idle_until(court, lambda: not children())
 
 
 def test_a_stopped_child_is_replaced(four_rows, monkeypatch, children):
@@ -114,8 +119,12 @@ def test_a_released_file_can_be_written_and_is_then_read_afresh(court, tmp_path,
     monkeypatch.setattr(pool, "HOLD_SECONDS", 0.01)
     after = court("sql-execute", *pair, target)
     assert [(said(o), o.reusable) for o in (before, after)] == [("pass", True), ("fail", False)]
-    court.wait(asyncio.sleep(0.5))
-    with duckdb.connect(target.database):
+
+    def writer():
+        with suppress(duckdb.IOException):
+            return duckdb.connect(target.database)
+
+    with idle_until(court, writer):
         locked = court("sql-execute", *pair, target)
     assert said(locked) == "inconclusive !no-database"
     assert locked.explanation.startswith("t.duckdb cannot be opened: a connection has it open for")
@@ -130,11 +139,11 @@ def test_a_writer_folds_its_log_into_a_released_sqlite_file(court, tmp_path):
     assert not Path(f"{target.database}-wal").exists()
 
 
-def test_only_a_database_that_may_come_back_can_be_retried(court, tmp_path):
+def test_only_a_database_that_may_come_back_can_be_retried(court, tmp_path, closed_port):
     (tmp_path / "torn.db").write_text("SQLite format 3\0" + "x" * 200)
     faults = {
         SqlTarget(str(tmp_path / "away.db")): "no-database",
-        SqlTarget("postgresql://ann@127.0.0.1:9/shop"): "no-database",
+        SqlTarget(f"postgresql://ann@127.0.0.1:{closed_port}/shop"): "no-database",
         SqlTarget(str(tmp_path / "torn.db")): "broken-database",
         script_file(tmp_path / "t.sql", "CREATE TABL t", "sqlite"): "broken-database",
         script_file(tmp_path / "s.sql", "", "sqlite", role="schema"): "broken-database",

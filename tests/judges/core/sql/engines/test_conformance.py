@@ -16,13 +16,10 @@ from tests.support.sql import (
     sqlite_file,
 )
 
-ENGINES = [
-    "sqlite", "sqlite-script", "duckdb", "duckdb-script", "csv", "parquet", "postgres", "mysql",
-    "snowflake",
-]  # fmt: skip
+FILES = ["sqlite", "sqlite-script", "duckdb", "duckdb-script", "csv", "parquet", "snowflake"]
 
 
-@pytest.fixture(scope="module", params=ENGINES)
+@pytest.fixture(scope="module", params=[*FILES, "postgres", "mysql"])
 def target(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("engine")
     match request.param:
@@ -92,8 +89,8 @@ def test_the_schema_is_described(court, target):
     assert description.dialect in ("sqlite", "duckdb", "postgres", "mysql", "snowflake")
 
 
+@pytest.mark.parametrize("target", FILES, indirect=True)
 def test_reading_leaves_no_file_behind(court, target):
-    if "://" not in target.database:
-        place = Path(target.database)
-        assert verdict(court, target, "SELECT 1", "SELECT 1") == "pass"
-        assert len(list((place if place.is_dir() else place.parent).iterdir())) == 1
+    place = Path(target.database)
+    assert verdict(court, target, "SELECT 1", "SELECT 1") == "pass"
+    assert len(list((place if place.is_dir() else place.parent).iterdir())) == 1

@@ -240,9 +240,9 @@ def test_a_service_account_signs_in_and_a_dead_workers_query_is_cancelled(kind, 
         assert stand_in.requests[0][0].endswith("/token")
 
 
-def test_what_is_missing_is_named(court, monkeypatch):
+def test_what_is_missing_is_named(court, monkeypatch, closed_port):
     def refusal(kind):
-        url = f"{STAND_INS[kind].url}endpoint=http://127.0.0.1:9"
+        url = f"{STAND_INS[kind].url}endpoint=http://127.0.0.1:{closed_port}"
         return court("sql", NAMES, NAMES, SqlTarget(url)).explanation
 
     with variables({}):
