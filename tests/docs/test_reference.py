@@ -9,9 +9,12 @@ from django.core.management.base import BaseCommand
 
 import evalsite
 from evalsite.cli import COMMANDS, load_command
+from judges.core import registry
 from judges.core.attempt import Attempt
+from judges.library import catalog, files
 from runs.api.site import openapi
 from tests.support.docs import DOCS, fences, page
+from tests.support.models import judged
 
 ROOT = DOCS.parent
 
@@ -83,3 +86,26 @@ def test_the_contributors_judge_works():
 def _anchors(path):
     headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.django_db
+def test_the_example_judges_are_valid():
+    catalog.install_builtins()
+    examples = "---\n".join(fence.text for fence in fences("judges", "yaml"))
+    listed = files.parse_definitions(examples, "judges.md")
+    assert len(catalog.save_all(listed)) == 4
+
+
+def test_the_example_script_grades(tmp_path):
+    [example] = fences("models", "yaml")
+    (script := tmp_path / "replies.yaml").write_text(example.text)
+    case = {"input": "What is the capital of Australia?", "grader": f"scripted:{script}"}
+    scores = [judged({"criteria": "Right"}, city, **case).score for city in ("Sydney", "Canberra")]
+    assert scores == [0, 1]
+
+
+def test_every_text_judge_kind_and_field_is_described():
+    kinds = [kind for kind in registry.kinds() if not kind.startswith("sql-")]
+    fields = [f.alias or n for k in kinds for n, f in registry.kind_class(k).model_fields.items()]
+    shipped = [d["name"] for d in files.read_definitions(catalog.BUILT_IN / "text.yaml")]
+    assert missing([f"`{name}" for name in (*kinds, *fields, *shipped)], page("judges")) == []

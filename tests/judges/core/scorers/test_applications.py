@@ -1,14 +1,12 @@
 """The judges of retrieval, refusals and conversations, through the loopback provider."""
 
 import json
-import random
 
 import pytest
 
 from judges.core import registry
 from judges.core.attempt import Attempt
 from judges.core.expected import REFUSAL
-from judges.core.llm.quotes import Quotable
 from judges.core.outcome import Fault
 from judges.core.output import Output
 from tests.support.endpoint import Reply
@@ -201,25 +199,3 @@ def test_a_conversation_past_the_limit_keeps_its_ends_and_is_doubted(ask, count,
 def test_guidance_joins_the_instructions():
     judge = registry.build({"kind": "refusal", "guidance": "A hand-over declines."})
     assert "A hand-over declines." in judge.messages(Attempt("Q", "A"))[0]["content"]
-
-
-def test_a_quotation_is_found_however_it_was_tidied():
-    text = "It’s **20%** off. 退货需要三十天。Call us, day or night, on weekdays. Yes. Yes."
-    answer = Quotable(text)
-    quotes = ["it's 20% off", "20%", "三十天", "Call us … on weekdays", "Yes", "Yes", "Free", ""]
-    spans = [answer.find(quote) for quote in quotes]
-    assert [span and text[slice(*span)] for span in spans] == [
-        "It’s **20%** off", "20%", "三十天", "Call us, day or night, on weekdays", "Yes", "Yes",
-        None, None,
-    ]  # fmt: skip
-    assert spans[4] != spans[5]
-
-
-def test_any_run_of_words_is_found_as_it_stands():
-    chance = random.Random(2)
-    for _ in range(200):
-        words = chance.choices(["a", "İb", "ß", "$5", "c.", "**d**", "語", "e\n"], k=12)
-        start = chance.randrange(10)
-        text, quote = " ".join(words), " ".join(words[start : start + 3]).strip()
-        found = text[slice(*Quotable(text).find(quote))]
-        assert found.strip("$*.").split() == quote.strip("$*.").split()

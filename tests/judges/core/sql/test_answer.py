@@ -288,12 +288,3 @@ def test_a_benchmark_takes_only_the_last_fence_or_the_whole_text():
 def test_a_sentence_in_another_language_ends_a_query(sentence, gap):
     query = "SELECT name FROM t WHERE n > 1"
     assert list(queries_in(query + gap + sentence)) == [query]
-
-
-def test_an_invented_figure_is_not_taken_for_a_refusal(court, four_rows):
-    for output, verdict in [
-        ("There were 4,512 customers.", "inconclusive"),
-        ("I can't tell: the 3 tables have no customers.", "pass"),
-        ("Dazu fehlen die Daten aus 2024.", "pass"),
-    ]:
-        assert court("sql", {"kind": "refusal"}, output, four_rows).verdict == verdict, output

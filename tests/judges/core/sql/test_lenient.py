@@ -371,7 +371,7 @@ def test_no_query_of_ours_is_sent_where_queries_cost_money(monkeypatch):
 
 @pytest.mark.one_setup
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
-def test_verdicts_that_were_once_wrong(shared_data, engine):
+def test_no_listed_pair_gets_its_wrong_verdict(shared_data, engine):
     text = (shared_data / "sql-pairs/wrong-verdicts.jsonl").read_text()
     scripts = {}
     for line in map(json.loads, text.splitlines()):

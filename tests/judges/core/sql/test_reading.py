@@ -82,3 +82,12 @@ def test_a_grader_gets_the_tables_that_matter_and_a_solver_gets_all(court, tmp_p
     assert f"{100 - len(names)} of the 100 tables are left out" in shown
     assert GRADER_CHARACTERS - 2_000 < len(shown) < GRADER_CHARACTERS + 200
     assert court.wait(court.sandbox.describe(target)).schema_text.count(");") == 100
+
+
+def test_an_invented_figure_is_not_taken_for_a_refusal(court, four_rows):
+    for output, verdict in [
+        ("There were 4,512 customers.", "inconclusive"),
+        ("I can't tell: the 3 tables have no customers.", "pass"),
+        ("Dazu fehlen die Daten aus 2024.", "pass"),
+    ]:
+        assert court("sql", REFUSAL, output, four_rows).verdict == verdict, output

@@ -61,7 +61,7 @@ def test_an_account_that_can_write_or_reach_files_is_refused(server):
         assert f"has {grant.split()[0]}" in message
 
 
-def test_so_is_one_whose_role_can(server):
+def test_an_account_whose_role_can_write_is_refused(server):
     outer, inner = f"{server.name}_a", f"{server.name}_b"
     server.execute(f"CREATE ROLE {outer}, {inner}")
     try:

@@ -108,7 +108,7 @@ def test_an_open_choice_hides_no_real_difference(search, gold, _):
 
 
 @pytest.mark.parametrize(("gold", "_"), DUCKDB_CHOICES)
-def test_nor_does_one_in_duckdb(searcher, gold, _):
+def test_an_open_choice_hides_no_real_difference_in_duckdb(searcher, gold, _):
     output = gold.replace("FROM sales", "FROM (SELECT * FROM sales WHERE id <> 2)")
     assert searcher(dialect="duckdb")(gold, output).match == "rows"
 

@@ -2,6 +2,8 @@ import json
 
 from benchmarks.proofs import answered, differs_on_real_rows, is_proven, listed
 from benchmarks.public_data import spider
+from judges.core.sql.prove import prove
+from tests.support.schemas import schema_from_ddl
 
 
 def test_spider_answers_are_proven_and_the_real_rows_agree(shared_data):
@@ -18,3 +20,11 @@ def test_just_the_equivalent_sql_pairs_are_proven(shared_data):
 
 def test_over_half_of_calcite_is_proven(shared_data):
     assert sum(map(is_proven, listed(shared_data / "calcite", "mysql"))) > 116
+
+
+def test_no_pair_listed_as_a_false_proof_is_proven(shared_data):
+    for line in (shared_data / "sql-pairs/wrong-verdicts.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        if case["fault"] == "false proof":
+            schema = schema_from_ddl(case["ddl"], case["dialect"])
+            assert not prove(case["gold"], case["output"], schema, case["dialect"]).proven, line

@@ -1,10 +1,10 @@
 import re
-from pathlib import Path
 
 import pytest
 
 from judges.core.sql.prove import prove, rewrite
 from judges.core.sql.prove.rules import name_of
+from tests.support.docs import page
 from tests.support.random_sql import result, rule_examples
 
 EXAMPLES = rule_examples()
@@ -33,8 +33,7 @@ def test_its_near_miss_differs_and_is_not_proven(rule, query, equivalent, miss, 
 
 
 def test_every_rule_has_a_condition_an_example_and_a_line_in_the_manual():
-    manual = (Path(__file__).parents[5] / "docs/proofs.md").read_text()
-    documented = set(re.findall(r"^\| `([a-z-]+)` \|", manual, re.MULTILINE))
+    documented = set(re.findall(r"^\| `([a-z-]+)` \|", page("proofs"), re.MULTILINE))
     shown = {example[0] for example in EXAMPLES}
     assert all(rule.__doc__ for rule in RULES)
     assert set(map(name_of, RULES)) <= shown

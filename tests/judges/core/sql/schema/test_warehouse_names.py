@@ -1,6 +1,5 @@
 """Verdicts with a warehouse's schema: its names, its views and its unenforced keys."""
 
-import json
 from contextlib import closing
 
 import pytest
@@ -148,14 +147,6 @@ def test_some_of_the_snowflake_golds_and_their_copies(shared_data):
                 if (output := change(gold, "snowflake")) and name != "renamed and rewritten":
                     proof = prove(gold, output, database.schema, "snowflake")
                     assert name == "itself" or proof.proven == (name == "renamed in place")
-
-
-def test_no_known_false_proof_remains(shared_data):
-    for line in (shared_data / "sql-pairs/wrong-verdicts.jsonl").read_text().splitlines():
-        case = json.loads(line)
-        if case["fault"] == "false proof":
-            schema = schema_from_ddl(case["ddl"], case["dialect"])
-            assert not prove(case["gold"], case["output"], schema, case["dialect"]).proven, line
 
 
 @pytest.mark.parametrize(
