@@ -52,8 +52,8 @@ def alone(coroutine):
     return result
 
 
-def judged(spec, output="Paris", *, grader="openai/grader", host=None, sandbox=None, **case):
+def judged(spec, output="Paris", *, grader="openai/grader", host=None, **case):
     """One judge's outcome on one case."""
-    services = Services(sandbox or Sandbox(), ModelClient(host or MemoryHost()), grader)
+    services = Services(Sandbox(), ModelClient(host or MemoryHost()), grader)
     attempt = Attempt(**{"input": "What is the capital of France?", "output": output} | case)
     return alone(registry.build(spec).judge(attempt, services))
