@@ -4,10 +4,9 @@ from playwright.sync_api import expect
 
 from runs.results.models import Tag
 from runs.review import tags
-from runs.review.models import Reservation
+from tests.browser.steps import leave_the_queue
 from tests.support.browser import button, serious_findings
 from tests.support.causes import caused, tag
-from tests.support.installation import eventually
 from tests.support.review import ids, verdicts
 from tests.support.runs import make_run
 
@@ -17,12 +16,6 @@ def stored(run):
         "".join((text or "").split())
         for text in run.results.order_by("position").values_list("tags", flat=True)
     ]
-
-
-def leave_the_queue(tab):
-    """That gives up its reservations, which must be over before the tables are emptied."""
-    tab.goto("about:blank")
-    eventually(lambda: not Reservation.objects.exists())
 
 
 def test_a_pattern_in_the_panel_is_a_filter_that_goes_everywhere(tab):

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, serious_findings
+from tests.browser.steps import fits_a_phone
+from tests.support.browser import serious_findings
 from tests.support.conversations import chat, rag_run, run_of
 
 
@@ -30,8 +31,7 @@ def test_a_claim_leads_to_its_passage_and_the_source_is_one_click_away(tab):
     tab.get_by_text("Source", exact=True).click()
     expect(tab.get_by_text("Returns are **free**")).to_be_visible()
     expect(tab.locator(".markdown")).to_be_hidden()
-    tab.set_viewport_size(PHONE)
-    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert fits_a_phone(tab)
 
 
 def test_calls_that_differ_are_on_the_first_screen(tab):

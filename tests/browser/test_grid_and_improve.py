@@ -5,8 +5,9 @@ import threading
 
 from playwright.sync_api import expect
 
+from tests.browser.steps import fits_a_phone
 from tests.support import sums
-from tests.support.browser import PHONE, button, serious_findings
+from tests.support.browser import button, serious_findings
 from tests.support.endpoint import Endpoint
 
 
@@ -76,8 +77,7 @@ def test_a_grid_is_priced_run_and_compared_and_a_prompt_is_improved(page, instal
         template.fill(sums.DIGITS)
         button(page, "Try it").click()
         expect(outcome).to_have_text("Fixes 4 of 4 failures, and breaks 0 of 8 cases that passed.")
-        page.set_viewport_size(PHONE)
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+        assert fits_a_phone(page)
 
         page.get_by_label("Save the prompt as").fill("better")
         button(page, "Save and run in full").click()

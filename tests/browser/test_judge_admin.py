@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from judges.library import catalog, models
 from runs.solvers import catalog as solvers
+from tests.support.browser import button
 from tests.support.endpoint import KEY, Endpoint
 
 CASES = [
@@ -18,32 +19,28 @@ def grade(request):
     return "True\nIt thanks them." if kind else "False\nIt falls short."
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
 @pytest.mark.parametrize("checked_first", [False, True])
 def test_back_from_trying_a_judge_keeps_its_rows_its_prompt_and_its_version(tab, checked_first):
     clear = {"name": "clear", "criteria": "It is clear."}
     tab.goto(f"/admin/library/judge/{catalog.save(clear).head_id}/change/")
     tab.fill("#id_criteria", "It is short.")
-    press(tab, "Add to examples")
+    button(tab, "Add to examples").click()
     example = {"input": "Why?", "actual_output": "Because.", "score": "1", "reason": "One word."}
     for name, value in example.items():
         tab.fill(f"[name=examples-0-{name}]", value)
     if checked_first:
-        press(tab, "Check")
-    press(tab, "Try it")
+        button(tab, "Check").click()
+    button(tab, "Try it").click()
     expect(tab.locator("h1")).to_contain_text("Playground")
     catalog.save(clear | {"threshold": 0.9})
 
     tab.go_back()
     expect(tab.locator("#preview")).to_contain_text("It is short.")
     expect(tab.locator("#preview")).to_contain_text("One word.")
-    press(tab, "Save")
+    button(tab, "Save").click()
     expect(tab.locator(".diff")).to_contain_text("+ threshold: 0.9")
     assert catalog.find("clear").latest.number == 2
-    press(tab, "Save")
+    button(tab, "Save").click()
     expect(tab.get_by_text("Saved clear as version 3")).to_be_visible()
     assert catalog.resolve("clear").spec["examples"][0]["reason"] == "One word."
 
@@ -61,9 +58,9 @@ def test_a_solver_or_an_endpoint_that_was_saved_meanwhile_is_not_overwritten_uns
         tab.goto(f"/admin/{address}/change/")
         edit_elsewhere()
         tab.fill("#id_model", "openai/mine")
-        press(tab, "Save")
+        button(tab, "Save").click()
         expect(tab.locator(".errorlist")).to_contain_text("Model is now “openai/b”.")
-        press(tab, "Save")
+        button(tab, "Save").click()
         expect(tab.get_by_text("was changed successfully")).to_be_visible()
 
 
@@ -75,7 +72,7 @@ def test_an_admin_creates_tries_runs_and_edits_a_judge(installation, page):
         fields = {"name": "local", "model": "openai/small", "key_variable": "LOCAL_KEY"}
         for name, value in (fields | {"base_url": endpoint.url}).items():
             page.fill(f"#id_{name}", value)
-        press(page, "Save and test")
+        button(page, "Save and test").click()
         expect(page.locator("#outcome")).to_contain_text("The endpoint answered", timeout=60_000)
         assert endpoint.requests[0].key == KEY
 
@@ -90,12 +87,12 @@ def test_an_admin_creates_tries_runs_and_edits_a_judge(installation, page):
         page.fill("#id_model", "local")
         expect(page.locator("#preview")).to_contain_text("true or false")
 
-        press(page, "Try it")
+        button(page, "Try it").click()
         page.get_by_label("Output").fill("Of course, thank you!")
-        press(page, "Try it")
+        button(page, "Try it").click()
         expect(page.locator("#outcome")).to_contain_text("It thanks them.", timeout=60_000)
         page.get_by_role("link", name="Edit or save the draft").click()
-        press(page, "Save")
+        button(page, "Save").click()
         expect(page.get_by_text("Saved courteous as version 1")).to_be_visible()
         editor = page.url
 
@@ -106,13 +103,13 @@ def test_an_admin_creates_tries_runs_and_edits_a_judge(installation, page):
         assert run["counts"] == {"pass": 1, "fail": 1, "inconclusive": 0}
 
         page.fill("#id_prompt", "Is this formal? {output}")
-        press(page, "Try it")
+        button(page, "Try it").click()
         page.get_by_label("Try it on").select_option(str(run["id"]))
-        press(page, "Try it")
+        button(page, "Try it").click()
         expect(page.locator("#outcome")).to_contain_text("1 of 2 verdicts differ", timeout=60_000)
         result = page.get_by_role("link", name=CASES[0]["input"]).get_attribute("href")
         page.get_by_role("link", name="Edit or save the draft").click()
-        press(page, "Save")
+        button(page, "Save").click()
         expect(page.get_by_text("Saved courteous as version 2")).to_be_visible()
         assert page.url == editor
 

@@ -6,8 +6,9 @@ from runs.review.drafting import is_held_out
 from runs.review.models import Entry
 from runs.suites.models import Suite
 from runs.suites.store import store_cases
+from tests.browser.steps import fits_a_phone
 from tests.runs.review.test_drafting import grader
-from tests.support.browser import PHONE, button, serious_findings
+from tests.support.browser import button, serious_findings
 from tests.support.launching import GRADER
 
 CASES = range(18)
@@ -48,8 +49,7 @@ def test_outputs_are_labelled_and_then_give_a_judge_and_golds(tab, worker, provi
     held_out = sum(is_held_out(case["input"]) for case in cases)
     expect(tab.locator("#held-out")).to_contain_text(f"{held_out} of {held_out}")
     assert serious_findings(tab) == []
-    tab.set_viewport_size(PHONE)
-    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert fits_a_phone(tab)
     button(tab, "Publish").click()
     expect(tab.get_by_text("Scoring labelled cases")).to_be_visible()
     worker.drain()

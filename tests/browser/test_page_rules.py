@@ -1,7 +1,6 @@
 """What holds on every page: an action happens once, nothing typed is lost, and Back is fresh."""
 
 import re
-import time
 
 import pytest
 from django.contrib.sessions.models import Session
@@ -14,6 +13,7 @@ from runs.accounts.models import Token
 from runs.execution import control
 from runs.results.models import Run, State
 from runs.review.overrides import override
+from tests.browser.steps import forget_errors
 from tests.support.browser import button, hurry, serious_findings
 from tests.support.runs import make_run
 
@@ -30,10 +30,6 @@ def posts_of(page):
     sent = []
     page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
     return sent
-
-
-def forget(page, status):
-    page.errors[:] = [error for error in page.errors if str(status) not in error]
 
 
 def test_a_double_click_or_a_second_enter_sends_a_form_once(tab, run):
@@ -85,10 +81,11 @@ def test_reloading_shows_the_same_token_and_the_same_invitation(tab):
 
 def test_a_refresh_does_not_take_a_button_from_under_a_click(tab, run):
     Run.objects.update(state=State.RUNNING, total=50)
+    tab.clock.install()
     tab.goto(address := f"{run.get_absolute_url()}?verdict=fail")
     button(tab, "Pause").hover()
     tab.mouse.down()
-    time.sleep(1.4)
+    hurry(tab, 5)
     tab.mouse.up()
     expect(tab.get_by_text("admin paused it")).to_be_visible()
     expect(tab).to_have_url(address)
@@ -140,7 +137,7 @@ def test_an_ended_session_keeps_an_htmx_form_until_a_link_is_followed_elsewhere(
     tab.context.request.get(f"/sign-in/{links.issue(admin)}/")
     button(tab, "Sign in and continue").click()
     expect(tab.locator("h1")).to_contain_text("New run on new")
-    forget(tab, 403)
+    forget_errors(tab, 403)
 
 
 def test_a_form_outlives_signing_in_again_but_is_not_sent_as_someone_else(tab, admin, editor):
@@ -198,4 +195,4 @@ def test_a_searched_list_refreshes_and_a_deleted_run_stops_it(tab, admin, run):
     tab.on("request", lambda request: asked.append(request.url))
     hurry(tab, 30)
     assert asked == []
-    forget(tab, 404)
+    forget_errors(tab, 404)

@@ -1,8 +1,9 @@
 from playwright.sync_api import expect
 
 from runs.web.report import html_report
-from tests.runs.web.test_report import wrong_value
-from tests.support.browser import PHONE, serious_findings
+from tests.browser.steps import fits_a_phone
+from tests.support.browser import serious_findings
+from tests.support.causes import caused
 from tests.support.runs import make_run, make_suite
 
 MARKUP = '</script><!-- <img src="x.png"> **bold** <script>document.title = "ran"</script>'
@@ -12,7 +13,7 @@ def test_a_report_is_read_from_its_file_and_printed(page, transactional_db, tmp_
     suite = make_suite(240)
     base = make_run("p" * 240, name="<i>old</i>", suite=suite)
     outputs = [MARKUP, *(f"Reply {n}." for n in range(2, 241))]
-    other = make_run([wrong_value(), *"f" * 29, *"p" * 210], suite=suite, outputs=outputs)
+    other = make_run([caused("value"), *"f" * 29, *"p" * 210], suite=suite, outputs=outputs)
     file = tmp_path / "report.html"
     file.write_bytes(html_report([base, other]))
     requests = []
@@ -21,7 +22,7 @@ def test_a_report_is_read_from_its_file_and_printed(page, transactional_db, tmp_
     shown, count = page.locator("#listed article"), page.locator("#count")
     expect(page.locator(".answer")).to_contain_text("<i>old</i> is better")
     expect(shown.first).to_contain_text(MARKUP)
-    expect(shown.first).to_contain_text("Rows differ.")
+    expect(shown.first).to_contain_text("The rows differ.")
     assert page.locator("img, i, main script").count() == 0
     assert serious_findings(page) == []
 
@@ -37,6 +38,5 @@ def test_a_report_is_read_from_its_file_and_printed(page, transactional_db, tmp_
     page.get_by_label("Search the cases").fill("")
     page.locator("#causes a[href]").first.click()
     expect(count).to_have_text("1 to 1 of 1: run: wrong values.")
-    page.set_viewport_size(PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert fits_a_phone(page)
     assert {url.partition("#")[0] for url in requests} == {file.as_uri()}

@@ -13,8 +13,8 @@ from runs.review import opinions
 from runs.review.models import Entry, Opinion, Reservation
 from runs.review.overrides import override, override_many
 from runs.review.submission import FormState
+from tests.browser.steps import forget_errors, leave_the_queue
 from tests.support.browser import button, sign_in
-from tests.support.installation import eventually
 from tests.support.review import ids, result_of, verdicts
 from tests.support.runs import make_run
 
@@ -26,9 +26,7 @@ def visit(page, live_server, client_of, reviewer):
     sign_in(page, client_of(reviewer), live_server.url)
     yield lambda address: page.goto(live_server.url + address)
     if "/review/" in page.url:
-        # Leaving gives up the reservations, which must be over before the tables are emptied.
-        page.goto("about:blank")
-        eventually(lambda: not Reservation.objects.exists())
+        leave_the_queue(page)
 
 
 def shows(page, key):
@@ -185,8 +183,7 @@ def test_a_card_follows_what_its_links_changed(tab):
     saved(tab)
     shows(tab, 2)
     assert verdicts(run) == "pi"
-    tab.goto("about:blank")
-    eventually(lambda: not Reservation.objects.exists())
+    leave_the_queue(tab)
 
 
 def test_a_result_takes_a_held_key_once_and_says_when_it_was_not_saved(page, visit):
@@ -378,7 +375,7 @@ def test_a_decision_is_stored_after_signing_in_again(page, visit, live_server, r
     stored = {"result": "Undo u", "bulk": "Decided 1 case", "queue": "All saved"}[place]
     expect(page.locator("body")).to_contain_text(stored, timeout=20_000)
     assert verdicts(run) == "p"
-    page.errors[:] = [error for error in page.errors if "403" not in error]
+    forget_errors(page, 403)
 
 
 def test_the_bar_asks_before_it_takes_away_a_colleagues_decision(page, visit, editor):

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connections
 from playwright.sync_api import expect
 
-from runs.review.models import Entry, Reservation
+from runs.review.models import Entry
+from tests.browser.steps import leave_the_queue
 from tests.support.browser import button, serious_findings
 from tests.support.installation import eventually
 from tests.support.launching import GRADER
@@ -62,5 +63,4 @@ def test_a_difference_is_accepted_and_a_dispute_is_looked_into(tab, worker, cars
     expect(tab.get_by_label("Try a query")).to_have_value(MENDED)
     assert provider.count == 1
 
-    tab.goto("about:blank")
-    eventually(lambda: not Reservation.objects.exists())
+    leave_the_queue(tab)

@@ -1,7 +1,8 @@
 from playwright.sync_api import expect
 
 from runs.results.models import Preference
-from tests.support.browser import PHONE, button, serious_findings
+from tests.browser.steps import fits_a_phone
+from tests.support.browser import button, serious_findings
 from tests.support.preferences import counts, two_runs
 
 
@@ -46,5 +47,4 @@ def test_pairs_are_voted_on_by_key_with_undo_and_no_vote_is_lost(tab):
     tab.get_by_role("link", name="See the results").last.click()
     expect(tab.locator(".answer")).to_contain_text("younger is preferred")
     assert serious_findings(tab) == []
-    tab.set_viewport_size(PHONE)
-    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert fits_a_phone(tab)
