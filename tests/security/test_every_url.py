@@ -159,12 +159,15 @@ def test_every_operation_of_the_api_does_the_same(role, client_of, admin):
     for path, methods in openapi()["paths"].items():
         for method, operation in methods.items():
             needed = least.pop(operation["operationId"])
+            assert operation["x-role"] == needed.label.lower(), path
             body = {} if method == "get" else {"data": {}, "content_type": "application/json"}
-            answer, _ = send(client, method, path.format_map(known), **request, **body)
-            served = (200, 201, 204, 400, 409)
-            assert answer.status_code in (served if role >= needed else [403 if role else 401]), (
-                path
-            )
+            for ids, served in (
+                (known, (200, 201, 204, 400, 409)),
+                (dict.fromkeys(known, 999_999), (200, 400, 404)),
+            ):
+                answer, _ = send(client, method, path.format_map(ids), **request, **body)
+                statuses = served if role >= needed else [403 if role else 401]
+                assert answer.status_code in statuses, (method, path)
     assert least == {}
 
 

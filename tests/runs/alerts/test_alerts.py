@@ -94,8 +94,9 @@ def test_only_trouble_that_may_pass_is_tried_again(
     headers = {"Retry-After": "90", "Location": f"{slack.origin}/elsewhere"}
     slack.script = [Reply(status=s, body=SECRET.encode(), headers=headers) for s in statuses]
     pause(baseline)
+    before = timezone.now()
     try_waiting()
-    assert Delivery.objects.get().due > timezone.now() + timedelta(seconds=80)
+    assert Delivery.objects.get().due > before + timedelta(seconds=89)
     for _ in range(8):
         try_waiting()
     alert = Delivery.objects.get()

@@ -1,72 +1,38 @@
-import re
-
-import jsonschema
 import pytest
-from django.test import Client
+from django.core.management import CommandError
 
+from evalsite.remote import commands
 from runs.accounts import tokens
-from runs.api import site
-from tests.support.builtins import copy_builtins
+from tests.support.commands import call_command
 
-
-class Api:
-    """Calls the API as a person, and holds each answer to its status and its documented shape."""
-
-    def __init__(self, user):
-        self.secret = tokens.create(user, "test")[1]
-        self.client = Client(enforce_csrf_checks=True, HTTP_AUTHORIZATION=f"Bearer {self.secret}")
-
-    def get(self, path, status=200, **query):
-        return self.checked(self.client.get(f"/api/v1/{path}", query), status)
-
-    def post(self, path, body="", status=200, key=""):
-        headers = {"Idempotency-Key": key}
-        sent = self.client.post(f"/api/v1/{path}", body, "application/json", headers=headers)
-        return self.checked(sent, status)
-
-    def upload(self, path, status=201, key="", **parts):
-        sent = self.client.post(f"/api/v1/{path}", parts, headers={"Idempotency-Key": key})
-        return self.checked(sent, status)
-
-    def refusal(self, path, body, status=400, **options):
-        return self.post(path, body, status, **options)["error"]
-
-    def everything(self, path, **query):
-        page = self.get(path, **query)
-        items = page["items"]
-        while page["next"]:
-            page = self.checked(self.client.get(page["next"]), 200)
-            items += page["items"]
-        return items
-
-    def checked(self, response, status):
-        assert response.status_code == status, response.getvalue()
-        if response["Content-Type"] != "application/json" or response.streaming:
-            assert status < 400
-            return response.getvalue().decode()
-        if status >= 400:
-            assert list(response.json()) == ["error"]
-        elif schema := _documented(response):
-            jsonschema.Draft202012Validator(schema).validate(response.json())
-        return response.json()
-
-
-def _documented(response):
-    request, document = response.wsgi_request, site.openapi()
-    for path, methods in document["paths"].items():
-        if re.fullmatch(re.sub(r"\{\w+\}", r"\\d+", path), request.path):
-            answer = methods[request.method.lower()]["responses"][str(response.status_code)]
-            schema = answer["content"]["application/json"]["schema"]
-            return schema | {"components": document["components"]}
-    return None
+CASES = "input,expected\n" + "".join(f"q{n},a\n" for n in range(12))
 
 
 @pytest.fixture
-def api_of():
-    return Api
+def evalsite(
+    live_server, worker, editor, tmp_path, monkeypatch, capsys, settings, already_prepared
+):
+    """Runs a command and gives its status, output and errors. Work is done while it waits."""
+    settings.PUBLIC_URL = live_server.url
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EVALSITE_TOKEN", tokens.create(editor, "ci")[1])
+    refresh = commands._refresh
+    monkeypatch.setattr(
+        commands, "_refresh", lambda *args: (command.meanwhile(), refresh(*args))[1]
+    )
+    for name, text in {"c.csv": CASES, "good.txt": "a\n" * 12, "bad.txt": "b\n" * 12}.items():
+        (tmp_path / name).write_text(text)
 
+    def command(line, server=live_server.url):
+        status, refusal = 0, ""
+        try:
+            call_command(*line.split(), *([] if server is None else ["--server", server]))
+        except SystemExit as end:
+            status = end.code
+        except CommandError as error:
+            status, refusal = error.returncode, str(error)
+        printed = capsys.readouterr()
+        return status, printed.out, printed.err + refusal
 
-@pytest.fixture
-def api(editor):
-    copy_builtins()
-    return Api(editor)
+    command.meanwhile = worker.drain
+    return command

@@ -6,31 +6,12 @@ import pytest
 from django.test import Client
 
 from runs.accounts.models import Role, Token
-from runs.api import site
 from tests.support.commands import call_command
 from tests.support.runs import make_run
 
 
-def operations():
-    for path, methods in site.openapi()["paths"].items():
-        for method, operation in methods.items():
-            yield method.upper(), re.sub(r"\{\w+\}", "999999", path), operation["x-role"]
-
-
-def test_each_operation_needs_a_token_and_its_role(api_of, client_of, viewer, reviewer, editor):
-    clients = {user.role: api_of(user).client for user in (viewer, reviewer, editor)}
-    strangers = [Client(), client_of(editor), Client(HTTP_AUTHORIZATION="Bearer evs_é")]
-    assert len(list(operations())) > 20
-    for method, path, documented in operations():
-        needed = Role.EDITOR
-        if method == "GET" or "/results/" in path or path.endswith("/votes"):
-            needed = Role.VIEWER if method == "GET" else Role.REVIEWER
-        assert documented == needed.label.lower()
-        for stranger in strangers:
-            assert stranger.generic(method, path).status_code == 401
-        for role, client in clients.items():
-            status = client.generic(method, path).status_code
-            assert status == 403 if role < needed else status in (200, 400, 404), (method, path)
+def test_a_token_that_is_not_ascii_is_only_unknown(db):
+    assert Client(HTTP_AUTHORIZATION="Bearer evs_é").get("/api/v1/me").status_code == 401
 
 
 def test_a_token_follows_its_person(api, editor):
@@ -62,8 +43,9 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(client_of, viewer, 
     assert program.get("/api/v1/me").status_code == 401
 
 
-def test_the_command_makes_lists_and_revokes_tokens(transactional_db, editor, capsys, monkeypatch):
-    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
+def test_the_command_makes_lists_and_revokes_tokens(
+    transactional_db, editor, capsys, already_prepared
+):
     call_command("token", "editor", "--name", "nightly")
     program = Client(HTTP_AUTHORIZATION=f"Bearer {capsys.readouterr().out.strip()}")
     assert program.get("/api/v1/me").json()["role"] == "editor"

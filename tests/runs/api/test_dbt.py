@@ -10,7 +10,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evalsite.remote.upload import upload_form
 from judges.core.errors import BadInput
-from judges.library.catalog import install_builtins
 from runs.execution.launch import launch
 from runs.execution.request import RunRequest
 from runs.suites.databases import catalog, dbt
@@ -48,7 +47,6 @@ def test_a_suite_is_scored_on_a_project(installation, dbt_project):
 
 
 def test_a_decision_outlasts_a_build_that_leaves_its_rows(api, worker, dbt_project, tmp_path):
-    install_builtins()
     rows = shutil.copy(dbt_project / "jaffle_shop.duckdb", tmp_path)
     cases = [{"input": "?", "expected": "select count(*) from orders", "output": "select 1"}]
 

@@ -9,7 +9,6 @@ import pytest
 
 from runs.results.models import Run
 from runs.suites.models import Database, Suite
-from tests.runs.api.test_remote import evalsite  # noqa: F401 - a fixture
 from tests.support import sums
 
 GRID = {
@@ -48,7 +47,7 @@ def test_the_api_prices_a_grid_starts_it_and_finds_it_from_any_run(api, worker, 
     assert "+ Answer in digits." in prompt["values"][1]["diff"].splitlines()
 
 
-def test_the_command_says_the_cost_first_and_ends_with_the_table(evalsite, provider):  # noqa: F811
+def test_the_command_says_the_cost_first_and_ends_with_the_table(evalsite, provider):
     sums.set_up(provider)
     status, cost, _ = evalsite(f"{LINE} --limit 2 --estimate")
     assert evalsite(f"{LINE} --limit 2 --estimate", server=None)[1] == cost
@@ -67,7 +66,7 @@ def test_the_command_says_the_cost_first_and_ends_with_the_table(evalsite, provi
     assert evalsite(f"report {numbers[2]}", server=None)[1].endswith(table)
 
 
-def test_an_estimate_leaves_no_upload_on_the_server(evalsite, tmp_path):  # noqa: F811
+def test_an_estimate_leaves_no_upload_on_the_server(evalsite, tmp_path):
     with closing(sqlite3.connect(tmp_path / "d.sqlite")) as database:
         database.execute("CREATE TABLE t (a)")
     (tmp_path / "q.csv").write_text("input,expected\nAll?,SELECT a FROM t\n")

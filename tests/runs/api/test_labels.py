@@ -5,17 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.runs.api.test_remote import evalsite  # noqa: F401
 from tests.support.endpoint import Reply
 from tests.support.launching import GRADER
 
 
 @pytest.mark.one_setup
 def test_the_commands_measure_and_make_golds_here_and_on_a_server(
-    evalsite,  # noqa: F811
-    provider,
-    worker,
-    monkeypatch,
+    evalsite, provider, worker, monkeypatch
 ):
     monkeypatch.setattr("evalsite.waiting.time.sleep", lambda _: worker.drain())
     assert evalsite("run c.csv --outputs bad.txt --judge none")[0] == 0

@@ -6,7 +6,6 @@ import pytest
 
 from runs.results.models import Preference
 from runs.review import votes
-from tests.runs.api.test_remote import evalsite  # noqa: F401
 from tests.support.endpoint import Reply
 from tests.support.launching import GRADER
 from tests.support.preferences import likes_good, two_runs
@@ -47,11 +46,7 @@ def test_the_api_asks_controls_lists_and_takes_votes(worker, provider, api):
 
 @pytest.mark.one_setup
 def test_the_command_prints_the_same_here_and_on_a_server(
-    evalsite,  # noqa: F811
-    provider,
-    worker,
-    editor,
-    monkeypatch,
+    evalsite, provider, worker, editor, monkeypatch
 ):
     monkeypatch.setattr("evalsite.waiting.time.sleep", lambda _: worker.drain())
     provider.script = lambda request: "Hm." if "this" in request.prompt else likes_good(request)

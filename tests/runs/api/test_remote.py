@@ -6,50 +6,16 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from django.core.management import CommandError
 
-from evalsite.remote import client, commands
-from runs.accounts import tokens
+from evalsite.remote import client
 from runs.execution import control
 from runs.execution.models import Worker
 from runs.results.lookup import pin
 from runs.results.models import Run
 from runs.suites.models import Database, Suite
 from tests.support.cars import GOLD, OUTPUTS
-from tests.support.commands import call_command
 from tests.support.recorded import VERDICTS, write_benchmark
 from tests.support.runs import make_run, make_suite
-
-CASES = "input,expected\n" + "".join(f"q{n},a\n" for n in range(12))
-
-
-@pytest.fixture
-def evalsite(live_server, worker, editor, tmp_path, monkeypatch, capsys, settings):
-    """Runs a command and gives its status, output and errors. Work is done while it waits."""
-    settings.PUBLIC_URL = live_server.url
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("EVALSITE_TOKEN", tokens.create(editor, "ci")[1])
-    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
-    refresh = commands._refresh
-    monkeypatch.setattr(
-        commands, "_refresh", lambda *args: (command.meanwhile(), refresh(*args))[1]
-    )
-    for name, text in {"c.csv": CASES, "good.txt": "a\n" * 12, "bad.txt": "b\n" * 12}.items():
-        (tmp_path / name).write_text(text)
-
-    def command(line, server=live_server.url):
-        status, refusal = 0, ""
-        try:
-            call_command(*line.split(), *([] if server is None else ["--server", server]))
-        except SystemExit as end:
-            status = end.code
-        except CommandError as error:
-            status, refusal = error.returncode, str(error)
-        printed = capsys.readouterr()
-        return status, printed.out, printed.err + refusal
-
-    command.meanwhile = worker.drain
-    return command
 
 
 def test_a_run_is_uploaded_awaited_and_gated(evalsite, tmp_path):
@@ -67,7 +33,8 @@ def test_a_run_is_uploaded_awaited_and_gated(evalsite, tmp_path):
 
     # An edited file is the same suite, and a baseline is never the run that is being gated.
     pin(Suite.objects.get().pk, Run.objects.get(name="good"))
-    (tmp_path / "c.csv").write_text(CASES.replace("q11", "changed"))
+    cases = tmp_path / "c.csv"
+    cases.write_text(cases.read_text().replace("q11", "changed"))
     for baseline in ("pinned", "good"):
         line = f"run c.csv --outputs bad.txt --judge exact --name good --baseline {baseline}"
         status, out, _ = evalsite(line)

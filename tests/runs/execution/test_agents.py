@@ -16,8 +16,8 @@ from runs.reports.summary import summarize, summary_lines
 from runs.suites.export import write_suite
 from runs.suites.outputs import read_outputs
 from runs.suites.store import drafts_of, import_suite, store_cases
-from tests.runs.execution.test_outputs import ANTHROPIC, CALL, CASE, OPENAI, only_case
-from tests.support.launching import provider, start  # noqa: F401
+from tests.runs.execution.weather import ANTHROPIC, CALL, CASE, OPENAI, only_case
+from tests.support.launching import start
 
 WANTED = {"tool_calls": [{"name": "weather", "arguments": {"city": "Oslo"}}]}
 TIME = {"name": "time", "arguments": {"zone": 1}}
@@ -87,7 +87,8 @@ def test_a_conversation_in_place_of_the_output_is_scored_on_its_last_reply(db, g
     "text", ['[{"role": "assistant", "name": "Ann"}]', '{"role": "assistant"}']
 )
 def test_other_json_is_still_text(text):
-    assert Output(text) == Output.stored(text)
+    for output in (Output(text), Output.stored(text)):
+        assert (output.text, bool(output.messages)) == (text, False)
 
 
 def test_an_earlier_reply_does_not_answer_the_last_question(db):
@@ -98,7 +99,7 @@ def test_an_earlier_reply_does_not_answer_the_last_question(db):
 
 
 @pytest.mark.one_setup
-def test_a_chats_tool_calls_reach_the_judges_and_the_solver(worker, provider):  # noqa: F811
+def test_a_chats_tool_calls_reach_the_judges_and_the_solver(worker, provider):
     run = worker.work(start([{"input": [*ANTHROPIC, THANKS]}], "openai/app", judges=["not-empty"]))
     case = only_case(run.suite_version)
     assert 'Calls weather(city="Oslo")\n\ntool: Rain' in case.input

@@ -2,7 +2,6 @@
 
 import pytest
 
-from judges.core.llm import retries
 from judges.library.models import Endpoint as Configured
 from runs.execution import control
 from runs.execution.models import Reply as Kept
@@ -16,11 +15,6 @@ from tests.support.launching import GRADER, JUDGE, start, text_cases
 from tests.support.worker import Worker
 
 PASS, FAIL = '{"reason": "Right.", "score": 1}', '{"reason": "Wrong.", "score": 0}'
-
-
-@pytest.fixture(autouse=True)
-def _no_waiting(monkeypatch):
-    monkeypatch.setattr(retries, "FIRST_BACK_OFF", 0.001)
 
 
 def priced(provider, **fields):

@@ -77,7 +77,9 @@ def test_resume_takes_over_at_once_from_a_process_that_has_ended(worker):
 
 def test_a_repeated_message_changes_nothing(worker):
     run = worker.work(start(4, **EXACT))
-    assert (worker.work(run).scored, Judgement.objects.count()) == (4, 4)
+    assert worker.runtime.score_batch() == {}
+    run.refresh_from_db()
+    assert (run.scored, Judgement.objects.count()) == (4, 4)
 
 
 def test_a_paused_or_cancelled_run_waits_to_be_resumed(worker):

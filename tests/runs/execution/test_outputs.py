@@ -18,11 +18,11 @@ from runs.solvers import catalog
 from runs.suites import editing
 from runs.suites.export import write_suite
 from runs.suites.outputs import read_outputs
-from runs.suites.store import drafts_of, import_suite, store_cases
+from runs.suites.store import import_suite, store_cases
+from tests.runs.execution.weather import ANTHROPIC, ASKED, CALL, CASE, OPENAI, only_case
 from tests.support.endpoint import Endpoint, Reply
 from tests.support.launching import start
 
-CALL = {"name": "weather", "arguments": {"city": "Oslo"}, "result": "Rain"}
 DETAILS = {
     "output_sql": "SELECT 1",
     "contexts": ["Oslo is wet.", "=1+1"],
@@ -31,27 +31,6 @@ DETAILS = {
     "tokens": 120,
     "latency": 2,
 }
-CASE = {"id": "1", "input": "Weather?", "expected": "Wet"}
-ASKED = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Weather?"}]
-FUNCTION = {"name": "weather", "arguments": '{"city": "Oslo"}'}
-OPENAI = [
-    *ASKED,
-    {"role": "assistant", "content": None, "tool_calls": [{"id": "a", "function": FUNCTION}]},
-    {"role": "tool", "tool_call_id": "a", "content": "Rain"},
-    {"role": "assistant", "content": "Wet"},
-]
-USE = {"type": "tool_use", "id": "a", "name": "weather", "input": {"city": "Oslo"}}
-ANTHROPIC = [
-    *ASKED,
-    {"role": "assistant", "content": [{"type": "text", "text": "Looking."}, USE]},
-    {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "Rain"}]},
-    {"role": "assistant", "content": [{"type": "text", "text": "Wet"}]},
-]
-
-
-def only_case(version):
-    [draft] = drafts_of(version)
-    return draft
 
 
 def test_details_reach_the_judge_the_export_and_the_runs_usage(worker):

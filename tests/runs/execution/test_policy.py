@@ -125,8 +125,7 @@ def test_a_worker_settles_what_takes_long_and_gates_wait_for_it(worker, cars, mo
 
 
 @pytest.mark.one_setup
-def test_a_grader_agrees_with_a_fail_or_disputes_it(worker, cars, provider, monkeypatch):
-    monkeypatch.setattr("judges.core.llm.retries.FIRST_BACK_OFF", 0)
+def test_a_grader_agrees_with_a_fail_or_disputes_it(worker, cars, provider):
     options = {"grader": GRADER, "reject": ["duplicates", "extra-columns"]}
     alone = worker.work(cars(reject=options["reject"])).results.get(key="wrong")
     assert [s.step for s in alone.judgements.get().trail.outcome.trail][-1] == "sql-execute"

@@ -6,7 +6,6 @@ import pytest
 
 from evalsite.commands.shared.reporting import resume_command
 from judges.core.errors import BadInput
-from judges.core.llm import retries
 from judges.library.models import Endpoint as Configured
 from runs.execution import control, presence
 from runs.execution.models import Reply as Kept
@@ -32,11 +31,6 @@ from tests.support.runs import make_run, make_suite
 
 BASE = ["bad", "bad", "a good one", "fair 1", "this", "same"]
 OTHER = ["good", "so good", "bad", "fair 2", "that", {"output": "same", "latency": 2}]
-
-
-@pytest.fixture(autouse=True)
-def _no_waiting(monkeypatch):
-    monkeypatch.setattr(retries, "FIRST_BACK_OFF", 0.001)
 
 
 def test_the_recorded_choices_of_two_graders_are_replayed(worker, provider, shared_data, reviewer):

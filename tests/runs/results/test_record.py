@@ -8,15 +8,6 @@ from tests.support.runs import make_run
 pytestmark = pytest.mark.django_db
 
 
-def decide_on(run, position, verdict, **fields):
-    judgement = Judgement.objects.filter(result__run=run, result__position=position).first()
-    record.apply_decisions(
-        [Decision(subject=judgement.subject, verdict=verdict, run=run, **fields)]
-    )
-    run.refresh_from_db()
-    return judgement.subject
-
-
 def test_a_run_is_done_and_counted_once_every_result_is_scored():
     run = make_run("ppfi")
     assert (run.state, run.total, run.awaiting) == ("done", 4, 1)
@@ -37,31 +28,12 @@ def test_only_a_required_judge_makes_its_case_a_close_call():
     assert run.tally["flags"] == {"near-threshold": 1, "scripted": 2}
 
 
-def test_withdrawing_a_decision_brings_back_the_score_and_every_total():
-    run = make_run([0.9, 0.2])
-    before = run.tally
-    subject = decide_on(run, 0, "fail")
-    result = run.results.get(position=0)
-    assert (result.verdict, result.basis, result.score) == ("fail", "human", 0.0)
-    assert (result.machine_verdict, result.machine_score) == ("pass", 0.9)
-    record.withdraw([subject])
-    run.refresh_from_db()
-    assert run.tally == before
-
-
-def test_a_decision_holds_for_the_same_output_in_past_and_future_runs():
-    past = make_run("i", outputs=["same"])
-    decide_on(make_run("i", outputs=["same"]), 0, "pass")
-    past.refresh_from_db()
-    assert past.counts["pass"] == 1
-    assert make_run("i", outputs=["same"]).counts["pass"] == 1
-    assert make_run("i", outputs=["changed"]).counts["pass"] == 0
-
-
 def test_counts_span_blocks(monkeypatch):
     monkeypatch.setattr(tally, "BLOCK", 3)
     run = make_run("ppfipffp")
-    decide_on(run, 3, "pass")
+    subject = Judgement.objects.get(result__position=3).subject
+    record.apply_decisions([Decision(subject=subject, verdict="pass", run=run)])
+    run.refresh_from_db()
     assert run.counts == {"pass": 5, "fail": 3, "inconclusive": 0}
     assert run.machine_counts == {"pass": 4, "fail": 3, "inconclusive": 1}
 

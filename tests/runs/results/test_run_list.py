@@ -7,11 +7,9 @@ from io import StringIO
 import pytest
 from django.core.management.base import CommandError
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from judges.core.errors import BadInput
-from runs.accounts import tokens
 from runs.execution import control
 from runs.reports.compare.baselines import baseline_for
 from runs.reports.compare.suite_runs import suite_runs
@@ -36,11 +34,6 @@ def runs(editor):
     }
     Run.objects.filter(name="Alpha").update(created=datetime(2026, 3, 1, 23, 59, tzinfo=UTC))
     return made
-
-
-@pytest.fixture
-def api(editor):
-    return Client(headers={"Authorization": f"Bearer {tokens.create(editor, 'test')[1]}"})
 
 
 def listed(client, **query):
@@ -78,9 +71,7 @@ def test_every_interface_finds_the_same_runs(runs, client_of, viewer, api):
         by_command = json.loads(printed(*options, "--json"))["runs"]
         assert by_command == [
             each | {"url": own["url"]}
-            for each, own in zip(
-                api.get("/api/v1/runs", query).json()["items"], by_command, strict=True
-            )
+            for each, own in zip(api.get("runs", **query)["items"], by_command, strict=True)
         ]
         assert listed(page, **query) == [each["name"] for each in by_command] == names.split(), (
             query
@@ -88,8 +79,9 @@ def test_every_interface_finds_the_same_runs(runs, client_of, viewer, api):
 
 
 def test_a_condition_that_cannot_be_read_is_refused(runs, client_of, viewer, api):
-    assert "since" in client_of(viewer).get("/?since=yesterday").text
-    assert api.get("/api/v1/runs?sort=size").status_code == 400
+    page = client_of(viewer).get("/?since=yesterday")
+    assert (page.status_code, "since: Input should be" in page.text) == (400, True)
+    assert "sort" in api.get("runs", 400, sort="size")["error"]
     with pytest.raises(CommandError, match="until"):
         printed("--until=1/2/26")
 
@@ -110,8 +102,8 @@ def test_sorted_pages_hold_each_run_once_and_cost_the_same(
     second = client.get(f"/{first['page'].next}").context
     assert [row[0].name for row in first["rows"] + second["rows"]] == ["beta", "Alpha", "gamma"]
     assert first["count"] == 3
-    following = api.get("/api/v1/runs?sort=-name&limit=2").json()["next"]
-    assert [each["name"] for each in api.get(following).json()["items"]] == ["Alpha"]
+    by_name = api.everything("runs", sort="-name", limit=2)
+    assert [each["name"] for each in by_name] == ["gamma", "beta", "Alpha"]
     with CaptureQueriesContext(connection) as queries:
         client.get("/")
     assert len(queries) < 20
@@ -127,7 +119,7 @@ def test_the_form_changes_only_what_was_edited(runs, client_of, editor):
     assert client.post("/runs/edit/", form).url == "/?tag=old"
     beta = Run.objects.get(name="beta")
     assert beta.tags == {"team": "database", "kept": "2", "new": "a, b"}
-    assert "KEY=VALUE" in client.post("/runs/edit/", form | {"tags": "new"}).text
+    assert "should be written KEY=VALUE" in client.post("/runs/edit/", form | {"tags": "new"}).text
 
 
 def test_a_change_is_made_to_all_or_none(runs, api):
@@ -135,7 +127,7 @@ def test_a_change_is_made_to_all_or_none(runs, api):
     pin(runs["beta"].suite_version.head_id, runs["beta"])
 
     def patch(path, **body):
-        return api.patch(f"/api/v1/{path}", body, "application/json")
+        return api.client.patch(f"/api/v1/{path}", body, "application/json")
 
     refused = patch("runs", runs=numbers, name="x", archived=True)
     assert "pinned baseline" in refused.json()["error"]
@@ -146,10 +138,10 @@ def test_a_change_is_made_to_all_or_none(runs, api):
 
     changed = patch(f"runs/{numbers[0]}", name="main", tags={"team": None}, archived=True).json()
     assert (changed["name"], changed["tags"], changed["archived"]) == ("main", {"2024": "q1"}, True)
-    assert len(api.get("/api/v1/runs").json()["items"]) == 2
-    assert len(api.get("/api/v1/runs", {"id": numbers}).json()["items"]) == 3
-    gone = api.post("/api/v1/runs/delete", {"runs": [*numbers[:2], 9999]}, "application/json")
-    assert (gone.json(), Run.objects.count()) == ({"deleted": 2}, 1)
+    assert len(api.get("runs")["items"]) == 2
+    assert len(api.get("runs", id=numbers)["items"]) == 3
+    gone = api.post("runs/delete", {"runs": [*numbers[:2], 9999]})
+    assert (gone, Run.objects.count()) == ({"deleted": 2}, 1)
 
 
 def test_an_archived_run_is_out_of_sight_but_keeps_its_number(client_of, editor):

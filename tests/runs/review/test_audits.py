@@ -104,8 +104,9 @@ def test_with_several_judges_the_label_is_the_cases(reviewer):
     assert labels(run) == "p-"
 
 
-def test_the_command_writes_a_blind_worksheet_that_label_takes_back(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
+def test_the_command_writes_a_blind_worksheet_that_label_takes_back(
+    tmp_path, capsys, already_prepared
+):
     run, path = make_run("pf" * 15), tmp_path / "sample.csv"
     call_command("audit", str(run.pk), "--size=10", "--seed=3", f"--export={path}", "--json")
     out, told = capsys.readouterr()

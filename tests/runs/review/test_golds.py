@@ -73,12 +73,12 @@ def test_a_label_is_one_label_before_and_after_its_gold(worker, editor):
     assert state() == ("ppp", "ppp", 3, 3, [])
 
 
-def test_several_outputs_of_a_case_and_a_case_that_was_reworded(worker, editor):
+def test_several_outputs_of_a_case_and_a_case_that_was_reworded(worker, editor, monkeypatch):
     replies = iter(["a", "b", "c", "d"])
     cases = [{"input": "First?"}, {"input": "Second?"}]
     source = OutputSource(solver=lambda question: next(replies))
     run = launch(RunRequest(cases, [source], judges=["none"], trials=2, concurrency=1))[0]
-    worker.runtime._function = source.solver
+    monkeypatch.setattr(worker.runtime, "_function", source.solver)
     worker.work(run)
     outputs = [result_of(run, n).answer.text for n in range(4)]
     for place in range(4):

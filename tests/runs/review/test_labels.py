@@ -17,8 +17,7 @@ pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
-def label(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("evalsite.commands.shared.base.prepare", lambda: None)
+def label(tmp_path, capsys, already_prepared):
 
     def command(run, text, name="labels.csv", encoding="utf-8"):
         (tmp_path / name).write_text(text, encoding=encoding)

@@ -1,6 +1,5 @@
+import asyncio
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -10,34 +9,20 @@ from runs.solvers import catalog, prompts
 from runs.solvers.base import Question
 from runs.solvers.http import HttpSolver
 from runs.solvers.models import Solver
+from runs.solvers.prompt import SCHEMA_CHARACTERS, PromptSolver
 from runs.solvers.template import DEFAULT, PromptSpec
-from tests.support.endpoint import Reply
+from tests.support.endpoint import Endpoint, Reply
 from tests.support.launching import start
 
 
 @pytest.fixture
 def application():
-    """A user's application. `answer` gives the status and JSON for each posted case."""
+    with Endpoint() as endpoint:
+        yield endpoint
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            case = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            server.seen.append((case, self.headers["authorization"]))
-            server.path = self.path
-            status, body = server.answer(case)
-            self.send_response(status)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
 
-        def log_message(self, *args):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}/ask"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+def as_json(body, status=200):
+    return Reply(status=status, body=json.dumps(body).encode())
 
 
 def test_the_sql_prompt_carries_every_part_literally():
@@ -54,23 +39,30 @@ def test_a_text_question_without_context_goes_alone_and_a_chat_keeps_its_turns()
 
 def test_an_application_answers_without_seeing_the_gold(worker, application, monkeypatch):
     monkeypatch.setenv("APP_TOKEN", "open-sesame")
-    replies = {"1": (200, {"data": [{"text": "a"}]}), "2": (500, {}), "3": (200, {"data": []})}
-    application.answer = lambda case: replies[case["id"]]
+    replies = {
+        "1": as_json({"data": [{"text": "a"}]}),
+        "2": as_json({}, 500),
+        "3": as_json({"data": []}),
+    }
+    application.script = lambda request: replies[request.body["id"]]
     spec = {"url": application.url, "key_variable": "APP_TOKEN", "output_field": "data.0.text"}
     run = worker.work(start(3, catalog.save("app", {"kind": "http", **spec}), judges=["exact"]))
     assert (run.counts["pass"], run.errors) == (1, 2)
-    assert {token for _, token in application.seen} == {"Bearer open-sesame"}
-    assert not any("expected" in case for case, _ in application.seen)
+    assert {each.headers["authorization"] for each in application.requests} == {
+        "Bearer open-sesame"
+    }
+    assert not any("expected" in each.body for each in application.requests)
     assert Answer.objects.filter(error__contains="no `data.0.text`").exists()
 
 
 def test_a_key_in_a_url_comes_from_the_environment(worker, application, monkeypatch):
     monkeypatch.setenv("APP_CODE", "open/sesame&0123456789==")
-    application.answer = lambda case: (200, application.path)
-    spec = {"url": application.url + "?v=2&code={key}", "key_variable": "APP_CODE"}
+    application.script = lambda request: as_json(request.path)
+    spec = {"url": application.origin + "/ask?v=2&code={key}", "key_variable": "APP_CODE"}
     worker.work(start(1, catalog.save("app", {"kind": "http", **spec}), judges=["exact"]))
-    assert application.path == "/ask?v=2&code=open%2Fsesame%260123456789%3D%3D"
-    assert application.seen[0][1] is None
+    [request] = application.requests
+    assert request.path == "/ask?v=2&code=open%2Fsesame%260123456789%3D%3D"
+    assert "authorization" not in request.headers
     assert Answer.objects.get().text == "/ask?v=2&code=[hidden]"
 
 
@@ -89,7 +81,7 @@ def test_a_url_that_would_store_or_misplace_a_key_is_refused(url, cause):
 
 
 def test_an_application_that_refuses_the_key_pauses_the_run(worker, application):
-    application.answer = lambda case: (401, {})
+    application.script = as_json({}, 401)
     solver = catalog.save("app", {"kind": "http", "url": application.url})
     run = worker.work(start(3, solver, judges=["exact"]))
     assert (run.state, "401" in run.reason) == ("paused", True)
@@ -118,7 +110,7 @@ SOLVERS = "/admin/solvers/solver/"
         ({"url": "http://127.0.0.1:port/ask"}, "A port is a number"),
         ({"url": "http://[::1/ask"}, "Give an address"),
         ({"url": "app.test/ask"}, "Give an address"),
-        ({"url": "http://me:pass@app.test/"}, "password"),
+        ({"url": "http://me:pass@app.test/"}, "Leave out any user name and password"),
         ({"key_variable": "sk-abc123"}, "not the key"),
         ({"key_variable": "9F86D081884C7D659A2FEAA0C55AD015"}, "not the key"),
         ({"key_variable": "F86D081884C7D659A2FEAA0C55AD0159"}, "not the key"),
@@ -191,3 +183,9 @@ def test_a_viewer_is_not_shown_where_a_script_is(worker, viewer, client_of, tmp_
     for url in ["/", "/status/", *runs, compare, done.results.get().get_absolute_url()]:
         response = client_of(viewer).get(url, follow=True)
         assert (response.status_code, str(tmp_path) in response.text) == (200, False), url
+
+
+def test_a_solver_refuses_a_schema_that_is_too_long_for_its_prompt():
+    question = Question("Who?", schema="x" * (SCHEMA_CHARACTERS + 1), is_sql=True)
+    answer = asyncio.run(PromptSolver(model="m").solve(question, None))
+    assert (answer.fault, "2,000,000" in answer.error) == ("limit", True)

@@ -50,14 +50,16 @@ def test_a_path_must_exist_and_only_an_admin_names_one(client_of, admin, editor,
     assert not Database.objects.exists()
 
 
-def test_a_location_that_cannot_be_opened_is_refused(client_of, admin, server, write, tmp_path):
+def test_a_location_that_cannot_be_opened_is_refused(
+    client_of, admin, server, write, tmp_path, closed_port
+):
     write("all/good.sql", "CREATE TABLE t (n INT);")
     write("all/bad.sqlite", "SQLite format 3\0" + "x" * 200)
     refusals = {
         "postgresql://ann@127.0.0.1:port/shop": "must be a number",
         "postgresql://ann@127.0.0.1:99999": "must be a number",
-        "postgresql://ann@127.0.0.1:9/shop": "Connection refused",
-        "postgresql://ann@127.0.0.1:9": "does not answer",
+        f"postgresql://ann@127.0.0.1:{closed_port}/shop": "Connection refused",
+        f"postgresql://ann@127.0.0.1:{closed_port}": "does not answer",
         server.owner_url: "superuser",
         "~nosuchuser/x.db": "does not exist",
         "x" * 5_000: "too long",
@@ -73,8 +75,7 @@ def test_a_location_that_cannot_be_opened_is_refused(client_of, admin, server, w
     assert Database.objects.get().location == str(script)
 
 
-def test_deleting_an_upload_frees_its_files(client_of, admin, write, settings, tmp_path):
-    settings.MEDIA_ROOT = tmp_path / "files"
+def test_deleting_an_upload_frees_its_files(client_of, admin, write, own_home):
     database = uploaded_database({"shop.sql": write("upload", "x")})
     name, client = stored_name(database.files["shop.sql"]), client_of(admin)
     assert client.get(f"{DATABASES}{database.pk}/change/").status_code == 200

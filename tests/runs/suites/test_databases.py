@@ -14,13 +14,7 @@ from runs.suites.models import Database
 from runs.suites.store import store_cases
 from runs.suites.targets import SqlTargets
 
-pytestmark = pytest.mark.django_db
-
-
-@pytest.fixture(autouse=True)
-def own_home(settings, tmp_path):
-    settings.HOME = tmp_path / "home"
-    settings.MEDIA_ROOT = tmp_path / "home" / "files"
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("own_home")]
 
 
 def targets(**binding):

@@ -15,13 +15,7 @@ from runs.suites.models import Database, Suite
 from runs.suites.store import store_cases
 from tests.support.sql import FOUR_ROWS, sqlite_file
 
-pytestmark = pytest.mark.django_db
-
-
-@pytest.fixture(autouse=True)
-def own_home(settings, tmp_path):
-    settings.HOME = tmp_path / "home"
-    settings.MEDIA_ROOT = tmp_path / "home" / "files"
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("own_home")]
 
 
 @pytest.fixture
@@ -34,7 +28,7 @@ def check(**binding):
 
 
 @pytest.mark.one_setup
-def test_what_cannot_be_opened_is_refused_with_its_cause(write, tmp_path):
+def test_what_cannot_be_opened_is_refused_with_its_cause(write, tmp_path, closed_port):
     sqlite_file(tmp_path / "torn.sqlite", FOUR_ROWS)
     whole = (tmp_path / "torn.sqlite").read_bytes()
     check(database=tmp_path / "torn.sqlite")
@@ -46,7 +40,10 @@ def test_what_cannot_be_opened_is_refused_with_its_cause(write, tmp_path):
         ({"database": write("t.sql", "CREATE TABL t;"), "dialect": "sqlite"}, "syntax error"),
         ({"schema": write("s.sql", "-- none"), "dialect": "sqlite"}, "defines no table"),
         ({"database": tmp_path / "tables"}, "t.parquet"),
-        ({"database": "postgresql://ann:s3cret@127.0.0.1:9/shop"}, "Connection refused"),
+        (
+            {"database": f"postgresql://ann:s3cret@127.0.0.1:{closed_port}/shop"},
+            "Connection refused",
+        ),
         ({"database": "postgresql://ann:s3cret/shop"}, "port"),
         ({"database": "~nosuchuser/x.db"}, "does not exist"),
         ({"database": "x\0.db"}, "no path can"),

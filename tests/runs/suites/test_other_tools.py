@@ -524,7 +524,7 @@ def test_traces_and_conversations_find_their_cases_by_question(answers):
         answers(cases, [export(stray)])
 
 
-def test_batches_give_outputs_by_their_custom_id(answers, write):
+def test_batches_give_outputs_by_their_custom_id(answers):
     requests = [{"custom_id": key, "body": {"messages": [USER]}, "url": "/"} for key in "abcdefg"]
     bodies = {
         "a": completion(CHAT[1], "tool_calls"),

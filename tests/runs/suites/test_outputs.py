@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 
@@ -17,15 +18,19 @@ def batch_line(key, text, finish="stop"):
 
 
 @pytest.fixture
-def read(write):
-    rows = [{"id": key, "input": f"Q{key}", "db_id": "shop"} for key in ("2", "1", "x")]
-    version = store_cases("three", rows)
-
-    def read(name, content):
+def read_for(write):
+    def read(cases, name, content):
+        version = store_cases("own", cases)
         outputs = read_outputs(write(name, content), version)
         return [(found := outputs.get(case.pk)) and found.text for case in version.ordered_cases()]
 
     return read
+
+
+@pytest.fixture
+def read(read_for):
+    cases = [{"id": key, "input": f"Q{key}", "db_id": "shop"} for key in ("2", "1", "x")]
+    return partial(read_for, cases)
 
 
 @pytest.mark.parametrize(
@@ -130,16 +135,6 @@ def test_public_predictions_read_as_they_are(shared_data, suite, folder, files):
     read = [read_outputs(path, version) for path in (shared_data / folder).iterdir()]
     assert [len(outputs) for outputs in read] == [version.size] * files
     assert not any(BIRD in output.text for outputs in read for output in outputs.values())
-
-
-@pytest.fixture
-def read_for(write):
-    def read(cases, name, content):
-        version = store_cases("own", cases)
-        outputs = read_outputs(write(name, content), version)
-        return [(found := outputs.get(case.pk)) and found.text for case in version.ordered_cases()]
-
-    return read
 
 
 def chat(question, *replies):

@@ -26,11 +26,9 @@ DROP_DOWN = b'<extLst><ext uri="{CCE6A557-97BC-4b89-ADB6-D9C93CAAB3DF}"/></extLs
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(write, tmp_path):
     def read(name, content=None, mapping=None, **options):
-        path = tmp_path / name
-        if content is not None:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path = tmp_path / name if content is None else write(name, content)
         return list(read_cases(open_cases(path, mapping), mapping, **options))
 
     return read

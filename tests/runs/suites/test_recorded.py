@@ -11,7 +11,6 @@ from django.urls import reverse
 from judges.core.errors import BadInput
 from judges.core.expected import results
 from judges.core.output import Output
-from judges.library.catalog import install_builtins
 from runs.execution.launch import launch
 from runs.execution.request import OutputSource, RunRequest
 from runs.reports.formats import export
@@ -39,7 +38,6 @@ def expected_of(version):
 
 @pytest.mark.one_setup
 def test_spiders_layout_is_scored_without_its_files(home, worker, editor, client_of):
-    install_builtins()
     with collected_notes() as notes:
         [run] = launch(RunRequest("cases.jsonl", [OutputSource("mine")], expected_rows="gold"))
     shutil.rmtree("gold"), shutil.rmtree("mine")

@@ -90,7 +90,3 @@ def test_a_case_is_added_and_removed(client_of, editor, suite):
 def test_a_bad_edit_says_why(client_of, editor, suite, changes, message):
     assert message in submit(client_of(editor), suite, "n1", **changes).text
     assert suite.versions.count() == 1
-
-
-def test_only_editors_change_cases(client_of, reviewer, suite):
-    assert submit(client_of(reviewer), suite, "n1", remove="").status_code == 403

@@ -135,13 +135,10 @@ def test_an_example_goes_to_the_criteria_judge_inside_a_cascade(client_of, admin
     assert catalog.find("answer").latest.number == 3
 
 
-def test_roles(client_of, reviewer, editor):
-    result = result_of(make_run("f"))
-    page = result.get_absolute_url()
+def test_only_an_editor_is_offered_corrections(client_of, reviewer, editor):
+    page = result_of(make_run("f")).get_absolute_url()
+    assert "Fix the cause" in client_of(editor).get(page).text
     assert "Fix the cause" not in client_of(reviewer).get(page).text
-    assert client_of(reviewer).post(f"{page}gold/").status_code == 403
-    assert client_of(reviewer).post(f"/runs/{result.run_id}/rescore-current/").status_code == 403
-    assert client_of(editor).post(f"{page}example/").status_code == 403
 
 
 def test_the_editor_offers_a_suspect_golds_mended_query_until_it_is_saved(client_of, editor):

@@ -150,7 +150,7 @@ def test_only_the_parameters_that_were_edited_change(start, editor):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"template": "{question} {colour}"}, "{colour}"),
+        ({"template": "{question} {colour}"}, "The prompt uses {colour}"),
         ({"parameters": 'extra_headers={"X-Team": "b"}'}, "Only an admin"),
         ({"full": "yes"}, "Give the prompt a name"),
         ({"full": "yes", "name": "digits"}, "already a prompt named digits"),

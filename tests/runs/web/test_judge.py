@@ -140,9 +140,3 @@ def test_a_draft_is_compared_with_the_current_version(worker, client_of, admin):
     page = client.get(findings).text
     assert "It fixes 1 and breaks 0 of 3" in page
     assert "Before: version 2<" in page
-
-
-def test_replaying_needs_an_editor_and_drafting_an_admin(client_of, reviewer, editor):
-    address = f"/judges/{catalog.save(TRUE).head_id}/"
-    assert client_of(reviewer).post(f"{address}replay/").status_code == 403
-    assert client_of(editor).post(f"{address}threshold/").status_code == 403

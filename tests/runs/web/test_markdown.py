@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from runs.web import markdown
 from runs.web.markdown import Mark, as_written, rendered
+from tests.runs.web.shown import marked
 
 PIECES = [
     *("**", "*", "_", "`", "```\n", "\n", "\r\n", "\n\n", "- ", "1. ", "> ", "# ", " ", "    "),
@@ -16,10 +17,6 @@ PIECES = [
     *("\\", "|", "a|b\n-|-:\n", "~~", "/help", "one", "two", "42"),
 ]
 TAGS = "p br hr em strong s code pre a ul ol li blockquote div table thead tbody tr th td span mark"
-
-
-def marked(html):
-    return [unescape(text) for text in re.findall(r"<mark[^>]*>([^<]*)</mark>", html)]
 
 
 def over(text, words):

@@ -113,7 +113,7 @@ def test_each_file_and_model_starts_a_run(client, suite):
     ("data", "message"),
     [
         ({}, "Choose where outputs come from"),
-        ({"models": "local/small", "tags": "oops"}, "key=value"),
+        ({"models": "local/small", "tags": "oops"}, "should be written KEY=VALUE"),
         ({"models": "scripted:replies.json"}, "Only an admin"),
     ],
 )
@@ -135,11 +135,6 @@ def test_the_ceiling_counts_every_call_that_could_be_made(client, suite):
     assert priced.dollars == pytest.approx(30 * 1_000 * 2 / 1e6)
     assert ceiling(grader="local/unlisted").dollars is None
     assert ceiling().calls == 0
-
-
-def test_only_editors_start_runs(client_of, reviewer):
-    client = client_of(reviewer)
-    assert {client.post(NEW + end).status_code for end in ("", "cost/", "preview/")} == {403}
 
 
 def test_the_form_starts_with_the_pinned_baselines_judges(client, worker):

@@ -5,8 +5,7 @@ from django.template import Context, Template
 from django.template.loader import render_to_string
 
 from runs.web.runs.result_body import body
-from tests.runs.web.test_markdown import marked
-from tests.runs.web.test_run_page import words
+from tests.runs.web.shown import marked, words
 from tests.support.conversations import ANSWER, chat, rag_run, run_of
 from tests.support.runs import make_run, make_suite
 

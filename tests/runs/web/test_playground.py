@@ -48,7 +48,7 @@ def test_typed_passages_details_and_metadata_reach_the_grader(attempt, provider)
 
 @pytest.mark.parametrize(
     ("details", "cause"),
-    [("{", "is not JSON"), ("[1]", "a JSON object"), ('{"self": 1}', "has no field")],
+    [("{", "is not JSON"), ("[1]", "must be a JSON object"), ('{"self": 1}', "has no field")],
 )
 def test_faulty_details_are_refused(attempt, details, cause):
     assert cause in attempt("exact", output="x", details=details)
@@ -66,12 +66,6 @@ def test_new_verdicts_stand_beside_a_runs_with_differences_first(attempt):
 def test_an_editor_cannot_name_a_file_as_the_grader(attempt):
     assert "Only an admin" in attempt("correctness", grader="scripted:replies.yaml", output="x")
     assert not Job.objects.exists()
-
-
-def test_spending_calls_needs_a_role(client_of, reviewer, editor):
-    endpoint = Endpoint.objects.create(name="local", model="openai/small")
-    assert client_of(reviewer).get("/playground/").status_code == 403
-    assert client_of(editor).post(f"/endpoints/{endpoint.pk}/test/").status_code == 403
 
 
 def test_an_endpoint_test_names_a_missing_key(worker, admin, client_of):

@@ -3,14 +3,9 @@
 import re
 from collections import Counter
 
-from hypothesis import given
-from hypothesis import strategies as st
-
-from judges.core.scorers.preference import Preferred
 from judges.library import catalog
 from judges.library.models import Endpoint
-from runs.reports.agreement.kappa import AgreementTable
-from runs.reports.preferences.agreement import VoteAgreement, vote_agreements
+from runs.reports.preferences.agreement import vote_agreements
 from runs.reports.preferences.pairs import positions, selections
 from runs.results.models import Preference
 from runs.review import votes
@@ -115,10 +110,3 @@ def test_the_admin_previews_and_saves_a_preference_judge(admin, client_of):
     assert all(part in preview for part in ("The kinder one.", "output_b", "‹the other output›"))
     assert client.post(address, form).status_code == 302
     assert catalog.find("kinder").latest.spec["kind"] == "preference"
-
-
-@given(st.lists(st.integers(0, 30), min_size=4, max_size=4))
-def test_with_no_ties_kappa_is_that_of_two_verdicts(cells):
-    sides = (Preferred.WIN, Preferred.LOSS)
-    choices = Counter(dict(zip([(a, b) for a in sides for b in sides], cells, strict=True)))
-    assert VoteAgreement("", choices, []).kappa == AgreementTable(*cells).kappa

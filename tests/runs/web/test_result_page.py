@@ -3,7 +3,7 @@ from django.template.loader import render_to_string
 
 from runs.web import highlight
 from runs.web.runs.result_body import body
-from tests.runs.web.test_run_page import words
+from tests.runs.web.shown import words
 from tests.support.runs import make_run, make_suite
 from tests.support.showcase import full_run
 

@@ -146,9 +146,8 @@ def test_ones_own_decision_elsewhere_conflicts_only_if_it_differs(desk, reviewer
     assert "meanwhile, you decided case 2 as pass" in mine.act(second, "fail", reason="No.")
 
 
-def test_roles(client_of, viewer, editor):
+def test_a_viewer_is_told_the_role_and_only_an_admin_settles_disputes(client_of, viewer, editor):
     assert "needs the reviewer role" in client_of(viewer).get("/review/").text
-    assert client_of(viewer).post("/review/sync/").status_code == 403
     assert client_of(editor).post("/review/sync/?queue=disputes").status_code == 403
 
 

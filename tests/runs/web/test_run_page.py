@@ -1,24 +1,18 @@
 import re
-from html import unescape
 
 import pytest
-from django.utils.html import strip_tags
 
 from runs.results.models import Run, State
 from runs.review.overrides import override
 from runs.solvers import catalog
 from runs.web.paging import SIZE
+from tests.runs.web.shown import words
 from tests.support.runs import make_run, make_suite
 
 
 @pytest.fixture
 def client(client_of, editor):
     return client_of(editor)
-
-
-def words(response):
-    assert response.status_code == 200
-    return " ".join(unescape(strip_tags(response.text.replace("<", " <"))).split())
 
 
 def keys(response):

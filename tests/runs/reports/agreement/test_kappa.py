@@ -2,9 +2,13 @@ import random
 from collections import Counter
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from statsmodels.stats.inter_rater import cohens_kappa
 
+from judges.core.scorers.preference import Preferred
 from runs.reports.agreement.kappa import AgreementTable
+from runs.reports.preferences.agreement import VoteAgreement
 
 
 @pytest.mark.parametrize("cells", [(20, 5, 10, 15), (160, 7, 15, 107), (1, 9, 8, 2), (30, 0, 4, 3)])
@@ -35,3 +39,10 @@ def test_the_interval_covers_the_truth(shares, size):
     ]
     held = [interval.holds(truth) for interval in intervals if interval]
     assert sum(held) / len(held) > 0.92
+
+
+@given(st.lists(st.integers(0, 30), min_size=4, max_size=4))
+def test_with_no_ties_kappa_is_that_of_two_verdicts(cells):
+    sides = (Preferred.WIN, Preferred.LOSS)
+    choices = Counter(dict(zip([(a, b) for a in sides for b in sides], cells, strict=True)))
+    assert VoteAgreement("", choices, []).kappa == AgreementTable(*cells).kappa

@@ -131,7 +131,6 @@ def test_exchangeable_runs_nearly_always_share_first_place():
     split = 0
     for _ in range(400):
         runs = chance.random((6, 300)) < chance.beta(0.5, 0.3, 300)
-        runs = sorted(runs, key=np.sum, reverse=True)
         best, *others = sorted(runs, key=lambda run: -run.sum())
         tests = [mcnemar(int((best & ~run).sum()), int((run & ~best).sum())) for run in others]
         split += min(holm_against_best(tests)) < 0.05
