@@ -9,7 +9,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from runs.reports.rates import counted
+from judges.core.text import counted
 
 NAME = "manifest.json"
 FORMAT = 1

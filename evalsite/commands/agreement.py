@@ -6,10 +6,10 @@ from typing import Any
 from evalsite.commands.shared.base import UNFINISHED, EvalsiteCommand
 from evalsite.remote import add_server_argument, is_remote
 from evalsite.waiting import Waiter
+from judges.core.text import counted
 from runs.execution.estimate import estimate_scoring
 from runs.execution.measuring import Measuring, measuring_run
 from runs.reports.agreement.report import agreement_json
-from runs.reports.rates import counted
 from runs.results.models import Run
 
 

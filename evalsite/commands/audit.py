@@ -3,7 +3,7 @@ from typing import Any
 
 from evalsite.address import dashboard_url
 from evalsite.commands.shared.base import EvalsiteCommand, add_run_argument
-from runs.reports.rates import counted
+from judges.core.text import counted
 from runs.results.lookup import run_named
 from runs.results.models import Result
 from runs.review import audits

@@ -15,7 +15,7 @@ import orjson
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Grid
-from judges.core.text import storable
+from judges.core.text import counted, storable
 
 Recorded = dict[str, Any]
 
@@ -141,7 +141,7 @@ def in_words(result: Recorded) -> str:
         return " | ".join("NULL" if cell is None else _short(cell) for cell in cells)[:1_000]
 
     count = len(result["rows"])
-    size = f"{count:,} recorded row{'' if count == 1 else 's'}"
+    size = counted(count, "recorded row")
     size += f", the first {SHOWN_ROWS} shown" if count > SHOWN_ROWS else ""
     return "\n".join([f"{size}:", *map(line, [result["columns"], *result["rows"][:SHOWN_ROWS]])])
 

@@ -1,4 +1,4 @@
-"""Text from a file's bytes, and text that every database can hold."""
+"""Text from a file's bytes, text that every database can hold, and text to show."""
 
 import io
 import re
@@ -50,6 +50,11 @@ def storable(text: str) -> str:
 def printable(text: str) -> str:
     """The text for one line of a terminal, with a space for each control character."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 case" and "2,000 cases"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def whole_number_in(text: str) -> int | None:

@@ -17,6 +17,7 @@ from judges.core import registry
 from judges.core.llm.parameters import routed
 from judges.core.llm.prices import MILLION, money, prices
 from judges.core.llm.scripted import shown
+from judges.core.text import counted
 from judges.library.endpoints import route
 from runs.execution.launch import plan
 from runs.execution.request import RunRequest
@@ -81,8 +82,8 @@ class Estimate:
 
     @property
     def sentence(self) -> str:
-        calls = f"at most {_counted(self.calls, 'call')} before any retry"
-        work = f"{_counted(self.runs, 'run')} of {_counted(self.cases, 'case')}"
+        calls = f"at most {counted(self.calls, 'call')} before any retry"
+        work = f"{counted(self.runs, 'run')} of {counted(self.cases, 'case')}"
         return f"{work}, with {calls if self.calls else 'no call to a model'}."
 
     @property
@@ -206,7 +207,3 @@ def _case_tokens(version: SuiteVersion) -> float:
     length = sum(as_text, Length("input") + Length("context"))
     mean = version.cases.filter(position__lt=_MEASURED_CASES).aggregate(mean=Avg(length))["mean"]
     return float(mean or 0) / _CHARACTERS_A_TOKEN
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

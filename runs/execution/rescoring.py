@@ -8,6 +8,7 @@ from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.llm.parameters import merged
 from judges.core.outcome import Fault, abstain
+from judges.core.text import counted
 from judges.library.catalog import NONE
 from runs.execution import table_statistics
 from runs.execution.dispatch import enqueue
@@ -51,7 +52,7 @@ class RescorePlan:
             (self.not_chosen, "added: left out, as the run took only part of the suite"),
             (self.removed, "removed: left out"),
         )
-        said = [f"{count:,} case{'s' * (count > 1)} {fate}." for count, fate in lines if count]
+        said = [f"{counted(count, 'case')} {fate}." for count, fate in lines if count]
         return said or ["None of the run's cases was added, edited or removed."]
 
 

@@ -16,6 +16,7 @@ from django.template.defaultfilters import filesizeformat, pluralize
 from judges import __version__
 from judges.core.llm.scripted import is_scripted
 from judges.core.sql.engines.sources import lacking_for, server_at, warehouse_at
+from judges.core.text import counted
 from judges.library.models import Endpoint
 from runs.alerts.sending import last_failures
 from runs.execution import outages, presence, warehouses
@@ -69,7 +70,7 @@ class Checkup:
     @property
     def sentence(self) -> str:
         found = {"problem": self.count("problem"), "warning": self.count("warning")}
-        parts = [f"{n} {what}{pluralize(n)}" for what, n in found.items() if n]
+        parts = [counted(n, what) for what, n in found.items() if n]
         return f"{' and '.join(parts)}." if parts else "All is well."
 
 
@@ -168,7 +169,7 @@ def _workers(live: list[Worker]) -> Iterator[HealthCheck]:
         held[holder] += len(results)
     for worker in Worker.objects.order_by("pk"):
         count = held[worker.pk]
-        detail = f"Holds {count:,} case{pluralize(count)}" if count else "Idle"
+        detail = f"Holds {counted(count, 'case')}" if count else "Idle"
         trouble = ""
         if worker not in live:
             detail, trouble = "Gone", "It has ended or is silent. The next worker takes its cases."
@@ -240,7 +241,7 @@ def _databases(live: list[Worker], probed: Probed) -> Iterator[HealthCheck]:
     }
     for database in Database.objects.all():
         count = len(database.files)
-        detail = f"{count:,} stored file{pluralize(count)}"
+        detail = counted(count, "stored file")
         if database.location:
             server = server_at(database.location)
             detail = server.label if server else "Read in place"

@@ -4,7 +4,7 @@ import time
 
 from judges.core.errors import BadInput
 from judges.core.sql.engines.sources import lacking_for
-from judges.core.sql.rows import counted
+from judges.core.text import counted
 from runs.execution import jobs, warehouses
 from runs.suites.databases import addresses, dbt, opening
 from runs.suites.models import Database

@@ -6,7 +6,8 @@ from itertools import takewhile
 from typing import Any
 
 from judges.core.outcome import Verdict
-from runs.reports.rates import Rate, counted, percent, span
+from judges.core.text import counted
+from runs.reports.rates import Rate, percent, span
 from runs.reports.statistics import ppi
 from runs.reports.statistics.intervals import Interval
 from runs.results.index.cache import cached, identity

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from judges.core.outcome import NO_JUDGE, Outcome, Verdict
+from judges.core.text import printable
 from runs.results.causes import recurring, suspicion
 from runs.results.index.filters import NO_CAUSE, condition
 from runs.results.models import Run
@@ -75,7 +76,7 @@ def reason_lines(run: Run) -> list[str]:
     patterns = sorted((-n, text, kind) for kind, own in by_kind.items() for text, n in own)
     if listed := [f"{text} ({kind}): {-n:,}" for n, text, kind in patterns[:MOST_IN_A_LINE]]:
         # A pattern quotes outputs, and this goes to a terminal.
-        lines.append("".join(filter(str.isprintable, f"What recurs: {'; '.join(listed)}")))
+        lines.append(printable(f"What recurs: {'; '.join(listed)}"))
     return lines
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from judges.core.errors import BadInput
 from judges.core.outcome import Basis, Verdict
+from judges.core.text import counted
 from runs.reports.case_verdicts import CaseVerdicts, case_verdicts
 from runs.reports.compare.baselines import (
     baseline_for,
@@ -24,7 +25,7 @@ from runs.reports.compare.findings import (
     open_word,
     scored_unlike,
 )
-from runs.reports.rates import Rate, counted, percent
+from runs.reports.rates import Rate, percent
 from runs.reports.statistics.paired import FEWEST_UNITS, Difference
 from runs.results.index.cases import edited_cases
 from runs.results.index.masks import Mask, mask_of

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from judges.core import policy
 from judges.core.llm.prices import money
 from judges.core.outcome import NO_JUDGE
+from judges.core.text import counted
 from runs.reports.audit import audited
 from runs.reports.case_verdicts import case_verdicts, clustered_rate, pooled
 from runs.reports.causes import by_field, reason_lines, reasons
-from runs.reports.rates import Rate, counted, percent, span
+from runs.reports.rates import Rate, percent, span
 from runs.reports.refusals import refusals
 from runs.reports.statistics.intervals import pass_at
 from runs.results.index.cases import Field, fields

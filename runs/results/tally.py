@@ -57,6 +57,11 @@ _JUDGEMENTS = """
 """
 
 
+def bin_of(score: float) -> int:
+    """Which of the `BINS` equal parts of 0 to 1 the score is in."""
+    return min(int(score * BINS), BINS - 1)
+
+
 def recount(run_id: int, positions: Iterable[int]) -> None:
     """Bring a run's tally and state up to date after the results at these positions changed."""
     names = dict(RunJudge.objects.filter(run=run_id).values_list("pk", "name"))
@@ -140,7 +145,7 @@ def _count_judgements(tally: Tally, row: Any) -> None:
     if score is not None:
         _add(tally, count, "scored")
         _add(tally, count * score, "sum")
-        _add(tally, count, "bins", str(min(int(score * BINS), BINS - 1)))
+        _add(tally, count, "bins", str(bin_of(score)))
 
 
 def _add(tally: Tally, amount: float | None, *path: str) -> None:

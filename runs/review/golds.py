@@ -13,6 +13,7 @@ from judges.core.digest import digest
 from judges.core.errors import BadInput
 from judges.core.outcome import NO_JUDGE, Basis, Verdict
 from judges.core.output import Output
+from judges.core.text import counted
 from runs.accounts.models import User
 from runs.results.models import Result, Run
 from runs.results.models.result import stored_output
@@ -68,7 +69,7 @@ class Golds:
     @property
     def lines(self) -> list[str]:
         return [
-            f"{len(ids):,} case{'s' * (len(ids) > 1)} {words}: {', '.join(ids[:IDS_SHOWN])}"
+            f"{counted(len(ids), 'case')} {words}: {', '.join(ids[:IDS_SHOWN])}"
             + f" and {len(ids) - IDS_SHOWN:,} more" * (len(ids) > IDS_SHOWN)
             for fate, words in WORDS.items()
             if (ids := self.cases.get(fate))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.db.models import Max
 
+from judges.core.text import counted
 from runs.review.models import Entry, Origin, Standing
 from runs.suites import bulk
 
@@ -35,7 +36,7 @@ def decisions_in(entries: Iterable[Entry]) -> str:
     count = len(
         {(token, key, n) for (token, key, _), trials in by_judge.items() for n in range(trials)}
     )
-    return "1 decision" if count == 1 else f"{count:,} decisions"
+    return counted(count, "decision")
 
 
 def latest() -> int:

@@ -9,6 +9,7 @@ from django.template.defaultfilters import pluralize
 
 from judges.core.errors import BadInput
 from judges.core.outcome import UNLABELLED, Verdict
+from judges.core.text import counted
 from runs.accounts.models import User
 from runs.results.models import Run
 from runs.results.writing import writing
@@ -139,11 +140,11 @@ class Imported(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        said = f"Imported {self.verdicts:,} verdict{pluralize(self.verdicts)}"
+        said = f"Imported {counted(self.verdicts, 'verdict')}"
         if self.notes:
-            said += f" and {self.notes:,} note{pluralize(self.notes)}"
+            said += f" and {counted(self.notes, 'note')}"
         if self.blank:
-            said += f"; passed over {self.blank:,} row{pluralize(self.blank)} with no verdict"
+            said += f"; passed over {counted(self.blank, 'row')} with no verdict"
         if self.repeated:
             said += (
                 f". {self.repeated:,} row{pluralize(self.repeated, ' was,s were')} already "

@@ -29,6 +29,11 @@ def shown(model: str) -> str:
     return f"{PREFIX}{Path(model).name}" if is_absolute else model
 
 
+def meant(typed: str, *offered: str) -> str:
+    """The offered model that is `shown` as what a person typed, or else what they typed."""
+    return next((model for model in offered if shown(model) == typed), typed)
+
+
 def checked_script(model: str) -> str:
     """The same model with its path made absolute, for workers. Raises BadInput."""
     path = script_path(model).resolve()

@@ -13,6 +13,7 @@ from judges.core.attempt import Attempt
 from judges.core.judge import Services
 from judges.core.outcome import Outcome, abstain
 from judges.core.scorers.check import Check
+from judges.core.text import counted
 
 _NUMBER = re.compile(
     r"(?<![\w.])([-+−]?)[$€£]?"
@@ -130,7 +131,7 @@ class Counting(Bounded):
 
     async def assess(self, attempt: Attempt, services: Services) -> Outcome:
         count = self.count(attempt.output)
-        return self.within(count, f"The output has {count:,} {self.unit}{'s' * (count != 1)}")
+        return self.within(count, f"The output has {counted(count, self.unit)}")
 
 
 class Length(Counting):

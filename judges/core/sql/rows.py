@@ -98,7 +98,7 @@ class Rows:
 def grid(result: Rows) -> Grid:
     """The first rows, as JSON values of bounded size that any database can store."""
     return {
-        "columns": [printable(name) for name in result.columns[:SHOWN_COLUMNS]],
+        "columns": [excerpt(name) for name in result.columns[:SHOWN_COLUMNS]],
         "rows": [list(map(shown, row[:SHOWN_COLUMNS])) for row in result.rows[:SHOWN_ROWS]],
         "count": len(result.rows),
     }
@@ -114,11 +114,11 @@ def shown(value: Any) -> Any:
     if isinstance(value, Decimal) and value.is_finite() and Decimal(str(float(value))) == value:
         return float(value)
     if isinstance(value, bytes):
-        return printable(f"0x{value[:SHOWN_CHARACTERS].hex()}")
-    return printable(str(value))
+        return excerpt(f"0x{value[:SHOWN_CHARACTERS].hex()}")
+    return excerpt(str(value))
 
 
-def printable(text: str, length: int = SHOWN_CHARACTERS) -> str:
+def excerpt(text: str, length: int = SHOWN_CHARACTERS) -> str:
     """Cut to length, with no NUL or lone surrogate."""
     if len(text) > length:
         text = text[:length] + "…"
@@ -129,12 +129,8 @@ def mentioned(value: Any) -> str:
     """A value as a sentence shows it: short, with text in quotes."""
     if value is None or isinstance(value, bool):
         return {None: "NULL", True: "true", False: "false"}[value]
-    text = printable(f"{value:.15g}" if isinstance(value, float) else str(value), 60)
+    text = excerpt(f"{value:.15g}" if isinstance(value, float) else str(value), 60)
     return f"'{text}'" if isinstance(value, str) else text
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def series(items: Sequence[str], last: str = " and ") -> str:

@@ -8,7 +8,7 @@ from judges.core.sql.engines.database import Database
 from judges.core.sql.errors import SqlError, Unavailable
 from judges.core.sql.jobs import ShowTables
 from judges.core.sql.limits import Limits
-from judges.core.sql.rows import SHOWN_COLUMNS, grid, printable
+from judges.core.sql.rows import SHOWN_COLUMNS, excerpt, grid
 from judges.core.sql.schema import Table
 from judges.core.sql.schema.selection import tables_used
 
@@ -31,7 +31,7 @@ def tables_shown(job: ShowTables, database: Database) -> dict[str, Any]:
             _described(table, _sample(table, database, limits) if sampled else None)
             for table in used
         ],
-        "others": [printable(table.path) for table in others[:MOST_NAMED]],
+        "others": [excerpt(table.path) for table in others[:MOST_NAMED]],
         "other_count": len(others),
         "has_rows": database.has_rows,
         "sampled": sampled,
@@ -40,20 +40,20 @@ def tables_shown(job: ShowTables, database: Database) -> dict[str, Any]:
 
 def _described(table: Table, sample: Grid | None) -> dict[str, Any]:
     return {
-        "name": printable(table.path),
+        "name": excerpt(table.path),
         "is_view": bool(table.view),
         "columns": [
             {
-                "name": printable(column.name),
-                "type": printable(column.type),
+                "name": excerpt(column.name),
+                "type": excerpt(column.type),
                 "is_key": any(column.name in key for key in table.keys),
             }
             for column in table.columns[:SHOWN_COLUMNS]
         ],
-        "more_columns": [printable(column.name) for column in table.columns[SHOWN_COLUMNS:]],
-        "keys": [printable(", ".join(key)) for key in table.keys],
+        "more_columns": [excerpt(column.name) for column in table.columns[SHOWN_COLUMNS:]],
+        "keys": [excerpt(", ".join(key)) for key in table.keys],
         "references": [
-            printable(f"{', '.join(key.columns)} → {key.table} ({', '.join(key.references)})")
+            excerpt(f"{', '.join(key.columns)} → {key.table} ({', '.join(key.references)})")
             for key in table.foreign_keys
         ],
         "rows": sample["rows"] if sample else None,

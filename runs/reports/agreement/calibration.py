@@ -12,7 +12,7 @@ from judges.core.outcome import Basis, Verdict
 from judges.library import definitions
 from runs.reports.agreement.gradings import Labelled, graded_parts
 from runs.reports.agreement.kappa import AgreementTable
-from runs.results.tally import BINS
+from runs.results.tally import BINS, bin_of
 
 
 class Bin(NamedTuple):
@@ -103,10 +103,6 @@ class Calibration:
             agreed += self.scores[below, False] - self.scores[below, True]
             fits.append(Fit(_between(below, above), agreed))
         return max(fits, key=lambda fit: (fit.agreed, -abs(fit.threshold - current.threshold)))
-
-
-def bin_of(score: float) -> int:
-    return min(int(score * BINS), BINS - 1)
 
 
 def threshold_of(spec: dict[str, Any]) -> float | None:

@@ -5,12 +5,13 @@ from operator import attrgetter
 from typing import Any
 
 from judges.core.llm.scripted import shown
+from judges.core.text import counted
 from judges.library.definitions import is_preference
 from judges.library.models import JudgeVersion
 from runs.reports.agreement.gradings import NO_GRADING, Labelled, gradings
 from runs.reports.agreement.kappa import AgreementTable
 from runs.reports.preferences.agreement import vote_agreement_json
-from runs.reports.rates import counted, percent, span
+from runs.reports.rates import percent, span
 from runs.results.models import Judgement, Run
 from runs.review.labelled import subjects_measured_by
 from runs.review.opinions import DECIDED

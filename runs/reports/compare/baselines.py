@@ -6,9 +6,10 @@ from itertools import takewhile
 from django.db.models import QuerySet
 
 from judges.core.errors import BadInput
+from judges.core.text import counted
 from runs.reports.case_verdicts import case_verdicts
 from runs.reports.compare.findings import scored_unlike
-from runs.reports.rates import Rate, counted
+from runs.reports.rates import Rate
 from runs.results.index.masks import Mask, mask_of
 from runs.results.lookup import run_named, runs_to_report
 from runs.results.models import Run, State

@@ -8,9 +8,9 @@ from operator import and_
 from typing import Any
 
 from judges.core.outcome import Verdict
+from judges.core.text import counted
 from runs.reports.case_verdicts import case_verdicts
 from runs.reports.causes import PARTS, UNEXPLAINED, Reason, by_field, reasons
-from runs.reports.rates import counted
 from runs.results.index import verdicts
 from runs.results.index.cache import cached, identity
 from runs.results.index.cases import case_positions
@@ -48,11 +48,17 @@ class CauseChanges:
     def sentence(self) -> str:
         if not self.rows:
             return ""
-        changes = (
-            f"{reason.words} {' to '.join('unknown' if n is None else f'{n:,}' for n in counts)}"
-            for reason, counts in self.rows.items()
+        known = {reason: counts for reason, counts in self.rows.items() if None not in counts}
+        if self.has_unknown:
+            # With no causes, a run's failures are all unexplained, which is no change either.
+            known.pop(UNEXPLAINED, None)
+        changes = ", ".join(
+            f"{reason.words} {' to '.join(f'{n:,}' for n in counts)}"
+            for reason, counts in known.items()
         )
-        return f"Why they fail, {self.scope}: {', '.join(changes)}."
+        said = [f"Why they fail, {self.scope}: {changes}."] * bool(known)
+        unknown = "One run's judges gave no causes, so causes are not compared."
+        return " ".join([*said, *[unknown] * self.has_unknown])
 
     def as_json(self) -> dict[str, Any]:
         """For two runs."""

@@ -7,9 +7,9 @@ from typing import Any
 from judges.core import policy
 from judges.core.llm.scripted import shown
 from judges.core.outcome import NO_JUDGE, UNLABELLED, Basis, Verdict
+from judges.core.text import counted
 from runs.reports.compare.causes import cause_changes
 from runs.reports.compare.comparison import Comparison
-from runs.reports.rates import counted
 from runs.reports.statistics.intervals import Interval
 from runs.reports.statistics.paired import FEWEST_UNITS, Difference
 from runs.results.models import Run

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from judges.core.text import counted
 from runs.reports.compare.comparison import Comparison, compare
-from runs.reports.rates import counted
 from runs.results.index.masks import Mask, union
 from runs.results.models import Run
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from judges.core.llm.prices import money
 from judges.core.outcome import Verdict
+from judges.core.text import counted
 from runs.reports.causes import after_review
 from runs.reports.compare import findings
 from runs.reports.compare.cases import CaseInRun, case_page, changes, of_deciding_judgement
@@ -13,7 +15,7 @@ from runs.reports.compare.grid import cell_lines, grid_of
 from runs.reports.compare.leaderboard import LeaderboardRow, runs_of
 from runs.reports.compare.setups import setup_differences
 from runs.reports.gate import Gate, Status
-from runs.reports.rates import Rate, counted, span
+from runs.reports.rates import Rate, span
 from runs.reports.summary import rate_within, summary_lines, usage
 from runs.results.causes import diagnoses
 from runs.results.index.cases import field_of
@@ -107,10 +109,9 @@ def _differed(runs: Sequence[Run], heading: str) -> list[str]:
 
 def _row(label: str, run: Run, comparison: Comparison) -> list[str]:
     rate, used = rate_within(run, comparison.cluster), usage(run)
-    cost = "unknown" if used.cost_per_thousand is None else f"${used.cost_per_thousand:,.2f}"
     latency = "unknown" if used.seconds is None else f"{used.seconds:.2f} s"
     tokens = "unknown" if used.tokens is None else f"{used.tokens:,.0f}"
-    return [label, *_rate(rate), cost, tokens, latency]
+    return [label, *_rate(rate), money(used.cost_per_thousand), tokens, latency]
 
 
 def _rate(rate: Rate) -> list[str]:

@@ -5,13 +5,14 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from judges.core.text import counted, printable
 from runs.reports.compare import findings
 from runs.reports.compare.comparison import Comparison
 from runs.reports.compare.grid import grid_of
 from runs.reports.compare.leaderboard import LeaderboardRow, runs_of
 from runs.reports.compare.setups import difference_lines, setup_differences
 from runs.reports.gate import Gate
-from runs.reports.rates import Rate, counted, span
+from runs.reports.rates import Rate, span
 from runs.reports.summary import run_rate, summarize, summary_lines
 from runs.results.models import Judgement, Result, Run, State
 
@@ -48,11 +49,7 @@ def _first_fault(results: QuerySet[Result], **conditions: bool) -> str:
     faults = Judgement.objects.filter(result__in=results, **conditions).exclude(fault="")
     judgement = faults.order_by("result").first()
     text = judgement.explanation[:300] if judgement else ""
-    return _printable(" ".join(text.split()))
-
-
-def _printable(line: str) -> str:
-    return "".join(filter(str.isprintable, line.expandtabs(4)))
+    return printable(" ".join(text.split()))
 
 
 def comparison_json(
@@ -74,7 +71,9 @@ def comparison_text(
 ) -> str:
     blocks = [_words(each, by) for each in comparisons]
     if differed := difference_lines(runs_of(comparisons)):
-        blocks.append("\n  ".join(["What differed:", *map(_printable, differed)]))
+        blocks.append(
+            "\n  ".join(["What differed:", *(printable(d.expandtabs(4)) for d in differed)])
+        )
     if board:
         blocks.append(_leaderboard(board))
     if grid := grid_of(board):

@@ -8,9 +8,10 @@ from django.db.models import Q
 
 from judges.core.llm.scripted import shown
 from judges.core.scorers.preference import Preferred
+from judges.core.text import counted
 from judges.library.models import JudgeVersion
 from runs.reports.preferences.figures import voted_pairs
-from runs.reports.rates import counted, percent, span
+from runs.reports.rates import percent, span
 from runs.reports.statistics.intervals import Interval, wilson
 from runs.results.models import OutputPair, Preference, Run
 

@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 
 from judges.core.llm.scripted import shown
 from judges.core.scorers.preference import IDENTICAL, LONGER_WON, SHORTER_WON, Preferred
+from judges.core.text import counted
 from runs.reports.compare import findings
-from runs.reports.rates import counted, percent, span
+from runs.reports.rates import percent, span
 from runs.reports.statistics.intervals import Interval, unrelated
 from runs.reports.statistics.paired import Difference, difference, holm
 from runs.results.models import OutputPair, Preference, Result, Run, RunJudge, State

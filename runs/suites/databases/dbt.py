@@ -12,8 +12,8 @@ import yaml
 
 from judges.core.errors import BadInput
 from judges.core.paths import typed_path
-from judges.core.sql.rows import counted
 from judges.core.sql.schema.dbt import SUFFIX
+from judges.core.text import counted
 from runs.suites.databases.addresses import is_url
 from runs.suites.models import Database
 from runs.suites.readers import InputFile

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.text import slugify
 
 from judges.core.errors import BadInput
-from judges.core.llm.scripted import is_scripted, shown
+from judges.core.llm.scripted import is_scripted, meant, shown
 from judges.library.definitions import MAX_NAME
 from judges.library.endpoints import route
 from runs.accounts.models import Role
@@ -89,9 +89,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _typed(form: GraderForm, last: str = "") -> str:
-    """A script is shown without its folder, and stands for the one that was offered."""
-    typed: str = form.cleaned_data["grader"]
-    return next((each for each in (last, settings.GRADER) if typed == shown(each)), typed)
+    return meant(form.cleaned_data["grader"], last, settings.GRADER)
 
 
 def _cost(request: HttpRequest, split: Split, last: str = "") -> dict[str, Any]:

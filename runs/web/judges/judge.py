@@ -14,14 +14,14 @@ from judges.library import definitions
 from judges.library.differences import differences
 from judges.library.files import as_yaml
 from judges.library.models import Judge, JudgeVersion
-from runs.reports.agreement.calibration import Calibration, bin_of, threshold_of
+from runs.reports.agreement.calibration import Calibration, threshold_of
 from runs.reports.agreement.gradings import NO_GRADING, Grading, Labelled, gradings, usage
 from runs.reports.agreement.report import PARTS, table_of
 from runs.reports.causes import cause_sentences
 from runs.reports.preferences.agreement import vote_agreements
 from runs.results.causes import diagnosis
 from runs.results.models import Judgement
-from runs.results.tally import BINS
+from runs.results.tally import BINS, bin_of
 from runs.review.labelled import rulings
 from runs.review.models import KeptVerdict
 from runs.review.opinions import DECIDED

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from judges.core.errors import BadInput
-from judges.core.llm.scripted import shown
+from judges.core.llm.scripted import meant, shown
 from judges.library.definitions import uses_grader
 from judges.library.models import JudgeVersion
 from runs.accounts.models import Role
@@ -48,9 +48,7 @@ class MeasureForm(forms.Form):
             raise BadInput(" ".join(str(each) for its in self.errors.values() for each in its))
         suite, grader = self.cleaned_data["suite"], self.cleaned_data.get("grader", "")
         runs = Run.objects.filter(suite_version__head=suite) if suite else None
-        # A script is offered without its folder.
-        grader = self.offered if grader == shown(self.offered) else grader
-        return measuring(self.version, runs, grader, person(request))
+        return measuring(self.version, runs, meant(grader, self.offered), person(request))
 
 
 def card(request: HttpRequest, version: JudgeVersion, grading: Grading) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from judges.core.errors import BadInput
 from judges.core.outcome import verdict_word
+from judges.core.text import counted
 from runs.accounts.models import Role, User
 from runs.accounts.roles import person, requires
-from runs.reports.rates import counted
 from runs.results.models import Result, Run
 from runs.review import history, opinions, overrides
 from runs.review.models import Action, Entry, Origin

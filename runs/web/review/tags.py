@@ -13,11 +13,11 @@ from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
 from judges.core.llm.scripted import shown
+from judges.core.text import counted
 from runs.accounts.models import Role
 from runs.accounts.roles import check_role, person, requires
 from runs.execution import proposals
 from runs.reports.causes import UNEXPLAINED, reasons
-from runs.reports.rates import counted
 from runs.results.models import Result, Run, Tag
 from runs.results.models.tag import split_tags
 from runs.results.writing import writing

@@ -10,11 +10,10 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from judges.core.errors import BadInput
-from judges.core.text import storable
+from judges.core.text import counted, storable
 from runs.accounts.models import Role
 from runs.accounts.roles import person, requires
 from runs.execution import control, traces
-from runs.reports.rates import counted
 from runs.results.models import Run
 from runs.web.forms import budget_field
 

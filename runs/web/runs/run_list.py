@@ -14,12 +14,13 @@ from django.views.decorators.http import require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from judges.core.errors import BadInput
+from judges.core.text import counted
 from runs.accounts.models import Role, User
 from runs.accounts.roles import requires
 from runs.execution import control
 from runs.execution.request import parse_tags
 from runs.reports.compare.leaderboard import MOST_RUNS
-from runs.reports.rates import Rate, counted
+from runs.reports.rates import Rate
 from runs.reports.summary import before_review
 from runs.results.editing import IMPORT_TAGS, NAME_CHARACTERS, change_runs
 from runs.results.index.runs import NEWEST_FIRST, RunFilter, solver_names

@@ -123,5 +123,5 @@ def test_runs_are_compared_on_the_cases_that_both_have_scored():
     twice = make_run([value, "p"] * 5, name="twice", suite=suite, trials=2)
     assert "per trial: wrong values 3 to 2.5" in cause_changes([base, twice]).sentence
     old = make_run("fffff", name="old", suite=suite)
-    assert "wrong values unknown to 3" in cause_changes([old, base]).sentence
+    assert "causes are not compared" in cause_changes([old, base]).sentence
     assert cause_changes([old, old]).sentence == ""

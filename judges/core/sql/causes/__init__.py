@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from judges.core.expected import accepted
 from judges.core.outcome import Cause, CauseKind, Grid, Outcome, Verdict
 from judges.core.sql.jobs import Execute, Explain, Measure, Prove
-from judges.core.sql.rows import printable
+from judges.core.sql.rows import excerpt
 
 if TYPE_CHECKING:
     from judges.core.sql.sandbox.pool import Sandbox
@@ -64,9 +64,9 @@ def unrepaired(difference: str, pattern: str = "") -> Cause:
 
 def _rejection(explanation: str) -> Cause:
     """Its pattern is the engine's own message, which comes after what we say of it."""
-    text = printable(explanation.partition("\n")[0], LONGEST_REJECTION)
+    text = excerpt(explanation.partition("\n")[0], LONGEST_REJECTION)
     message = text.partition(": ")[2].replace("`", '"').rstrip(".")
-    return Cause(CauseKind.SYNTAX, text, printable(message, LONGEST_PATTERN))
+    return Cause(CauseKind.SYNTAX, text, excerpt(message, LONGEST_PATTERN))
 
 
 def _shows_a_difference(outcome: Outcome) -> bool:

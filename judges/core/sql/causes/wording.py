@@ -6,7 +6,7 @@ from judges.core.sql.causes.outline import Outline
 from judges.core.sql.causes.parts import Form, Node, Part, Source, Span
 from judges.core.sql.causes.text import QUOTED_NAME, Text
 from judges.core.sql.engines.base import literal
-from judges.core.sql.rows import printable
+from judges.core.sql.rows import excerpt
 
 LONGEST_QUOTE = 140
 LONGEST_IN_PATTERN = 70
@@ -35,7 +35,7 @@ Quotable = Part | list[Node] | str | None
 
 def quoted(sql: str, length: int = LONGEST_QUOTE) -> str:
     """Between backticks, on one line. A backtick inside would end the quotation."""
-    return "`" + printable(sql.replace("`", '"').replace("\n", " "), length) + "`"
+    return "`" + excerpt(sql.replace("`", '"').replace("\n", " "), length) + "`"
 
 
 class Wording:

@@ -13,7 +13,7 @@ from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.tolerance import typed_origin
 from judges.core.sql.compare.values import comparable, is_number, vectors
-from judges.core.sql.rows import Rows, mentioned, printable, series
+from judges.core.sql.rows import Rows, excerpt, mentioned, series
 
 # Past this many pairs of columns, one is read leniently only beside its place or its namesake.
 MOST_PAIRS = 400
@@ -233,7 +233,7 @@ def _joined(expected: Rows, actual: Rows) -> tuple[Rows, Rows, list[Note]] | Non
 
 
 def _names(names: list[str]) -> str:
-    shown = [printable(name, 60) for name in names[:4]]
+    shown = [excerpt(name, 60) for name in names[:4]]
     shown += [f"{len(names) - 4:,} more"] if len(names) > 4 else []
     return f"column {shown[0]}" if len(names) == 1 else f"columns {series(shown)}"
 

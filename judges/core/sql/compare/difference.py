@@ -11,7 +11,8 @@ from judges.core.sql.compare.results import Match
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.tolerance import clusters_of, tolerances
 from judges.core.sql.compare.values import canonical_rows, comparable, vectors
-from judges.core.sql.rows import Row, Rows, counted, grid, mentioned, shown
+from judges.core.sql.rows import Row, Rows, grid, mentioned, shown
+from judges.core.text import counted
 
 # Guessing which columns belong together weighs every pair of them.
 WIDEST_GUESS = 300

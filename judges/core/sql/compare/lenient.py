@@ -9,7 +9,8 @@ from judges.core.sql.compare.alignments import Alignment, Note, alignments
 from judges.core.sql.compare.results import Match, compare
 from judges.core.sql.compare.settings import Comparison
 from judges.core.sql.compare.values import canonical_rows, is_number
-from judges.core.sql.rows import Rows, Step, counted, mentioned, series
+from judges.core.sql.rows import Rows, Step, mentioned, series
+from judges.core.text import counted
 
 TIED = Note((Match.TIE,), "the queries choose among tied rows")
 CLAUSES = {

@@ -23,7 +23,7 @@ from judges.core.sql.engines.on_demand import OnDemand
 from judges.core.sql.engines.sources import open_source
 from judges.core.sql.errors import Broken, SqlError, Unavailable, Untranslatable
 from judges.core.sql.limits import MAX_LENGTH
-from judges.core.sql.rows import printable
+from judges.core.sql.rows import excerpt
 from judges.core.sql.schema import Schema, Table, with_resolved_references
 from judges.core.sql.schema.dbt.project import Project
 from judges.core.sql.schema.dbt.refs import Refs
@@ -127,7 +127,7 @@ class DbtDatabase(Database):
             for key, relation in self.project.relations.items()
             if relation.ephemeral and (relation.description or relation.columns)
         )
-        return [printable(comment(note), MAX_LENGTH) for note in islice(notes, MOST_NOTES)]
+        return [excerpt(comment(note), MAX_LENGTH) for note in islice(notes, MOST_NOTES)]
 
     def plain_sql(self, sql: str) -> str:
         return self.refs.resolve(sql).sql

@@ -41,7 +41,7 @@ from judges.core.sql.limits import (
     memory_allowance,
     out_of_memory,
 )
-from judges.core.sql.rows import printable
+from judges.core.sql.rows import excerpt
 from judges.core.sql.sandbox.open_databases import OpenDatabases
 from judges.core.sql.schema import dbt
 from judges.core.sql.sized_cache import SizedCache
@@ -69,7 +69,7 @@ def reply_to(job: Job, client: str = "") -> bytes:
     if outcome := reply.get("outcome"):
         if scanned.queries:
             outcome = replace(outcome, evidence=outcome.evidence | {"scanned": asdict(scanned)})
-        text = printable(_without_paths(outcome.explanation, job.target), LONGEST_EXPLANATION)
+        text = excerpt(_without_paths(outcome.explanation, job.target), LONGEST_EXPLANATION)
         if text != outcome.explanation:
             outcome = replace(outcome, explanation=text)
         reply["outcome"] = dump_outcome(outcome)
@@ -94,7 +94,7 @@ def _reply(job: Job) -> dict[str, Any]:
     except MemoryError:
         return _failure(Fault.LIMIT, f"The SQL reached a limit: {sentence(out_of_memory())}")
     except Exception as error:
-        trace = printable(traceback.format_exc()[-10_000:], 10_000)
+        trace = excerpt(traceback.format_exc()[-10_000:], 10_000)
         crash = _failure(Fault.CRASH, f"The SQL could not be judged: {error!r}")
         return crash | {"traceback": trace}
 
@@ -193,7 +193,7 @@ def _statements(database: Database) -> list[str]:
     from judges.core.sql.schema.ddl import described
 
     texts = (described(table, database.dialect) for table in database.declared)
-    return [printable(text, len(text)) for text in texts]
+    return [excerpt(text, len(text)) for text in texts]
 
 
 def _without_paths(text: str, target: SqlTarget) -> str:

@@ -11,7 +11,7 @@ from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
 from judges.core.sql.dialects import DEFAULT_DIALECT, TRAITS
-from judges.core.sql.rows import printable
+from judges.core.sql.rows import excerpt
 from judges.core.sql.schema import Schema
 from judges.core.sql.syntax.parse import parse, tokenize
 from judges.core.sql.syntax.same_text import has_live_comment
@@ -60,7 +60,7 @@ class Known:
 
     def _shown(self, node: exp.Expr) -> str:
         text = node.sql(self._dialect, unsupported_level=ErrorLevel.IGNORE, comments=False)
-        return f"`{printable(text.strip(), 80)}`"
+        return f"`{excerpt(text.strip(), 80)}`"
 
     @cached_property
     def _words(self) -> set[str]:

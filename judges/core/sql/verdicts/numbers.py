@@ -14,10 +14,11 @@ from judges.core.sql.numbers import UNCHECKED, WRONG
 from judges.core.sql.numbers.checking import Check
 from judges.core.sql.numbers.returned import Returned
 from judges.core.sql.numbers.stated import numbers_in
-from judges.core.sql.rows import Rows, counted, grid, mentioned
+from judges.core.sql.rows import Rows, grid, mentioned
 from judges.core.sql.syntax.parse import check_size, parse
 from judges.core.sql.verdicts.gold import read_gold
 from judges.core.sql.verdicts.translated import weighed
+from judges.core.text import counted
 
 MOST_NUMBERS = 1_000
 MENTIONED = 3

@@ -7,7 +7,8 @@ from judges.core.sql.compare.difference import row_evidence, summary
 from judges.core.sql.compare.lenient import TIED, Contrast
 from judges.core.sql.compare.results import Match
 from judges.core.sql.jobs import Execute
-from judges.core.sql.rows import Rows, counted, grid
+from judges.core.sql.rows import Rows, grid
+from judges.core.text import counted
 
 # The rows and their counts say all that a sentence would about these.
 OF_SHAPE = {Match.DUPLICATES, Match.EXTRA_COLUMNS, Match.MISSING_COLUMNS}

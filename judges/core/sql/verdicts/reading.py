@@ -10,7 +10,7 @@ from judges.core.sql.answer import declines, queries_in
 from judges.core.sql.jobs import Execute, Measure, Pair, Prove, TryQuery
 from judges.core.sql.limits import MAX_LENGTH
 from judges.core.sql.numbers.stated import numbers_in
-from judges.core.sql.rows import printable
+from judges.core.sql.rows import excerpt
 
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _DECLINING = re.compile(
@@ -50,7 +50,7 @@ def with_query_found(job: Pair, decide: Callable[[Pair], Outcome]) -> Outcome:
         return abstain(explanation, flags=("several-queries", *outcome.flags))
     if job.query in ("", job.output.strip().rstrip("; \t\r\n")):
         return outcome
-    return replace(outcome, evidence=outcome.evidence | {"query": printable(job.query, MAX_LENGTH)})
+    return replace(outcome, evidence=outcome.evidence | {"query": excerpt(job.query, MAX_LENGTH)})
 
 
 def _unqueried(text: str) -> Outcome:

@@ -21,10 +21,11 @@ from judges.core.sql.compare.values import canonical_rows
 from judges.core.sql.dialects import DEFAULT_DIALECT
 from judges.core.sql.engines.session import Session
 from judges.core.sql.jobs import Execute
-from judges.core.sql.rows import Origin, Row, Rows, counted
+from judges.core.sql.rows import Origin, Row, Rows
 from judges.core.sql.schema import Kind, kind_of
 from judges.core.sql.ties.noise import described, with_noise
 from judges.core.sql.verdicts.observed import mismatch, observed, unusable_key
+from judges.core.text import counted
 
 FROM_TEXT: dict[Kind, Callable[[str], Any]] = {
     Kind.INTEGER: int,
