@@ -7,9 +7,9 @@ from runs.review.models import Entry
 from runs.suites.models import Suite
 from runs.suites.store import store_cases
 from tests.browser.steps import fits_a_phone
-from tests.runs.review.test_drafting import grader
 from tests.support.browser import button, serious_findings
 from tests.support.launching import GRADER
+from tests.support.review import drafting_grader as grader
 
 CASES = range(18)
 

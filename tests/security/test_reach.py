@@ -58,10 +58,14 @@ def client(client_of, editor, settings, tmp_path):
 
 
 @pytest.fixture(params=["script", "address"])
-def model(request, tmp_path):
+def model(request, tmp_path, closed_port):
     """A model's name that stands for a file or an address."""
     (script := tmp_path / "replies.json").write_text('{"default": "yes"}')
-    return f"{PREFIX}{script}" if request.param == "script" else "huggingface/http://127.0.0.1:9"
+    return (
+        f"{PREFIX}{script}"
+        if request.param == "script"
+        else f"huggingface/http://127.0.0.1:{closed_port}"
+    )
 
 
 def test_no_form_takes_a_file_or_an_address_as_a_model_from_an_editor(client, model):
@@ -79,7 +83,7 @@ def test_no_form_takes_a_file_or_an_address_as_a_model_from_an_editor(client, mo
     assert (Run.objects.count(), Job.objects.count(), Solver.objects.count()) == (1, 0, 0)
 
 
-def test_nor_does_the_api(client, editor, model, tmp_path):
+def test_nor_does_the_api(client, editor, model, tmp_path, closed_port):
     catalog.save({"name": "answer", "kind": "exact"})
     headers = {"Authorization": f"Bearer {tokens.create(editor, 'ci')[1]}"}
     cases = [{"input": "Q", "expected": "A", "output": "A"}]
@@ -91,7 +95,11 @@ def test_nor_does_the_api(client, editor, model, tmp_path):
     path = sqlite_file(tmp_path / "private.sqlite", FOUR_ROWS).database
     judge = {"name": "mine", "kind": "criteria", "criteria": "It is right.", "model": model}
     tried = [{"solver": model}, {"grader": model}, {"judges": [judge]}, {"judges": [path]}]
-    tried += [{"database": path}, {"schema": path}, {"database": "postgresql://127.0.0.1:9/shop"}]
+    tried += [
+        {"database": path},
+        {"schema": path},
+        {"database": f"postgresql://127.0.0.1:{closed_port}/shop"},
+    ]
     assert [fields for fields in tried if start(**fields) not in (400, 403)] == []
     assert not (Run.objects.exists() or Database.objects.exists() or Solver.objects.exists())
     assert start() == 201
@@ -107,9 +115,9 @@ def test_nor_does_an_editors_judge_at_any_depth(editor, model):
     assert not Judge.objects.exists()
 
 
-def test_an_uploaded_suite_or_log_names_no_place(client, tmp_path):
+def test_an_uploaded_suite_or_log_names_no_place(client, tmp_path, closed_port):
     path = sqlite_file(tmp_path / "private.sqlite", FOUR_ROWS).database
-    for place in (path, "../private.sqlite", "postgresql://127.0.0.1:9/private"):
+    for place in (path, "../private.sqlite", f"postgresql://127.0.0.1:{closed_port}/private"):
         case = {"id": 1, "input": "Q", "expected": "SELECT 1"}
         named = client.post(NEW, {"file": upload("a.jsonl", json.dumps(case | {"db_id": place}))})
         assert "not a path or a URL" in named.text

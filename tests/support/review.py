@@ -1,5 +1,6 @@
 """Reading runs back, and working a review queue as its page does."""
 
+import json
 from itertools import count
 from secrets import token_hex
 
@@ -66,3 +67,13 @@ class Desk:
         sent = {"result": result, "act": act, "token": str(next(self.tokens)), **fields}
         self.holding = [each for each in self.holding if each != result]
         return self.exchange(acts=[{"seen": self.seen[result], **sent}])["answers"][0]["refusal"]
+
+
+def drafting_grader(request):
+    """Its first draft passes everything. Once improved, it fails what is rude."""
+    if "current_criteria" in request.prompt:
+        return json.dumps({"criteria": "It is not impolite.", "steps": ["Read\nit."]})
+    if "person_said" in request.prompt:
+        return json.dumps({"criteria": "It <b>answers</b>.", "steps": []})
+    failed = "not impolite" in request.prompt and "rude" in request.prompt
+    return json.dumps({"reason": "So.", "score": int(not failed)})

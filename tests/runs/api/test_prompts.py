@@ -40,8 +40,8 @@ def test_a_grid_has_a_run_for_each_solver_and_prompt(api):
 
 
 @pytest.mark.parametrize("field", ["parameters", "grader_parameters", "prompt"])
-def test_only_an_admin_chooses_an_address(api, api_of, admin, field):
-    given = {"api_base": "http://127.0.0.1:9/v1"}
+def test_only_an_admin_chooses_an_address(api, api_of, admin, field, closed_port):
+    given = {"api_base": f"http://127.0.0.1:{closed_port}/v1"}
     order = ORDER | {"solver": "openai/m", field: given}
     if field == "prompt":
         order["prompt"] = {"template": "{question}", "parameters": given}

@@ -97,7 +97,9 @@ def test_only_the_databases_of_a_folder_are_sent(evalsite, tmp_path):
     assert (status, "Paused: The key is wrong." in out) == (4, True)
 
 
-def test_what_cannot_work_is_refused_and_nothing_is_stored(evalsite, tmp_path, monkeypatch):
+def test_what_cannot_work_is_refused_and_nothing_is_stored(
+    evalsite, tmp_path, monkeypatch, closed_port
+):
     (tmp_path / "short.txt").write_text("a\n")
     (tmp_path / "j.yaml").write_text("criteria: Kind.\nmodel: scripted:r.yaml\n")
     for options, cause in {
@@ -106,7 +108,7 @@ def test_what_cannot_work_is_refused_and_nothing_is_stored(evalsite, tmp_path, m
         "--outputs good.txt --baseline nothing": "No run has the number or name",
         "--grader scripted:r.yaml": "a script on this machine",
         "--judge j.yaml": "a script on this machine",
-        "--database postgresql://db.invalid/shop": "Only an admin",
+        f"--database postgresql://127.0.0.1:{closed_port}/shop": "Only an admin",
         "--database data/absent.sqlite": "does not exist",
         "--fail-under 80": "not a rate",
         "--budget nan": "A budget must be",
@@ -116,7 +118,7 @@ def test_what_cannot_work_is_refused_and_nothing_is_stored(evalsite, tmp_path, m
     assert not Suite.objects.exists()
     servers = {
         "": "is empty",
-        "evals.invalid": "takes a URL",
+        f"127.0.0.1:{closed_port}": "takes a URL",
         "http://127.0.0.1:99999": "A port is",
     }
     for server, cause in servers.items():

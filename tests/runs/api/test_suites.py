@@ -94,13 +94,15 @@ def test_an_editor_uploads_a_database_or_names_a_stored_one(api):
 
 
 @pytest.mark.parametrize("path", ["suites", "runs"])
-def test_only_an_admin_names_a_path_or_a_database_url(api, api_of, admin, tmp_path, path):
+def test_only_an_admin_names_a_path_or_a_database_url(
+    api, api_of, admin, tmp_path, path, closed_port
+):
     (script := tmp_path / "t.sql").write_bytes(SCRIPT)
     cases = {"cases": [{"input": "?", "output": "SELECT 1"}]}
     for place in (
         {"database": str(script)},
         {"schema": str(script)},
-        {"database": "postgresql://reader:hush@db.invalid/shop"},
+        {"database": f"postgresql://reader:hush@127.0.0.1:{closed_port}/shop"},
     ):
         refusal = api.refusal(path, cases | place, 403)
         assert "Only an admin" in refusal
@@ -112,9 +114,11 @@ def test_only_an_admin_names_a_path_or_a_database_url(api, api_of, admin, tmp_pa
     assert SuiteVersion.objects.get().database.name == "t.sql"
 
 
-def test_only_an_admin_names_a_script_or_an_address_or_defines_a_judge(api, api_of, admin):
+def test_only_an_admin_names_a_script_or_an_address_or_defines_a_judge(
+    api, api_of, admin, closed_port
+):
     cases = {"cases": [{"input": "?", "output": "a"}]}
-    for model in ("scripted:replies.yaml", "http://models.invalid/v1"):
+    for model in ("scripted:replies.yaml", f"http://127.0.0.1:{closed_port}/v1"):
         for field in ("grader", "solver"):
             assert "Only an admin" in api.refusal("runs", cases | {field: model})
     judge = {"name": "short", "kind": "length", "max": 5}

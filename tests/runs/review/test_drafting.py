@@ -13,19 +13,10 @@ from runs.review.models import Drafting
 from runs.suites.readers import table_of
 from runs.suites.store import store_cases
 from tests.support.launching import GRADER
+from tests.support.review import drafting_grader as grader
 
 CASES = range(30)
 HELD_OUT = {n for n in CASES if is_held_out(f"Question #{n}#")}
-
-
-def grader(request):
-    """Its first draft passes everything. Once improved, it fails what is rude."""
-    if "current_criteria" in request.prompt:
-        return json.dumps({"criteria": "It is not impolite.", "steps": ["Read\nit."]})
-    if "person_said" in request.prompt:
-        return json.dumps({"criteria": "It <b>answers</b>.", "steps": []})
-    failed = "not impolite" in request.prompt and "rude" in request.prompt
-    return json.dumps({"reason": "So.", "score": int(not failed)})
 
 
 def labelled_run(worker, suite, name, numbers):

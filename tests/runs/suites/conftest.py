@@ -1,5 +1,4 @@
 import json
-import socket
 
 import pytest
 
@@ -23,11 +22,3 @@ def write(tmp_path):
 def own_home(settings, tmp_path):
     settings.HOME = tmp_path / "home"
     settings.MEDIA_ROOT = tmp_path / "home" / "files"
-
-
-@pytest.fixture
-def closed_port():
-    """A port that this test holds and nothing listens on."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield held.getsockname()[1]

@@ -111,12 +111,13 @@ def recorded(*results, **rest):
         ("SELECT name || '|' || n FROM t", "x\na|1\nb|2\nc|2\n", "pass"),
         ("SELECT 'name' UNION ALL SELECT 'x'", "name\nname\nx\n", "pass"),
         ("SELECT name, n FROM t WHERE n > 5", "name,n\n", "pass"),
-        ("SELECT name FROM t", "name,n\na,1\nb,2\nc,2\n", "-columns"),
+        ("SELECT name FROM t", "name,n\na,1\nb,2\nc,2\n", "missing-columns"),
     ],
 )
 def test_a_file_against_an_engine_either_way_round(read, target, sql, text, wanted):
-    assert wanted in verdict(recorded(read(text)), sql, target=target)
-    assert wanted in verdict(sql, rows=read(text), target=target)
+    swapped = {"missing-columns": "extra-columns"}.get(wanted, wanted)
+    assert verdict(recorded(read(text)), sql, target=target) == wanted
+    assert verdict(sql, rows=read(text), target=target) == swapped
 
 
 @pytest.mark.parametrize(
