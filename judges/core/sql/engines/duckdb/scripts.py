@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from judges.core.sql.engines.base import literal
 from judges.core.sql.engines.duckdb import CAPABILITIES, quote
+from judges.core.sql.engines.duckdb.conflicts import drop_repeated_keys, take_conflict_clause
 from judges.core.sql.engines.duckdb.declared import DeclaredDuckDb, Loaded
 from judges.core.sql.engines.duckdb.engine import (
     connect,
@@ -280,16 +281,12 @@ class _Loader:
         if draft and not self._begin_change(draft, *events):
             return
         if draft and isinstance(tree, exp.Insert):
-            self._drop_computed(tree, draft)
-            for column in (column for column in draft.columns if column.numbered):
-                cells = self._cells(tree, draft).get(column)
-                self._numbering.prepare(draft, column, cells, partial(self._highest, draft, column))
-        for each in tree.expressions if draft and isinstance(tree, exp.Update) else ():
-            set_ = draft and self._drafts.column(draft, Name(each.this.name))
-            if set_ and self._rounds_quotient(set_, each.sql(self._dialect)):
-                each.set("expression", exp.cast(each.expression, EXACT))
+            self._add_rows(tree, draft)
+            return
+        if draft and isinstance(tree, exp.Update):
+            self._mend_assignments(tree, draft)
         acting: AbstractContextManager[None] = nullcontext()
-        if draft and draft in self._made and not isinstance(tree, exp.Insert):
+        if draft and draft in self._made:
             assigned = {
                 c.name.lower() for s in tree.expressions for c in s.this.find_all(exp.Column)
             }
@@ -298,7 +295,35 @@ class _Loader:
             if self._session.follows_references:
                 acting = self._references.acting(draft, assigned)
         with acting:
-            self._insert(draft, lambda: self._translated(self._with_texts(tree.copy(), draft)))
+            self._insert(draft, lambda: self._translated(tree.copy()))
+
+    def _add_rows(self, insert: exp.Insert, draft: Draft) -> None:
+        skips = take_conflict_clause(insert)
+        if skips is not None and self._drafts.traits.usually_ignores_case:
+            self._collated.add(draft)
+        self._drop_computed(insert, draft)
+        for column in (column for column in draft.columns if column.numbered):
+            cells = self._cells(insert, draft).get(column)
+            self._numbering.prepare(draft, column, cells, partial(self._highest, draft, column))
+            # Which numbers MySQL spends on skipped rows depends on its settings.
+            if skips and self._drafts.rules.mysql_scripts:
+                skips = bool(cells) and all(cell.is_int for cell in cells or ())
+        self._insert(draft, lambda: self._translated(self._with_texts(insert.copy(), draft)))
+        if skips is not None:
+            drop_repeated_keys(draft, self._make(draft), self._execute, may_skip=skips)
+
+    def _mend_assignments(self, update: exp.Update, draft: Draft) -> None:
+        """In MySQL, each assignment of an UPDATE sees the values that those before it gave."""
+        given: dict[str, exp.Expr] = {}
+        for each in update.expressions if self._drafts.rules.mysql_scripts else ():
+            for used in list(each.expression.find_all(exp.Column)):
+                if used.name.lower() in given and not used.find_ancestor(exp.Select):
+                    used.replace(given[used.name.lower()].copy())
+            if column := self._drafts.column(draft, Name(each.this.name)):
+                if self._rounds_quotient(column, each.sql(self._dialect)):
+                    each.set("expression", exp.cast(each.expression, EXACT))
+                held = self._held(column) or "VARCHAR"
+                given[column.name.lower()] = exp.cast(each.expression, held, dialect="duckdb")
 
     def _keep_numbers(self, draft: Draft) -> None:
         for column in (column for column in draft.columns if column.numbered):
@@ -370,10 +395,9 @@ class _Loader:
             for at, column in enumerate(columns)
         }
 
-    def _with_texts(self, tree: exp.Expr, draft: Draft | None) -> exp.Expr:
+    def _with_texts(self, tree: exp.Expr, draft: Draft) -> exp.Expr:
         """Values for columns that are held as text become text, so that no function is needed."""
-        filled = self._cells(tree, draft) if draft and isinstance(tree, exp.Insert) else {}
-        for column, cells in filled.items():
+        for column, cells in self._cells(tree, draft).items():
             for cell in cells if column and not self._held(column) else ():
                 if not isinstance(cell, exp.Null | exp.Literal):
                     cell.replace(exp.Literal.string(cell.sql(self._dialect)))

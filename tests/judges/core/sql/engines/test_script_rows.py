@@ -25,7 +25,20 @@ SERIAL = "CREATE TABLE t (id serial, n int); INSERT INTO t (n) VALUES (1), (2);"
 ONE_MORE = "; INSERT INTO t (n) VALUES (3)"
 MOMENT = "INSERT INTO t VALUES ('2024-01-01 12:00:00');"
 NAMES = "CREATE TABLE t (s varchar(9) {}, n int); INSERT INTO t VALUES ('Ann', 1), ('ANN', 2);"
+KEYED = """
+    CREATE TABLE t (id int PRIMARY KEY, s varchar(9) UNIQUE, n int);
+    INSERT INTO t VALUES (1, 'a', 100), (2, NULL, 5);
+"""
+AGAIN = "INTO t VALUES (1, 'b', 0), (3, 'b', 1), (4, 'A', 2), (5, NULL, 3), (5, 'c', 4)"
 FOLLOWED = [
+    ("postgres", f"{KEYED} INSERT {AGAIN} ON CONFLICT DO NOTHING"),
+    ("postgres", f"{KEYED} INSERT INTO t VALUES (3, 'b', 0) ON CONFLICT (id) DO UPDATE SET n = 9"),
+    ("postgres", "CREATE TABLE t (id serial PRIMARY KEY, s text UNIQUE); INSERT INTO t (s) "
+     "VALUES ('a'), ('a'), ('b') ON CONFLICT (s) DO NOTHING"),
+    ("mysql", f"{KEYED} INSERT IGNORE {AGAIN}"),
+    ("mysql", f"{KEYED} INSERT INTO t VALUES (3, 'b', 0) ON DUPLICATE KEY UPDATE n = VALUES(n)"),
+    ("mysql", f"{KEYED} UPDATE t SET n = n / 2, id = n + id, s = CONCAT(id, 'x')"),
+    ("postgres", f"{KEYED} UPDATE t SET n = n / 2, id = n + id"),
     ("postgres", CASCADE + "DELETE FROM p WHERE id = 1; UPDATE p SET n = 1"),
     ("postgres", CASCADE + "UPDATE p SET id = 4 WHERE id = 3"),
     ("postgres", CASCADE + "TRUNCATE p CASCADE"),
