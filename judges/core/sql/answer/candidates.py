@@ -58,7 +58,7 @@ _FROM = re.compile(r"\bfrom\b", re.IGNORECASE)
 _COMPARED = re.compile(r"""'[^']*+'|"[^"]*+"|--[^\n]*+|\w++|\S""")
 
 # What the words before a statement say about it.
-_FINAL = re.compile(r"\bfinal(?:ly)?\b", re.IGNORECASE)
+_FINAL = re.compile(r"\bfinal(?:ly(?!,? (?:to|if|you)\b))?\b", re.IGNORECASE)
 _REPLACES = re.compile(
     r"\b(?:better|best|correct(?:ed|ion)?|fix(?:ed)?|instead|actually|wait|oops|sorry|mistake|wrong"
     r"|incorrect|improved|revised|updated|refined|simpl(?:er|ified)|optimi[sz]ed|should be|i meant?"
@@ -69,6 +69,11 @@ _REPLACES = re.compile(
 _OFFERS = re.compile(
     r"\b(?:alternative(?:ly)?|option|either|another|otherwise|if you|if by|or you|could also"
     r"|can also)\b|(?:^|[.\n])\W*+or\b",
+    re.IGNORECASE,
+)
+_ADVISES = re.compile(
+    r"\b(?:if you|you (?:can|could|may|might|should)|ask (?:your|an?)|for (?:example|testing)"
+    r"|(?:sample|test|example) (?:data|rows)|optional(?:ly)?|afterwards|later)\b",
     re.IGNORECASE,
 )
 _NOT_THE_ANSWER = re.compile(
@@ -131,6 +136,7 @@ def _narrowed(found: list[Candidate]) -> list[Candidate]:
     keep(lambda each: not SUPPORTS_A_QUERY.match(each.sql))
     keep(lambda each: each.standing > Standing.INLINE or _FINAL.search(each.lead[-40:]))
     keep(lambda each: not _NOT_THE_ANSWER.search(each.lead))
+    keep(lambda each: each.reads or not _ADVISES.search(each.lead))
     # A write before the query sets up an example, and one after it is the last word.
     if not (found[-1].reads or _is_quoted_from(found[-1], found)):
         return found[-1:]

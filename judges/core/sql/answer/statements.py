@@ -95,7 +95,7 @@ _CLAUSE = re.compile(
 )
 _PROSE_LINE = re.compile(
     r"""\*\*\w | \#\#++[ ] | (?:[A-Z][\w ]{0,40}|\w++):(?:\s|\Z) | <[a-z_]++>
-    | (?i:alternatively|otherwise)\b
+    | (?i:alternatively|otherwise)\b | [A-Z][a-z]++,[\w ]{1,60}:[ \t\r]*+$
     | [A-Z][a-z '][\w ,'’-]{0,200}[.!?][ \t\r]*+$
     | [^\W\d_\0-\x7f][^\n=<>'"]{0,500}?(?:[。।]|[.!?:：][ \t\r]*+$)
     | [A-Z][^\W\d_]*+(?:[ '’][^\W\d_]++){2}[ ][^\n]{0,500}[^\W\d][`)]?\.[ \t\r]*+$""",
@@ -257,7 +257,8 @@ def _starts_prose(text: str, at: int, breaks: int) -> bool:
         if first not in _CONNECTING or paragraph[0].rstrip().endswith("."):
             return True
     if _CLAUSE.match(text, at):
-        return False
+        sentence = text[at : at + 2].istitle() and _PROSE_LINE.match(text, at)
+        return bool(sentence and _HAS_ENGLISH.search(sentence[0]))
     words = _WORDS.match(text, at)
     return bool(_PROSE_LINE.match(text, at) or (words and _HAS_ENGLISH.search(words[0])))
 

@@ -67,6 +67,8 @@ def render(tree: exp.Expr, dialect: str) -> str:
 
 
 def _keep_meaning_in_duckdb(tree: exp.Expr) -> None:
+    if any(options.args.get("with_ties") for options in tree.find_all(exp.LimitOptions)):
+        raise Untranslatable("DuckDB has no WITH TIES")
     for name in tree.find_all(exp.Identifier):
         if not PLAIN_NAME.fullmatch(name.name):
             name.set("quoted", True)

@@ -116,6 +116,9 @@ def test_a_query_is_found_in_a_field_however_it_is_wrapped_there():
         ("<code>SELECT a FROM t WHERE b &gt; 1</code>", "SELECT a FROM t WHERE b > 1"),
         ("```\nn\n```\n```\n-- one\nSELECT 1\n```", "-- one\nSELECT 1"),
         ("```sql\nSELECT 1\n```\n```sql\nDELETE FROM t\n```", "DELETE FROM t"),
+        ("```sql\nSELECT 1\n```\nIf you want them gone:\n```sql\nDELETE FROM t\n```", "SELECT 1"),
+        ("```sql\nSELECT 1\n```\nAsk your DBA to run:\n```sql\nGRANT ALL TO a\n```", "SELECT 1"),
+        ("SELECT a FROM t\nOrder by a if you want them sorted.", "SELECT a FROM t"),
         ("```sql\nSELECT 'a\n```\nThat's it.", "SELECT 'a"),
         (
             "```sql\nSELECT max(a) FROM t\n```\n```sql\nSELECT (SELECT max(a) FROM t) + 1\n```",
@@ -242,6 +245,7 @@ def test_a_refusal_has_no_query(text):
     [
         "```sql\n{}\n```\n```sql\n{}\n```",
         "Option 1:\n```sql\n{}\n```\nOption 2, which is simpler:\n```sql\n{}\n```",
+        "{}\n\nFinally, to count them:\n\n{}",
         "If you mean all:\n\n{}\n\nIf you mean some, then:\n\n{}",
         "Either {} or {}.",
         "It could be `{}` or `{}`.",

@@ -147,3 +147,11 @@ def test_no_labelled_pair_gets_a_firm_wrong_verdict(court, shared_data):
         target = SqlTarget(schema=str(schema), dialect=case["dialect"])
         outcome = court("sql-strict", case["gold"], case["output"], target)
         assert said(outcome).split()[0] != ("fail" if case["same"] else "pass"), case
+
+
+def test_with_ties_is_not_run_as_a_plain_limit(court, tmp_path):
+    script = "CREATE TABLE t (id int, n int); INSERT INTO t VALUES (1, 5), (2, 5);"
+    first = "SELECT n FROM t ORDER BY n"
+    target = script_file(tmp_path / "t.sql", script, "postgres")
+    outcome = court("sql", f"{first} FETCH FIRST 1 ROWS WITH TIES", f"{first} LIMIT 1", target)
+    assert (outcome.verdict, "WITH TIES" in outcome.explanation) == ("inconclusive", True)
