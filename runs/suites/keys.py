@@ -22,7 +22,8 @@ KEY_HEADERS = (
 )  # fmt: skip
 INDEX_HEADERS = (INDEX, "index", "idx")
 # The column that holds the `question_hashes` of a conversation or a trace.
-QUESTION = "(question)"
+QUESTION, GOLD = "(question)", "(gold)"
+_RENUMBERED = "Either the file numbers its rows another way, or the suite has changed since."
 _NUMBER = re.compile(r"-?[0-9.]+")
 _NEVER_KEYS = {"input", "instruction", "query", "output", "db_id", QUESTION, *DETAILS}
 USE_IDS = "A table with an id column needs no order."
@@ -58,7 +59,7 @@ class CaseKeys:
         if None in found:
             place = found.index(None)
             cause = f"this row's question is not that of the suite's case {ids[place][:200]!r}."
-            raise self._source.refusal(f"{cause} The suite has changed since.", rows[place].line)
+            raise self._source.refusal(f"{cause} {_RENUMBERED}", rows[place].line)
         return [key or "" for key in found]
 
     def by_question(self, rows: Sequence[Row], *, may_be_in_order: bool) -> list[str | None] | None:
@@ -121,7 +122,7 @@ class CaseKeys:
                 return found
             if self._known.issuperset(ids := self._as_ids(values)):
                 return ids
-        keys, numbers = self._other_keys(rows, columns.keys() - {*named, *INDEX_HEADERS})
+        keys, numbers = self._other_keys(rows, columns.keys() - {*named, *INDEX_HEADERS, GOLD})
         self._refuse_rivals(keys)
         if keys:
             return next(iter(keys.values()))

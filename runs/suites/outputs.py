@@ -22,7 +22,7 @@ from runs.suites.columns import (
     rival_columns,
 )
 from runs.suites.expected_rows import name_of
-from runs.suites.keys import ID_HEADERS, KEY_HEADERS, QUESTION, USE_IDS, CaseKeys, key_cells
+from runs.suites.keys import GOLD, ID_HEADERS, KEY_HEADERS, QUESTION, USE_IDS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
 from runs.suites.other_tools import converted
 from runs.suites.other_tools.payloads import is_response
@@ -162,7 +162,7 @@ def _are_golds(outputs: Outputs, version: SuiteVersion) -> bool:
 def _other_text_column(rows: Sequence[Row]) -> str | None:
     """A column with no known meaning whose text differs from row to row."""
     for name, first in rows[0].cells.items():
-        is_text = isinstance(first, str) and name not in _HEADERS.known | {INDEX, TRACE_ID}
+        is_text = isinstance(first, str) and name not in _HEADERS.known | {INDEX, TRACE_ID, GOLD}
         if is_text and any(row.cells.get(name) != first for row in rows):
             return name
     return None
@@ -264,6 +264,9 @@ def _layout(cells: Mapping[str, Any], sql: bool) -> dict[str, str]:
         matched["output"] = resort
     if not matched.keys() & {"output", "output_sql", "output_rows", "tool_calls", "messages"}:
         raise missing_column("output", cells)
+    golds = (name for name in headers_of("expected") if name != matched.get("output"))
+    if gold := next((name for name in golds if isinstance(rest.get(name), str)), None):
+        layout[GOLD] = columns[gold]
     for name in others - {matched.get("output")}:
         if not isinstance(rest[name], list | Mapping):
             layout[name] = columns[name]
@@ -311,20 +314,30 @@ def _misplaced(rows: Sequence[Row], version: SuiteVersion) -> Iterator[tuple[int
     if any("input" in row.cells for row in rows):
         for place, (row, case) in enumerate(zip(rows, drafts_of(version), strict=False)):
             question = row.cells.get("input")
-            if isinstance(question, str) and question.split() != case.input.split():
+            if isinstance(question, str) and _words(case.input) not in _words(question):
                 yield place, "question"
     cases, first = version.ordered_cases(), rows[0].cells
     if "db_id" in first:
         databases = list(cases.values_list("database", flat=True))
         given = [case_key(row.cells.get("db_id")) for row in rows]
         yield from ((place, "database") for place in _of_other_cases(given, databases))
-    kinds = {name: list if name == "input" else str for name in first if name != INDEX}
+    if GOLD in first:
+        golds = cases.values_list("expected", flat=True).iterator(200)
+        given = [as_text(row.cells.get(GOLD)).strip() for row in rows]
+        own_golds = [gold.strip() if isinstance(gold, str) else "" for gold in golds]
+        yield from ((place, "gold") for place in _of_other_cases(given, own_golds))
+    kinds = {n: (list, str) if n == "input" else str for n in first if n not in (INDEX, GOLD)}
     if names := [name for name, kind in kinds.items() if isinstance(first[name], kind)]:
         inputs = cases.values_list("messages", "input").iterator(200)
         own = [question_hashes(messages or text)[0] for messages, text in inputs]
         for name in names:
             asked = [question_hashes(row.cells.get(name))[0] for row in rows]
             yield from ((place, "question") for place in _of_other_cases(asked, own))
+
+
+def _words(text: str) -> str:
+    """Its words between spaces, without their case or the marks that end a sentence."""
+    return f" {' '.join(word.strip('.?!') for word in text.casefold().split())} "
 
 
 def _of_other_cases(given: Sequence[object], own: Sequence[object]) -> list[int]:

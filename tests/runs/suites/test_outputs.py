@@ -208,3 +208,21 @@ def test_cases_that_differ_only_in_context_need_ids(read_for, caplog):
         read_for(cases, "o.jsonl", lines[1:2])
     keyed = [line | {"case_id": n, "trace_id": f"t{n}"} for n, line in enumerate(lines, 1)]
     assert read_for(cases, "o.jsonl", keyed[::-1]) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"), [("gold_sql", "SELECT '{}'"), ("prompt", "Write SQL. Q: what is {}")]
+)
+def test_golds_and_whole_prompts_bear_out_the_order(read_for, header, cell):
+    def read(order):
+        cases = [{"input": f"What is {k}?", "expected": f"SELECT '{k}'"} for k in "abc"]
+        return read_for(cases, "o.jsonl", [{header: cell.format(k), "output": k} for k in order])
+
+    assert read("abc") == ["a", "b", "c"]
+    with pytest.raises(BadInput, match="case 2"):
+        read("acb")
+
+
+def test_golds_that_look_like_ids_are_no_key(read_for):
+    cases = [{"input": f"Q{n}", "expected": gold} for n, gold in enumerate("312")]
+    assert read_for(cases, "o.csv", "gold,output\n3,a\n1,b\n2,c\n") == ["a", "b", "c"]
