@@ -150,7 +150,7 @@ def reported(suite: Suite, note: Callable[[str], None]) -> Iterator[None]:
     after = dict(standing(suite).values_list("pk", "key"))
     if after:
         note(
-            f"the corrections made in the dashboard to {_cases(after.values())} apply. See or "
+            f"the corrections made in Evalsite to {_cases(after.values())} apply. See or "
             f"discard them on the suite's Cases page, or with: evalsite corrections "
             f"{shlex.quote(suite.name)}"
         )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import prefetch_related_objects
 
 from judges.core.llm.parameters import as_lines
+from judges.core.outcome import NO_JUDGE
 from judges.library.differences import DiffLine, changed_lines
 from judges.library.files import as_yaml
 from runs.reports.compare.findings import names
@@ -75,7 +76,8 @@ def setup_differences(runs: Sequence[Run]) -> list[SetupDifference]:
     """Each setting in which these runs are not all alike. Empty if they were set up the same."""
     prefetch_related_objects(runs, *SOLVER_AND_PROMPT)
     setups = {run.pk: _setup(run) for run in runs}
-    judges = RunJudge.objects.filter(run__in=setups).select_related("version")
+    judges = RunJudge.objects.filter(run__in=setups).exclude(name=NO_JUDGE)
+    judges = judges.select_related("version")
     specs = {(judge.name, judge.digest): judge.spec for judge in judges}
     # YAML is slow to write, and is shown only where a judge has several definitions.
     definitions = Counter(name for name, _ in specs)
