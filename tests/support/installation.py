@@ -170,6 +170,7 @@ def survivors(processes, seconds=20):
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _on_server(statement):
