@@ -1,25 +1,20 @@
 """What a script's foreign keys do when it deletes or changes the rows that they refer to."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
 from judges.core.sql.engines.duckdb import quote
+from judges.core.sql.engines.duckdb.script_tables import ScriptTables
 from judges.core.sql.errors import Untranslatable
-from judges.core.sql.rows import Row
 from judges.core.sql.schema.reading.drafts import Draft, Drafts, Rule
 
 
 @dataclass
 class References:
-    """`made` holds the tables that may have rows, and `table` gives one's name on the engine."""
-
     drafts: Drafts
-    made: Container[Draft]
-    table: Callable[[Draft], str]
-    execute: Callable[[str], list[Row]]
-    before_deleting: Callable[[Draft], None]
+    tables: ScriptTables
     _numbers: Iterator[int] = field(default_factory=count)
 
     def to(self, parent: Draft) -> list[tuple[Draft, Rule]]:
@@ -40,33 +35,33 @@ class References:
         for child, rule in self.to(draft):
             names = [column.name for column in rule.references]
             is_spared = assigned and assigned.isdisjoint(map(str.lower, names))
-            if event in rule.actions and names and child in self.made and not is_spared:
+            if event in rule.actions and names and child in self.tables.made and not is_spared:
                 keys, before = ", ".join(map(quote, names)), f'"#keys {next(self._numbers)}"'
                 # An UPDATE may give one row the key that another had.
-                now = f"SELECT {keys}{', rowid' * bool(assigned)} FROM {self.table(draft)}"
-                self.execute(f"CREATE TABLE {before} AS {now}")
+                now = f"SELECT {keys}{', rowid' * bool(assigned)} FROM {self.tables.make(draft)}"
+                self.tables.execute(f"CREATE TABLE {before} AS {now}")
                 lost = f"SELECT {keys} FROM (FROM {before} EXCEPT {now})"
                 watched.append((child, rule, before, lost))
         yield
         for child, rule, before, lost in watched:
             self._act(child, rule, event, lost)
-            self.execute(f"DROP TABLE {before}")
+            self.tables.execute(f"DROP TABLE {before}")
 
     def _act(self, child: Draft, rule: Rule, event: str, lost: str) -> None:
         """Delete or change the rows that refer to a key which the query `lost` gives."""
         names = [quote(column.name) for column in rule.columns]
-        table, where = self.table(child), f"WHERE ({', '.join(names)}) IN ({lost})"
-        if not self.execute(f"SELECT 1 FROM {table} {where} LIMIT 1"):
+        table, where = self.tables.make(child), f"WHERE ({', '.join(names)}) IN ({lost})"
+        if not self.tables.execute(f"SELECT 1 FROM {table} {where} LIMIT 1"):
             return
         action = rule.actions[event]
         if (event, action) == ("DELETE", "CASCADE") and rule.valid:
-            self.before_deleting(child)
+            self.tables.keep_numbers(child)
             with self.acting(child, set()):
-                self.execute(f"DELETE FROM {table} {where}")
+                self.tables.execute(f"DELETE FROM {table} {where}")
         elif action in ("SET NULL", "SET DEFAULT") and rule.valid:
             values = ", ".join(f"{name} = {action.removeprefix('SET ')}" for name in names)
             with self.acting(child, {column.name.lower() for column in rule.columns}):
-                self.execute(f"UPDATE {table} SET {values} {where}")
+                self.tables.execute(f"UPDATE {table} SET {values} {where}")
         else:
             raise Untranslatable(
                 f"ON {event} {action} would change rows of {child.place.name}. Change them first"

@@ -1,12 +1,12 @@
 """A script's triggers. They are not run, so the tables that they would write are withdrawn."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple
 
 from judges.core.sql.schema.reading.creations import kind_of_object
-from judges.core.sql.schema.reading.drafts import Draft, Drafts, words_in
+from judges.core.sql.schema.reading.drafts import Draft, Drafts
 from judges.core.sql.schema.reading.statements import Words
 
 EVENTS = ("INSERT", "UPDATE", "DELETE")
@@ -24,16 +24,15 @@ _SETS_OWN_ROW = re.compile(
 
 
 class _Trigger(NamedTuple):
-    table: Draft
     events: set[str]
     text: str
 
 
 class Triggers:
-    """`routines` holds the text of each function that the script has defined so far, by name."""
+    """`called_in` gives the text of the routines that a text calls."""
 
-    def __init__(self, drafts: Drafts, routines: Mapping[str, str]) -> None:
-        self._drafts, self._routines = drafts, routines
+    def __init__(self, drafts: Drafts, called_in: Callable[[str], str]) -> None:
+        self._drafts, self._called_in = drafts, called_in
         self._named: dict[tuple[str, Draft], _Trigger] = {}
 
     def follow(self, statement: Words) -> None:
@@ -52,17 +51,16 @@ class Triggers:
             self._named = {
                 key: each
                 for key, each in self._named.items()
-                if key[0] != name or table not in (None, each.table)
+                if key[0] != name or table not in (None, key[1])
             }
         elif table:
-            self._named[name, table] = _Trigger(table, events.intersection(EVENTS), text)
+            self._named[name, table] = _Trigger(events.intersection(EVENTS), text)
 
     def fire(self, table: Draft, *events: str) -> None:
         """Withdraw the tables whose rows its triggers on these events could change."""
-        for (name, _), trigger in self._named.items():
-            if trigger.table is table and trigger.events.intersection(events):
-                called = (self._routines.get(word, "") for word in words_in(trigger.text))
-                text = "\n".join([trigger.text, *called])
+        for (name, own), trigger in self._named.items():
+            if own is table and trigger.events.intersection(events):
+                text = f"{trigger.text}\n{self._called_in(trigger.text)}"
                 names = " ".join(name.rpartition(".")[2] for name in _WRITTEN.findall(text))
                 written = self._drafts.mentioned(names) + [table] * bool(_SETS_OWN_ROW.search(text))
                 for each in (each for each in written if not each.withdrawn):

@@ -55,7 +55,7 @@ class Reader:
     def __init__(self, dialect: str) -> None:
         self.drafts = Drafts(dialect)
         self._file = ""
-        self.routines: dict[str, str] = {}
+        self._routines: dict[str, str] = {}
         self._uncommitted: set[Draft] = set()
         self._unread: list[Words] = []
         # The session's scope, while SET LOCAL gives it another.
@@ -77,6 +77,10 @@ class Reader:
                     yield statement
             except Unparsable as error:
                 raise Unparsable(f"{self._file}, {error}".removeprefix(", ")) from error
+
+    def routines_called_in(self, text: str) -> str:
+        """The text of each function or procedure, defined so far, that this one names."""
+        return " ".join(self._routines.get(word, "") for word in words_in(text))
 
     def where(self, statement: Words) -> str:
         return f"{self._file}, line {statement.line}".removeprefix(", ")
@@ -120,7 +124,7 @@ class Reader:
     def _give_up(self, statement: Words, text: str) -> None:
         drafts = self.drafts
         self._unread += [] if self._unread else [statement]
-        text += " ".join(self.routines.get(word, "") for word in words_in(text))
+        text += self.routines_called_in(text)
         own = drafts.touched[:1] if statement.peek() == "CREATE" else []
         named = own or [*drafts.touched, *drafts.mentioned(text)]
         if re.search(r"(?i)\b(alter|drop|undrop)\s+(schema|database)\b", text):
@@ -149,7 +153,7 @@ class Reader:
 
     def _create(self, words: Words) -> None:
         if routine := creations.create(words, self.drafts):
-            self.routines[routine.lower()] = words.rest()
+            self._routines[routine.lower()] = words.rest()
 
     def _alter(self, words: Words) -> None:
         drafts = self.drafts
@@ -296,7 +300,7 @@ class Reader:
             draft = self.drafts.add(Draft(self.drafts.place(words.dotted())))
             self.drafts.withdraw([draft], "its columns are not declared")
         elif not words.has("SETVAL"):
-            called = [item.text for item in words.items if item.text.lower() in self.routines]
+            called = [item.text for item in words.items if item.text.lower() in self._routines]
             self._give_up(words, " ".join([*strings, *called]))
 
     def _execute(self, words: Words) -> None:
