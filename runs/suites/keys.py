@@ -22,10 +22,12 @@ KEY_HEADERS = (
 )  # fmt: skip
 INDEX_HEADERS = (INDEX, "index", "idx")
 # The column that holds the `question_hashes` of a conversation or a trace.
-QUESTION, GOLD = "(question)", "(gold)"
+QUESTION = "(question)"
+# The column in which a file of outputs repeats each case's gold.
+GOLD = "(gold)"
 _RENUMBERED = "Either the file numbers its rows another way, or the suite has changed since."
 _NUMBER = re.compile(r"-?[0-9.]+")
-_NEVER_KEYS = {"input", "instruction", "query", "output", "db_id", QUESTION, *DETAILS}
+_NEVER_KEYS = {"input", "instruction", "query", "output", "db_id", QUESTION, GOLD, *DETAILS}
 USE_IDS = "A table with an id column needs no order."
 
 
@@ -122,7 +124,7 @@ class CaseKeys:
                 return found
             if self._known.issuperset(ids := self._as_ids(values)):
                 return ids
-        keys, numbers = self._other_keys(rows, columns.keys() - {*named, *INDEX_HEADERS, GOLD})
+        keys, numbers = self._other_keys(rows, columns.keys() - {*named, *INDEX_HEADERS})
         self._refuse_rivals(keys)
         if keys:
             return next(iter(keys.values()))

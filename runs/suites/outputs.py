@@ -22,8 +22,9 @@ from runs.suites.columns import (
     rival_columns,
 )
 from runs.suites.expected_rows import name_of
-from runs.suites.keys import GOLD, ID_HEADERS, KEY_HEADERS, QUESTION, USE_IDS, CaseKeys, key_cells
+from runs.suites.keys import GOLD, KEY_HEADERS, QUESTION, USE_IDS, CaseKeys, key_cells
 from runs.suites.models import SuiteVersion
+from runs.suites.order import in_order, of_other_cases
 from runs.suites.other_tools import converted
 from runs.suites.other_tools.payloads import is_response
 from runs.suites.other_tools.traces import TRACE_ID
@@ -41,7 +42,6 @@ from runs.suites.readers import (
 from runs.suites.readers.values import as_text, case_key, column_key
 from runs.suites.result_files import NO_FILES, SCRIPT_FILES, NamedFiles, is_folder, open_folder
 from runs.suites.spool import Spool
-from runs.suites.store import drafts_of
 
 LINE_SUFFIXES = (".txt", ".sql")
 
@@ -143,15 +143,16 @@ def match_outputs(table: Table, version: SuiteVersion, files: NamedFiles = NO_FI
         cut = " A reply that failed or was cut short is none." * ("custom_id" in rows[0].cells)
         source.note(f"there is no output for {count}, such as {absent[0]!r}.{cut}")
     found = _OnDisk(spool, outputs)
-    rival = _other_text_column(rows) if _are_golds(found, version) else None
-    column = (table.shortened or rival) and _layout(next(iter(table)).cells, version.is_sql).get(
-        "output"
-    )
-    if rival and column and column_key(str(column)) in _LAST_RESORTS:
+    rival = _other_text_column(rows)
+    is_suspect = rival is not None and _are_golds(found, version)
+    column = None
+    if table.shortened or is_suspect:
+        column = _layout(next(iter(table)).cells, version.is_sql).get("output")
+    if is_suspect and column_key(str(column)) in _LAST_RESORTS:
         raise source.refusal(
             f"{column!r} holds the suite's own golds, so the outputs may be {rival!r}. {_CHOOSE}"
         )
-    return _respelled(found, version, shortened=bool(column) and column in table.shortened)
+    return _respelled(found, version, shortened=column in table.shortened)
 
 
 def _are_golds(outputs: Outputs, version: SuiteVersion) -> bool:
@@ -187,7 +188,7 @@ def _ids(
     if not (found or is_asked) and any(QUESTION in row.cells for row in rows):
         found = keys.by_question(rows, may_be_in_order=True)
     try:
-        return found or _in_order(rows, source, version, keys)
+        return found or in_order(rows, source, version, keys)
     except BadInput:
         # Ragas's and DeepEval's records have no id, and need not be in the suite's order.
         has_details = not columns.isdisjoint(("contexts", "tool_calls"))
@@ -287,67 +288,6 @@ def _last_resort(cells: Mapping[str, Any], sql: bool) -> str | None:
     return next(iter(names), None)
 
 
-def _in_order(
-    rows: Sequence[Row], source: InputFile, version: SuiteVersion, keys: CaseKeys
-) -> list[str]:
-    """Rows with no key are in the suite's order, which their other cells must bear out."""
-    if misplaced := next(_misplaced(rows, version), None):
-        place, part = misplaced
-        cause = f"this row's {part} is not that of the suite's case {place + 1}. {USE_IDS}"
-        raise source.refusal(cause, rows[place].line)
-    lacking = {*ID_HEADERS, *KEY_HEADERS} - rows[0].cells.keys()
-    if keyed := next((row for row in rows if not lacking.isdisjoint(row.cells)), None):
-        raise source.refusal("this row has an id, but the first has none.", keyed.line)
-    if len(rows) != len(keys.ids):
-        raise source.refusal(
-            f"it has {len(rows):,} rows and no id column, but the suite has {len(keys.ids):,} "
-            f"cases, so they cannot be matched by position. {USE_IDS}"
-        )
-    return keys.ids
-
-
-def _misplaced(rows: Sequence[Row], version: SuiteVersion) -> Iterator[tuple[int, str]]:
-    """The place of each row that is not about the case in that place, and the part that shows it.
-
-    A column of any name holds questions if most of its cells are the suite's.
-    """
-    if any("input" in row.cells for row in rows):
-        for place, (row, case) in enumerate(zip(rows, drafts_of(version), strict=False)):
-            question = row.cells.get("input")
-            if isinstance(question, str) and _words(case.input) not in _words(question):
-                yield place, "question"
-    cases, first = version.ordered_cases(), rows[0].cells
-    if "db_id" in first:
-        databases = list(cases.values_list("database", flat=True))
-        given = [case_key(row.cells.get("db_id")) for row in rows]
-        yield from ((place, "database") for place in _of_other_cases(given, databases))
-    if GOLD in first:
-        golds = cases.values_list("expected", flat=True).iterator(200)
-        given = [as_text(row.cells.get(GOLD)).strip() for row in rows]
-        own_golds = [gold.strip() if isinstance(gold, str) else "" for gold in golds]
-        yield from ((place, "gold") for place in _of_other_cases(given, own_golds))
-    kinds = {n: (list, str) if n == "input" else str for n in first if n not in (INDEX, GOLD)}
-    if names := [name for name, kind in kinds.items() if isinstance(first[name], kind)]:
-        inputs = cases.values_list("messages", "input").iterator(200)
-        own = [question_hashes(messages or text)[0] for messages, text in inputs]
-        for name in names:
-            asked = [question_hashes(row.cells.get(name))[0] for row in rows]
-            yield from ((place, "question") for place in _of_other_cases(asked, own))
-
-
-def _words(text: str) -> str:
-    """Its words between spaces, without their case or the marks that end a sentence."""
-    return f" {' '.join(word.strip('.?!') for word in text.casefold().split())} "
-
-
-def _of_other_cases(given: Sequence[object], own: Sequence[object]) -> list[int]:
-    """The places at which `given` has another case's value, if most of its values are cases'."""
-    known = set(own) - {""}
-    fitting = [place for place, value in enumerate(given[: len(own)]) if value in known]
-    is_telling = 2 * len(fitting) > min(len(given), len(own))
-    return [place for place in fitting if is_telling and given[place] != own[place]]
-
-
 def _bird_ids(
     rows: Sequence[Row], source: InputFile, version: SuiteVersion, spool: Spool
 ) -> list[str]:
@@ -397,7 +337,7 @@ def _from_text(source: InputFile, version: SuiteVersion) -> Outputs:
             hint = "Blank lines at the end are not counted: any line could be the lost one. "
         raise _miscount(source, f"{len(lines):,} lines", len(cases), hint)
     endings = [line.rpartition("\t")[2].strip() if "\t" in line else "" for line in lines]
-    for place in _of_other_cases(endings, [database for _, database in cases]):
+    for place in of_other_cases(endings, [database for _, database in cases]):
         cause = f"output {place + 1} is for the database {endings[place]}, but that case is not."
         raise source.refusal(f"{cause} {USE_IDS}")
     outputs = {}
