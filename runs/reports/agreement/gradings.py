@@ -263,8 +263,10 @@ def _example_subjects(uses: dict[int, _Use], examples: dict[str, set[str]]) -> s
 
 def _asking(uses: dict[int, _Use], questions: Set[str]) -> set[str]:
     """The labelled subjects whose case has one of these inputs."""
+    if not questions:
+        return set()
     asked = Q(result__case__input__in=among(questions))
-    found = (verdicts.filter(asked) for verdicts in labelled_verdicts(uses) if questions)
+    found = (verdicts.filter(asked) for verdicts in labelled_verdicts(uses))
     return {subject for verdicts in found for subject in verdicts.values_list("subject", flat=True)}
 
 

@@ -56,9 +56,10 @@ class CauseChanges:
             f"{reason.words} {' to '.join(f'{n:,}' for n in counts)}"
             for reason, counts in known.items()
         )
-        said = [f"Why they fail, {self.scope}: {changes}."] * bool(known)
-        unknown = "One run's judges gave no causes, so causes are not compared."
-        return " ".join([*said, *[unknown] * self.has_unknown])
+        said = [f"Why they fail, {self.scope}: {changes}."] if known else []
+        if self.has_unknown:
+            said.append("One run's judges gave no causes, so causes are not compared.")
+        return " ".join(said)
 
     def as_json(self) -> dict[str, Any]:
         """For two runs."""
